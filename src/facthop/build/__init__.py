@@ -1,0 +1,1 @@
+"""Turns documents into passages, mentions and grounded facts."""

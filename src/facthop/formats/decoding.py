@@ -1,0 +1,50 @@
+"""Turns a text file's bytes into text."""
+
+import codecs
+
+from facthop.errors import InputError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_WESTERN_SHARE = 0.15
+
+
+def decode(data: bytes) -> str:
+    """The text, with every line ending in a plain newline."""
+    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    try:
+        text = data.decode(marked or _bare_utf16(data) or "utf-8")
+    except UnicodeDecodeError as error:
+        if marked:
+            raise InputError(f"is damaged at byte {error.start}; save it again as UTF-8") from error
+        text = _guess(data)
+    if "\0" in text:
+        raise InputError("holds binary data, not text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _bare_utf16(data: bytes) -> str | None:
+    even, odd = data[::2].count(0), data[1::2].count(0)
+    if max(even, odd) > len(data) / 4 and min(even, odd) < len(data) / 40:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
+
+def _guess(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Detection is unreliable with only a few accents to go by, and then Windows-1252 is by far the likeliest.
+    if sum(byte > 127 for byte in data) < _WESTERN_SHARE * len(data):
+        try:
+            return data.decode("cp1252")
+        except UnicodeDecodeError:
+            pass
+    best = from_bytes(data).best()
+    if best is None:
+        raise InputError("is not text in any known encoding; save it as UTF-8")
+    return str(best)

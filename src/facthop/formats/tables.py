@@ -1,0 +1,58 @@
+"""Finds a table's header and key column, whatever format it came from."""
+
+from collections import Counter
+
+Cells = tuple[tuple[str, str], ...]
+
+_FORM_HEADERS = {"", "value", "values", "detail", "details"}
+
+
+def label_rows(rows: list[list[str]], topic: str, *, has_header: bool = True) -> list[Cells | None]:
+    """For each row its `(column, value)` cells, key first; None for the header, and no cells for prose.
+
+    A two-column form (`Owner | Ida Moss`) describes `topic`, the heading or title above it.
+    """
+    filled = [sum(map(bool, row)) for row in rows]
+    header = next((number for number, count in enumerate(filled) if count > 1), None)
+    if header is None:
+        return [() for _ in rows]
+    body = rows[header + 1 :]
+    labels = [cell.endswith(":") for row in rows[header:] for cell in row[:1]]
+    if max(filled) == 2 and all(not any(row[2:]) for row in rows):
+        is_titled = rows[header][1].lower() in _FORM_HEADERS
+        if is_titled or not has_header or all(labels):
+            form: list[Cells | None] = [
+                (("name", topic), (row[0].rstrip(": "), row[1])) if count == 2 else ()
+                for row, count in zip(rows, filled, strict=True)
+            ]
+            form[header] = None if is_titled else form[header]
+            return form
+    if not body:
+        return [() for _ in rows]
+    if header and filled[header - 1] == max(filled) - 1 == 1 and not rows[header - 1][0]:
+        header, body = header - 1, rows[header:]  # a header whose corner cell is blank
+    width = max(map(len, rows))
+    names = [" ".join(name.replace("_", " ").split()) for name in _padded(rows[header], width)]
+    names = [name or f"column {number + 1}" for number, name in enumerate(names)]
+    body = [_padded(row, width) for row in body]
+    key_column = _key_column([row for row in body if sum(map(bool, row)) > 1], width)
+    order = [key_column, *(column for column in range(width) if column != key_column)]
+    labelled = [tuple((names[column], row[column]) for column in order if row[column]) for row in body]
+    return [*(() for _ in range(header)), None, *(cells if len(cells) > 1 else () for cells in labelled)]
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
+
+
+def _key_column(rows: list[list[str]], width: int) -> int:
+    """The first column that names each row once; names are preferred to numbers and dates."""
+
+    def merit(column: int) -> tuple[bool, bool, int]:
+        values = [row[column] for row in rows]
+        counts = Counter(values)
+        is_unique = "" not in counts and len(counts) == len(values)
+        is_name = all(value[:1].isalpha() and len(value) <= 80 for value in values)
+        return is_unique and is_name and column < 3, is_unique and column == 0, -column
+
+    return max(range(width), key=merit)

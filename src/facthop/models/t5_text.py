@@ -1,0 +1,61 @@
+"""What the T5 planner and extractor read and write. Training and answering share it."""
+
+import re
+from typing import Any
+
+from facthop.text import unaccent
+
+Triple = tuple[str, str, str]
+
+EXTRACTOR_WINDOW = 360
+
+_UNKNOWN_ID = 2
+_RISKY = re.compile(r"\w*[^\W\x00-\x7f]\w*|[^\w\s]")
+
+
+def planner_prompt(question: str) -> str:
+    return f"Plan the lookups: {question}"
+
+
+def extractor_prompt(header: str, text: str) -> str:
+    return f"List the facts. Title: {header} Text: {text}"
+
+
+def write_triples(triples: list[Triple]) -> str:
+    """`a | r | b ; r | c`: a repeated subject is left out, since every token costs time."""
+    parts = [
+        " | ".join(triple[1:] if number and triple[0] == triples[number - 1][0] else triple)
+        for number, triple in enumerate(triples)
+    ]
+    return " ; ".join(parts) or "none"
+
+
+def parse_triples(text: str) -> list[Triple]:
+    triples: list[Triple] = []
+    for part in text.split(";"):
+        fields = [field.strip() for field in part.split("|")]
+        if len(fields) == 2 and triples:
+            fields.insert(0, triples[-1][0])
+        if len(fields) == 3 and all(fields):
+            triples.append((fields[0], fields[1], fields[2]))
+    return triples
+
+
+class Spelling:
+    """T5 has no tokens for many letters. This swaps such words for ones it can copy, and back."""
+
+    def __init__(self, tokenizer: Any, text: str) -> None:
+        self._stand_ins: dict[str, str] = {}
+        for word in dict.fromkeys(_RISKY.findall(text)):
+            if _UNKNOWN_ID in tokenizer.encode(word).ids:
+                plain = unaccent(word)
+                if not plain or _UNKNOWN_ID in tokenizer.encode(plain).ids:
+                    plain = f"Xen{len(self._stand_ins)}"
+                self._stand_ins[word] = plain
+
+    def hide(self, text: str) -> str:
+        return _RISKY.sub(lambda match: self._stand_ins.get(match[0], match[0]), text)
+
+    def restore(self, text: str) -> str:
+        originals = {plain: word for word, plain in self._stand_ins.items()}
+        return re.sub(r"\w+", lambda match: originals.get(match[0], match[0]), text)

@@ -1,0 +1,162 @@
+"""The values that facthop returns."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Origin = Literal["text", "table", "import", "edit"]
+State = Literal["asserted", "former", "denied", "proposed"]
+Progress = Callable[[str, int, int], None]
+"""Called during long work with the stage's name, the units done and the units in all."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """A stored document. Every position in a passage or source counts characters of `text`."""
+
+    name: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """The exact words that something rests on: `quote` is `text[start:end]` of the document."""
+
+    document: str
+    start: int
+    end: int
+    quote: str
+    page: int | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Some sentences under one heading, or one table row, whose `(column, value)` cells start with its key."""
+
+    document: str
+    start: int
+    end: int
+    text: str
+    title: str
+    heading: str = ""
+    page: int | None = None
+    cells: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def header(self) -> str:
+        """The title and the headings above the passage."""
+        return " / ".join(part for part in (self.title, self.heading) if part)
+
+    def source(self, start: int = 0, end: int | None = None) -> Source:
+        """A citation of `text[start:end]`."""
+        quote = self.text[start:end]
+        return Source(self.document, self.start + start, self.start + start + len(quote), quote, self.page)
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A search result. Scores compare only within one search."""
+
+    passage: Passage
+    score: float
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A directed statement. Only an `asserted` one holds at present."""
+
+    subject: str
+    relation: str
+    value: str
+    origin: Origin
+    state: State = "asserted"
+    sources: tuple[Source, ...] = ()
+
+    @property
+    def id(self) -> str:
+        """Derived from the content, so it means the same fact in every base."""
+        content = json.dumps([self.subject, self.relation, self.value, self.origin, self.state])
+        return "f_" + hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `facthop facts --json` prints it."""
+        return {"id": self.id, **asdict(self), "sources": [asdict(source) for source in self.sources]}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One hop of an answer. `fact` is None for a step that only quotes."""
+
+    fact: Fact | None
+    source: Source | None
+
+    def to_dict(self) -> dict[str, Any]:
+        fact = self.fact and {name: part for name, part in self.fact.to_dict().items() if name != "sources"}
+        return {"fact": fact, "source": self.source and asdict(self.source)}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The result of a question. `note` gives the comparison that was computed, or what was not found."""
+
+    question: str
+    answers: tuple[str, ...]
+    confidence: float
+    reasoner: str
+    seconds: float
+    steps: tuple[Step, ...]
+    note: str | None = None
+
+    @property
+    def status(self) -> Literal["answered", "unknown"]:
+        return "answered" if self.answers else "unknown"
+
+    @property
+    def answer(self) -> str | None:
+        """The best of `answers`, or None when unknown."""
+        return self.answers[0] if self.answers else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `facthop ask --json` prints it."""
+        return {
+            "question": self.question,
+            "status": self.status,
+            "answer": self.answer,
+            "answers": list(self.answers),
+            "confidence": round(self.confidence, 4),
+            "reasoner": self.reasoner,
+            "seconds": round(self.seconds, 3),
+            "steps": [step.to_dict() for step in self.steps],
+            "note": self.note,
+        }
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was skipped or is wrong, and why."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AddReport:
+    """The names of the documents that `add` handled, and the input that it had to skip."""
+
+    added: tuple[str, ...]
+    updated: tuple[str, ...]
+    unchanged: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class ExtractReport:
+    """How many passages were read, and how many proposed facts were kept or dropped as ungrounded."""
+
+    passages: int
+    kept: int
+    dropped: int
+    problems: tuple[Problem, ...]

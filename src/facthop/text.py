@@ -1,0 +1,155 @@
+"""Words, sentences and comparison keys: the text handling that every layer shares."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+Span = tuple[int, int]
+
+# A trailing + or # belongs to the word, so that C, C++ and C# stay three names.
+WORD = re.compile(r"(?:[^\W_][\u0300-\u036f]*)+(?:[+#]+(?!\w))?")
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a an the of in on at to for from by with and or as is are was were be been being has have had
+        do does did s that this these those it its he she his her him they them their we our us i my me
+        you your who whom whose which what when where why how there into about""",
+    )
+)
+
+_PLAIN_LETTERS = str.maketrans("łŁøØđĐıħðÐ’‘“”–—", "lLoOdDihdD''\"\"--")
+_ABBREVIATIONS = frozenset(
+    re.findall(
+        r"\w+",
+        """mr mrs ms dr prof st mt ft jr sr gen col lt capt sgt maj rev hon gov sen cllr vs no nos vol fig
+        approx ca fl ext tel ref dept bros co pp jan feb apr aug sep sept oct nov dec""",
+    )
+)
+_BREAK = re.compile(r"""[.!?]+["'”’)\]*]*\s+|[。！？]\s*|\s*\n\s*""")
+_LINE_OPENER = re.compile(r"[-*+•>|#]|\d+[.)]\s|\[?\d\d?:\d\d|[A-Z][\w '/*-]{0,30}:[\s*]")
+_SHORTEST_WRAPPED_LINE = 50
+_MARKUP = re.compile(r"\*+|`+|(?<=\])\([^)\s]*\)|^\s*(?:[-+•>]|#+)\s", re.MULTILINE)
+
+
+def unaccent(text: str) -> str:
+    """The text with accents dropped and typographic marks made plain."""
+    if text.isascii():
+        return text
+    decomposed = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
+    return "".join(char for char in decomposed if not unicodedata.combining(char))
+
+
+def storable(text: str) -> str:
+    """The text with the characters that SQLite and UTF-8 cannot hold replaced, one for one."""
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words without accents."""
+    return WORD.findall(unaccent(text).casefold())
+
+
+def key(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    parts = words(name)
+    return " ".join(parts[1:] if len(parts) > 1 and parts[0] == "the" else parts)
+
+
+@lru_cache(maxsize=65536)
+def stem(word: str) -> str:
+    """A rough stem, enough to see that two short phrases share a word."""
+    for suffix in ("ing", "ies", "ed", "es", "er", "or", "s", "e", "y"):
+        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
+            return word[: -len(suffix)]
+    return word
+
+
+def terms(text: str) -> set[str]:
+    """The stems of the words that carry meaning."""
+    return {stem(word) for word in words(text) if word not in STOP_WORDS}
+
+
+def contains(text: str, phrase: str) -> bool:
+    """Whether the phrase's words stand together in the text."""
+    wanted = key(phrase)
+    return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
+
+
+def find_all(text: str, phrase: str) -> list[Span]:
+    """Where the phrase's words stand in the text, whatever their case, accents and punctuation."""
+    wanted = key(phrase).split()
+    found = [(word, match.span()) for match in WORD.finditer(text) for word in words(match[0])]
+    return [
+        (found[first][1][0], found[first + len(wanted) - 1][1][1])
+        for first in range(len(found) - len(wanted) + 1 if wanted else 0)
+        if found[first][0] == wanted[0] and [word for word, _ in found[first : first + len(wanted)]] == wanted
+    ]
+
+
+def trim(text: str, start: int, end: int) -> Span:
+    """The span without white space at either end."""
+    piece = text[start:end]
+    start += len(piece) - len(piece.lstrip())
+    return start, start + len(piece.strip())
+
+
+def sentences(text: str) -> list[Span]:
+    """Sentence spans. A list item or a `Key: value` line is a sentence; a wrapped line is not."""
+    spans = []
+    start = 0
+    for match in _BREAK.finditer(text):
+        if _ends_sentence(text, start, match):
+            spans.append(trim(text, start, match.end()))
+            start = match.end()
+    spans.append(trim(text, start, len(text)))
+    return [(start, end) for start, end in spans if end > start]
+
+
+def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
+    mark, following = match[0], text[match.end() : match.end() + 40]
+    if mark.count("\n") > 1 or mark[0] in "。！？" or ("\n" in mark and _LINE_OPENER.match(following)):
+        return True
+    if mark[0].isspace():
+        line = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+        return len(line) < _SHORTEST_WRAPPED_LINE and not following[:1].islower()
+    if following[:1].islower():
+        return False
+    before = text[max(start, match.start() - 12) : match.start()]
+    last = re.split(r"[\W_]", before)[-1]
+    is_initial = len(last) == 1 and last.isalpha() and not before.endswith(("°C", "°F", "'s", "’s"))
+    is_item_number = before.replace(".", "").isdigit() and match.start() - start <= 3
+    return mark[0] != "." or not (is_initial or is_item_number or last.lower() in _ABBREVIATIONS)
+
+
+def flatten(text: str) -> tuple[str, list[int]]:
+    """The text as one line of sentences without markup, and where each of its characters came from."""
+    chars: list[str] = []
+    origins: list[int] = []
+    hidden = {index for match in _MARKUP.finditer(text) for index in range(*match.span())}
+    for start, end in sentences(text):
+        for index in range(start, end):
+            char = " " if text[index].isspace() else text[index]
+            if index not in hidden and (char != " " or (chars and chars[-1] != " ")):
+                chars.append(char)
+                origins.append(index)
+        if chars and chars[-1] != " ":
+            closing = " " if chars[-1] in ".!?:;,\"”" else ". "
+            chars.extend(closing)
+            origins.extend([end - 1] * len(closing))
+    return "".join(chars[:-1]), origins[:-1]
+
+
+def pack(text: str, spans: list[Span], limit: int) -> list[Span]:
+    """Neighbouring spans joined up to `limit` characters. A longer span is cut between words."""
+    packed: list[Span] = []
+    for start, end in spans:
+        while end - start > limit:
+            cut = text.rfind(" ", start + limit // 2, start + limit)
+            cut = start + limit if cut < 0 else cut
+            packed.append(trim(text, start, cut))
+            start, end = trim(text, cut, end)
+        if packed and end - packed[-1][0] <= limit:
+            packed[-1] = packed[-1][0], end
+        else:
+            packed.append((start, end))
+    return packed

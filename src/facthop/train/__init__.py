@@ -1,0 +1,1 @@
+"""Trains the adapters that ship with facthop. Needs the `train` extra."""

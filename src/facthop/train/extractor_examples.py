@@ -1,0 +1,48 @@
+"""Runs of sentences paired with the facts that they state."""
+
+from collections.abc import Iterator
+
+from facthop.build.grounding import ground
+from facthop.build.passages import split_passages
+from facthop.build.views import windows
+from facthop.formats.files import titled_text
+from facthop.models.t5_text import EXTRACTOR_WINDOW, Triple, extractor_prompt, write_triples
+from facthop.records import Passage
+from facthop.text import find_all, flatten
+from facthop.train.planner_examples import Pair
+from facthop.train.sources import Material, passages_of
+
+
+def extractor_examples(material: Material) -> list[Pair]:
+    return material.mix({"written": _written, "openie": _openie})
+
+
+def _written(material: Material) -> Iterator[Pair]:
+    for documents, _ in material.collections():
+        for document in documents:
+            triples = [(subject, relation, value) for subject, relation, value in document["facts"]]
+            yield from _pairs([passage for passage in passages_of(document) if not passage.cells], triples)
+
+
+def _openie(material: Material) -> Iterator[Pair]:
+    for row in material.public("triples/hipporag_musique_train_gpt35.jsonl.gz"):
+        listed = (triple for triple in row["extracted_triples"] if isinstance(triple, list) and len(triple) == 3)
+        triples = [(str(subject), str(relation), str(value)) for subject, relation, value in listed]
+        pairs = _pairs(split_passages(row["title"], titled_text(row["title"], row["text"])), triples)
+        yield from (pair for pair in pairs if "|" in pair[1])  # here no facts mostly means a reworded label
+
+
+def _pairs(passages: list[Passage], triples: list[Triple]) -> Iterator[Pair]:
+    """Each triple goes to the window that grounds it, in the order of the values, if its subject is in view."""
+    for passage in passages:
+        facts = [fact for triple in triples if (fact := ground(triple, passage))]
+        for start, end in windows(passage, EXTRACTOR_WINDOW):
+            text = flatten(passage.text[start:end])[0]
+            placed = sorted(
+                (fact.sources[0].start, find_all(fact.sources[0].quote, fact.value), number)
+                for number, fact in enumerate(facts)
+                if start <= fact.sources[0].start - passage.start < end
+                and find_all(f"{passage.header} {text}", fact.subject)
+            )
+            stated = [(facts[n].subject, facts[n].relation, facts[n].value) for _, _, n in placed]
+            yield extractor_prompt(passage.header, text), write_triples(stated)

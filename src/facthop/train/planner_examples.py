@@ -1,0 +1,115 @@
+"""Questions paired with their plans."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from facthop.formats.json_lines import Row, read_rows
+from facthop.models.t5_text import planner_prompt
+from facthop.plans import parse_plan
+from facthop.text import find_all, key, words
+from facthop.train.sources import Material
+from facthop.values import comparable
+
+Pair = tuple[str, str]
+
+
+@dataclass
+class _Chain:
+    start: str
+    relations: list[str]
+    value: str
+
+
+def planner_examples(material: Material) -> list[Pair]:
+    pairs = material.mix(
+        {"written": _written, "frames": _frames, "labelled": _labelled, "triples": _triples, "steps": _steps}
+    )
+    return [(planner_prompt(question), plan) for question, plan in pairs if parse_plan(plan)]
+
+
+def _written(material: Material) -> Iterator[Pair]:
+    files = sorted((material.recipe.examples / "plans").glob("everyday-*.jsonl"))
+    rows = [row for path in files for row in read_rows(path)]
+    rows += [row for _, questions in material.collections() for row in questions]
+    return ((row["question"], row["plan"]) for row in rows)
+
+
+def _frames(material: Material) -> Iterator[Pair]:
+    """Comparisons and kinship, which turn on one word, with the names of other examples filled in."""
+    plans = [plan for source in (_written, _triples) for _, plan in source(material)]
+    names = sorted({name for plan in plans for name in re.findall(r"\[([A-Z][^\]#]*)\]", plan)})
+    for row in read_rows(material.recipe.examples / "plans/frames.jsonl"):
+        one, other = material.random.sample(names, 2)
+        question, plan = (row[field].replace("<A>", one).replace("<B>", other) for field in ("question", "plan"))
+        yield question, plan
+
+
+def _labelled(material: Material) -> Iterator[Pair]:
+    rows = material.public("hotpotqa/train.jsonl.gz") + material.public("decompositions/musique_train.jsonl.gz")
+    questions = {row.get("_id") or row["id"]: row["question"] for row in rows}
+    for row in read_rows(material.recipe.examples / "plans/public.jsonl"):
+        yield questions[row["id"]], row["plan"]
+
+
+def _lookup(wording: Row, subject: str) -> str:
+    return f"{wording['relation']}: {wording['questions'][0].replace('[X]', f'[{subject}]')}"
+
+
+def _steps(material: Material) -> Iterator[Pair]:
+    """Decompositions in which every step is `entity >> relation`."""
+    wordings = material.wordings()
+    for row in material.public("decompositions/musique_train.jsonl.gz"):
+        steps = [step["question"].partition(" >> ") for step in row["question_decomposition"]]
+        if all(relation in wordings and ("#" in name or name in row["question"]) for name, _, relation in steps):
+            yield row["question"], " ; ".join(_lookup(wordings[relation], name) for name, _, relation in steps)
+
+
+def _triples(material: Material) -> Iterator[Pair]:
+    """Plans that follow each question's gold triples."""
+    wordings = material.wordings()
+    for row in material.public("decompositions/2wiki_train.jsonl.gz"):
+        chains = _chains(row)
+        if not chains or any(relation not in wordings for chain in chains for relation in chain.relations):
+            continue
+        steps: list[str] = []
+        ends = []
+        for chain in chains:
+            for number, relation in enumerate(chain.relations):
+                steps.append(_lookup(wordings[relation], f"#{len(steps)}" if number else chain.start))
+            ends.append(f"#{len(steps)}")
+        if len(chains) == 1:
+            yield row["question"], " ; ".join(steps)
+        elif operation := _operation(row["answer"], chains):
+            yield row["question"], " ; ".join([*steps, f"{operation}({', '.join(ends)})"])
+
+
+def _chains(row: Row) -> list[_Chain]:
+    """The one or two chains of triples, in the question's order and with its spelling of their names."""
+    triples, question = row["evidences"], row["question"]
+    width = 2 if "comparison" in row["type"] else 1
+    if len(triples) % width or [t[1] for t in triples[::width]] != [t[1] for t in triples[width - 1 :: width]]:
+        return []
+    chains = []
+    for path in (triples[first::width] for first in range(width)):
+        found = find_all(question, re.sub(r"\s*\(.*\)$", "", path[0][0]))
+        if not found:
+            return []
+        start, end = found[0]
+        if words(path[0][0])[0] == "the" and question[:start].endswith("The "):
+            start -= 4
+        tail = re.match(r"[!.]*(?: \([^)]*\))?", question[end:])
+        name = question[start : end + (tail.end() if tail else 0)]
+        chains.append(_Chain(name + ")" * (name.count("(") - name.count(")")), [t[1] for t in path], path[-1][2]))
+    return sorted(chains, key=lambda chain: question.index(chain.start[:-1]))
+
+
+def _operation(answer: str, chains: list[_Chain]) -> str | None:
+    """The computation that turns the chains' values into the gold answer."""
+    if answer in ("yes", "no"):
+        return "same"
+    order = comparable([chain.value for chain in chains])
+    chosen = [number for number, chain in enumerate(chains) if key(chain.start).startswith(key(answer))]
+    if order is None or order[0] == order[1] or len(chosen) != 1:
+        return None
+    return "min" if order[chosen[0]] == min(order) else "max"

@@ -1,0 +1,99 @@
+"""Fits a low-rank adapter to one built-in model, with checkpoints to resume from."""
+
+import hashlib
+import json
+import logging
+import random
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from safetensors import safe_open
+from safetensors.torch import save_file
+from tokenizers import Tokenizer
+from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM
+
+from facthop.errors import InputError
+from facthop.models import hub
+from facthop.train.batches import Batch, make_batches
+from facthop.train.recipe import Recipe
+from facthop.train.sources import Material
+
+log = logging.getLogger(__name__)
+
+_ADAPTED = ["q", "k", "v", "o", "wi_0", "wi_1", "wo", "query", "key", "value", "dense"]
+_SCALE = 2
+_WARM_UP = 0.05
+_REPORT_EVERY = 50
+
+
+def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = None) -> Path:
+    """Run the recipe, or its first `steps` batches, and return the adapter's file."""
+    torch.manual_seed(recipe.seed)
+    base = hub.READER if recipe.task == "reader" else hub.T5
+    folder = hub.fetch(base)
+    material = Material(recipe, data, random.Random(recipe.seed))
+    batches = make_batches(material, Tokenizer.from_file(str(folder / "tokenizer.json")))[:steps]
+    if not batches:
+        raise InputError(f"The recipe gives no examples. Check its mix and {recipe.examples}.")
+    architecture = AutoModelForQuestionAnswering if recipe.task == "reader" else AutoModelForSeq2SeqLM
+    config = LoraConfig(r=recipe.rank, lora_alpha=_SCALE * recipe.rank, target_modules=_ADAPTED)
+    model = inject_adapter_in_model(config, architecture.from_pretrained(folder))
+    model.eval()  # no dropout: on a CPU it is slow, and runs this short do not overfit
+    output.mkdir(parents=True, exist_ok=True)
+    weights = _fit(model, batches, recipe, output / f"{recipe.task}.checkpoint")
+    target = output / f"{recipe.task}.safetensors"
+    adapter = {name.replace(".default.weight", ""): weight.detach().half().cpu() for name, weight in weights.items()}
+    save_file(adapter, target, metadata={"base_sha256": str(base.sha256), "scale": str(_SCALE)})
+    return target
+
+
+def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> dict[str, Any]:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    weights = {name: weight for name, weight in model.to(device).named_parameters() if weight.requires_grad}
+    optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.0, fused=True)
+    run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, batches]).encode()).hexdigest()
+    first = _resume(checkpoint, run, weights, optimizer)
+    started, losses = time.monotonic(), []
+    for step in range(first, len(batches)):
+        rise, fall = (step + 1) / (_WARM_UP * len(batches)), 1 - step / len(batches)
+        optimizer.param_groups[0]["lr"] = recipe.learning_rate * min(rise, fall)
+        loss = model(**{name: torch.tensor(rows, device=device) for name, rows in batches[step].items()}).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+        if (step + 1) % _REPORT_EVERY == 0:
+            _save(checkpoint, run, step + 1, weights, optimizer)
+            left = (time.monotonic() - started) / len(losses) * (len(batches) - step - 1) / 60
+            recent = sum(losses[-_REPORT_EVERY:]) / _REPORT_EVERY
+            log.info("step %d of %d, loss %.3f, %.0f minutes left", step + 1, len(batches), recent, left)
+    checkpoint.unlink(missing_ok=True)
+    return weights
+
+
+def _save(path: Path, run: str, step: int, weights: dict[str, Any], optimizer: Any) -> None:
+    tensors = {
+        f"{name}/{part}": tensor.detach()
+        for name, weight in weights.items()
+        for part, tensor in {"weight": weight, **optimizer.state[weight]}.items()
+    }
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial, metadata={"run": run, "step": str(step)})
+    partial.replace(path)
+
+
+def _resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> int:
+    if not path.exists():
+        return 0
+    with safe_open(path, "pt") as saved:
+        if saved.metadata()["run"] != run:
+            raise InputError(f"{path} is from a run with other settings. Delete it or choose another --output.")
+        for name, weight in weights.items():
+            weight.data.copy_(saved.get_tensor(f"{name}/weight"))
+            parts = ("step", "exp_avg", "exp_avg_sq")
+            optimizer.state[weight] = {part: saved.get_tensor(f"{name}/{part}").to(weight.device) for part in parts}
+        return int(saved.metadata()["step"])

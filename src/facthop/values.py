@@ -1,0 +1,171 @@
+"""Numbers and dates as people write them, in a form that can be compared."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from dateutil import parser
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"\b(?:\d{{4}}[-/]\d\d?[-/]\d\d?|{_DAY}[ -](?:of )?{_MONTH}(?:,?[ -]\d{{3,4}})?"
+    rf"|{_MONTH} {_DAY}\b(?:,? \d{{3,4}})?|{_MONTH},? \d{{3,4}})(?!\d)",
+    re.IGNORECASE,
+)
+_NUMERIC_DATE = re.compile(r"\b(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
+_CLOCK = re.compile(r"\b(\d\d?):(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?", re.IGNORECASE)
+_NUMBER = re.compile(r"((?<![\w-])[-−][$€£]?)?(\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+)(?:[.,](\d+))?")
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_NUMBER_WORDS = {
+    **{word: n for n, word in enumerate(f"{_SMALL} sixteen seventeen eighteen nineteen".split())},
+    **{f"{word}ty": 10 * n for n, word in enumerate(("twen", "thir", "for", "fif", "six", "seven"), 2)},
+    "eighty": 80,
+    "ninety": 90,
+}
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}
+_CURRENCIES = {"$": "usd|dollars?", "€": "eur|euros?", "£": "gbp"}
+_UNITS = {
+    "seconds": {
+        "s|secs?|seconds?": 1,
+        "mins?|minutes?": 60,
+        "h|hrs?|hours?": 3600,
+        "days?": 86400,
+        "weeks?": 604800,
+        "months?": 2629800,
+        "years?": 31557600,
+    },
+    "metres": {
+        "mm": 0.001,
+        "cm": 0.01,
+        "m|met(?:re|er)s?": 1,
+        "km|kilomet(?:re|er)s?": 1000,
+        "ft|feet|foot": 0.3048,
+        "mi|miles?": 1609.344,
+    },
+    "grams": {"mg": 0.001, "g|grams?": 1, "kg|kilo(?:gram)?s?": 1000, "t|tonnes?": 1e6, "lbs?": 453.59237},
+}
+_LEAP_YEAR = 2000
+
+
+@dataclass(frozen=True)
+class Date:
+    """A date, of which some parts may be unknown."""
+
+    year: int | None
+    month: int | None = None
+    day: int | None = None
+
+    @property
+    def parts(self) -> tuple[int | None, ...]:
+        return self.year, self.month, self.day
+
+    def __str__(self) -> str:
+        year = "-" if self.year is None else f"{self.year:04d}"
+        return year + "".join(f"-{part:02d}" for part in (self.month, self.day) if part)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number. With a known unit, `amount` is in that kind's base unit, and `scale` converts it back."""
+
+    amount: float
+    unit: str = ""
+    scale: float = 1
+    written_unit: str = ""
+
+
+def parse_value(text: str) -> Date | Quantity | None:
+    """The first date in the text, or else its first number. None if there is none, or it is ambiguous."""
+    text = " ".join(text.split())
+    if match := _NUMERIC_DATE.search(text):
+        first, second, year = map(int, match.groups())
+        if first != second and max(first, second) <= 12:
+            return None  # 01/02/2024 is in January or February, and a guess would be silent
+        return _checked(Date(year, min(first, second), max(first, second)))
+    if match := _DATE.search(text):
+        return _parse_date(match[0])
+    if match := _CLOCK.search(text):
+        hour = int(match[1]) % 12 + 12 * (match[3].lower() == "p") if match[3] else int(match[1])
+        return Quantity(hour * 60 + int(match[2]), "time of day", 1, "minutes")
+    if match := re.search(r"\b(\d{1,4}) ?BCE?\b", text):
+        return Date(-int(match[1]))
+    return _parse_quantity(text.lower())
+
+
+def _checked(found: Date) -> Date | None:
+    try:
+        date(found.year or _LEAP_YEAR, found.month or 0, found.day or 0)
+    except ValueError:
+        return None
+    return found
+
+
+def _parse_date(text: str) -> Date | None:
+    # Parsing with two sets of defaults shows which parts the text really gives.
+    try:
+        one, other = (parser.parse(text, default=datetime(_LEAP_YEAR + 4 * n, 1, n)) for n in (1, 2))
+    except (ValueError, OverflowError):
+        return None
+    return Date(one.year if one.year == other.year else None, one.month, one.day if one.day == other.day else None)
+
+
+def _parse_quantity(text: str) -> Quantity | None:
+    if match := _NUMBER.search(text):
+        amount = float(f"{re.sub('[, ]', '', match[2])}.{match[3] or 0}") * (-1 if match[1] else 1)
+        following = re.findall(r"[^\W_]+", text[match.end() :])
+    else:
+        following = re.findall(r"[a-z]+", text)
+        while following and following[0] not in _NUMBER_WORDS:
+            following.pop(0)
+        if not following:
+            return None
+        amount = 0
+    spelt_out = not match
+    while following and (following[0] in _SCALES or (spelt_out and following[0] in (*_NUMBER_WORDS, "and"))):
+        word = following.pop(0)
+        amount = amount * _SCALES[word] if word in _SCALES else amount + _NUMBER_WORDS.get(word, 0)
+    written = following[0] if following else ""
+    for symbol, names in _CURRENCIES.items():
+        if symbol in text or re.search(rf"\b(?:{names})\b", text):
+            return Quantity(amount * (1e6 if written == "m" else 1), symbol)
+    for unit, scales in _UNITS.items():
+        for names, scale in scales.items():
+            if re.fullmatch(names, written):
+                return Quantity(amount * scale, unit, scale, written)
+    return Quantity(amount)
+
+
+def typed_form(text: str) -> tuple[str, str] | None:
+    """`("date", ISO date)` or `("number", digits)` when the whole text is one."""
+    value = parse_value(text)
+    if isinstance(value, Date) and (_DATE.fullmatch(text) or _NUMERIC_DATE.fullmatch(text)):
+        return "date", str(value)
+    if isinstance(value, Quantity) and _NUMBER.fullmatch(text):
+        return "number", f"{value.amount:.15g}"
+    return None
+
+
+def comparable(texts: list[str]) -> list[tuple[float, ...]] | None:
+    """Sort keys for the values, as precise as the least precise; None if they are not of one kind."""
+    parsed = [parse_value(text) for text in texts]
+    quantities = [value for value in parsed if isinstance(value, Quantity)]
+    if len(quantities) == len(parsed):
+        units = {quantity.unit for quantity in quantities} - {""}
+        return [(quantity.amount,) for quantity in quantities] if len(units) <= 1 else None
+    dates = [found for found in map(as_date, parsed) if found]
+    if len(dates) < len(parsed) or len({found.year is None for found in dates}) > 1:
+        return None
+    known = [place for place in range(3) if all(found.parts[place] is not None for found in dates)]
+    return [tuple(found.parts[place] or 0 for place in known) for found in dates]
+
+
+def as_date(value: Date | Quantity | None) -> Date | None:
+    """The value as a date: beside a date, a bare whole number is a year."""
+    if isinstance(value, Quantity):
+        is_year = not value.unit and 0 < value.amount < 3000 and value.amount == int(value.amount)
+        return Date(int(value.amount)) if is_year else None
+    return value
