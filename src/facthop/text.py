@@ -86,6 +86,15 @@ def find_all(text: str, phrase: str) -> list[Span]:
     ]
 
 
+def locate(text: str, phrase: str) -> list[Span]:
+    """As `find_all`, but with the signs around the words (£, %, brackets) where the text has them too."""
+    spans = []
+    for start, end in find_all(text, phrase):
+        exact = text.find(phrase, max(start - 5, 0), end + 3)
+        spans.append((exact, exact + len(phrase)) if exact >= 0 else (start, end))
+    return spans
+
+
 def trim(text: str, start: int, end: int) -> Span:
     """The span without white space at either end."""
     piece = text[start:end]

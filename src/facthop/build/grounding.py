@@ -4,9 +4,9 @@ import re
 
 from facthop.build.states import state_of
 from facthop.build.views import sentence_around
-from facthop.models.t5_text import Triple
+from facthop.models.protocols import Triple
 from facthop.records import Fact, Passage
-from facthop.text import Span, contains, find_all, key, terms
+from facthop.text import Span, contains, key, locate, terms
 
 _LONGEST_PART = 200
 _PRONOUN = re.compile(r"i|we|you|he|she|it|they|him|her|them|us|this|that|these|those|there")
@@ -24,10 +24,10 @@ def ground(triple: Triple, passage: Passage, window: Span | None = None) -> Fact
     if any(_PRONOUN.fullmatch(key(part)) and not part.isupper() for part in (subject, value)):
         return None
     first, last = window or (0, len(passage.text))
-    subjects = find_all(passage.text, subject)
-    in_header = find_all(passage.header, subject)
+    subjects = locate(passage.text, subject)
+    in_header = locate(passage.header, subject)
     options = []
-    for span in find_all(passage.text, value):
+    for span in locate(passage.text, value):
         start, end = sentence_around(passage, *span)
         earlier = [found for found in subjects if found[1] <= end]
         if first <= span[0] < last and (earlier or in_header):
@@ -39,19 +39,13 @@ def ground(triple: Triple, passage: Passage, window: Span | None = None) -> Fact
     start, end = sentence_around(passage, *span)
     where, found = (passage.text, subjects[0]) if subjects else (passage.header, in_header[0])
     return Fact(
-        _spelling(where, found, subject),
+        " ".join(where[slice(*found)].split()),
         relation.lower(),
-        _spelling(passage.text, span, value),
+        " ".join(passage.text[slice(*span)].split()),
         "text",
         state_of(passage.text[start:end], (span[0] - start, span[1] - start), relation),
         (passage.source(start, end),),
     )
-
-
-def _spelling(text: str, span: Span, proposed: str) -> str:
-    """The text's own spelling, with any signs around it (£, %, brackets) that the proposal also has."""
-    around = text[max(span[0] - 5, 0) : span[1] + 3]
-    return proposed if proposed in " ".join(around.split()) else " ".join(text[slice(*span)].split())
 
 
 def row_facts(passage: Passage) -> list[Fact]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from facthop.records import Passage
 from facthop.text import Span, flatten, pack, sentences
 
-_LONGEST_HEADER = 200
+LONGEST_HEADER = 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class View:
 
 
 def view_of(passage: Passage) -> View:
-    header = passage.header[:_LONGEST_HEADER] + ": "
+    header = passage.header[:LONGEST_HEADER] + ": "
     if not passage.cells:
         text, origins = flatten(passage.text)
         return View(passage, header + text, len(header), origins)

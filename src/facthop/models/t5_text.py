@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
+from facthop.models.protocols import Triple
 from facthop.text import unaccent
 
-Triple = tuple[str, str, str]
+
 
 EXTRACTOR_WINDOW = 360
 

@@ -6,7 +6,8 @@ from facthop.build.grounding import ground
 from facthop.build.passages import split_passages
 from facthop.build.views import windows
 from facthop.formats.files import titled_text
-from facthop.models.t5_text import EXTRACTOR_WINDOW, Triple, extractor_prompt, write_triples
+from facthop.models.protocols import Triple
+from facthop.models.t5_text import EXTRACTOR_WINDOW, extractor_prompt, write_triples
 from facthop.records import Passage
 from facthop.text import find_all, flatten
 from facthop.train.planner_examples import Pair

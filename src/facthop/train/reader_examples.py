@@ -9,7 +9,7 @@ from facthop.formats.files import titled_text
 from facthop.formats.json_lines import Row
 from facthop.plans import REFERENCE, Lookup, parse_plan
 from facthop.records import Passage
-from facthop.text import Span, contains, find_all, key, sentences, terms
+from facthop.text import Span, contains, key, locate, sentences, terms
 from facthop.train.sources import Material, passages_of
 
 
@@ -60,12 +60,10 @@ def _positive(hop: GoldHop, passages: list[Passage]) -> Iterator[Reading]:
     """The place where the value stands among the most words of the question."""
     wanted, options = terms(hop.lookup.question), []
     for view in map(view_of, passages):
-        for start, end in find_all(view.text, hop.value or ""):
-            exact = view.text.find(hop.value or "", max(start - 5, 0), end + 3)
-            span = (exact, exact + len(hop.value or "")) if exact >= 0 else (start, end)
+        for start, end in locate(view.text, hop.value or ""):
             sentence = next(view.text[a:b] for a, b in sentences(view.text) if b > start)
             merit = len(wanted & terms(view.text)), start >= view.body, len(wanted & terms(sentence)), -start
-            options.append((merit, Reading(hop.lookup.question, view.text, span)))
+            options.append((merit, Reading(hop.lookup.question, view.text, (start, end))))
     if options:
         yield max(options, key=lambda option: option[0])[1]
 

@@ -1,0 +1,64 @@
+"""Finds the names in a passage, and their aliases, without a model."""
+
+import re
+from collections.abc import Iterator
+
+from facthop.records import Passage
+from facthop.store.entities import Mention
+from facthop.text import STOP_WORDS, flatten, key
+
+_TOKEN = re.compile(r"[^\W_]+(?:[-/&'’](?!s\b)[^\W_]+)*[+#]*|\S")
+_JOINERS = {"of", "the", "de", "del", "der", "den", "di", "da", "du", "la", "le", "van", "von", "bin", "al", "&"}
+_QUALIFIED = re.compile(r"(.+?)\s*\([^()]*\)")
+_ABBREVIATION = re.compile(r"""\s*\((?:the )?["“]?([A-Z][\w&-]{1,15})["”]?\)""")
+_LONGEST_NAME = 100
+
+
+def find_mentions(passage: Passage) -> list[Mention]:
+    """Topics first: the title, the headings and a row's key. Then the names in the text."""
+    topics = [passage.title, *passage.heading.split(" / "), *(value for _, value in passage.cells[:1])]
+    mentions = [_mention(topic, is_topic=True) for topic in topics]
+    mentions += [_mention(value) for _, value in passage.cells[1:] if value[0].isupper()]
+    text = flatten(passage.text)[0]
+    for start, end in names_in(text):
+        short = _ABBREVIATION.match(text, end)
+        is_alias = short and (short[1].isupper() or short[0].endswith(('")', "”)")))
+        mentions.append(_mention(text[start:end], aliases=(short[1],) if short and is_alias else ()))
+    return [mention for mention in mentions if key(mention.name) and len(mention.name) <= _LONGEST_NAME]
+
+
+def unqualified(name: str) -> str:
+    """`Mercury` for `Mercury (planet)`."""
+    match = _QUALIFIED.fullmatch(name)
+    return match[1] if match else name
+
+
+def _mention(name: str, *, is_topic: bool = False, aliases: tuple[str, ...] = ()) -> Mention:
+    plain = unqualified(name)
+    parts = plain.split()
+    could_be_person = 2 <= len(parts) <= 4 and all(
+        part[0].isupper() or part in _JOINERS - {"of", "the", "&"} for part in parts
+    )
+    return Mention(
+        name,
+        is_topic,
+        aliases + ((plain,) if plain != name else ()),
+        (parts[0], parts[-1]) if could_be_person and parts[0] != "The" else (),
+    )
+
+
+def names_in(text: str) -> Iterator[tuple[int, int]]:
+    """Runs of capitalised words, with the particles and initials between them."""
+    run: list[re.Match[str]] = []
+    for token in [*_TOKEN.finditer(text), None]:
+        word = token[0] if token else ""
+        is_initial = word == "." and bool(run) and len(run[-1][0]) == 1 and run[-1][0].isupper()
+        opens = word[:1].isupper() and (word.lower() not in STOP_WORDS or (word.isupper() and len(word) > 1))
+        if token and (opens or (run and (word in _JOINERS or is_initial or word[:1].isupper()))):
+            run.append(token)
+            continue
+        while run and not run[-1][0][0].isupper():
+            run.pop()
+        if run:
+            yield run[0].start(), run[-1].end()
+        run = []

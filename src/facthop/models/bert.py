@@ -1,0 +1,106 @@
+"""The built-in encoder, ranker and reader: BERT-family models in int8."""
+
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ctranslate2
+import numpy as np
+from safetensors.numpy import load_file
+
+from facthop.models import runtime
+from facthop.models.protocols import Reading, Vectors
+
+Result = TypeVar("Result")
+
+_LONGEST_QUESTION = 300  # bytes, and so at most as many tokens; the rest of the 512 tokens is for the context
+_LONGEST_ANSWER = 40  # tokens
+
+
+class _Bert:
+    def __init__(self, folder: Path) -> None:
+        self._model, self._tokenizer = runtime.load(ctranslate2.Encoder, folder)
+        self._heads = load_file(folder / "heads.safetensors")
+        self._about = json.loads((folder / "about.json").read_bytes())
+
+    def _map(self, encodings: list[Any], finish: Callable[[Any, Vectors], Result]) -> list[Result]:
+        """Each text runs alone, so that its result never depends on its neighbours in a batch."""
+
+        def run(encoding: Any) -> Result:
+            types = [min(kind, self._about["token_types"] - 1) for kind in encoding.type_ids]
+            output = self._model.forward_batch([encoding.ids], token_type_ids=[types])
+            return finish(encoding, np.array(output.last_hidden_state)[0])
+
+        with ThreadPoolExecutor(runtime.workers()) as pool:
+            return list(pool.map(run, encodings))
+
+    def _head(self, name: str, states: Vectors) -> Vectors:
+        # einsum, not @: a threaded BLAS would leave threads spinning on the cores that the model needs.
+        output: Vectors = np.einsum("...i,oi->...o", states, self._heads[f"{name}.weight"])
+        return output + self._heads[f"{name}.bias"]
+
+    def _pairs(self, question: str, contexts: Sequence[str]) -> list[Any]:
+        question = question.encode()[:_LONGEST_QUESTION].decode(errors="ignore")
+        return [self._tokenizer.encode(question, context) for context in contexts]
+
+
+class BertEncoder(_Bert):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._tokenizer.enable_truncation(256)
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self._about["sha256"])
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        def pool(_: Any, states: Vectors) -> Vectors:
+            vector: Vectors = states[0] if self._about["pool_first_token"] else states.mean(axis=0)
+            return vector / np.linalg.norm(vector)
+
+        return np.array(self._map([self._tokenizer.encode(text) for text in texts], pool), dtype=np.float32)
+
+
+class BertRanker(_Bert):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._tokenizer.enable_truncation(512, strategy="only_second")
+
+    def score(self, question: str, contexts: Sequence[str]) -> list[float]:
+        def relevance(_: Any, states: Vectors) -> float:
+            return float(self._head("classifier", np.tanh(self._head("pooler.dense", states[0])))[0])
+
+        return self._map(self._pairs(question, contexts), relevance)
+
+
+class BertReader(_Bert):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._tokenizer.enable_truncation(512, stride=64, strategy="only_second")
+
+    def read(self, question: str, contexts: Sequence[str]) -> list[Reading | None]:
+        parts = [[first, *first.overflowing] for first in self._pairs(question, contexts)]
+        readings = iter(self._map([window for windows in parts for window in windows], self._best_span))
+        found = [[reading for _ in windows if (reading := next(readings))] for windows in parts]
+        return [max(options, key=lambda reading: reading.log_odds, default=None) for options in found]
+
+    def _best_span(self, encoding: Any, states: Vectors) -> Reading | None:
+        starts, ends = self._head("qa_outputs", states).astype(np.float64).T
+        offsets, word_ids = encoding.offsets, encoding.word_ids
+        inside = np.array([part == 1 for part in encoding.sequence_ids]) & [a < b for a, b in offsets]
+        new_word = np.array([word != before for before, word in zip([-1, *word_ids], word_ids, strict=False)])
+        length = np.arange(len(starts))[None, :] - np.arange(len(starts))[:, None]
+        allowed = (inside & new_word)[:, None] & (inside & np.roll(new_word, -1))[None, :]
+        allowed &= (length >= 0) & (length < _LONGEST_ANSWER)
+        if not allowed.any():
+            return None
+        scores = np.where(allowed, starts[:, None] + ends[None, :], -np.inf)
+        first, last = np.unravel_index(scores.argmax(), scores.shape)
+        # Spans that overlap the best one vote for it; the others and "not here" vote against.
+        agrees = np.zeros_like(allowed)
+        agrees[: last + 1, first:] = True
+        support = np.logaddexp.reduce(scores[allowed & agrees])
+        doubt = np.logaddexp.reduce(np.append(scores[allowed & ~agrees], starts[0] + ends[0]))
+        return Reading(offsets[first][0], offsets[last][1], float(support - doubt))

@@ -1,0 +1,53 @@
+"""Converted models on disk. Once a model is here, neither the hub nor its original weights are needed."""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from facthop.errors import ModelError
+from facthop.models import hub
+
+log = logging.getLogger(__name__)
+
+_CONVERTER_VERSION = 1
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FACTHOP_CACHE") or user_cache_path("facthop"))
+
+
+def prepare(checkpoint: hub.Checkpoint, adapter: Path | None = None) -> Path:
+    """The folder of the checkpoint in int8, with the adapter merged in. Converts on first use."""
+    try:
+        local = Path(checkpoint.name) / hub.WEIGHTS
+        weights = checkpoint.sha256 or (hub.sha256(local) if local.is_file() else checkpoint.name)
+        identity = json.dumps([_CONVERTER_VERSION, weights, adapter and hub.sha256(adapter)])
+        folder = cache_folder() / hashlib.sha256(identity.encode()).hexdigest()[:20]
+        if not folder.is_dir():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder.with_suffix(".lock")):
+                if not folder.is_dir():
+                    _convert(checkpoint, adapter, folder)
+    except OSError as error:
+        raise ModelError(
+            f"Could not prepare {checkpoint.name}: {error}. Set FACTHOP_CACHE to a writable folder with 1 GB free."
+        ) from error
+    return folder
+
+
+def _convert(checkpoint: hub.Checkpoint, adapter: Path | None, folder: Path) -> None:
+    from facthop.models.convert import convert
+
+    source = hub.fetch(checkpoint)
+    log.info("Preparing %s for this CPU; this happens once.", adapter.stem if adapter else checkpoint.name)
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    convert(source, adapter, partial)
+    partial.rename(folder)

@@ -1,0 +1,102 @@
+"""The set of models that a knowledge base works with, each loaded on first use."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facthop.errors import InputError
+from facthop.models import hub
+from facthop.models.cache import prepare
+from facthop.models.protocols import Encoder, Extractor, Generator, Planner, Ranker, Reader
+
+if TYPE_CHECKING:
+    from facthop.models.chat import ChatModel
+
+BUILT_IN = "built-in"
+SHIPPED = Path(__file__).parent / "weights"
+
+
+class Models:
+    """`model` is the built-in default, a folder written by `train sft`, or a name at `base_url`."""
+
+    def __init__(self, model: str | None = None, base_url: str | None = None, planner: str | None = None) -> None:
+        self._model, self._planner = model or BUILT_IN, planner
+        self._base_url = None if model == BUILT_IN else base_url
+        self._encoders: dict[str, Encoder] = {}
+        if self._base_url and not model:
+            raise InputError("--base-url needs --model, the name of a model on that server.")
+        if not self._base_url and self._model != BUILT_IN and not self._trained_files(self._model):
+            raise InputError(
+                f"{model} is not a folder written by `facthop train`. For a chat model, serve it with "
+                "Ollama, llama.cpp or vLLM and add --base-url."
+            )
+        if planner and planner != BUILT_IN and not Path(planner, "planner.safetensors").is_file():
+            raise InputError(f"{planner} holds no planner.safetensors. Give such a folder, or {BUILT_IN}.")
+
+    @staticmethod
+    def _trained_files(folder: str) -> list[Path]:
+        return [path for shipped in SHIPPED.iterdir() if (path := Path(folder, shipped.name)).is_file()]
+
+    def weights(self, name: str) -> Path:
+        """The user's own file of this name if they trained one, or else the shipped one."""
+        folder = (self._planner if name.startswith("planner") else None) or (None if self._base_url else self._model)
+        own = Path(folder or "", name)
+        return own if folder not in (None, BUILT_IN) and own.is_file() else SHIPPED / name
+
+    def download(self, encoder: str | None = None) -> None:
+        """Fetch and convert every local model, so that later runs need no network."""
+        self.encoder(encoder or hub.ENCODER.name)
+        prepare(hub.RANKER)
+        prepare(hub.READER, self.weights("reader.safetensors"))
+        for name in ("planner.safetensors", "extractor.safetensors"):
+            prepare(hub.T5, self.weights(name))
+
+    def close(self) -> None:
+        if chat := self.__dict__.get("_chat"):
+            chat.close()
+
+    def encoder(self, name: str) -> Encoder:
+        from facthop.models.bert import BertEncoder
+
+        if name not in self._encoders:
+            self._encoders[name] = BertEncoder(prepare(hub.ENCODER if name == hub.ENCODER.name else hub.Checkpoint(name)))
+        return self._encoders[name]
+
+    @cached_property
+    def _chat(self) -> "ChatModel | None":
+        if not self._base_url:
+            return None
+        from facthop.models.chat import ChatModel
+        from facthop.models.endpoint import Endpoint
+
+        return ChatModel(Endpoint(self._base_url, self._model))
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        from facthop.models.bert import BertRanker
+
+        return BertRanker(prepare(hub.RANKER))
+
+    @cached_property
+    def reader(self) -> Reader:
+        from facthop.models.bert import BertReader
+
+        return self._chat or BertReader(prepare(hub.READER, self.weights("reader.safetensors")))
+
+    @cached_property
+    def planner(self) -> Planner:
+        from facthop.models.t5 import T5Planner
+
+        return (not self._planner and self._chat) or T5Planner(prepare(hub.T5, self.weights("planner.safetensors")))
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        from facthop.models.t5 import T5Extractor
+
+        return self._chat or T5Extractor(prepare(hub.T5, self.weights("extractor.safetensors")))
+
+    @cached_property
+    def generator(self) -> Generator:
+        from facthop.models.t5 import T5Generator
+
+        return self._chat or T5Generator(prepare(hub.T5))

@@ -1,0 +1,69 @@
+"""What method code may ask of a model. Back ends implement these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facthop.errors import ReplyError
+from facthop.plans import Plan
+
+Vectors = NDArray[np.float32]
+Triple = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The span of a context that answers, and the log-odds that it does."""
+
+    start: int
+    end: int
+    log_odds: float
+
+
+class Encoder(Protocol):
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two encoders whose vectors can be mixed."""
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """One row of unit length for each text."""
+
+
+class Ranker(Protocol):
+    def score(self, question: str, contexts: Sequence[str]) -> list[float]:
+        """The log-odds that each context is relevant."""
+
+
+class Reader(Protocol):
+    def read(self, question: str, contexts: Sequence[str]) -> list[Reading | None]:
+        """The best span of each context, or None if the reader names none."""
+
+
+class Planner(Protocol):
+    def plan(self, question: str) -> list[Plan]:
+        """Well-formed plans, best first."""
+
+
+class Extractor(Protocol):
+    @property
+    def name(self) -> str:
+        """Recorded with every fact."""
+
+    @property
+    def window(self) -> int:
+        """The most characters of text to give at once."""
+
+    @property
+    def batch_size(self) -> int:
+        """How many passages to extract between saves."""
+
+    def extract(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple] | ReplyError]:
+        """Proposed triples for each `(header, text)`, or why there are none."""
+
+
+class Generator(Protocol):
+    def generate(self, prompt: str) -> str:
+        """A short reply."""

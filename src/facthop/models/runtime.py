@@ -1,0 +1,30 @@
+"""Loads a converted model into CTranslate2."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from facthop.errors import ModelError
+
+_MOST_WORKERS = 8
+
+
+def workers() -> int:
+    """Small models run fastest as one single-threaded worker a core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_WORKERS)
+
+
+def load(engine: Any, folder: Path) -> tuple[Any, Any]:
+    """The model in this CTranslate2 engine, and its tokenizer."""
+    try:
+        model = engine(str(folder), compute_type="int8", inter_threads=workers(), intra_threads=1)
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    except Exception as error:  # tokenizers raises a bare Exception
+        raise ModelError(f"Cannot load the model in {folder}: {error}. Delete that folder and retry.") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # a "</s>" in a document is text, not a signal
+    return model, tokenizer

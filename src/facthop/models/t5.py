@@ -1,0 +1,65 @@
+"""The built-in planner, extractor and generator: flan-t5-small in int8."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+
+from facthop.errors import ReplyError
+from facthop.models import runtime
+from facthop.models.protocols import Triple
+from facthop.models.t5_text import EXTRACTOR_WINDOW, Spelling, extractor_prompt, parse_triples, planner_prompt
+from facthop.plans import Plan, parse_plan
+
+_PLANS = 3
+_END_ID = "1"
+
+
+class _T5:
+    def __init__(self, folder: Path) -> None:
+        self._model, self._tokenizer = runtime.load(ctranslate2.Translator, folder)
+
+    def _write(self, prompts: Sequence[str], **options: Any) -> list[list[tuple[str, bool]]]:
+        """For each prompt its outputs, best first, each with whether it reached its end."""
+        spellings = [Spelling(self._tokenizer, prompt) for prompt in prompts]
+        sources = [
+            [str(token) for token in self._tokenizer.encode(spelling.hide(prompt)).ids]
+            for spelling, prompt in zip(spellings, prompts, strict=True)
+        ]
+        results = self._model.translate_batch(sources, return_end_token=True, max_input_length=512, **options)
+        return [
+            [
+                (spelling.restore(self._tokenizer.decode([int(token) for token in tokens])), _END_ID in tokens)
+                for tokens in result.hypotheses
+            ]
+            for spelling, result in zip(spellings, results, strict=True)
+        ]
+
+
+class T5Planner(_T5):
+    def plan(self, question: str) -> list[Plan]:
+        [outputs] = self._write(
+            [planner_prompt(question)], beam_size=_PLANS, num_hypotheses=_PLANS, max_decoding_length=160
+        )
+        return [plan for text, is_whole in outputs if is_whole and (plan := parse_plan(text))]
+
+
+class T5Extractor(_T5):
+    window = EXTRACTOR_WINDOW
+    batch_size = 64
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.name = f"built-in {folder.name[:8]}"
+
+    def extract(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple] | ReplyError]:
+        prompts = [extractor_prompt(header, text) for header, text in excerpts]
+        outputs = self._write(prompts, beam_size=1, max_batch_size=16, max_decoding_length=128)
+        # The last triple of a cut-off output may be half a name.
+        return [parse_triples(text if is_whole else text.rpartition(";")[0]) for [(text, is_whole)] in outputs]
+
+
+class T5Generator(_T5):
+    def generate(self, prompt: str) -> str:
+        return self._write([prompt], beam_size=1, max_decoding_length=24)[0][0][0]

@@ -1,0 +1,51 @@
+"""Keyword, dense and hybrid retrieval."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from facthop.errors import InputError
+from facthop.models.protocols import Encoder
+from facthop.store.store import Store
+from facthop.text import STOP_WORDS, WORD
+
+RETRIEVERS = ("hybrid", "dense", "keyword")
+Ranking = list[tuple[int, float]]
+
+_FUSED_DEPTH = 50
+_FUSION_OFFSET = 10
+_MOST_WORDS = 64
+
+
+class Search:
+    """Rankings are passage ids with scores, best first; ties fall in document order."""
+
+    def __init__(self, store: Store, encoder: Callable[[], Encoder]) -> None:
+        self._store, self._encoder = store, encoder
+
+    def rank(self, question: str, limit: int, retriever: str = "hybrid") -> Ranking:
+        if retriever not in RETRIEVERS:
+            raise InputError(f"There is no retriever {retriever!r}. Choose from: {', '.join(RETRIEVERS)}.")
+        return {"hybrid": self._hybrid, "dense": self._dense, "keyword": self._keyword}[retriever](question, limit)
+
+    def _keyword(self, question: str, limit: int) -> Ranking:
+        words = list(dict.fromkeys(word.lower() for word in WORD.findall(question)))
+        telling = [word for word in words if word not in STOP_WORDS]
+        return self._store.documents.match((telling or words)[:_MOST_WORDS], limit)
+
+    def _dense(self, question: str, limit: int) -> Ranking:
+        encoder = self._encoder()
+        ids, matrix = self._store.vectors.matrix()
+        if not ids:
+            return []
+        scores = np.einsum("pd,d->p", matrix, encoder.encode([question])[0])  # no BLAS threads beside the models'
+        return [(ids[row], float(scores[row])) for row in np.argsort(-scores, kind="stable")[:limit]]
+
+    def _hybrid(self, question: str, limit: int) -> Ranking:
+        """Reciprocal rank fusion."""
+        fused: defaultdict[int, float] = defaultdict(float)
+        for rank in (self._keyword, self._dense):
+            for place, (passage, _) in enumerate(rank(question, max(limit, _FUSED_DEPTH))):
+                fused[passage] += 1 / (_FUSION_OFFSET + place)
+        return sorted(fused.items(), key=lambda item: -item[1])[:limit]

@@ -1,0 +1,117 @@
+"""Opens the file, brings it to the current format, and turns SQLite's errors into ours."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from facthop.errors import StoreError
+from facthop.store.migrations import APPLICATION_ID, MIGRATIONS
+
+_WAIT_FOR_WRITER = 30
+_NOT_OURS = "is not a facthop knowledge base. It was left as it is; choose another file with --kb"
+_EXPLANATIONS = {
+    "SQLITE_NOTADB": _NOT_OURS,
+    "SQLITE_CORRUPT": "is damaged. Restore a copy, or add the documents to a new file",
+    "SQLITE_READONLY": "is read-only. Make it and its folder writable, or work on a copy",
+    "SQLITE_CANTOPEN": "cannot be opened. Check that its folder exists and that you may write there",
+    "SQLITE_BUSY": "is being written by another program. Try again when that has finished",
+    "SQLITE_FULL": "cannot grow because the disk is full. Free some space and run the command again",
+}
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explained():
+            self._connection = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER, isolation_level=None)
+        try:
+            self._migrate()
+            self.execute("PRAGMA foreign_keys = ON")
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def execute(self, sql: str, *parameters: Any) -> list[Any]:
+        with self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._explained():
+            self._connection.executemany(sql, rows)
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.execute(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    @property
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Changes whenever this or another program writes."""
+        return self.value("PRAGMA data_version"), self._connection.total_changes
+
+    @contextmanager
+    def transaction(self, *, writing: bool = True) -> Iterator[None]:
+        """All or nothing. A reading transaction sees one state of the file throughout."""
+        try:
+            self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            with self._explained():
+                self._connection.rollback()
+            raise
+
+    def _migrate(self) -> None:
+        if self._checked_version() == len(MIGRATIONS):
+            return
+        with self.transaction():
+            for script in MIGRATIONS[self._checked_version() :]:  # another program may have got here first
+                for statement in _statements(script):
+                    self.execute(statement)
+            self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _checked_version(self) -> int:
+        [(owner, version, tables)] = self.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        )
+        # SQLite takes a file of a single byte for an empty database.
+        is_new = not (owner or version or tables) and not (self.path.is_file() and self.path.stat().st_size == 1)
+        if owner != APPLICATION_ID and not is_new:
+            raise StoreError(f"{self.path} {_NOT_OURS}.")
+        if version > len(MIGRATIONS):
+            raise StoreError(
+                f"{self.path} has format {version}, and this facthop reads up to {len(MIGRATIONS)}. "
+                "It was left as it is; upgrade facthop to open it."
+            )
+        return int(version)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if "no such module: fts5" in str(error):
+                raise StoreError("This Python's SQLite lacks FTS5. Use a Python from python.org or conda.") from error
+            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            explanation = _EXPLANATIONS.get(code, f"cannot be used ({error})")
+            raise StoreError(f"{self.path} {explanation}.") from error
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit first, and a migration must be all or nothing."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,110 @@
+"""Documents and their passages."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from facthop.records import Document, Passage
+from facthop.store.database import Database
+
+TABLE_EXTRACTOR = "table"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a stored document came from, and what it held then."""
+
+    name: str
+    title: str
+    path: str
+    digest: str
+
+
+class Documents:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def put(self, document: Document, path: str, digest: str, passages: Sequence[Passage]) -> list[int]:
+        """Store the document in place of any of that name, and return its passages' ids."""
+        self.delete(document.name)
+        self._db.execute(
+            "INSERT INTO documents (name, title, path, digest, text) VALUES (?, ?, ?, ?, ?)",
+            *(document.name, document.title, path, digest, document.text),
+        )
+        owner = self._db.value("SELECT last_insert_rowid()")
+        self._db.execute_many(
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (owner, p.start, p.end, p.text, p.title, p.heading, p.page)
+                + ((json.dumps(p.cells, ensure_ascii=False), TABLE_EXTRACTOR) if p.cells else (None, None))
+                for p in passages
+            ),
+        )
+        return [row[0] for row in self._db.execute("SELECT id FROM passages WHERE document = ? ORDER BY start", owner)]
+
+    def delete(self, name: str) -> None:
+        self._db.execute("DELETE FROM documents WHERE name = ?", name)
+
+    def move(self, name: str, path: str) -> None:
+        self._db.execute("UPDATE documents SET path = ? WHERE name = ?", path, name)
+
+    def get(self, name: str) -> Document | None:
+        rows = self._db.execute("SELECT name, title, text FROM documents WHERE name = ?", name)
+        return Document(*rows[0]) if rows else None
+
+    def names(self) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT name FROM documents ORDER BY name")]
+
+    def __iter__(self) -> Iterator[Document]:
+        return (document for name in self.names() if (document := self.get(name)))
+
+    def named(self, name: str) -> Provenance | None:
+        rows = self._db.execute("SELECT name, title, path, digest FROM documents WHERE name = ?", name)
+        return Provenance(*rows[0]) if rows else None
+
+    def from_path(self, path: str) -> list[Provenance]:
+        rows = self._db.execute("SELECT name, title, path, digest FROM documents WHERE path = ? ORDER BY name", path)
+        return [Provenance(*row) for row in rows]
+
+    def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
+        """The passages with these ids, in the same order."""
+        rows = self._db.execute(
+            """SELECT p.id, d.name, p.start, p.end, p.text, p.title, p.heading, p.page, p.cells
+            FROM json_each(?) wanted JOIN passages p ON p.id = wanted.value JOIN documents d ON d.id = p.document
+            ORDER BY wanted.key""",
+            json.dumps(list(ids)),
+        )
+        return {
+            number: Passage(name, start, end, text, title, heading, page, tuple(map(tuple, json.loads(cells or "[]"))))
+            for number, name, start, end, text, title, heading, page, cells in rows
+        }
+
+    def passage_ids(self, name: str) -> list[int]:
+        sql = "SELECT p.id FROM passages p JOIN documents d ON d.id = p.document WHERE d.name = ? ORDER BY p.start"
+        return [row[0] for row in self._db.execute(sql, name)]
+
+    def to_extract(self) -> list[int]:
+        """Passages that no extractor has read, in an order that does not depend on the order of adding."""
+        rows = self._db.execute(
+            """SELECT p.id FROM passages p JOIN documents d ON d.id = p.document
+            WHERE p.extractor IS NULL ORDER BY d.name, p.start"""
+        )
+        return [row[0] for row in rows]
+
+    def mark_extracted(self, passage: int, extractor: str) -> None:
+        self._db.execute("UPDATE passages SET extractor = ? WHERE id = ?", extractor, passage)
+
+    def mark_all_to_extract(self) -> None:
+        self._db.execute("UPDATE passages SET extractor = NULL WHERE cells IS NULL")
+
+    def match(self, words: Sequence[str], limit: int) -> list[tuple[int, float]]:
+        """Passages that hold any of the words, by BM25. The words are quoted, so none is an operator."""
+        if not words:
+            return []
+        return self._db.execute(
+            """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5) AS score
+            FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
+            WHERE keywords MATCH ? ORDER BY score DESC, d.name, p.start LIMIT ?""",
+            " OR ".join('"' + word.replace('"', '""') + '"' for word in words),
+            limit,
+        )

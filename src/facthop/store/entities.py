@@ -1,0 +1,68 @@
+"""Which passages mention which entities, and under what other names."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from facthop.store.database import Database
+from facthop.text import key
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A name in a passage. `aliases` stand for the whole name; `parts`, such as a surname, only might."""
+
+    name: str
+    is_topic: bool = False
+    aliases: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+
+
+class Entities:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def put(self, passage: int, mentions: list[Mention]) -> None:
+        self._db.execute_many(
+            "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?)",
+            ((key(mention.name), passage, mention.name, mention.is_topic) for mention in mentions),
+        )
+        self._db.execute_many(
+            "INSERT OR IGNORE INTO aliases VALUES (?, ?, ?, ?)",
+            (
+                (key(alias), key(mention.name), passage, alias not in mention.aliases)
+                for mention in mentions
+                for alias in mention.aliases + mention.parts
+            ),
+        )
+
+    def known_as(self, name: str) -> list[str]:
+        """The entities that have this name as an alias."""
+        sql = "SELECT DISTINCT entity FROM aliases WHERE alias = ? AND NOT is_partial ORDER BY entity"
+        return [row[0] for row in self._db.execute(sql, key(name))]
+
+    def aliases_of(self, name: str) -> list[str]:
+        rows = self._db.execute(
+            """SELECT DISTINCT a.alias FROM mentions m JOIN aliases a USING (passage, entity)
+            WHERE m.entity = ? AND NOT a.is_partial ORDER BY a.alias""",
+            key(name),
+        )
+        return [row[0] for row in rows]
+
+    def with_part(self, word: str) -> list[tuple[str, str, int]]:
+        """The full names that start or end with the word, each with a document and a passage that has it."""
+        return self._db.execute(
+            """SELECT m.name, d.name, p.id FROM aliases a JOIN mentions m USING (entity, passage)
+            JOIN passages p ON p.id = a.passage JOIN documents d ON d.id = p.document
+            WHERE a.alias = ? AND a.is_partial ORDER BY d.name, p.start, m.name""",
+            key(word),
+        )
+
+    def passages(self, entities: Iterable[str], *, as_topic: bool, limit: int) -> list[int]:
+        rows = self._db.execute(
+            """SELECT DISTINCT p.id FROM mentions m JOIN passages p ON p.id = m.passage
+            JOIN documents d ON d.id = p.document
+            WHERE m.entity IN (SELECT value FROM json_each(?)) AND m.is_topic = ? ORDER BY d.name, p.start LIMIT ?""",
+            *(json.dumps(list(entities)), as_topic, limit),
+        )
+        return [row[0] for row in rows]

@@ -1,0 +1,109 @@
+"""The file format, as numbered steps. A released step never changes; a new format adds one."""
+
+APPLICATION_ID = int.from_bytes(b"fhop")
+
+_001_DOCUMENTS_AND_FACTS = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- `path` is the file that the document came from, and `digest` the hash of its content there.
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    title TEXT NOT NULL,
+    path TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX documents_by_path ON documents (path);
+
+-- `cells` is JSON, for table rows. `extractor` is null until facts have been extracted.
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    title TEXT NOT NULL,
+    heading TEXT NOT NULL,
+    page INTEGER,
+    cells TEXT,
+    extractor TEXT
+);
+CREATE UNIQUE INDEX passages_by_document ON passages (document, start);
+CREATE INDEX passages_to_extract ON passages (id) WHERE extractor IS NULL;
+
+CREATE VIRTUAL TABLE keywords USING fts5 (
+    title, heading, text, cells,
+    content = passages, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+CREATE TRIGGER index_passage AFTER INSERT ON passages BEGIN
+    INSERT INTO keywords (rowid, title, heading, text, cells)
+    VALUES (new.id, new.title, new.heading, new.text, new.cells);
+END;
+CREATE TRIGGER unindex_passage AFTER DELETE ON passages BEGIN
+    INSERT INTO keywords (keywords, rowid, title, heading, text, cells)
+    VALUES ('delete', old.id, old.title, old.heading, old.text, old.cells);
+END;
+
+-- Little-endian float16. Two encoders stand side by side only while the base is being re-embedded.
+CREATE TABLE vectors (
+    passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
+    encoder TEXT NOT NULL,
+    vector BLOB NOT NULL,
+    UNIQUE (passage, encoder)
+);
+
+-- An entity is the key of its name. `is_topic` marks a title, a heading or a row's key.
+CREATE TABLE mentions (
+    entity TEXT NOT NULL,
+    passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    is_topic INTEGER NOT NULL,
+    PRIMARY KEY (entity, passage)
+) WITHOUT ROWID;
+CREATE INDEX mentions_by_passage ON mentions (passage);
+
+CREATE TABLE aliases (
+    alias TEXT NOT NULL,
+    entity TEXT NOT NULL,
+    passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
+    is_partial INTEGER NOT NULL,
+    PRIMARY KEY (alias, entity, passage)
+) WITHOUT ROWID;
+CREATE INDEX aliases_by_passage ON aliases (passage);
+
+-- `typed_value` is an ISO date or a number, as `value_type` says. `qualifiers` is a JSON object.
+CREATE TABLE facts (
+    id TEXT PRIMARY KEY,
+    subject TEXT NOT NULL,
+    relation TEXT NOT NULL,
+    value TEXT NOT NULL,
+    origin TEXT NOT NULL CHECK (origin IN ('text', 'table', 'import', 'edit')),
+    state TEXT NOT NULL CHECK (state IN ('asserted', 'former', 'denied', 'proposed')),
+    subject_key TEXT NOT NULL,
+    value_key TEXT NOT NULL,
+    value_type TEXT,
+    typed_value TEXT,
+    qualifiers TEXT,
+    valid_from TEXT,
+    valid_to TEXT
+);
+CREATE INDEX facts_by_subject ON facts (subject_key);
+CREATE INDEX facts_by_value ON facts (value_key);
+
+CREATE TABLE sources (
+    fact TEXT NOT NULL REFERENCES facts ON DELETE CASCADE,
+    passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    extractor TEXT NOT NULL,
+    PRIMARY KEY (fact, passage, start)
+) WITHOUT ROWID;
+CREATE INDEX sources_by_passage ON sources (passage);
+CREATE TRIGGER drop_unsupported_fact AFTER DELETE ON sources BEGIN
+    DELETE FROM facts WHERE id = old.fact AND origin IN ('text', 'table')
+    AND NOT EXISTS (SELECT 1 FROM sources WHERE fact = old.fact);
+END;
+"""
+
+MIGRATIONS = [_001_DOCUMENTS_AND_FACTS]

@@ -1,0 +1,70 @@
+"""The parts of one knowledge base file, and checks of the whole."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from facthop.records import Problem
+from facthop.store.database import Database
+from facthop.store.documents import Documents
+from facthop.store.entities import Entities
+from facthop.store.facts import Facts
+from facthop.store.vectors import PassageVectors
+from facthop.text import contains
+
+_COUNTS = {
+    "documents": "SELECT count(*) FROM documents",
+    "passages": "SELECT count(*) FROM passages",
+    "passages_to_extract": "SELECT count(*) FROM passages WHERE extractor IS NULL",
+    "entities": "SELECT count(DISTINCT entity) FROM mentions",
+    "facts": "SELECT count(*) FROM facts",
+}
+_FAULTS = {
+    "facts have no source": """SELECT count(*) FROM facts
+        WHERE origin IN ('text', 'table') AND NOT EXISTS (SELECT 1 FROM sources WHERE fact = id)""",
+    "rows refer to something that is gone": "SELECT count(*) FROM pragma_foreign_key_check",
+    "passages are missing from the keyword index": """SELECT count(*) FROM passages
+        WHERE id NOT IN (SELECT id FROM keywords_docsize)""",
+}
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path)
+        self.documents = Documents(self.database)
+        self.entities = Entities(self.database)
+        self.facts = Facts(self.database)
+        self.vectors = PassageVectors(self.database)
+
+    def summary(self) -> dict[str, Any]:
+        extractors = self.database.execute("SELECT DISTINCT extractor FROM sources ORDER BY extractor")
+        return {
+            "path": str(self.database.path),
+            "format": self.database.version,
+            "bytes": self.database.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
+            **{name: self.database.value(sql) for name, sql in _COUNTS.items()},
+            "encoder": self.vectors.encoder,
+            "extractors": [row[0] for row in extractors],
+        }
+
+    def check(self) -> Iterator[Problem]:
+        """Faults in the file's structure, and every passage or citation that its document does not bear out."""
+        file = str(self.database.path)
+        yield from (Problem(file, row[0]) for row in self.database.execute("PRAGMA integrity_check") if row[0] != "ok")
+        for fault, sql in _FAULTS.items():
+            if count := self.database.value(sql):
+                yield Problem(file, f"{count} {fault}")
+        if missing := self.vectors.missing(self.vectors.fingerprint or ""):
+            yield Problem(file, f"{len(missing)} passages have no vector")
+        for document in self.documents:
+            for number, passage in self.documents.passages(self.documents.passage_ids(document.name)).items():
+                if document.text[passage.start : passage.end] != passage.text:
+                    yield Problem(document.name, f"the passage at {passage.start} differs from the document")
+                cited = self.database.execute(
+                    "SELECT id, value, start, end FROM sources JOIN facts ON id = fact WHERE passage = ?", number
+                )
+                for fact, value, start, end in cited:
+                    is_stated = any(value == v for _, v in passage.cells)
+                    is_stated = is_stated or contains(document.text[start:end], value)
+                    if not (passage.start <= start < end <= passage.end and is_stated):
+                        yield Problem(document.name, f"the quote at {start} does not state fact {fact}")
