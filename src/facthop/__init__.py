@@ -1,1 +1,36 @@
+"""Turn documents into a knowledge base of facts, and answer multi-hop questions with citations."""
+
+from facthop.errors import FacthopError, InputError, ModelError, StoreError
+from facthop.knowledge_base import KnowledgeBase
+from facthop.records import (
+    AddReport,
+    Answer,
+    Document,
+    ExtractReport,
+    Fact,
+    Hit,
+    Passage,
+    Problem,
+    Source,
+    Step,
+)
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "AddReport",
+    "Answer",
+    "Document",
+    "ExtractReport",
+    "Fact",
+    "FacthopError",
+    "Hit",
+    "InputError",
+    "KnowledgeBase",
+    "ModelError",
+    "Passage",
+    "Problem",
+    "Source",
+    "Step",
+    "StoreError",
+]

@@ -63,6 +63,11 @@ class Hit:
     passage: Passage
     score: float
 
+    def to_dict(self) -> dict[str, Any]:
+        """As `facthop search --json` lists it."""
+        fields = {name: getattr(self.passage, name) for name in ("document", "start", "end", "text", "page")}
+        return {**fields, "score": self.score}
+
 
 @dataclass(frozen=True)
 class Fact:

@@ -142,7 +142,7 @@ def flatten(text: str) -> tuple[str, list[int]]:
                 chars.append(char)
                 origins.append(index)
         if chars and chars[-1] != " ":
-            closing = " " if chars[-1] in ".!?:;,\"”" else ". "
+            closing = " " if chars[-1] in '.!?:;,"”' else ". "
             chars.extend(closing)
             origins.extend([end - 1] * len(closing))
     return "".join(chars[:-1]), origins[:-1]

@@ -28,7 +28,7 @@ _NUMBER_WORDS = {
 }
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}
 _CURRENCIES = {"$": "usd|dollars?", "€": "eur|euros?", "£": "gbp"}
-_UNITS = {
+_UNITS: dict[str, dict[str, float]] = {
     "seconds": {
         "s|secs?|seconds?": 1,
         "mins?|minutes?": 60,

@@ -8,7 +8,24 @@ from facthop.store.entities import Mention
 from facthop.text import STOP_WORDS, flatten, key
 
 _TOKEN = re.compile(r"[^\W_]+(?:[-/&'’](?!s\b)[^\W_]+)*[+#]*|\S")
-_JOINERS = {"of", "the", "de", "del", "der", "den", "di", "da", "du", "la", "le", "van", "von", "bin", "al", "&"}
+_JOINERS = {
+    "of",
+    "the",
+    "de",
+    "del",
+    "der",
+    "den",
+    "di",
+    "da",
+    "du",
+    "la",
+    "le",
+    "van",
+    "von",
+    "bin",
+    "al",
+    "&",
+}
 _QUALIFIED = re.compile(r"(.+?)\s*\([^()]*\)")
 _ABBREVIATION = re.compile(r"""\s*\((?:the )?["“]?([A-Z][\w&-]{1,15})["”]?\)""")
 _LONGEST_NAME = 100

@@ -23,6 +23,7 @@ _CUES: dict[State, re.Pattern[str]] = {
 _ADJECTIVE = re.compile(r"\b(former|previous|ex|proposed|prospective)[ -]((?:\w+ ?){1,3})")
 _ENDED = re.compile(r"\b(?:was|were|had|led|ran|\w+ed)\b.*(?<!not )\buntil\b")
 _PRESENT = re.compile(r"\b(?:is|are|does|do|has|have|current(?:ly)?|now)\b|^(?:who|wh\w+ \w+) (?!was)\w+s\b")
+_OTHER_STATE = re.compile(r"\b(?:former(?:ly)?|previous(?:ly)?|used? to|no longer|not|never)\b|n['’]t\b")
 _ASKS_ABOUT: dict[State, re.Pattern[str]] = {
     "former": re.compile(r"\b(?:former(?:ly)?|previous(?:ly)?|ex|old|before|used to|no longer|until)\b"),
     "denied": re.compile(r"\b(?:not|never|no|cannot|den[iy]\w*|refus\w+|declin\w+|reject\w*|fail\w*)\b|n['’]t\b"),
@@ -61,3 +62,8 @@ def can_answer(state: State, question: str) -> bool:
     if state == "asserted" or _ASKS_ABOUT[state].search(question):
         return True
     return state == "former" and not _PRESENT.search(question)
+
+
+def asks_other_state(question: str, row: str) -> bool:
+    """Whether the question asks what was or is not so, of a table row that only says what is."""
+    return bool(_OTHER_STATE.search(question)) and not _OTHER_STATE.search(row.lower())

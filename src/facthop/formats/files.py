@@ -51,7 +51,11 @@ def find_files(root: Path, exclude: Sequence[str]) -> Iterator[File | Problem]:
     """The files at or below the path, in a fixed order. Hidden files and folders are passed over."""
 
     def wanted(path: Path) -> bool:
-        forms = (path.name, path.relative_to(root).as_posix(), f"{root.name}/{path.relative_to(root).as_posix()}")
+        forms = (
+            path.name,
+            path.relative_to(root).as_posix(),
+            f"{root.name}/{path.relative_to(root).as_posix()}",
+        )
         return not any(fnmatch(form, pattern.rstrip("/")) for form in forms for pattern in exclude)
 
     given, root = root, Path(os.path.abspath(root))  # noqa: PTH100 - resolving a link would change the name

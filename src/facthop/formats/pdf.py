@@ -132,7 +132,7 @@ def _rows(header: list[_Cell], lines: list[_Line], above: _Line) -> tuple[list[l
         places = [_column(cell, header) for cell in line.cells]
         if None in places or above.bottom - line.top > _ROW_GAP * line.height:
             break
-        starts_row = places[0] == 0 and above.bottom - line.top > -line.height / 2 or not rows
+        starts_row = (places[0] == 0 and above.bottom - line.top > -line.height / 2) or not rows
         if starts_row and len(places) == 1 and _ends_table(line, lines[used + 1 :]):
             break
         if starts_row:

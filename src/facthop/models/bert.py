@@ -58,7 +58,7 @@ class BertEncoder(_Bert):
     def encode(self, texts: Sequence[str]) -> Vectors:
         def pool(_: Any, states: Vectors) -> Vectors:
             vector: Vectors = states[0] if self._about["pool_first_token"] else states.mean(axis=0)
-            return vector / np.linalg.norm(vector)
+            return vector / float(np.linalg.norm(vector))
 
         return np.array(self._map([self._tokenizer.encode(text) for text in texts], pool), dtype=np.float32)
 

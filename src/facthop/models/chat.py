@@ -33,10 +33,17 @@ _PLAN_EXAMPLES = [
     ),
 ]
 _DAIRY = "Ana Brel bought Vale Dairy in 1998. She lives in Ely."
-_DAIRY_FACTS = [("Vale Dairy", "owner", "Ana Brel"), ("Vale Dairy", "year bought", "1998"), ("Ana Brel", "lives in", "Ely")]
+_DAIRY_FACTS = [
+    ("Vale Dairy", "owner", "Ana Brel"),
+    ("Vale Dairy", "year bought", "1998"),
+    ("Ana Brel", "lives in", "Ely"),
+]
 _FIELDS = ("subject", "relation", "value")
 _EXTRACT_EXAMPLES = [
-    ({"title": "Dairies", "text": _DAIRY}, {"facts": [dict(zip(_FIELDS, fact, strict=True)) for fact in _DAIRY_FACTS]})
+    (
+        {"title": "Dairies", "text": _DAIRY},
+        {"facts": [dict(zip(_FIELDS, fact, strict=True)) for fact in _DAIRY_FACTS]},
+    )
 ]
 _READ_EXAMPLES: list[tuple[Any, Any]] = [
     ({"text": _DAIRY, "question": "Where was Ana Brel born?"}, {"answer": None}),
@@ -47,7 +54,12 @@ _LOG_ODDS = 5.0
 
 
 def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
 
 
 _STRING = {"type": "string"}

@@ -25,6 +25,10 @@ class Models:
         self._encoders: dict[str, Encoder] = {}
         if self._base_url and not model:
             raise InputError("--base-url needs --model, the name of a model on that server.")
+        if self._base_url:
+            from facthop.models.endpoint import checked_host
+
+            checked_host(self._base_url)
         if not self._base_url and self._model != BUILT_IN and not self._trained_files(self._model):
             raise InputError(
                 f"{model} is not a folder written by `facthop train`. For a chat model, serve it with "
@@ -43,6 +47,10 @@ class Models:
         own = Path(folder or "", name)
         return own if folder not in (None, BUILT_IN) and own.is_file() else SHIPPED / name
 
+    def fingerprint(self) -> list[str]:
+        """Differs when the trained weights do."""
+        return [hub.sha256(self.weights(shipped.name)) for shipped in sorted(SHIPPED.iterdir())]
+
     def download(self, encoder: str | None = None) -> None:
         """Fetch and convert every local model, so that later runs need no network."""
         self.encoder(encoder or hub.ENCODER.name)
@@ -59,7 +67,9 @@ class Models:
         from facthop.models.bert import BertEncoder
 
         if name not in self._encoders:
-            self._encoders[name] = BertEncoder(prepare(hub.ENCODER if name == hub.ENCODER.name else hub.Checkpoint(name)))
+            self._encoders[name] = BertEncoder(
+                prepare(hub.ENCODER if name == hub.ENCODER.name else hub.Checkpoint(name))
+            )
         return self._encoders[name]
 
     @cached_property

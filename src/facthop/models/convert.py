@@ -29,9 +29,9 @@ class _Weights:
         self._file: Any = safe_open(path, "np")
         stored = self._file.keys()
         self.names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
-        self._adapter: Any = adapter and safe_open(adapter, "np")
-        self._adapted = set(self._adapter.keys()) if adapter else set()
-        if adapter and (self._adapter.metadata() or {}).get("base_sha256") != base_sha256:
+        self._adapter: Any = safe_open(adapter, "np") if adapter else None
+        self._adapted = set(self._adapter.keys()) if self._adapter else set()
+        if self._adapter and (self._adapter.metadata() or {}).get("base_sha256") != base_sha256:
             raise ModelError(f"{adapter} was trained for another model. Train it again with `facthop train sft`.")
 
     def __getitem__(self, name: str) -> Array:
@@ -68,10 +68,17 @@ def convert(source: Path, adapter: Path | None, target: Path) -> None:
     spec.optimize(quantization="int8")
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
-    save_file({name: weights[name] for name in weights.names if name.startswith(_HEADS)}, target / "heads.safetensors")
+    save_file(
+        {name: weights[name] for name in weights.names if name.startswith(_HEADS)},
+        target / "heads.safetensors",
+    )
     pooling = source / "1_Pooling/config.json"
     first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token", False)
-    about = {"sha256": digest, "pool_first_token": first_token, "token_types": config.get("type_vocab_size", 1)}
+    about = {
+        "sha256": digest,
+        "pool_first_token": first_token,
+        "token_types": config.get("type_vocab_size", 1),
+    }
     (target / "about.json").write_text(json.dumps(about), encoding="utf-8")
 
 

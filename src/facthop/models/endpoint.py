@@ -38,7 +38,7 @@ class Endpoint:
 
     def __init__(self, base_url: str, model: str) -> None:
         self.model = model
-        host = _checked_host(base_url)
+        host = checked_host(base_url)
         self._url = base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         # OPENAI_API_KEY is often set for other programs, and must not go to whichever server is named here.
         fallback = os.environ.get("OPENAI_API_KEY", "") if host == "api.openai.com" else ""
@@ -69,9 +69,17 @@ class Endpoint:
         return reply
 
     def _complete(self, messages: list[dict[str, str]], max_tokens: int, schema: dict[str, Any] | None) -> Reply:
-        body: dict[str, Any] = {"model": self.model, "messages": messages, "temperature": 0, "max_tokens": max_tokens}
+        body: dict[str, Any] = {
+            "model": self.model,
+            "messages": messages,
+            "temperature": 0,
+            "max_tokens": max_tokens,
+        }
         if schema:
-            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": schema},
+            }
         if "max_tokens" in self._dropped:
             body["max_completion_tokens"] = max_tokens
         response = self._post({name: value for name, value in body.items() if name not in self._dropped})
@@ -137,7 +145,7 @@ def is_local(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _checked_host(base_url: str) -> str:
+def checked_host(base_url: str) -> str:
     try:
         parts = urlsplit(base_url)
         is_valid = parts.scheme in ("http", "https") and parts.port != 0 and base_url.isprintable()

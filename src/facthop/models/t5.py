@@ -30,7 +30,10 @@ class _T5:
         results = self._model.translate_batch(sources, return_end_token=True, max_input_length=512, **options)
         return [
             [
-                (spelling.restore(self._tokenizer.decode([int(token) for token in tokens])), _END_ID in tokens)
+                (
+                    spelling.restore(self._tokenizer.decode([int(token) for token in tokens])),
+                    _END_ID in tokens,
+                )
                 for tokens in result.hypotheses
             ]
             for spelling, result in zip(spellings, results, strict=True)

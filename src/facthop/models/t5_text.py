@@ -6,8 +6,6 @@ from typing import Any
 from facthop.models.protocols import Triple
 from facthop.text import unaccent
 
-
-
 EXTRACTOR_WINDOW = 360
 
 _UNKNOWN_ID = 2

@@ -61,7 +61,8 @@ class Store:
                 if document.text[passage.start : passage.end] != passage.text:
                     yield Problem(document.name, f"the passage at {passage.start} differs from the document")
                 cited = self.database.execute(
-                    "SELECT id, value, start, end FROM sources JOIN facts ON id = fact WHERE passage = ?", number
+                    "SELECT id, value, start, end FROM sources JOIN facts ON id = fact WHERE passage = ?",
+                    number,
                 )
                 for fact, value, start, end in cited:
                     is_stated = any(value == v for _, v in passage.cells)

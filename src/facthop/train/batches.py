@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from facthop.models.t5_text import Spelling
-from facthop.train.planner_examples import Pair, planner_examples
 from facthop.train.extractor_examples import extractor_examples
+from facthop.train.planner_examples import Pair, planner_examples
 from facthop.train.reader_examples import Reading, reader_examples
 from facthop.train.sources import Material
 

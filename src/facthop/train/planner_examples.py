@@ -62,7 +62,10 @@ def _steps(material: Material) -> Iterator[Pair]:
     for row in material.public("decompositions/musique_train.jsonl.gz"):
         steps = [step["question"].partition(" >> ") for step in row["question_decomposition"]]
         if all(relation in wordings and ("#" in name or name in row["question"]) for name, _, relation in steps):
-            yield row["question"], " ; ".join(_lookup(wordings[relation], name) for name, _, relation in steps)
+            yield (
+                row["question"],
+                " ; ".join(_lookup(wordings[relation], name) for name, _, relation in steps),
+            )
 
 
 def _triples(material: Material) -> Iterator[Pair]:

@@ -1,12 +1,13 @@
 """A training run's settings, read from a TOML file."""
 
+import math
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "reader")
+TASKS = ("planner", "extractor", "reader", "judge")
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,23 @@ class Recipe:
     task: str
     examples: Path
     mix: dict[str, float]
-    held_out: list[str]
-    rank: int
-    learning_rate: float
-    batch_size: int
+    held_out: list[str] = field(default_factory=list)
+    rank: int = 8
+    learning_rate: float = 1e-3
+    batch_size: int = 8
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(count, int) and count > 0 for count in (self.rank, self.batch_size)):
+            raise ValueError("rank and batch_size must be whole numbers above 0")
+        amounts = [self.learning_rate, *dict(self.mix).values()]
+        if not all(isinstance(amount, int | float) and 0 <= amount < math.inf for amount in amounts):
+            raise ValueError("learning_rate and each share of the mix must be numbers from 0 up")
+
+
+def debug_recipe() -> Recipe:
+    """A planner trained on a few examples that ship with the package."""
+    return Recipe("planner", Path(__file__).parent / "debug", {"written": 10}, batch_size=4)
 
 
 def load_recipe(path: Path) -> Recipe:

@@ -56,11 +56,14 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.0, fused=True)
     run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, batches]).encode()).hexdigest()
     first = _resume(checkpoint, run, weights, optimizer)
+    bfloat16 = _has_fast_bfloat16(device)
     started, losses = time.monotonic(), []
     for step in range(first, len(batches)):
         rise, fall = (step + 1) / (_WARM_UP * len(batches)), 1 - step / len(batches)
         optimizer.param_groups[0]["lr"] = recipe.learning_rate * min(rise, fall)
-        loss = model(**{name: torch.tensor(rows, device=device) for name, rows in batches[step].items()}).loss
+        batch = {name: torch.tensor(rows, device=device) for name, rows in batches[step].items()}
+        with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
+            loss = model(**batch).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
@@ -73,6 +76,13 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
             log.info("step %d of %d, loss %.3f, %.0f minutes left", step + 1, len(batches), recent, left)
     checkpoint.unlink(missing_ok=True)
     return weights
+
+
+def _has_fast_bfloat16(device: str) -> bool:
+    """Processors without instructions for it emulate it, which is slower than float32."""
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported())
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _save(path: Path, run: str, step: int, weights: dict[str, Any], optimizer: Any) -> None:

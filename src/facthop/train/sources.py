@@ -10,8 +10,8 @@ from typing import TypeVar
 from facthop.build.passages import split_passages
 from facthop.errors import InputError
 from facthop.formats.files import File, read_layout
-from facthop.records import Passage
 from facthop.formats.json_lines import Row, read_rows
+from facthop.records import Passage
 from facthop.train.recipe import Recipe
 
 Example = TypeVar("Example")

@@ -1,0 +1,3 @@
+from facthop.cli import main
+
+main()

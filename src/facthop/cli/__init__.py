@@ -1,0 +1,55 @@
+"""The command line: parse, call, show."""
+
+import io
+import os
+import sys
+
+import typer
+
+from facthop import __version__
+from facthop.cli import asking, building, inspecting, measuring, models, output, training
+from facthop.errors import FacthopError
+
+app = typer.Typer(
+    help="Turn documents into facts, and answer multi-hop questions with citations.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(building.add, building.extract, asking.ask, asking.search),
+    *(inspecting.facts, inspecting.documents, inspecting.show, inspecting.info, inspecting.check),
+):
+    app.command()(command)
+app.command("eval")(measuring.evaluate)
+app.add_typer(training.app, name="train")
+app.add_typer(models.app, name="models")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"facthop {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print the version."),
+) -> None:
+    output.show_logs()
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="facthop")
+    except FacthopError as error:
+        output.warn(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        output.warn(f"Error: {error}. Check the path, its permissions and the free disk space.")
+        sys.exit(1)

@@ -1,0 +1,100 @@
+"""`facthop eval`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from facthop.cli import options, output
+from facthop.cli.settings import chosen
+from facthop.evaluate import run
+from facthop.evaluate.datasets import HUB_FILES, load_dataset
+from facthop.evaluate.predictions import read_predictions
+from facthop.evaluate.report import summarise
+from facthop.evaluate.systems import BASELINES
+from facthop.formats.json_lines import Row
+from facthop.knowledge_base import REASONERS
+
+
+def evaluate(
+    datasets: Annotated[
+        list[str], Argument(metavar="DATASET...", help=f"Files, or from the hub: {', '.join(HUB_FILES)}.")
+    ],
+    corpus: Annotated[list[Path] | None, Option(metavar="PATH", help="Documents to add to the pooled base.")] = None,
+    reasoner: Annotated[list[str] | None, Option(metavar="NAME", help="Default: auto, unless --baseline.")] = None,
+    baseline: Annotated[list[str] | None, Option(metavar="NAME", help=f"{', '.join(BASELINES)}.")] = None,
+    guess: options.Guess = False,
+    no_extract: options.NoExtract = False,
+    k: Annotated[int, Option("-k", min=1, metavar="N", help="Passages that RAG reads; depth of recall.")] = 5,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Ask a sample of this size.")] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="For the sample and the intervals.")] = 0,
+    shard: Annotated[str, Option(metavar="I/N", help="Ask one share; a run without it merges them.")] = "1/1",
+    folder: Annotated[Path, Option("--output", metavar="DIR", help="For bases and predictions.")] = Path(
+        "facthop-eval"
+    ),
+    predictions: Annotated[list[Path] | None, Option(metavar="FILE", help="Score these; ask nothing.")] = None,
+    retrieval: Annotated[list[Path] | None, Option(metavar="FILE", help="RAG reads these search results.")] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    encoder: options.Encoder = None,
+    planner: options.Planner = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Measure answers against a data set. Run it again to resume."""
+    for flag, names, choices in (
+        ("--reasoner", reasoner, REASONERS),
+        ("--baseline", baseline, tuple(BASELINES)),
+    ):
+        for name in names or ():
+            options.check_choice(flag, name, choices)
+    if retrieval and not any(BASELINES[name] for name in baseline or ()):
+        raise BadParameter("Add --baseline rag-keyword or rag-dense to read it.", param_hint="--retrieval")
+    settings = run.Settings(
+        systems=list(dict.fromkeys([*(reasoner or ()), *(baseline or ())])) or ["auto"],
+        output=folder,
+        kb=kb,
+        corpus=corpus or (),
+        models=chosen(model, base_url, encoder, planner),
+        guess=guess,
+        extract=not no_extract,
+        k=k,
+        seed=seed,
+        shard=_shard(shard),
+        retrieval=retrieval or (),
+    )
+    failed = False
+    with output.long_work() as progress:
+        for data in [load_dataset(source, limit, seed) for source in datasets]:
+            if predictions:
+                scores = summarise(run.share_of(data, settings.shard), read_predictions(predictions), k, seed)
+                reports = iter([{"dataset": data.name, "system": "saved", **scores}])
+            else:
+                reports = run.evaluate(data, settings, progress)
+            for report in reports:
+                (output.emit if as_json else _show)(report)
+                failed = failed or bool(report["failed"] or report["bad_citations"])
+    raise Exit(failed)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise BadParameter("Write it as 2/4, for the second of four.", param_hint="--shard")
+    return int(match[1]), int(match[2])
+
+
+def _show(report: Row) -> None:
+    output.say(f"\n{output.one_line(report['dataset'])}, {report['system']} (mean and 95% interval)")
+    for kind, scores in [("all", report), *report["by_type"].items()]:
+        output.say(f"  {output.one_line(kind)}: {output.counted(scores['questions'], 'question')}")
+        for name, (low, high) in scores["intervals"].items():
+            digits = 2 if name == "seconds" else 1
+            label = name.replace("_", " ")
+            output.say(f"    {label:<26}{scores[name]:6.{digits}f}  ({low:.{digits}f} to {high:.{digits}f})")
+    output.say(
+        f"  {report['failed']} failed or missing; {report['bad_citations']} of {report['citations']} citations bad"
+    )
+    if "predictions" in report:
+        output.say(f"  {output.counted(report['documents'], 'document')}; predictions in {report['predictions']}")

@@ -1,0 +1,56 @@
+"""`facthop models`."""
+
+from pathlib import Path
+
+import typer
+
+from facthop.cli import options, output, settings
+from facthop.models.cache import cache_folder
+from facthop.models.choice import Models
+
+app = typer.Typer(help="Download models, or remember which to use.", no_args_is_help=True)
+
+
+@app.command()
+def download(
+    model: options.Model = None,
+    encoder: options.Encoder = None,
+    planner: options.Planner = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Fetch and prepare the local models, for use without a network, and print their folder."""
+    choices = settings.chosen(model, None, encoder, planner)
+    if not choices["encoder"] and kb.exists():
+        with options.opened(kb) as base:
+            choices["encoder"] = base.info()["encoder"]
+    with output.long_work():
+        Models(choices["model"], choices["base_url"], choices["planner"]).download(choices["encoder"])
+    if as_json:
+        output.emit({"folder": str(cache_folder())})
+    else:
+        output.say(str(cache_folder()))
+
+
+@app.command()
+def use(
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    encoder: options.Encoder = None,
+    planner: options.Planner = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Remember these models for later commands, in place of any before. With none, go back to the built-in ones."""
+    Models(model, base_url, planner)  # refuses a choice that cannot work
+    choices = {"model": model if base_url else _absolute(model), "base_url": base_url}
+    choices |= {"encoder": _absolute(encoder), "planner": _absolute(planner)}
+    settings.remember(choices)
+    if as_json:
+        output.emit({"settings": str(settings.settings_file()), **choices})
+    else:
+        output.say(f"Saved in {settings.settings_file()}.")
+
+
+def _absolute(name: str | None) -> str | None:
+    return str(Path(name).resolve()) if name and Path(name).is_dir() else name

@@ -1,0 +1,39 @@
+"""The options that commands share, and the knowledge base that they describe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from facthop.cli.output import long_work
+from facthop.errors import InputError
+from facthop.knowledge_base import KnowledgeBase
+
+DEFAULT_KB = Path("facthop.db")
+
+Kb = Annotated[Path, Option("--kb", envvar="FACTHOP_KB", metavar="FILE", help="The knowledge base.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+Guess = Annotated[bool, Option("--guess", help='Answer on any evidence, in place of "unknown".')]
+NoExtract = Annotated[bool, Option("--no-extract", help="Index only; leave facts to a later `extract`.")]
+Model = Annotated[str | None, Option("--model", help="built-in, a trained folder, or a model's name at --base-url.")]
+BaseUrl = Annotated[
+    str | None,
+    Option("--base-url", metavar="URL", help="An OpenAI-compatible server; key in FACTHOP_API_KEY."),
+]
+Encoder = Annotated[str | None, Option("--encoder", help="A hub id or folder. Embeds the base again if it differs.")]
+Planner = Annotated[str | None, Option("--planner", help="built-in or a trained folder. Default: --model plans.")]
+
+
+@contextmanager
+def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterator[KnowledgeBase]:
+    if not create and not path.exists():
+        raise InputError(f"There is no knowledge base at {path}. Make one with `facthop add PATH`, or give --kb.")
+    with long_work() as progress, KnowledgeBase(path, **models, progress=progress) as kb:
+        yield kb
+
+
+def check_choice(flag: str, given: str | None, choices: tuple[str, ...]) -> None:
+    if given is not None and given not in choices:
+        raise BadParameter(f"{given!r} is not one of {', '.join(choices)}.", param_hint=flag)

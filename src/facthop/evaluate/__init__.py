@@ -1,0 +1,1 @@
+"""Measures reasoners and baselines on question sets."""

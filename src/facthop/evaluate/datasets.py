@@ -1,0 +1,78 @@
+"""Finds a data set, in a file or on the hub, and picks the questions to ask."""
+
+import csv
+import io
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from facthop.errors import InputError
+from facthop.evaluate.questions import Question, parse_questions
+from facthop.formats.decoding import decode
+from facthop.formats.json_lines import Row, read_bytes, read_rows
+
+HUB_FILES = {
+    "hotpotqa": ("hotpotqa/hotpot_qa", "distractor/validation-00000-of-00001.parquet"),
+    "musique": ("dgslibisey/MuSiQue", "musique_ans_v1.0_dev.jsonl"),
+    "2wiki": ("kamelliao/2wikimultihopqa", "data/dev.json"),
+    "popqa": ("akariasai/PopQA", "test.tsv"),
+}
+_POPQA_ARTICLES = ("ryannoonan/popqa-wikipedia-contexts", "popqa_contexts.jsonl.gz")
+_LONG_TAIL = 100  # monthly page views
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    questions: list[Question]
+
+
+def load_dataset(source: str, limit: int | None, seed: int) -> DataSet:
+    """With a limit, a seeded sample in the file's order. A smaller sample is part of a larger one."""
+    if source in HUB_FILES and not Path(source).is_file():
+        rows = _read(_download(*HUB_FILES[source]))
+        rows = _long_tail(rows) if source == "popqa" else rows
+    else:
+        rows = _read(Path(source))
+    questions = parse_questions(rows, source)
+    order = random.Random(seed).sample(range(len(questions)), len(questions))
+    return DataSet(source, [questions[number] for number in sorted(order[:limit])])
+
+
+def _read(path: Path) -> list[Row]:
+    suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
+    if suffix not in (".parquet", ".tsv", ".csv"):
+        return read_rows(path)
+    try:
+        if suffix == ".parquet":
+            from pyarrow import parquet
+
+            return list(parquet.read_table(path).to_pylist())
+        lines = io.StringIO(decode(read_bytes(path)))
+        rows = csv.DictReader(lines, delimiter="\t" if suffix == ".tsv" else ",", restkey="", strict=True)
+        return [{name.strip().lower(): cell or None for name, cell in row.items()} for row in rows]
+    except ImportError as error:
+        raise InputError(f"{path} is a Parquet file. Run `pip install 'facthop[parquet]'` to read it.") from error
+    except (InputError, OSError, ValueError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _long_tail(rows: list[Row]) -> list[Row]:
+    articles = {row["requested_title"]: row.get("paragraphs") for row in read_rows(_download(*_POPQA_ARTICLES))}
+    rows = [row for row in rows if float(row["s_pop"]) < _LONG_TAIL]
+    for row in rows:
+        if paragraphs := articles.get(row["s_wiki_title"]):
+            row["paragraphs"] = [{"title": row["s_wiki_title"], "text": "\n\n".join(paragraphs), "is_supporting": True}]
+    return rows
+
+
+def _download(repository: str, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(repository, name, repo_type="dataset"))
+    except Exception as error:  # the hub client raises its own errors, its HTTP library's and OSError
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Could not download {name} from {repository}: {reason}\nGet the file another way and give its path."
+        ) from error

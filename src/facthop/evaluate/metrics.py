@@ -1,0 +1,62 @@
+"""Scores of one prediction, as HotpotQA defines them, and intervals for their means."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from facthop.evaluate.questions import Paragraph
+from facthop.formats.json_lines import Row
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ALL_OR_NOTHING = ("yes", "no", "noanswer")
+_RESAMPLES = 1000
+
+
+def normalise(text: str) -> str:
+    return " ".join(re.sub(r"\b(?:a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split())
+
+
+def exact_match(answer: str | None, golds: Sequence[str]) -> float:
+    return float(answer is not None and normalise(answer) in map(normalise, golds))
+
+
+def f1(answer: str | None, golds: Sequence[str]) -> float:
+    return 0.0 if answer is None else max(_f1(normalise(answer), normalise(gold)) for gold in golds)
+
+
+def _f1(answer: str, gold: str) -> float:
+    if answer == gold:
+        return 1.0
+    if answer in _ALL_OR_NOTHING or gold in _ALL_OR_NOTHING:
+        return 0.0
+    shared = (Counter(answer.split()) & Counter(gold.split())).total()
+    return 2 * shared / (len(answer.split()) + len(gold.split()))
+
+
+def top_documents(results: Sequence[Row], k: int) -> list[Row]:
+    """The results that lie in the first `k` distinct documents. A pooled paragraph is one document."""
+    documents = list(dict.fromkeys(result["document"] for result in results))[:k]
+    return [result for result in results if result["document"] in documents]
+
+
+def recall(results: Sequence[Row], supporting: Sequence[Paragraph], k: int) -> float:
+    top = top_documents(results, k)
+    return sum(any(_is_from(result, gold) for result in top) for gold in supporting) / len(supporting)
+
+
+def _is_from(result: Row, gold: Paragraph) -> bool:
+    """Titles repeat, so the words must match too where the data set gives them."""
+    name = re.sub(r" #[0-9a-f]{8,}$", "", result["document"])
+    is_named = name == gold.title or (gold.text is None and name.endswith(f"/{gold.title}"))
+    return is_named and (gold.text is None or "".join(result["text"].split()) in "".join(gold.text.split()))
+
+
+def interval(scores: Sequence[float], seed: int) -> tuple[float, float]:
+    """The 95% percentile bootstrap interval of the mean."""
+    values, random = np.array(scores), np.random.default_rng(seed)
+    means = [random.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(low), float(high)

@@ -1,0 +1,100 @@
+"""Reads questions in the layouts of HotpotQA, 2WikiMultiHopQA, MuSiQue and PopQA, or a user's own."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from facthop.errors import InputError
+from facthop.formats.json_lines import Row
+from facthop.text import storable
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """`text` is None where a data set names its evidence but does not give it."""
+
+    title: str
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """An unanswerable question has no `answers`."""
+
+    id: str
+    text: str
+    answers: tuple[str, ...]
+    type: str
+    paragraphs: tuple[Paragraph, ...]
+    supporting: tuple[Paragraph, ...]
+
+
+def parse_questions(rows: list[Row], origin: str) -> list[Question]:
+    questions: dict[str, Question] = {}
+    for number, row in enumerate(rows, 1):
+        try:
+            question = _question(row, number)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f'{origin}: row {number} cannot be used ({error!r}). Each needs a "question" and an "answer", '
+                "which is null if the documents do not give it."
+            ) from error
+        if questions.setdefault(question.id, question) is not question:
+            raise InputError(f"{origin}: the id {question.id!r} is used twice. Give each question its own.")
+    if not questions:
+        raise InputError(f"{origin} holds no questions.")
+    return list(questions.values())
+
+
+def _question(row: Row, number: int) -> Question:
+    if not row["question"].strip():
+        raise ValueError("the question is empty")
+    name = str(next((row[field] for field in ("id", "_id") if row.get(field) is not None), number))
+    hops = re.match(r"\dhop(?=\d?__)", name)
+    if hops and row.get("answerable") is False:
+        name += " unanswerable"  # MuSiQue's full split repeats each id
+    paragraphs, supporting = _evidence(row)
+    kind = row.get("type") or row.get("prop") or (hops[0] if hops else "untyped")
+    return Question(
+        storable(name), storable(row["question"]), _answers(row), storable(str(kind)), paragraphs, supporting
+    )
+
+
+def _answers(row: Row) -> tuple[str, ...]:
+    given = next((row[field] for field in ("possible_answers", "answers") if row.get(field)), None) or row["answer"]
+    if given is None or row.get("answerable") is False:
+        return ()
+    if row.get("possible_answers") and isinstance(given, str):
+        given = json.loads(given)
+    listed = [*_listed(given), *_listed(row.get("answer_aliases"))]
+    return tuple(("no", "yes")[answer] if isinstance(answer, bool) else storable(str(answer)) for answer in listed)
+
+
+def _evidence(row: Row) -> tuple[tuple[Paragraph, ...], tuple[Paragraph, ...]]:
+    if listed := row.get("paragraphs"):
+        paragraphs = [_paragraph(item["title"], item.get("paragraph_text") or item["text"]) for item in listed]
+        marked = [found for found, item in zip(paragraphs, listed, strict=True) if item.get("is_supporting")]
+        return tuple(paragraphs), tuple(marked)
+    paragraphs = [_paragraph(title, lines) for title, lines in _pairs(row.get("context"))]
+    titles = [title for title, _ in _pairs(row.get("supporting_facts"))]
+    titles += _listed(row.get("supporting_documents") or row.get("s_wiki_title"))
+    by_title = {paragraph.title: paragraph for paragraph in paragraphs}
+    return tuple(paragraphs), tuple(by_title.get(title, Paragraph(title)) for title in dict.fromkeys(titles))
+
+
+def _paragraph(title: str, text: str | list[str]) -> Paragraph:
+    joined = text if isinstance(text, str) else " ".join(line.strip() for line in text)
+    return Paragraph(storable(title).strip(), storable(joined))
+
+
+def _pairs(field: Any) -> list[Any]:
+    """The official files list `[title, content]`; the hub's copies hold two columns."""
+    if isinstance(field, dict):
+        [content] = (column for name, column in field.items() if name != "title")
+        return list(zip(field["title"], content, strict=True))
+    return list(field) if isinstance(field, list) else []
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

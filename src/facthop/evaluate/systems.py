@@ -1,0 +1,74 @@
+"""What is measured: the reasoners, and baselines that use the same models."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from facthop.errors import InputError, ReplyError
+from facthop.evaluate.metrics import normalise, top_documents
+from facthop.evaluate.questions import Question
+from facthop.formats.json_lines import Row
+from facthop.knowledge_base import KnowledgeBase
+from facthop.models.choice import Models
+
+BASELINES = {"closed-book": None, "rag-keyword": "keyword", "rag-dense": "dense"}
+
+_PASSAGES_A_DOCUMENT = 4
+
+
+@dataclass(frozen=True)
+class Systems:
+    """`saved` holds search results by question id, which the RAG baselines read in place of searching."""
+
+    kb: KnowledgeBase
+    models: Models
+    k: int
+    guess: bool
+    saved: Mapping[str, Row] | None
+
+    def predict(self, system: str, question: Question) -> Row:
+        started = time.perf_counter()
+        try:
+            row = self._baseline(system, question) if system in BASELINES else self._reason(system, question)
+        except ReplyError as error:
+            row = {"answer": None, "error": str(error)}
+        return {
+            "id": question.id,
+            "question": question.text,
+            "seconds": round(time.perf_counter() - started, 3),
+            **row,
+        }
+
+    def _reason(self, reasoner: str, question: Question) -> Row:
+        """Its ranking, for recall, is the passages that it cites and then the default search."""
+        answer = self.kb.ask(question.text, reasoner=reasoner, guess=self.guess)
+        sources = [step.source for step in answer.steps if step.source]
+        cited = [{"document": s.document, "start": s.start, "end": s.end, "text": s.quote} for s in sources]
+        return {
+            **answer.to_dict(),
+            "results": top_documents(cited + self._search(question, None), self.k),
+            "citations": len(sources),
+            "bad_citations": sum(self.kb.show(s.document).text[s.start : s.end] != s.quote for s in sources),
+        }
+
+    def _baseline(self, system: str, question: Question) -> Row:
+        retriever = BASELINES[system]
+        results = (
+            [] if retriever is None else self._saved(question) if self.saved else self._search(question, retriever)
+        )
+        passages = "".join(f"{result['document']}: {result['text']}\n\n" for result in results[: self.k])
+        way_out = "" if self.guess else ' If you cannot tell, say "unknown".'
+        prompt = f"{passages}Answer in as few words as possible.{way_out}\nQuestion: {question.text}\nAnswer:"
+        answer = self.models.generator.generate(prompt).strip()
+        row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer}
+        return row | {"results": top_documents(results, self.k)} if retriever else row
+
+    def _search(self, question: Question, retriever: str | None) -> list[Row]:
+        hits = self.kb.search(question.text, k=self.k * _PASSAGES_A_DOCUMENT, retriever=retriever)
+        return [hit.to_dict() for hit in hits]
+
+    def _saved(self, question: Question) -> list[Row]:
+        row = (self.saved or {}).get(question.id, {})
+        if "results" not in row:
+            raise InputError(f"--retrieval has no results for question {question.id}. Save them with `search --json`.")
+        return list(row["results"])

@@ -1,0 +1,77 @@
+"""The comparisons of a plan, computed from the values found."""
+
+from datetime import date
+from os.path import commonprefix
+
+from facthop.text import terms, words
+from facthop.values import Date, Quantity, as_date, comparable, parse_value
+
+_SHORTEST_STEM = 4
+_LONGEST_ENDING = 3
+
+
+def compute(operation: str, values: list[str], labels: list[str]) -> str | None:
+    """The result, or None if the values cannot be compared or tie."""
+    if operation in ("same", "differ"):
+        is_same = all(_same(values[0], other) for other in values[1:])
+        return "yes" if is_same == (operation == "same") else "no"
+    if operation in ("gap", "days"):
+        return _difference(values, in_days=operation == "days")
+    order = comparable(values)
+    if order is None:
+        return None
+    if operation in ("less", "more"):
+        if order[0] == order[1] and parse_value(values[0]) != parse_value(values[1]):
+            return None  # "1990" and "May 1990" are in no known order
+        return "yes" if (order[0] < order[1] if operation == "less" else order[0] > order[1]) else "no"
+    chosen = min(order) if operation == "min" else max(order)
+    return labels[order.index(chosen)] if order.count(chosen) == 1 else None
+
+
+def _same(one: str, other: str) -> bool:
+    """Equal numbers or dates, or names of which one holds the other, as "Leeds, England" does "Leeds"."""
+    if any(map(str.isdigit, one)) and any(map(str.isdigit, other)):
+        order = comparable([one, other])
+        are_names = all(
+            any(map(str.isupper, text)) and not isinstance(parse_value(text), Date) for text in (one, other)
+        )
+        if order is not None and not are_names:
+            return order[0] == order[1]
+    shorter, longer = sorted((terms(one) or set(words(one)), terms(other) or set(words(other))), key=len)
+    return shorter <= longer or (len(shorter) == len(longer) == 1 and _are_forms(*shorter, *longer))
+
+
+def _are_forms(one: str, other: str) -> bool:
+    """Two forms of a word, such as "Canada" and "Canadian"."""
+    shared = len(commonprefix([one, other]))  # noqa: RUF071 - these are words, not paths
+    is_adjective = any(word.endswith(("an", "ish", "es")) for word in (one, other))
+    return is_adjective and shared >= max(_SHORTEST_STEM, max(len(one), len(other)) - _LONGEST_ENDING)
+
+
+def _difference(values: list[str], *, in_days: bool) -> str | None:
+    one, other = map(parse_value, values)
+    if isinstance(one, Quantity) and isinstance(other, Quantity) and not in_days:
+        if comparable(values) is None:
+            return None
+        amount = f"{round(abs(one.amount - other.amount) / one.scale, 6):.15g}"
+        if one.unit and not one.unit[0].isalpha():
+            return f"{one.unit}{float(amount):,.2f}".removesuffix(".00")
+        return f"{amount} {one.written_unit}".strip()
+    first, second = as_date(one), as_date(other)
+    if first is None or second is None or (first.year is None) != (second.year is None):
+        return None
+    if in_days:
+        days = [_day_number(found) for found in (first, second)]
+        return None if days[0] is None or days[1] is None else str(abs(days[0] - days[1]))
+    order = comparable(values)
+    if order is None or first.year is None:
+        return None
+    earlier, later = sorted(order)
+    return str(int(later[0] - earlier[0]) - (later[1:] < earlier[1:]))
+
+
+def _day_number(found: Date) -> int | None:
+    try:
+        return date(found.year or 2001, found.month or 0, found.day or 0).toordinal()
+    except ValueError:
+        return None

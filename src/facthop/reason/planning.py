@@ -1,0 +1,45 @@
+"""Fits a planner's plans to the question, and drops those that would answer a different one."""
+
+import re
+from dataclasses import replace
+
+from facthop.build.mentions import names_in
+from facthop.plans import Computation, Lookup, Plan, references
+from facthop.reason.subjects import as_asked
+
+YES_OR_NO = ("same", "differ", "less", "more")
+
+_OPENS_WITH_VERB = re.compile(r"\W*(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b", re.IGNORECASE)
+_OFFERS_MORE = re.compile(r"\b(?:or|(?:me|us|know|say) (?:who|what|which|when|where|why|how|the))\b")
+_OPENS_WITH_QUESTION_WORD = re.compile(r"\W*(?:who|whose|what|which|when|where|why|how)\b", re.IGNORECASE)
+
+
+def is_yes_or_no(question: str) -> bool:
+    return bool(_OPENS_WITH_VERB.match(question)) and not _OFFERS_MORE.search(question)
+
+
+def usable_plans(plans: list[Plan], question: str) -> list[Plan]:
+    fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
+    return [plan for plan in dict.fromkeys(fitted) if _gives_the_kind_asked(plan, question)]
+
+
+def single_lookup(question: str) -> Plan:
+    """The question as its own one hop, for when the planner writes nothing usable."""
+    names = [question[start:end] for start, end in names_in(question)]
+    plain = question.replace("#", "")  # a user's "#1" is not a reference
+    return (Lookup("answer", max(names, key=len, default=plain), plain),)
+
+
+def _gives_the_kind_asked(plan: Plan, question: str) -> bool:
+    if isinstance(plan[-1], Computation) and plan[-1].operation in YES_OR_NO:
+        return not _OPENS_WITH_QUESTION_WORD.match(question)
+    return not is_yes_or_no(question)
+
+
+def _respelt(step: Lookup | Computation, question: str) -> Lookup | Computation:
+    if isinstance(step, Computation) or references(step.subject):
+        return step
+    subject = as_asked(step.subject, question)
+    if references(subject):
+        return step
+    return replace(step, subject=subject, question=step.question.replace(step.subject, subject, 1))
