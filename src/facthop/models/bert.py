@@ -38,8 +38,10 @@ class _Bert:
 
     def _head(self, name: str, states: Vectors) -> Vectors:
         # einsum, not @: a threaded BLAS would leave threads spinning on the cores that the model needs.
-        output: Vectors = np.einsum("...i,oi->...o", states, self._heads[f"{name}.weight"])
-        return output + self._heads[f"{name}.bias"]
+        output: Vectors = (
+            np.einsum("...i,oi->...o", states, self._heads[f"{name}.weight"]) + self._heads[f"{name}.bias"]
+        )
+        return output
 
     def _pairs(self, question: str, contexts: Sequence[str]) -> list[Any]:
         question = question.encode()[:_LONGEST_QUESTION].decode(errors="ignore")

@@ -1,0 +1,127 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from facthop import KnowledgeBase
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FACTHOP_SETTINGS", str(tmp_path / ".settings.json"))
+    for name in ("FACTHOP_KB", "FACTHOP_API_KEY", "FACTHOP_TIMEOUT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parents[1] / "examples" / "orla-press"
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory, examples):
+    path = tmp_path_factory.mktemp("built") / "orla.db"
+    with KnowledgeBase(path) as kb:
+        assert not kb.add(examples).problems
+    return path
+
+
+@pytest.fixture
+def orla(built):
+    """A copy of the examples' base, at the default path."""
+    shutil.copy(built, "facthop.db")
+    with KnowledgeBase() as kb:
+        yield kb
+
+
+@pytest.fixture
+def kb():
+    with KnowledgeBase() as base:
+        yield base
+
+
+@pytest.fixture
+def write():
+    def write_file(name, content):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, list):
+            content = "".join(json.dumps(row) + "\n" for row in content)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def facthop():
+    """Runs the real command and checks its exit status. With --json, `rows` holds its parsed output."""
+
+    def run(*arguments, status=0, **environment):
+        command = [sys.executable, "-m", "facthop", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        done.rows = [json.loads(line) for line in done.stdout.splitlines()] if "--json" in arguments else None
+        return done
+
+    return run
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    """Gives the replies in `script` in turn, and then whatever `respond` returns for the user's message."""
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.script, self.requests = [], []
+        self.respond = lambda message: "ok"
+
+    def handle_error(self, request, client_address):
+        """A client that timed out has hung up."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append({"body": body, "headers": dict(self.headers), "time": time.monotonic()})
+        script = self.server.script
+        reply = script.pop(0) if script else self.server.respond(body["messages"][-1]["content"])
+        reply = {"content": reply} if isinstance(reply, str) else reply
+        time.sleep(reply.get("delay", 0))
+        choice = {"message": {"content": reply.get("content")}, "finish_reason": reply.get("finish", "stop")}
+        self.send_response(reply.get("status", 200))
+        for name, value in reply.get("headers", {}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply.get("raw", json.dumps({"choices": [choice]})).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+    def do_GET(self):
+        self.send_error(404)
+
+    do_HEAD = do_GET
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as scripted:
+        threading.Thread(target=scripted.serve_forever, args=(0.01,), daemon=True).start()
+        yield scripted
+        scripted.shutdown()

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from facthop.models import hub
+from facthop.models.choice import SHIPPED, Models
+from facthop.models.t5_text import planner_prompt
+from facthop.plans import parse_plan
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+QUESTION = "Where was the founder of Orla Press born?"
+TEXTS = ["Ida Moss, who founded Orla Press, was born in Leeds in 1951.", "Wrens nest low, in hedges."]
+
+
+def reference(architecture, checkpoint, adapter=None):
+    """The plain float32 model, with the adapter added to its weights."""
+    folder = hub.fetch(checkpoint)
+    model = architecture.from_pretrained(folder).eval().requires_grad_(False)
+    parts = load_file(SHIPPED / adapter) if adapter else {}
+    for module in {name.rpartition(".")[0] for name in parts}:
+        down, up = (torch.tensor(parts[f"{module}.lora_{part}"]).float() for part in "AB")
+        model.get_submodule(module).weight += 2 * up @ down
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    return model, tokenizer, lambda *texts: model(**tokenizer(*texts, return_tensors="pt"))
+
+
+def test_the_int8_encoder_and_ranker_agree_with_the_reference():
+    *_, encode = reference(transformers.AutoModel, hub.ENCODER)
+    *_, rank = reference(transformers.AutoModelForSequenceClassification, hub.RANKER)
+    for text, vector in zip(TEXTS, Models().encoder(hub.ENCODER.name).encode(TEXTS), strict=True):
+        plain = encode(text).last_hidden_state[0].mean(0).numpy()
+        assert plain @ vector / np.linalg.norm(plain) > 0.99
+    assert Models().ranker.score(QUESTION, TEXTS) == pytest.approx(
+        [rank(QUESTION, t).logits.item() for t in TEXTS], abs=0.5
+    )
+
+
+def test_the_int8_reader_and_planner_agree_with_the_reference():
+    _, tokenizer, read = reference(transformers.AutoModelForQuestionAnswering, hub.READER, "reader.safetensors")
+    plain, ids = read(QUESTION, TEXTS[0]), tokenizer(QUESTION, TEXTS[0]).input_ids
+    [reading] = Models().reader.read(QUESTION, TEXTS[:1])
+    span = tokenizer.decode(ids[plain.start_logits.argmax() : plain.end_logits.argmax() + 1])
+    assert TEXTS[0][reading.start : reading.end] == span.strip() == "Leeds"
+    model, tokenizer, _ = reference(transformers.AutoModelForSeq2SeqLM, hub.T5, "planner.safetensors")
+    output = model.generate(**tokenizer(planner_prompt(QUESTION), return_tensors="pt"), max_new_tokens=80, num_beams=3)
+    assert Models().planner.plan(QUESTION)[0] == parse_plan(tokenizer.decode(output[0], skip_special_tokens=True))
+
+
+def test_a_debug_run_writes_weights_that_answering_loads(orla, facthop, tmp_path):
+    [run] = facthop("train", "sft", "--debug", "--output", "out", "--json").rows
+    assert any(np.abs(weight).max() > 0 for name, weight in load_file(run["weights"]).items() if name.endswith("_B"))
+    done = facthop("ask", "Who founded Orla Press?", "--planner", "out", FACTHOP_CACHE=str(tmp_path / "cache"))
+    assert "Preparing planner" in done.stderr and done.stdout
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch, tmp_path):
+    from facthop.train import sft
+    from facthop.train.recipe import debug_recipe
+
+    monkeypatch.setattr(sft, "_REPORT_EVERY", 2)
+    whole = load_file(sft.train(debug_recipe(), None, tmp_path / "whole", 3))
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(sft.log, "info", interrupt)
+        sft.train(debug_recipe(), None, tmp_path / "resumed", 3)
+    monkeypatch.setattr(sft.log, "info", interrupt)  # a run from the start would pass step 2 again
+    resumed = load_file(sft.train(debug_recipe(), None, tmp_path / "resumed", 3))
+    assert all(np.allclose(whole[name], resumed[name], atol=1e-3) for name in whole)
