@@ -76,6 +76,11 @@ def test_table_rows_become_facts(kb, write, name, content):
         assert fact.origin == "table" and fact.value in source.quote and "\n" not in source.quote
 
 
+def test_one_odd_name_does_not_change_the_key_column(kb, write):
+    kb.add(write("t.csv", "title,author\n1984,Orwell\0\nEmma,Austen\nDune,Herbert\n"), extract=False)
+    assert triples(kb) == {("1984", "author", "Orwell"), ("Emma", "author", "Austen"), ("Dune", "author", "Herbert")}
+
+
 def test_docx_has_headings_and_tables(kb):
     write_docx("h.docx")
     kb.add("h.docx", extract=False)
@@ -120,7 +125,7 @@ def test_each_unreadable_file_is_named_and_the_rest_finish(facthop, write):
     write("d/cut.pdf", b"%PDF-1.4 oops")
     write("d/fake.docx", b"not a zip")
     write("d/photo.png", b"\x89PNG")
-    write("d/binary.txt", bytes(range(256)))
+    write("d/binary.txt", b"ELF\x01\0\0\0\0\0\0 and so on")
     write("d/ragged.csv", "a,b\n1,2\n3,4\n5,6,7\n")
     write("d/lines.jsonl", '{"title": "Kept", "text": "Gulls fly."}\n{broken\n')
     write_pdf("d/locked.pdf", password="secret")

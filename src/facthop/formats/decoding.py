@@ -12,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _WESTERN_SHARE = 0.15
+_STRAY_NULS = 3  # fixed-width exports leave a few
 
 
 def decode(data: bytes) -> str:
@@ -23,9 +24,9 @@ def decode(data: bytes) -> str:
         if marked:
             raise InputError(f"is damaged at byte {error.start}; save it again as UTF-8") from error
         text = _guess(data)
-    if "\0" in text:
+    if text.count("\0") > _STRAY_NULS:
         raise InputError("holds binary data, not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _bare_utf16(data: bytes) -> str | None:

@@ -52,7 +52,7 @@ def _key_column(rows: list[list[str]], width: int) -> int:
         values = [row[column] for row in rows]
         counts = Counter(values)
         is_unique = "" not in counts and len(counts) == len(values)
-        is_name = all(value[:1].isalpha() and len(value) <= 80 for value in values)
+        is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for value in values) > len(values)
         return is_unique and is_name and column < 3, is_unique and column == 0, -column
 
     return max(range(width), key=merit)

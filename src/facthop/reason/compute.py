@@ -3,7 +3,7 @@
 from datetime import date
 from os.path import commonprefix
 
-from facthop.text import terms, words
+from facthop.text import STOP_WORDS, words
 from facthop.values import Date, Quantity, as_date, comparable, parse_value
 
 _SHORTEST_STEM = 4
@@ -37,14 +37,18 @@ def _same(one: str, other: str) -> bool:
         )
         if order is not None and not are_names:
             return order[0] == order[1]
-    shorter, longer = sorted((terms(one) or set(words(one)), terms(other) or set(words(other))), key=len)
+    shorter, longer = sorted((_singulars(one), _singulars(other)), key=len)
     return shorter <= longer or (len(shorter) == len(longer) == 1 and _are_forms(*shorter, *longer))
+
+
+def _singulars(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in words(text) if word not in STOP_WORDS} or set(words(text))
 
 
 def _are_forms(one: str, other: str) -> bool:
     """Two forms of a word, such as "Canada" and "Canadian"."""
     shared = len(commonprefix([one, other]))  # noqa: RUF071 - these are words, not paths
-    is_adjective = any(word.endswith(("an", "ish", "es")) for word in (one, other))
+    is_adjective = any(word.endswith(("an", "ish", "ese")) for word in (one, other))
     return is_adjective and shared >= max(_SHORTEST_STEM, max(len(one), len(other)) - _LONGEST_ENDING)
 
 
