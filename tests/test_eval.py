@@ -124,3 +124,22 @@ def test_rag_answers_from_saved_retrieval(facthop, write, server):
     model = ["--model", "m", "--base-url", server.url]
     assert "100.0" in facthop("eval", "q.jsonl", "--baseline", "rag-dense", "--retrieval", "saved.jsonl", *model).stdout
     assert len(server.requests) == 1
+
+
+def test_editing_sets_are_asked_before_and_after(facthop, write):
+    old = [["Vale Dairy", "founded by", "Ana Brel"], ["Ana Brel", "place of birth", "Ely"]]
+    new = [["Vale Dairy", "founded by", "Tom Reyl"], ["Tom Reyl", "place of birth", "Hull"]]
+    mquake = {
+        "case_id": 1,
+        "requested_rewrite": [
+            {"subject": "Vale Dairy", "target_new": {"str": "Tom Reyl"}, "target_true": {"str": "Ana Brel"}}
+        ],
+        "questions": [QUESTION, "What colour is the moon?"],
+        **{"answer": "Ely", "new_answer": "Hull"},
+        "orig": {"triples_labeled": old, "new_triples_labeled": new, "new_triples": [[1], [2]], "edit_triples": [[1]]},
+    }
+    confiqa = {"question": QUESTION, "orig_answer": "Ely", "cf_answer": "Hull", "cf_alias": ["Kingston"]}
+    confiqa |= {"orig_path_labeled": repr(list(map(tuple, old))), "cf_path_labeled": repr(list(map(tuple, new)))}
+    first, second = facthop("eval", write("m.jsonl", [mquake]), write("c.json", json.dumps([confiqa])), "--json").rows
+    assert [first[name] for name in ("em", "em_before", "case_em", "case_em_before")] == [50, 50, 100, 100]
+    assert (second["em"], second["em_before"]) == (100, 100)

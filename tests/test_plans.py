@@ -2,7 +2,7 @@ import pytest
 
 from facthop.plans import Computation, Lookup, parse_plan
 from facthop.reason.compute import compute
-from facthop.reason.finder import Finding
+from facthop.reason.findings import Finding
 from facthop.reason.lookup import answer_by_lookups
 from facthop.reason.subjects import as_asked
 

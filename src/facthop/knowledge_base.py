@@ -2,28 +2,51 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
 from facthop.build.indexing import add_paths, adopt_encoder
+from facthop.correcting.editor import Editor
+from facthop.correcting.forgetting import forget
+from facthop.correcting.review import contradictions, open_conflicts
+from facthop.edits.log import EditLog
+from facthop.edits.passages import edit_document, with_edits
 from facthop.errors import InputError, ModelError
+from facthop.formats.files import matches
+from facthop.formats.graphs import Graph, format_to_write, read_graph, write_graph
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
 from facthop.reason.finder import Finder
 from facthop.reason.judge import Judge
 from facthop.reason.lookup import answer_by_lookups
-from facthop.records import AddReport, Answer, Document, ExtractReport, Fact, Hit, Problem, Progress
+from facthop.records import (
+    AddReport,
+    Answer,
+    Conflict,
+    Document,
+    Edit,
+    EditReport,
+    ExtractReport,
+    Fact,
+    Hit,
+    ImportReport,
+    Problem,
+    Progress,
+)
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
-from facthop.text import contains, key, storable
+from facthop.text import contains, storable
 
 REASONERS = ("auto", "lookup")
 AnyPath = str | os.PathLike[str]
+Globs = str | Sequence[str]
 
 
 class KnowledgeBase:
@@ -49,7 +72,7 @@ class KnowledgeBase:
         self._progress = progress or (lambda stage, done, total: None)
         self._store = Store(Path(path))
         self._search = Search(self._store, self._encoder)
-        self._finder = Finder(self._store, self._search, self._models)
+        self._edits: tuple[tuple[int, int], EditLog] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -66,19 +89,25 @@ class KnowledgeBase:
         paths: AnyPath | Iterable[AnyPath],
         *,
         extract: bool = True,
-        exclude: Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
         dry_run: bool = False,
+        sync: bool = False,
     ) -> AddReport:
-        """Add files and folders, and update those that changed. Unreadable input is reported, not raised."""
-        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-        patterns = [exclude] if isinstance(exclude, str) else exclude
-        if "" in given:
-            raise InputError("A path is empty. Name a file or a folder; the current one is `.`.")
-        roots = [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111 - Path's raises on "~name"
-        report = add_paths(self._store, self._encoder, roots, patterns, self._progress, dry_run=dry_run)
-        if extract and not dry_run:
-            return replace(report, problems=report.problems + self.extract().problems)
-        return report
+        """Add files and folders, and update those that changed. Unreadable input is reported, not raised.
+
+        `sync` also removes the documents whose files are gone from these folders.
+        """
+        roots = [_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        report = add_paths(
+            self._store, self._encoder, roots, _listed(exclude), self._progress, dry_run=dry_run, sync=sync
+        )
+        if dry_run:
+            return report
+        if report.removed:
+            forget(self._store, report.removed)
+        problems = report.problems + (self.extract().problems if extract else ())
+        found = contradictions(self._log, self._models, {*report.added, *report.updated})
+        return replace(report, problems=problems, contradictions=found)
 
     def extract(self, *, redo: bool = False) -> ExtractReport:
         """Extract facts from the passages that lack them, or from all. Old facts serve until they are replaced."""
@@ -89,31 +118,83 @@ class KnowledgeBase:
             self._store.documents.mark_all_to_extract()
         return extract_facts(self._store, extractor, self._progress)
 
-    def ask(self, question: str, *, reasoner: str = "auto", guess: bool = False) -> Answer:
+    def remove(self, names: str | Iterable[str]) -> list[str]:
+        """Forget documents and all that came from them, and return their full names. Rewrites the file."""
+        full = list(dict.fromkeys(self._document(name).name for name in _listed(names)))
+        forget(self._store, full)
+        return full
+
+    def ask(self, question: str, *, reasoner: str = "auto", guess: bool = False, only: Globs = ()) -> Answer:
         """Answer with cited steps, or say that the answer is unknown. `guess` answers on any evidence."""
         if reasoner not in REASONERS:
             raise InputError(f"There is no reasoner {reasoner!r}. Choose from: {', '.join(REASONERS)}.")
-        find = partial(self._finder.find, judge=self._judge)
-        return answer_by_lookups(
-            _checked(question), self._models.planner.plan, find, self._judge.threshold, guess=guess
-        )
+        question = _checked(question)
+        finder = Finder(self._store, self._log, self._search, self._models, self._judge)
+        with self._only(only):
+            return answer_by_lookups(
+                question, self._models.planner.plan, finder.find, self._judge.threshold, guess=guess
+            )
 
-    def search(self, question: str, *, k: int = 5, retriever: str | None = None) -> list[Hit]:
+    def search(self, question: str, *, k: int = 5, retriever: str | None = None, only: Globs = ()) -> list[Hit]:
         """The `k` passages that best match. `retriever` is hybrid, dense or keyword; the default is the best."""
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least 1 passage.")
-        ranking = dict(self._search.rank(_checked(question), min(k, 2**31), retriever or "hybrid"))
-        return [Hit(found, ranking[number]) for number, found in self._store.documents.passages([*ranking]).items()]
+        question = _checked(question)
+        with self._only(only):
+            ranking = dict(self._search.rank(question, min(k, 2**31), retriever or "hybrid"))
+            hits = [Hit(found, ranking[n]) for n, found in self._store.documents.passages([*ranking]).items()]
+            return with_edits(self._log, question, hits)[:k]
+
+    def set(
+        self, subject: str, relation: str, value: str, *, replaces: str | None = None, new: bool = False
+    ) -> EditReport:
+        """Make this the value, whatever the documents say. A many-valued relation gains it, and loses `replaces`.
+
+        An unknown subject that is spelt like a known one is refused, unless it is `new`.
+        """
+        return self._editor.set(subject, relation, value, replaces, is_new=new)
+
+    def retract(self, fact_id: str) -> EditReport:
+        """Stop using a fact, by the id that `facts` or an answer's step gives."""
+        return self._editor.retract(fact_id)
+
+    def merge(self, name: str, other: str) -> EditReport:
+        """Treat two names as one entity."""
+        return self._editor.merge(name, other)
+
+    def split(self, name: str, other: str, *, documents: str | Iterable[str] = ()) -> EditReport:
+        """Keep two names apart. In `documents`, `name` means a namesake, who is from now on called `other`."""
+        return self._editor.split(name, other, tuple(self._document(given).name for given in _listed(documents)))
+
+    def history(self) -> list[Edit]:
+        """The edits that have not been undone, oldest first. A retraction shows its fact while the base has it."""
+        return self._log.history()
+
+    def undo(self, edit_id: int | None = None) -> Edit:
+        """Take back one edit, by default the last."""
+        return self._editor.undo(edit_id)
+
+    def conflicts(self) -> list[Conflict]:
+        """Where stored facts from different documents disagree on a single value, and no edit settles it."""
+        return open_conflicts(self._store, self._log, self._models)
+
+    def import_graph(self, path: AnyPath, *, format: str | None = None) -> ImportReport:
+        """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
+        return import_graph(self._store, self._encoder, read_graph(_path(path), format), self._progress)
+
+    def export_graph(self, path: AnyPath, *, format: str | None = None) -> None:
+        """Write the facts in force. JSON Lines also holds the documents, sources and edits, and loses nothing."""
+        target = _path(path)
+        if target.exists() and self._store.database.path.exists() and target.samefile(self._store.database.path):
+            raise InputError(f"{target} is the knowledge base itself. Export to another file.")
+        chosen = format_to_write(target, format)
+        write_graph(target, chosen, whole_base(self._store) if chosen == "jsonl" else Graph.of(self.facts()))
 
     def facts(self, subject: str | None = None, relation: str | None = None) -> list[Fact]:
-        """The stored facts: all, or those of a subject or its aliases, whose relation has these words."""
-        entities = self._store.entities
-        if subject is None:
-            found = self._store.facts.all()
-        else:
-            subject = storable(subject)
-            found = self._store.facts.about([key(subject), *entities.known_as(subject), *entities.aliases_of(subject)])
-        return [fact for fact in found if relation is None or contains(fact.relation, relation)]
+        """The facts in force: all, or those of a subject under any of its names, whose relation has these words."""
+        log = self._log
+        found = log.in_force(self._store.facts.all()) + log.facts() if subject is None else log.about(storable(subject))
+        return [fact for fact in found if relation in (None, fact.relation) or contains(fact.relation, relation or "")]
 
     def documents(self) -> list[Document]:
         """Every document, by name."""
@@ -121,12 +202,17 @@ class KnowledgeBase:
 
     def show(self, name: str) -> Document:
         """The document of this name, or the only one whose name ends with this path."""
+        if not self._store.documents.named(storable(name)) and (edit := edit_document(self._log, name)):
+            return edit
+        return self._document(name)
+
+    def _document(self, name: str) -> Document:
         if document := self._store.documents.get(storable(name)):
             return document
         names = self._store.documents.names()
         ending = [known for known in names if known.endswith(f"/{name}")]
         if len(ending) == 1:
-            return self.show(ending[0])
+            return self._document(ending[0])
         close = ending or get_close_matches(name, names)
         remedy = f"Did you mean {' or '.join(close[:3])}?" if close else "`facthop documents` lists them."
         raise InputError(f"There is no document {name!r}. {remedy}")
@@ -138,6 +224,25 @@ class KnowledgeBase:
     def check(self) -> list[Problem]:
         """What is wrong with the file or with any citation; nothing for a sound base."""
         return list(self._store.check())
+
+    @property
+    def _log(self) -> EditLog:
+        revision = self._store.database.revision
+        if self._edits is None or self._edits[0] != revision:
+            self._edits = revision, EditLog(self._store)
+        return self._edits[1]
+
+    @property
+    def _editor(self) -> Editor:
+        return Editor(self._store, self._log, self._models, self._judge)
+
+    def _only(self, globs: Globs) -> AbstractContextManager[None]:
+        if not (patterns := _listed(globs)):
+            return nullcontext()
+        chosen = {name for name in self._store.documents.names() if any(matches(name, glob) for glob in patterns)}
+        if not chosen:
+            raise InputError(f"No document matches {' or '.join(patterns)}. `facthop documents` lists their names.")
+        return self._store.database.scoped(chosen.__contains__)
 
     @cached_property
     def _judge(self) -> Judge:
@@ -160,3 +265,13 @@ def _checked(question: str) -> str:
     if not question.strip():
         raise InputError("The question is empty. Write it in quotation marks.")
     return storable(question)
+
+
+def _listed(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _path(given: AnyPath) -> Path:
+    if given == "":
+        raise InputError("A path is empty. Name a file or a folder; the current one is `.`.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises on "~name"

@@ -1,10 +1,10 @@
 """The values that facthop returns."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
+
+from facthop.ids import fact_id
 
 Origin = Literal["text", "table", "import", "edit"]
 State = Literal["asserted", "former", "denied", "proposed"]
@@ -58,15 +58,19 @@ class Passage:
 
 @dataclass(frozen=True)
 class Hit:
-    """A search result. Scores compare only within one search."""
+    """A search result. Scores compare only within one search.
+
+    If edits override some of the passage's words, `corrected` is its text with those replaced or masked.
+    """
 
     passage: Passage
     score: float
+    corrected: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """As `facthop search --json` lists it."""
         fields = {name: getattr(self.passage, name) for name in ("document", "start", "end", "text", "page")}
-        return {**fields, "score": self.score}
+        return {**fields, "score": self.score, "corrected": self.corrected}
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,7 @@ class Fact:
     @property
     def id(self) -> str:
         """Derived from the content, so it means the same fact in every base."""
-        content = json.dumps([self.subject, self.relation, self.value, self.origin, self.state])
-        return "f_" + hashlib.sha256(content.encode()).hexdigest()[:16]
+        return fact_id(self.subject, self.relation, self.value, self.origin, self.state)
 
     def to_dict(self) -> dict[str, Any]:
         """As `facthop facts --json` prints it."""
@@ -105,7 +108,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Answer:
-    """The result of a question. `note` gives the comparison that was computed, or what was not found."""
+    """The result of a question. `note` gives the comparison that was computed, or what was not found.
+
+    `conflicts` holds what other documents say in place of one of the steps.
+    """
 
     question: str
     answers: tuple[str, ...]
@@ -114,6 +120,7 @@ class Answer:
     seconds: float
     steps: tuple[Step, ...]
     note: str | None = None
+    conflicts: tuple[Step, ...] = ()
 
     @property
     def status(self) -> Literal["answered", "unknown"]:
@@ -136,7 +143,71 @@ class Answer:
             "seconds": round(self.seconds, 3),
             "steps": [step.to_dict() for step in self.steps],
             "note": self.note,
+            "conflicts": [step.to_dict() for step in self.conflicts],
         }
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One entry of the history. A merge or split names its two entities in `subject` and `value`.
+
+    The last four fields are what `set` worked out: whether the relation has many values, the stored subjects and
+    relations that its wording means, and old values that it read in the text.
+    """
+
+    id: int
+    action: Literal["set", "retract", "merge", "split"]
+    subject: str = ""
+    relation: str = ""
+    value: str = ""
+    replaces: str | None = None
+    fact_id: str | None = None
+    documents: tuple[str, ...] = ()
+    keeps_others: bool = False
+    matched_subjects: tuple[str, ...] = ()
+    matched_relations: tuple[str, ...] = ()
+    matched_values: tuple[str, ...] = ()
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Edit":
+        tupled: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+        return cls(**tupled)
+
+
+@dataclass(frozen=True)
+class EditReport:
+    """The facts and the sentences that an edit overrides, and the values of its relation that it leaves."""
+
+    edit: Edit
+    superseded: tuple[Fact, ...] = ()
+    sources: tuple[Source, ...] = ()
+    kept: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Facts from different documents that give one subject different values."""
+
+    subject: str
+    relation: str
+    facts: tuple[Fact, ...]
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    """Words of a new or changed document that an edit overrides."""
+
+    edit: Edit
+    source: Source
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    """How many facts, documents and edits were new to the base."""
+
+    facts: int
+    documents: int
+    edits: int
 
 
 @dataclass(frozen=True)
@@ -155,6 +226,8 @@ class AddReport:
     updated: tuple[str, ...]
     unchanged: tuple[str, ...]
     problems: tuple[Problem, ...]
+    removed: tuple[str, ...] = ()
+    contradictions: tuple[Contradiction, ...] = ()
 
 
 @dataclass(frozen=True)

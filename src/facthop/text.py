@@ -49,6 +49,7 @@ def words(text: str) -> list[str]:
     return WORD.findall(unaccent(text).casefold())
 
 
+@lru_cache(maxsize=65536)
 def key(name: str) -> str:
     """The form in which two spellings of one name are equal."""
     parts = words(name)

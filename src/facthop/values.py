@@ -48,6 +48,7 @@ _UNITS: dict[str, dict[str, float]] = {
     },
     "grams": {"mg": 0.001, "g|grams?": 1, "kg|kilo(?:gram)?s?": 1000, "t|tonnes?": 1e6, "lbs?": 453.59237},
 }
+_MAY_BE_TYPED = re.compile(r"(?=.*\d).{1,40}")
 _LEAP_YEAR = 2000
 
 
@@ -141,6 +142,8 @@ def _parse_quantity(text: str) -> Quantity | None:
 
 def typed_form(text: str) -> tuple[str, str] | None:
     """`("date", ISO date)` or `("number", digits)` when the whole text is one."""
+    if not _MAY_BE_TYPED.fullmatch(text):
+        return None
     value = parse_value(text)
     if isinstance(value, Date) and (_DATE.fullmatch(text) or _NUMERIC_DATE.fullmatch(text)):
         return "date", str(value)

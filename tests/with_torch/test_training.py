@@ -4,7 +4,7 @@ from safetensors.numpy import load_file
 
 from facthop.models import hub
 from facthop.models.choice import SHIPPED, Models
-from facthop.models.t5_text import planner_prompt
+from facthop.models.t5_text import planner_prompt, unspaced
 from facthop.plans import parse_plan
 
 torch = pytest.importorskip("torch")
@@ -45,7 +45,9 @@ def test_the_int8_reader_and_planner_agree_with_the_reference():
     assert TEXTS[0][reading.start : reading.end] == span.strip() == "Leeds"
     model, tokenizer, _ = reference(transformers.AutoModelForSeq2SeqLM, hub.T5, "planner.safetensors")
     output = model.generate(**tokenizer(planner_prompt(QUESTION), return_tensors="pt"), max_new_tokens=80, num_beams=3)
-    assert Models().planner.plan(QUESTION)[0] == parse_plan(tokenizer.decode(output[0], skip_special_tokens=True))
+    assert Models().planner.plan(QUESTION)[0] == parse_plan(
+        unspaced(tokenizer.decode(output[0], skip_special_tokens=True))
+    )
 
 
 def test_a_debug_run_writes_weights_that_answering_loads(orla, facthop, tmp_path):

@@ -1,7 +1,8 @@
 """The index tier: passages with their keywords, vectors and mentions, and the facts of table rows."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from facthop.build.grounding import row_facts
@@ -15,6 +16,7 @@ from facthop.models.protocols import Encoder
 from facthop.records import AddReport, Document, Passage, Problem, Progress
 from facthop.store.documents import TABLE_EXTRACTOR
 from facthop.store.store import Store
+from facthop.text import storable
 
 log = logging.getLogger(__name__)
 
@@ -25,18 +27,22 @@ _TICKS_A_FILE = 1000
 def add_paths(
     store: Store,
     encoder: Callable[[], Encoder],
-    paths: Iterable[Path],
+    paths: Sequence[Path],
     exclude: Sequence[str],
     progress: Progress,
     *,
     dry_run: bool,
+    sync: bool,
 ) -> AddReport:
-    """Index what is new or changed. `encoder` is called only when there is something to embed."""
+    """Index what is new or changed. `encoder` is called only when there is something to embed.
+
+    With `sync`, the report's `removed` names the documents that are gone; the caller removes them.
+    """
     found = [item for path in paths for item in find_files(path, exclude)]
     problems = [item for item in found if isinstance(item, Problem)]
     files = [item for item in found if isinstance(item, File) and item.path != store.database.path.resolve()]
-    names: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": [], "outdated": []}
-    intake, writer = Intake(store.documents), _Writer(store, encoder)
+    names: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": [], "outdated": [], "gone": []}
+    intake, writer = Intake(store.documents, sync=sync), _Writer(store, encoder)
     for number, file in enumerate(files):
         changes = intake.changes(file)
         for place, change in enumerate(changes):
@@ -46,11 +52,25 @@ def add_paths(
                 problems.append(change)
                 continue
             names["unchanged" if change.action == "moved" else change.action].append(change.name)
-            if not dry_run and change.action != "unchanged":
+            if not dry_run and change.action not in ("unchanged", "gone"):
                 writer.add(change)
     writer.flush()
     progress("Indexing", 1, 1)
-    return AddReport(tuple(names["added"]), tuple(names["updated"]), tuple(names["unchanged"]), tuple(problems))
+    for folder in (os.path.realpath(path) for path in paths if sync and path.is_dir()):
+        names["gone"] += [known.name for known in store.documents.below(storable(folder)) if _is_gone(known.path)]
+    added, updated, unchanged = (tuple(names[action]) for action in ("added", "updated", "unchanged"))
+    return AddReport(
+        added, updated, unchanged, tuple(problems), tuple(sorted({*names["gone"]} - {*added, *updated, *unchanged}))
+    )
+
+
+def _is_gone(path: str) -> bool:
+    """A file in a folder that cannot be read is not known to be gone."""
+    try:
+        Path(path).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
 
 
 class _Writer:

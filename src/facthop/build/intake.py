@@ -22,7 +22,7 @@ from facthop.text import storable
 class Change:
     """What to do about one document. Only one that is added or updated has a layout."""
 
-    action: Literal["added", "updated", "unchanged", "moved", "outdated"]
+    action: Literal["added", "updated", "unchanged", "moved", "outdated", "gone"]
     name: str
     path: str
     digest: str = ""
@@ -32,8 +32,8 @@ class Change:
 class Intake:
     """Remembers the names it gives, because documents are stored some time after they are read."""
 
-    def __init__(self, documents: Documents) -> None:
-        self._documents = documents
+    def __init__(self, documents: Documents, *, sync: bool) -> None:
+        self._documents, self._sync = documents, sync
         self._given: dict[str, Provenance] = {}
         self._seen: set[Path] = set()
 
@@ -68,8 +68,10 @@ class Intake:
         """A line that changed replaces the document of the same title that this file gave before."""
         path = storable(str(file.path))
         layouts: dict[str, Layout] = {}
+        is_whole = True
         for item in read_lines(file, data):
             if isinstance(item, Problem):
+                is_whole = False
                 yield item
             else:
                 layouts[hashlib.sha256(json.dumps([item.title, item.text]).encode()).hexdigest()] = item
@@ -91,6 +93,8 @@ class Intake:
                 stale.discard(name)
                 yield Change("updated" if known else "added", name, path, digest, layout)
         yield from (Change("outdated", name, path) for name in sorted(stale))
+        if self._sync and is_whole:  # a damaged line may be a document that is still wanted
+            yield from (Change("gone", known.name, path) for known in stored.values() if known.title not in titles)
 
     def _holder(self, name: str) -> Provenance | None:
         return self._given.get(name) or self._documents.named(name)

@@ -28,6 +28,7 @@ _JOINERS = {
 }
 _QUALIFIED = re.compile(r"(.+?)\s*\([^()]*\)")
 _ABBREVIATION = re.compile(r"""\s*\((?:the )?["“]?([A-Z][\w&-]{1,15})["”]?\)""")
+_WITH_KIND = re.compile(r"""(?:[a-z]+(?<!\bof) ){0,3}["“']?([A-Z0-9].*?)["”']?(?:(?<!'s)(?: [a-z]+){1,2})?""")
 _LONGEST_NAME = 100
 
 
@@ -47,6 +48,12 @@ def find_mentions(passage: Passage) -> list[Mention]:
 def unqualified(name: str) -> str:
     """`Mercury` for `Mercury (planet)`."""
     match = _QUALIFIED.fullmatch(name)
+    return match[1] if match else name
+
+
+def without_kind(name: str) -> str:
+    """`Heat` for `the film "Heat"`, and `Saltby` for `Saltby plant`."""
+    match = _WITH_KIND.fullmatch(name)
     return match[1] if match else name
 
 

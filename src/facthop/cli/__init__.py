@@ -3,11 +3,12 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
 from facthop import __version__
-from facthop.cli import asking, building, inspecting, measuring, models, output, training
+from facthop.cli import asking, building, editing, exchanging, inspecting, measuring, models, output, training
 from facthop.errors import FacthopError
 
 app = typer.Typer(
@@ -18,12 +19,30 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(building.add, building.extract, asking.ask, asking.search),
-    *(inspecting.facts, inspecting.documents, inspecting.show, inspecting.info, inspecting.check),
-):
-    app.command()(command)
-app.command("eval")(measuring.evaluate)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "add": building.add,
+    "extract": building.extract,
+    "ask": asking.ask,
+    "search": asking.search,
+    "facts": inspecting.facts,
+    "documents": inspecting.documents,
+    "show": inspecting.show,
+    "conflicts": inspecting.conflicts,
+    "info": inspecting.info,
+    "check": inspecting.check,
+    "set": editing.set_value,
+    "retract": editing.retract,
+    "merge": editing.merge,
+    "split": editing.split,
+    "history": editing.history,
+    "undo": editing.undo,
+    "remove": editing.remove,
+    "import": exchanging.import_graph,
+    "export": exchanging.export_graph,
+    "eval": measuring.evaluate,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 app.add_typer(training.app, name="train")
 app.add_typer(models.app, name="models")
 

@@ -7,18 +7,19 @@ from rich.text import Text
 from typer import Argument, BadParameter, Exit, Option
 
 from facthop.cli import options, output
-from facthop.cli.building import summary
+from facthop.cli.building import summary, warn_of
 from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
+from facthop.cli.showing import place_of, show_answer
 from facthop.errors import InputError, ReplyError
 from facthop.formats.json_lines import read_rows
 from facthop.knowledge_base import REASONERS
-from facthop.records import Answer, Passage, Source, Step
+from facthop.records import Answer
 from facthop.retrieve.search import RETRIEVERS
-from facthop.text import locate
 
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]
 Questions = Annotated[Path | None, Option(metavar="FILE", help='JSON Lines of {"id", "question"}.')]
+Only = Annotated[list[str] | None, Option(metavar="GLOB", help="Use just these documents; may be repeated.")]
 
 
 def ask(
@@ -27,6 +28,7 @@ def ask(
     reasoner: Annotated[str, Option(metavar="|".join(REASONERS), help="How to answer.")] = "auto",
     paths: Annotated[list[str] | None, Option("--from", metavar="PATH", help="Add this first.")] = None,
     guess: options.Guess = False,
+    only: Only = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
@@ -40,13 +42,13 @@ def ask(
     with options.opened(kb, create=bool(paths), **chosen(model, base_url, encoder, planner)) as base:
         if paths:
             report = base.add(paths)
-            output.report_problems(report.problems)
+            warn_of(report)
             failed = bool(report.problems)
             if report.added or report.updated:
                 output.warn(summary(report))
         for name, text in asked:
             try:
-                answer = base.ask(text, reasoner=reasoner, guess=guess)
+                answer = base.ask(text, reasoner=reasoner, guess=guess, only=only or ())
             except ReplyError as error:
                 output.warn(f"Could not answer {one_line(text)!r}: {error}")
                 answer, failed = Answer(text, (), 0.0, reasoner, 0.0, (), f"Failed: {error}"), True
@@ -55,7 +57,7 @@ def ask(
             else:
                 if questions:
                     output.say(f"\n{one_line(text)}")
-                _show_answer(answer)
+                show_answer(answer)
     raise Exit(failed)
 
 
@@ -64,6 +66,7 @@ def search(
     questions: Questions = None,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="How many passages.")] = 5,
     retriever: Annotated[str | None, Option(metavar="|".join(RETRIEVERS), help="Default: the best.")] = None,
+    only: Only = None,
     encoder: options.Encoder = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
@@ -73,7 +76,7 @@ def search(
     asked = _asked(question, questions)
     with options.opened(kb, encoder=chosen(encoder=encoder)["encoder"]) as base:
         for name, text in asked:
-            hits = base.search(text, k=k, retriever=retriever)
+            hits = base.search(text, k=k, retriever=retriever, only=only or ())
             if as_json:
                 output.emit({"id": name, "question": text, "results": [hit.to_dict() for hit in hits]})
                 continue
@@ -81,7 +84,9 @@ def search(
                 output.say(f"\n{one_line(text)}")
             for number, hit in enumerate(hits, 1):
                 output.out.print(Text.assemble(f"{number}. ", (place_of(hit.passage), "cyan"), f"  {hit.score:.3g}"))
-                output.out.print(Text(f"   {one_line(hit.passage.text)}"))
+                output.out.print(
+                    Text(f"   {'(as edited) ' * bool(hit.corrected)}{one_line(hit.corrected or hit.passage.text)}")
+                )
             if not hits:
                 output.say("No passage matches.")
 
@@ -98,32 +103,3 @@ def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str]]:
             raise InputError(f'{path}: row {number} has no "question". Write {{"id": …, "question": …}} on each line.')
         asked.append((row.get("id", row.get("_id", f"q{number}")), row["question"]))
     return asked
-
-
-def place_of(cited: Source | Passage) -> str:
-    return one_line(cited.document) + (f", page {cited.page}" if cited.page else "")
-
-
-def _show_answer(answer: Answer) -> None:
-    if answer.answers:
-        members = "; ".join(map(one_line, answer.answers))
-        output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
-    else:
-        output.out.print(Text("unknown", "bold yellow"))
-    for number, step in enumerate(answer.steps, 1):
-        output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
-    if answer.note:
-        output.out.print(Text(f"\n{one_line(answer.note)}"))
-
-
-def _step_text(step: Step) -> Text:
-    lines, fact = [], step.fact
-    if fact:
-        relation = one_line(fact.relation) + ("" if fact.state == "asserted" else f" ({fact.state})")
-        lines.append(Text.assemble(f"{one_line(fact.subject)} → {relation} → ", (one_line(fact.value), "bold")))
-    if step.source:
-        quote = Text(f"“{one_line(step.source.quote)}”")
-        for start, end in locate(quote.plain, one_line(fact.value))[:1] if fact else ():
-            quote.stylize("bold yellow", start, end)
-        lines += [Text(place_of(step.source), "cyan"), quote]
-    return Text("\n   ").join(lines)

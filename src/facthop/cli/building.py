@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 from facthop.cli import options, output
 from facthop.cli.output import counted
 from facthop.cli.settings import chosen
+from facthop.cli.showing import edit_line, quote_line
 from facthop.records import AddReport
 
 
@@ -17,6 +18,7 @@ def add(
     no_extract: options.NoExtract = False,
     exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Pass over these; may be repeated.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    sync: Annotated[bool, Option("--sync", help="Also remove documents whose files are gone.")] = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
@@ -26,26 +28,28 @@ def add(
     """Add documents, and update those that changed."""
     path = Path(":memory:") if dry_run and not kb.exists() else kb
     with options.opened(path, create=True, **chosen(model, base_url, encoder)) as base:
-        report = base.add(paths, extract=False, exclude=exclude or (), dry_run=dry_run)
-        output.report_problems(report.problems)  # now, since extraction may take long
-        failed = () if no_extract or dry_run else base.extract().problems
-        output.report_problems(failed)
-        facts = base.info()["facts"]
-    if as_json:
-        output.emit({**asdict(report), "problems": [asdict(problem) for problem in report.problems + failed]})
-    elif dry_run:
-        for verb, names in (("add", report.added), ("update", report.updated)):
+        report = base.add(paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync)
+    warn_of(report)
+    if dry_run and not as_json:
+        for verb, names in (("add", report.added), ("update", report.updated), ("remove", report.removed)):
             for name in names:
                 output.say(f"Would {verb} {output.one_line(name)}")
         output.say(f"{counted(len(report.unchanged), 'document')} unchanged.")
     else:
-        output.say(f"{summary(report)} The base holds {counted(facts, 'fact')}.")
-    raise Exit(bool(report.problems or failed))
+        output.result(asdict(report), summary(report), as_json)
+    raise Exit(bool(report.problems))
+
+
+def warn_of(report: AddReport) -> None:
+    output.report_problems(report.problems)
+    for found in report.contradictions:
+        output.warn(f"{quote_line(found.source)} contradicts {edit_line(found.edit)}.")
+        output.warn(f"  The edit stands; `facthop undo {found.edit.id}` takes it back.")
 
 
 def summary(report: AddReport) -> str:
-    added = counted(len(report.added), "document")
-    return f"Added {added}; {len(report.updated):,} updated, {len(report.unchanged):,} unchanged."
+    added, removed = counted(len(report.added), "document"), f", {len(report.removed):,} removed" * bool(report.removed)
+    return f"Added {added}; {len(report.updated):,} updated, {len(report.unchanged):,} unchanged{removed}."
 
 
 def extract(

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from facthop.cli import options, output
-from facthop.cli.asking import place_of
 from facthop.cli.output import counted, one_line
+from facthop.cli.showing import fact_line, quote_line
 
 
 def facts(
@@ -16,28 +16,36 @@ def facts(
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
-    """List the stored facts and their sources."""
+    """List the facts in force and their sources."""
     with options.opened(kb) as base:
         found = base.facts(subject, relation)
     for fact in found:
-        if as_json:
-            output.emit(fact.to_dict())
-        else:
-            state = "" if fact.state == "asserted" else f" ({fact.state})"
-            places = "; ".join(dict.fromkeys(map(place_of, fact.sources)))
-            output.say(f"{fact.id}  " + one_line(f"{fact.subject} → {fact.relation}{state} → {fact.value} [{places}]"))
+        output.result(fact.to_dict(), fact_line(fact), as_json)
     if not found:
         output.warn("No stored fact matches. `facthop ask` also reads the passages.")
+
+
+def conflicts(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
+    """List where documents disagree on a single value."""
+    with options.opened(kb) as base:
+        found = base.conflicts()
+    for conflict in found:
+        row = {**asdict(conflict), "facts": [fact.to_dict() for fact in conflict.facts]}
+        lines = [f"  {one_line(f.value)} — {quote_line(source)}" for f in conflict.facts for source in f.sources]
+        output.result(row, "\n".join([one_line(f"{conflict.subject} → {conflict.relation}"), *lines]), as_json)
+    if not found:
+        output.warn("No stored facts disagree.")
 
 
 def documents(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
     """List the documents."""
     with options.opened(kb) as base:
         for document in base.documents():
-            if as_json:
-                output.emit({"document": document.name, "title": document.title, "characters": len(document.text)})
-            else:
-                output.say(one_line(document.name))
+            output.result(
+                {"document": document.name, "title": document.title, "characters": len(document.text)},
+                one_line(document.name),
+                as_json,
+            )
 
 
 def show(
@@ -48,10 +56,7 @@ def show(
     """Print a document's stored text, which citations count in."""
     with options.opened(kb) as base:
         found = base.show(document)
-    if as_json:
-        output.emit({"document": found.name, "text": found.text})
-    else:
-        output.say(found.text.removesuffix("\n"))
+    output.result({"document": found.name, "text": found.text}, found.text.removesuffix("\n"), as_json)
 
 
 def info(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:

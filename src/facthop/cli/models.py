@@ -26,10 +26,7 @@ def download(
             choices["encoder"] = base.info()["encoder"]
     with output.long_work():
         Models(choices["model"], choices["base_url"], choices["planner"]).download(choices["encoder"])
-    if as_json:
-        output.emit({"folder": str(cache_folder())})
-    else:
-        output.say(str(cache_folder()))
+    output.result({"folder": str(cache_folder())}, str(cache_folder()), as_json)
 
 
 @app.command()
@@ -46,10 +43,9 @@ def use(
     choices = {"model": model if base_url else _absolute(model), "base_url": base_url}
     choices |= {"encoder": _absolute(encoder), "planner": _absolute(planner)}
     settings.remember(choices)
-    if as_json:
-        output.emit({"settings": str(settings.settings_file()), **choices})
-    else:
-        output.say(f"Saved in {settings.settings_file()}.")
+    output.result(
+        {"settings": str(settings.settings_file()), **choices}, f"Saved in {settings.settings_file()}.", as_json
+    )
 
 
 def _absolute(name: str | None) -> str | None:

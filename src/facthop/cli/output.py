@@ -48,6 +48,13 @@ def emit(row: dict[str, Any]) -> None:
     sys.stdout.flush()
 
 
+def result(row: dict[str, Any], text: str, as_json: bool) -> None:
+    if as_json:
+        emit(row)
+    else:
+        say(text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

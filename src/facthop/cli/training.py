@@ -40,13 +40,14 @@ def sft(
             from facthop.train.judge import fit_judge
 
             weights = fit_judge(settings, data, folder, progress)
+        elif settings.task == "relations":
+            from facthop.train.relations import fit_relations
+
+            weights = fit_relations(settings, folder, progress)
         else:
             try:
                 from facthop.train.sft import train
             except ImportError as error:
                 raise ModelError(f"Training needs {error.name}. Run `pip install 'facthop[train]'`.") from error
             weights = train(settings, data, folder, steps or (_DEBUG_STEPS if debug else None))
-    if as_json:
-        output.emit({"task": settings.task, "weights": str(weights)})
-    else:
-        output.say(f"Wrote {weights}.")
+    output.result({"task": settings.task, "weights": str(weights)}, f"Wrote {weights}.", as_json)

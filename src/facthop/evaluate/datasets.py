@@ -35,8 +35,9 @@ def load_dataset(source: str, limit: int | None, seed: int) -> DataSet:
     else:
         rows = _read(Path(source))
     questions = parse_questions(rows, source)
-    order = random.Random(seed).sample(range(len(questions)), len(questions))
-    return DataSet(source, [questions[number] for number in sorted(order[:limit])])
+    units = list(dict.fromkeys(question.unit for question in questions))
+    chosen = set(random.Random(seed).sample(units, len(units))[:limit])
+    return DataSet(source, [question for question in questions if question.unit in chosen])
 
 
 def _read(path: Path) -> list[Row]:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from facthop.errors import InputError
+from facthop.evaluate.editing import Case, is_case, read_case
 from facthop.formats.json_lines import Row
 from facthop.text import storable
 
@@ -28,20 +29,28 @@ class Question:
     type: str
     paragraphs: tuple[Paragraph, ...]
     supporting: tuple[Paragraph, ...]
+    case: Case | None = None
+
+    @property
+    def unit(self) -> str:
+        """The wordings of one editing case are sampled and sharded together."""
+        return self.case.id if self.case else self.id
 
 
 def parse_questions(rows: list[Row], origin: str) -> list[Question]:
     questions: dict[str, Question] = {}
     for number, row in enumerate(rows, 1):
         try:
-            question = _question(row, number)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            case, wordings = read_case(row, number) if is_case(row) else (None, [row])
+            found = [replace(_question(wording, number), case=case) for wording in wordings]
+        except (LookupError, TypeError, ValueError, AttributeError, SyntaxError) as error:
             raise InputError(
                 f'{origin}: row {number} cannot be used ({error!r}). Each needs a "question" and an "answer", '
                 "which is null if the documents do not give it."
             ) from error
-        if questions.setdefault(question.id, question) is not question:
-            raise InputError(f"{origin}: the id {question.id!r} is used twice. Give each question its own.")
+        for question in found:
+            if questions.setdefault(question.id, question) is not question:
+                raise InputError(f"{origin}: the id {question.id!r} is used twice. Give each question its own.")
     if not questions:
         raise InputError(f"{origin} holds no questions.")
     return list(questions.values())

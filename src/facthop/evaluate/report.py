@@ -12,6 +12,7 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
     rows = [predictions.get(question.id, {"error": "no prediction"}) for question in questions]
     depths = sorted({min(2, k), k}) if any("results" in row for row in rows) else []
     scores = [_scores(question, row, depths) for question, row in zip(questions, rows, strict=True)]
+    _add_case_scores(questions, scores)
     by_type = defaultdict(list)
     for question, score in zip(questions, scores, strict=True):
         by_type[question.type].append(score)
@@ -30,9 +31,21 @@ def _scores(question: Question, row: Row, depths: list[int]) -> dict[str, float]
     if not question.answers:
         return scores | {"unknown_when_unanswerable": abstained}
     scores |= {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
+    if question.case:
+        before = row.get("answer_before")
+        scores["em_before"] = 100 * exact_match(None if before is None else str(before), question.case.answers_before)
     for depth in depths if question.supporting else ():
         scores[f"recall@{depth}"] = 100 * recall(row.get("results", []), question.supporting, depth)
     return scores | {"unknown_when_answerable": abstained}
+
+
+def _add_case_scores(questions: Sequence[Question], scores: list[dict[str, float]]) -> None:
+    """MQuAKE counts a case as right if any of its wordings is. The case's first question carries that score."""
+    first: dict[str, dict[str, float]] = {}
+    for question, score in zip(questions, scores, strict=True):
+        for name in ("em", "em_before") if question.case else ():
+            carrier = first.setdefault(question.unit, score)
+            carrier[f"case_{name}"] = max(carrier.get(f"case_{name}", 0), score[name])
 
 
 def _means(scores: list[dict[str, float]], seed: int) -> Row:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
@@ -18,6 +19,8 @@ from facthop.evaluate.datasets import DataSet
 from facthop.evaluate.questions import Question
 from facthop.evaluate.report import summarise
 from facthop.evaluate.systems import BASELINES, Systems
+from facthop.formats.graphs import Graph, write_graph
+from facthop.formats.graphs.model import Triple
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models.choice import Models
@@ -42,43 +45,42 @@ class Settings:
 
 
 def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
-    return data.questions[shard[0] - 1 :: shard[1]]
+    units = set(list(dict.fromkeys(question.unit for question in data.questions))[shard[0] - 1 :: shard[1]])
+    return [question for question in data.questions if question.unit in units]
 
 
 def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[Row]:
     """One report for each system. Files are named after their inputs, so only like runs resume or merge."""
     pool = sorted({(p.title, p.text) for q in data.questions for p in q.paragraphs if p.text and p.text.strip()})
-    label = re.sub(r"\W+", "-", Path(data.name).name.partition(".")[0])
-    inputs = [pool, [str(path.resolve()) for path in settings.corpus], settings.extract, settings.models]
-    folder = settings.output / f"{label}-{_digest(inputs)}"
-    if not (
-        pool or settings.corpus or settings.kb.is_file() or settings.retrieval or settings.systems == ["closed-book"]
-    ):
+    triples = sorted({triple for question in data.questions if question.case for triple in question.case.triples})
+    is_pooled = bool(pool or triples or settings.corpus)
+    if not is_pooled and _needs_base(settings) and not settings.kb.is_file():
         raise InputError(f"{data.name} has no passages. Give its documents with --corpus, or a base with --kb.")
+    label = re.sub(r"\W+", "-", Path(data.name).name.partition(".")[0])
+    inputs = [pool, triples, [str(path.resolve()) for path in settings.corpus], settings.extract, settings.models]
+    folder = settings.output / f"{label}-{_digest(inputs)}"
     folder.mkdir(parents=True, exist_ok=True)
-    is_own_base = not (pool or settings.corpus) and settings.kb.is_file()
     with ExitStack() as stack:
-        path = settings.kb if is_own_base else folder / "base.db"
-        kb = stack.enter_context(KnowledgeBase(path, **settings.models, progress=progress))
+        base = folder / "base.db" if is_pooled or not settings.kb.is_file() else settings.kb
+        if triples:  # its edits must reach neither another shard nor a later run
+            base = Path(stack.enter_context(TemporaryDirectory()), "base.db")
+        kb = stack.enter_context(KnowledgeBase(base, **settings.models, progress=progress))
         models = Models(settings.models["model"], settings.models["base_url"], settings.models["planner"])
         stack.enter_context(closing(models))
-        if not is_own_base and _needs_base(settings):
+        if is_pooled and _needs_base(settings):
             with FileLock(folder / "base.lock"):  # shards on one machine share the base
-                _fill(kb, pool, folder, settings)
-        saved = predictions.read_predictions(settings.retrieval) or None
+                _fill(kb, pool, triples, folder, settings)
+        saved = predictions.read_predictions(settings.retrieval) if settings.retrieval else None
         systems = Systems(kb, models, settings.k, settings.guess, saved)
         info, questions = kb.info(), share_of(data, settings.shard)
-        content = [[(d.name, _digest(d.text)) for d in kb.documents()], info["facts"], info["extractors"]]
-        conditions = [version("facthop"), models.fingerprint(), content, settings.guess, settings.k, saved]
+        texts = [(document.name, _digest(document.text)) for document in kb.documents()]
+        content = [texts, info["facts"], info["extractors"], repr(kb.history())]
+        conditions = _digest([version("facthop"), models.fingerprint(), content, settings.guess, settings.k, saved])
         for system in settings.systems:
-            stem = folder / f"{system}-{_digest(conditions)}"
-            path, rows = _predict(systems, system, questions, stem, settings.shard, progress)
-            about = {
-                "dataset": data.name,
-                "system": system,
-                "documents": info["documents"],
-                "predictions": str(path),
-            }
+            path, rows = _predict(
+                systems, system, questions, folder / f"{system}-{conditions}", settings.shard, progress
+            )
+            about = {"dataset": data.name, "system": system, "documents": len(texts), "predictions": str(path)}
             report = about | summarise(questions, rows, settings.k, settings.seed)
             path.with_suffix(".report.json").write_text(json.dumps(report, indent=1), encoding="utf-8")
             yield report
@@ -88,12 +90,17 @@ def _needs_base(settings: Settings) -> bool:
     return any(name not in BASELINES or (BASELINES[name] and not settings.retrieval) for name in settings.systems)
 
 
-def _fill(kb: KnowledgeBase, pool: Sequence[tuple[str, str | None]], folder: Path, settings: Settings) -> None:
+def _fill(
+    kb: KnowledgeBase, pool: Sequence[tuple[str, str]], triples: list[Triple], folder: Path, settings: Settings
+) -> None:
     paths = list(settings.corpus)
+    if triples:
+        write_graph(folder / "triples.tsv", "tsv", Graph(triples))
+        kb.import_graph(folder / "triples.tsv")
     if pool:
         paths.append(folder / "passages.jsonl")
         predictions.rewrite(paths[-1], ({"title": title, "text": text} for title, text in pool))
-    if problems := kb.add(paths, extract=False).problems:
+    if problems := kb.add(paths, extract=False, sync=True).problems:
         raise InputError(f"The corpus is not whole, so nothing was measured. {problems[0].name}: {problems[0].reason}")
     if settings.extract and any(system not in BASELINES for system in settings.systems):
         kb.extract()

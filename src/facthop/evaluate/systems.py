@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from facthop.errors import InputError, ReplyError
+from facthop.evaluate.editing import Case
 from facthop.evaluate.metrics import normalise, top_documents
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
@@ -29,7 +31,7 @@ class Systems:
     def predict(self, system: str, question: Question) -> Row:
         started = time.perf_counter()
         try:
-            row = self._baseline(system, question) if system in BASELINES else self._reason(system, question)
+            row = self._edited(system, question, question.case) if question.case else self._answer(system, question)
         except ReplyError as error:
             row = {"answer": None, "error": str(error)}
         return {
@@ -38,6 +40,18 @@ class Systems:
             "seconds": round(time.perf_counter() - started, 3),
             **row,
         }
+
+    def _answer(self, system: str, question: Question) -> Row:
+        return self._baseline(system, question) if system in BASELINES else self._reason(system, question)
+
+    def _edited(self, system: str, question: Question, case: Case) -> Row:
+        """The time counts both askings, the edits and their undoing."""
+        started, before = time.perf_counter(), self._answer(system, question)["answer"]
+        with ExitStack() as undoing:
+            for triple, old in case.edits:
+                undoing.callback(self.kb.undo, self.kb.set(*triple, replaces=old, new=True).edit.id)
+            row = self._answer(system, question)
+        return row | {"answer_before": before, "seconds": round(time.perf_counter() - started, 3)}
 
     def _reason(self, reasoner: str, question: Question) -> Row:
         """Its ranking, for recall, is the passages that it cites and then the default search."""
@@ -56,7 +70,9 @@ class Systems:
         results = (
             [] if retriever is None else self._saved(question) if self.saved else self._search(question, retriever)
         )
-        passages = "".join(f"{result['document']}: {result['text']}\n\n" for result in results[: self.k])
+        passages = "".join(
+            f"{result['document']}: {result.get('corrected') or result['text']}\n\n" for result in results[: self.k]
+        )
         way_out = "" if self.guess else ' If you cannot tell, say "unknown".'
         prompt = f"{passages}Answer in as few words as possible.{way_out}\nQuestion: {question.text}\nAnswer:"
         answer = self.models.generator.generate(prompt).strip()

@@ -17,16 +17,20 @@ _STRAY_NULS = 3  # fixed-width exports leave a few
 
 def decode(data: bytes) -> str:
     """The text, with every line ending in a plain newline."""
-    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    try:
-        text = data.decode(marked or _bare_utf16(data) or "utf-8")
-    except UnicodeDecodeError as error:
-        if marked:
-            raise InputError(f"is damaged at byte {error.start}; save it again as UTF-8") from error
-        text = _guess(data)
+    text = decode_exactly(data)
     if text.count("\0") > _STRAY_NULS:
         raise InputError("holds binary data, not text")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_exactly(data: bytes) -> str:
+    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    try:
+        return data.decode(marked or _bare_utf16(data) or "utf-8")
+    except UnicodeDecodeError as error:
+        if marked:
+            raise InputError(f"is damaged at byte {error.start}; save it again as UTF-8") from error
+        return _guess(data)
 
 
 def _bare_utf16(data: bytes) -> str | None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from fnmatch import fnmatch, fnmatchcase
 from pathlib import Path
 
 from facthop.errors import InputError
@@ -73,6 +73,12 @@ def find_files(root: Path, exclude: Sequence[str]) -> Iterator[File | Problem]:
                 yield File(Path(os.path.realpath(path)), storable(path.relative_to(root.parent).as_posix()))
     for error in errors:
         yield Problem(storable(str(error.filename)), f"cannot be listed ({error.strerror})")
+
+
+def matches(document: str, glob: str) -> bool:
+    """Whether the pattern fits the document's name, an end of its path, or a folder above it."""
+    forms = (form for start in ("", "*/") for form in (start + glob, f"{start}{glob.rstrip('/')}/*"))
+    return document == glob or any(fnmatchcase(document, form) for form in forms)
 
 
 def check_readable(file: File) -> None:

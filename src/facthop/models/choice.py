@@ -11,6 +11,7 @@ from facthop.models.protocols import Encoder, Extractor, Generator, Planner, Ran
 
 if TYPE_CHECKING:
     from facthop.models.chat import ChatModel
+    from facthop.models.relations import RelationMatcher
 
 BUILT_IN = "built-in"
 SHIPPED = Path(__file__).parent / "weights"
@@ -53,7 +54,8 @@ class Models:
 
     def download(self, encoder: str | None = None) -> None:
         """Fetch and convert every local model, so that later runs need no network."""
-        self.encoder(encoder or hub.ENCODER.name)
+        for name in {hub.ENCODER.name, encoder or hub.ENCODER.name}:
+            self.encoder(name)
         prepare(hub.RANKER)
         prepare(hub.READER, self.weights("reader.safetensors"))
         for name in ("planner.safetensors", "extractor.safetensors"):
@@ -80,6 +82,13 @@ class Models:
         from facthop.models.endpoint import Endpoint
 
         return ChatModel(Endpoint(self._base_url, self._model))
+
+    @cached_property
+    def relations(self) -> "RelationMatcher":
+        """Its weights fit the built-in encoder, whichever one the base uses for search."""
+        from facthop.models.relations import RelationMatcher
+
+        return RelationMatcher(self.encoder(hub.ENCODER.name), self.weights("relations.safetensors"))
 
     @cached_property
     def ranker(self) -> Ranker:

@@ -1,6 +1,7 @@
 """The built-in planner, extractor and generator: flan-t5-small in int8."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ import ctranslate2
 from facthop.errors import ReplyError
 from facthop.models import runtime
 from facthop.models.protocols import Triple
-from facthop.models.t5_text import EXTRACTOR_WINDOW, Spelling, extractor_prompt, parse_triples, planner_prompt
+from facthop.models.t5_text import EXTRACTOR_WINDOW, Spelling, extractor_prompt, parse_triples, planner_prompt, unspaced
 from facthop.plans import Plan, parse_plan
 
 _PLANS = 3
+_REMEMBERED = 256
+_LONGEST_INPUT = 1536  # tokens: room for five whole passages and a question
 _END_ID = "1"
 
 
@@ -27,7 +30,9 @@ class _T5:
             [str(token) for token in self._tokenizer.encode(spelling.hide(prompt)).ids]
             for spelling, prompt in zip(spellings, prompts, strict=True)
         ]
-        results = self._model.translate_batch(sources, return_end_token=True, max_input_length=512, **options)
+        results = self._model.translate_batch(
+            sources, return_end_token=True, max_input_length=_LONGEST_INPUT, **options
+        )
         return [
             [
                 (
@@ -41,11 +46,18 @@ class _T5:
 
 
 class T5Planner(_T5):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._remembered = lru_cache(_REMEMBERED)(self._plan)  # a question is often asked again after an edit
+
     def plan(self, question: str) -> list[Plan]:
+        return list(self._remembered(question))
+
+    def _plan(self, question: str) -> list[Plan]:
         [outputs] = self._write(
             [planner_prompt(question)], beam_size=_PLANS, num_hypotheses=_PLANS, max_decoding_length=160
         )
-        return [plan for text, is_whole in outputs if is_whole and (plan := parse_plan(text))]
+        return [plan for text, is_whole in outputs if is_whole and (plan := parse_plan(unspaced(text)))]
 
 
 class T5Extractor(_T5):

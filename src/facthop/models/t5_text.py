@@ -16,6 +16,15 @@ def planner_prompt(question: str) -> str:
     return f"Plan the lookups: {question}"
 
 
+def spaced(plan: str) -> str:
+    """After a space a name has the same tokens as in the question, so the model can copy them."""
+    return plan.replace("[", "[ ")
+
+
+def unspaced(plan: str) -> str:
+    return plan.replace("[ ", "[")
+
+
 def extractor_prompt(header: str, text: str) -> str:
     return f"List the facts. Title: {header} Text: {text}"
 

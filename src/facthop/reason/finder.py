@@ -1,156 +1,132 @@
-"""One lookup: the stored facts first, then the passages about the subject, then the whole base."""
+"""One lookup: the stored facts first, then the passages, and all of it under the user's edits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from facthop.build.states import asks_other_state, can_answer
-from facthop.build.views import View, view_of
+from facthop.build.views import view_of
+from facthop.edits.correction import Correction
+from facthop.edits.log import EditLog
 from facthop.models.choice import Models
 from facthop.plans import Lookup
-from facthop.reason.candidates import Candidate, from_fact, from_reading
-from facthop.reason.judge import ASKS_FOR_PERSON, Judge, Signs, other_names, signs_of
-from facthop.reason.subjects import Subject, full_name, link, proper_words
-from facthop.records import Fact, Step
+from facthop.reason.candidates import Candidate
+from facthop.reason.findings import LIKELY, Finding, arrange
+from facthop.reason.judge import ASKS_FOR_PERSON, Judge, other_names, probability
+from facthop.reason.links import Link, link_signs, links_of
+from facthop.reason.overruling import overruled_by
+from facthop.reason.reading import ReadThrough
+from facthop.reason.subjects import Subject, full_name, link_subject
+from facthop.records import Fact
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
-from facthop.text import contains, key, terms, words
+from facthop.text import key, terms, words
+
+Found = tuple[Finding, Correction | None]
+"""A finding, and the correction that overrules it."""
 
 _SURE = 0.85
-_CELL_PROBABILITY = 0.99
-_MOST_FACTS = 2000
-_RANKED = 12
-_READ = 3
-_READ_LAST = 4
-_UNSOUND = 0.1
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A value for a lookup. One that is not `sound` is ruled out, and serves only a guess."""
-
-    value: str
-    probability: float
-    steps: tuple[Step, ...]
-    sound: bool = True
-    is_cell: bool = False
+_EXACT = 0.99
+_DOUBT = 0.1
+_MOST_FACTS = 20_000
+_MOST_NEIGHBOURS = 8
 
 
 class Finder:
-    def __init__(self, store: Store, search: Search, models: Models) -> None:
-        self._store, self._search, self._models = store, search, models
+    """Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone."""
 
-    def find(self, lookup: Lookup, judge: Judge) -> list[Finding]:
-        """Distinct values, likeliest first."""
-        subject = link(self._store, lookup.subject)
-        if cells := self._cells(lookup, subject):
-            return cells
+    def __init__(self, store: Store, log: EditLog, search: Search | None, models: Models, judge: Judge) -> None:
+        self._store, self._log, self._search, self._models, self._judge = store, log, search, models, judge
+
+    def find(self, lookup: Lookup) -> list[Finding]:
         findings: list[Finding] = []
-        for candidates in self.rounds(lookup, subject):
-            findings += [self._finding(c, judge.probability(signs), lookup, subject) for c, signs in candidates]
-            if any(finding.probability >= _SURE for finding in findings):
-                break
-        return _distinct(findings)
+        for name, is_meant in self._log.identity.senses(lookup.subject):
+            with self._store.database.scoped(is_meant):
+                found = list(self._corrected(_about(lookup, name)))
+            is_namesake = key(name) not in self._log.identity.names(lookup.subject)
+            findings += [f for f in found if not (is_namesake and f.link and f.is_edit and f.link.starts_at(name))]
+        findings = [replace(f, value=self._log.identity.meaning(f.value, f.document)) for f in findings]
+        return arrange(findings, self._store.facts.is_many_valued)
 
-    def _cells(self, lookup: Lookup, subject: Subject) -> list[Finding]:
-        """Table facts under the very relation asked for. They need no model, and all of them are the answer."""
-        found = []
-        for number, fact in self._store.facts.touching(subject.names, _MOST_FACTS):
-            # In "who reports to Ida?" the column's name comes before the subject, which is then the cell.
-            backwards = contains(lookup.question, f"{fact.relation} {key(subject.text)}")
-            is_asked = backwards or key(fact.relation) == key(lookup.relation)
-            fits = key(fact.value if backwards else fact.subject) in subject.names
-            if fact.origin != "table" or not is_asked or not fits:
-                continue
-            for view in map(view_of, self._store.documents.passages([number]).values()):
-                if other_names(lookup) <= set(words(view.text)) and not asks_other_state(lookup.question, view.text):
-                    value, steps = fact.subject if backwards else fact.value, (Step(fact, fact.sources[0]),)
-                    overlap = len(terms(lookup.question) & terms(view.text))
-                    found.append((overlap, Finding(value, _CELL_PROBABILITY, steps, is_cell=True)))
-        most = max((overlap for overlap, _ in found), default=0)
-        return _distinct([finding for overlap, finding in found if overlap == most])
+    def _corrected(self, lookup: Lookup) -> Iterator[Finding]:
+        for finding, correction in self._found(lookup):
+            if correction is None:
+                yield finding
+            elif (new := self._log.successor(correction)) and correction.had(finding.value) and finding.sound:
+                yield _from_link(Link(new, backwards=False), finding.probability)
+        # What the documents say of a superseded value, they now say of the new one.
+        for correction in self._log.giving(lookup.subject):
+            for old in correction.old_values:
+                for finding, overruling in self._found(_about(lookup, old)):
+                    if overruling == correction and correction.fact and not correction.had(finding.value):
+                        yield _from_link(Link(correction.fact, backwards=True), finding.probability)
 
-    def rounds(self, lookup: Lookup, subject: Subject) -> Iterator[list[tuple[Candidate, Signs]]]:
-        """Candidates from ever wider sets of passages; the caller stops when it is sure."""
-        entities, asked = (
-            self._store.entities,
-            terms(f"{lookup.relation} {lookup.question}") - terms(lookup.subject),
-        )
-        stored: dict[int, list[Fact]] = {}
-        for number, fact in self._store.facts.touching(subject.names, _MOST_FACTS):
-            stored.setdefault(number, []).append(fact)
-        relevance: dict[int, float] = {}
-        read: set[int] = set()
-
-        def read_best(numbers: list[int], most: int) -> list[tuple[Candidate, Signs]]:
-            passages = self._store.documents.passages([n for n in dict.fromkeys(numbers) if n not in read])
-            views = {number: view_of(passage) for number, passage in passages.items()}
-            new = [number for number in views if number not in relevance]
-            if not views:
-                return []
-            scores = self._models.ranker.score(lookup.question, [views[number].text for number in new])
-            relevance.update(zip(new, scores, strict=True))
-            best = sorted(views, key=lambda number: -relevance[number])[:most]
-            read.update(best)
-            readings = self._models.reader.read(lookup.question, [views[number].text for number in best])
-            found = []
-            for number, reading in zip(best, readings, strict=True):
-                candidate = from_reading(self._store, lookup, subject, views[number], reading) if reading else None
-                for merged in _with_stored(candidate, stored.get(number, []), views[number], lookup, subject):
-                    found.append((merged, signs_of(merged, lookup, subject, relevance[number])))
+    def _found(self, lookup: Lookup) -> list[Found]:
+        subject = link_subject(self._store, self._log, lookup.subject)
+        stored = self._stored(subject)
+        found = self._linked(lookup, subject, stored)
+        if all(finding.probability < self._judge.threshold for finding, _ in found):
+            found += self._one_link_further(lookup, [finding for finding, correction in found if not correction])
+        if not self._store.documents.any():
             return found
+        reader = ReadThrough(self._store, self._models, lookup, subject, stored)
+        for candidates in reader.rounds(self._search):
+            for candidate, signs in candidates:
+                finding = self._read(candidate, probability(self._judge.passages, signs), lookup, reader)
+                found.append((finding, overruled_by(self._log, self._models.relations, candidate, lookup, subject)))
+            if any(finding.probability >= _SURE and not correction for finding, correction in found):
+                break
+        return found
 
-        related = [number for number, facts in stored.items() if any(terms(f.relation) & asked for f in facts)]
-        yield read_best(related[:_RANKED], _READ)
-        yield read_best(entities.passages(subject.names, as_topic=True, limit=_RANKED), _READ)
-        mentioning = entities.passages(subject.names, as_topic=False, limit=_RANKED)
-        similar = [number for number, _ in self._search.rank(lookup.question, _RANKED)]
-        yield read_best(mentioning + similar, _READ_LAST)
+    def _stored(self, subject: Subject) -> list[tuple[int | None, Fact]]:
+        edits = [(None, fact) for fact in self._log.facts(subject.names)]
+        return [*self._store.facts.touching(subject.names, _MOST_FACTS), *edits]
 
-    def _finding(self, candidate: Candidate, probability: float, lookup: Lookup, subject: Subject) -> Finding:
-        value, steps, sound = candidate.value, candidate.steps, self.is_sound(candidate, lookup, subject)
-        if ASKS_FOR_PERSON.search(lookup.question) and (full := full_name(self._store, value, candidate.view.passage)):
+    def _one_link_further(self, lookup: Lookup, near: list[Finding]) -> Iterator[Found]:
+        """A graph may hold a step that the question leaves out. The value may be a neighbour's, so it is a guess."""
+        for first in [f for f in near if f.link and not f.link.backwards and not f.document][:_MOST_NEIGHBOURS]:
+            subject = link_subject(self._store, self._log, first.value)
+            for then, correction in self._linked(_about(lookup, first.value), subject, self._stored(subject)):
+                if then.link and not then.link.backwards and not correction:
+                    yield Finding(then.value, then.probability / 2, first.steps + then.steps, sound=False), None
+
+    def _linked(self, lookup: Lookup, subject: Subject, stored: list[tuple[int | None, Fact]]) -> list[Found]:
+        places = [(n, link) for n, fact in stored if fact.origin != "text" for link in links_of([fact], subject)]
+        places = [(number, link) for number, link in places if can_answer(link.fact.state, lookup.question)]
+        all_signs = link_signs([link for _, link in places], lookup, self._models.relations)
+        found, overlaps = [], []
+        for (number, link), signs in zip(places, all_signs, strict=True):
+            chance = _EXACT if link.is_exactly(lookup) else min(probability(self._judge.links, signs), _SURE)
+            context = self._context(number, link.fact) if chance > _DOUBT else link.fact.relation
+            is_narrower = not other_names(lookup) <= set(words(context))
+            is_other_state = link.fact.state == "asserted" and asks_other_state(lookup.question, context)
+            found.append(_from_link(link, chance * (_DOUBT if is_narrower or is_other_state else 1)))
+            overlaps.append(len(terms(lookup.question) & terms(context)) if number else None)
+        # Of several rows, those whose other cells fit the question best.
+        most = max((n for f, n in zip(found, overlaps, strict=True) if n and f.probability >= LIKELY), default=0)
+        return [
+            (
+                replace(f, probability=f.probability / 2) if n is not None and n < most else f,
+                self._log.against(link.fact),
+            )
+            for f, n, (_, link) in zip(found, overlaps, places, strict=True)
+        ]
+
+    def _context(self, passage: int | None, fact: Fact) -> str:
+        rows = self._store.documents.passages([passage]).values() if passage else ()
+        return next((view_of(row).text for row in rows), f"{fact.subject} {fact.relation} {fact.value}")
+
+    def _read(self, candidate: Candidate, chance: float, lookup: Lookup, reader: ReadThrough) -> Finding:
+        value, steps, sound = candidate.value, candidate.steps, reader.is_sound(candidate)
+        full = ASKS_FOR_PERSON.search(lookup.question) and full_name(self._store, value, candidate.view.passage)
+        if full and not self._log.identity.are_apart(value, full[0]):
             value = full[0]
             steps += () if any(step.source == full[1].source for step in steps) else (full[1],)
-        return Finding(value, probability * (1 if sound else _UNSOUND), steps, sound)
-
-    def is_sound(self, candidate: Candidate, lookup: Lookup, subject: Subject) -> bool:
-        """False for a statement that does not hold, the subject itself, or a value of some other subject."""
-        if not can_answer(candidate.state, lookup.question) or key(candidate.value) in subject.names:
-            return False
-        if contains(lookup.subject, candidate.value) and subject.is_name:
-            return False
-        if candidate.view.passage.cells and asks_other_state(lookup.question, candidate.view.text):
-            return False
-        if not subject.is_name or subject.is_in(candidate.view.text):
-            return True
-        passage = candidate.view.passage
-        document = None if passage.cells else self._store.documents.get(passage.document)
-        around = f"{passage.header} {document.text}" if document else candidate.view.text
-        return proper_words(subject.text.partition(" (")[0]) <= set(words(around)) or subject.is_in(around)
+        return Finding(value, chance * (1 if sound else _DOUBT), steps, sound)
 
 
-def _with_stored(
-    candidate: Candidate | None, facts: list[Fact], view: View, lookup: Lookup, subject: Subject
-) -> Iterator[Candidate]:
-    """The reader's value, citing the stored fact if one agrees, and the facts stored under this relation."""
-    agreeing = None
-    if candidate:
-        ends = ((fact, key(fact.value if key(fact.subject) in subject.names else fact.subject)) for fact in facts)
-        matches = [fact for fact, end in ends if end == key(candidate.value)]
-        agreeing = max(matches, key=lambda fact: len(terms(fact.relation) & terms(lookup.relation)), default=None)
-        is_asked = (
-            agreeing and key(agreeing.subject) in subject.names and terms(agreeing.relation) & terms(lookup.relation)
-        )
-        if agreeing and is_asked and not view.passage.cells and agreeing.state == candidate.state:
-            candidate = replace(candidate, steps=(Step(agreeing, agreeing.sources[0]),))
-        yield replace(candidate, stored=agreeing)
-    for fact in facts:
-        if fact != agreeing and key(fact.subject) in subject.names and terms(fact.relation) == terms(lookup.relation):
-            yield from_fact(fact, view)
+def _about(lookup: Lookup, subject: str) -> Lookup:
+    return Lookup(lookup.relation, subject, lookup.question.replace(lookup.subject, subject, 1))
 
 
-def _distinct(findings: list[Finding]) -> list[Finding]:
-    best: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: -finding.probability):
-        best.setdefault(key(finding.value), finding)
-    return list(best.values())
+def _from_link(link: Link, chance: float) -> Finding:
+    return Finding(link.value, chance, (link.step,), link=link)

@@ -1,4 +1,4 @@
-"""How likely a candidate is to be right: a logistic model over signs that do not depend on the relation."""
+"""How likely a value is to be right: logistic models over signs that do not depend on the relation."""
 
 import json
 import math
@@ -15,73 +15,79 @@ from facthop.text import key, terms, words
 from facthop.values import parse_value
 
 Signs = dict[str, float]
+"""Each is larger for a better candidate, so a fitted weight is never negative, but for the bias."""
 
 ASKS_FOR_PERSON = re.compile(r"\bwho(?:m|se)?\b", re.IGNORECASE)
 _ASKS_FOR_NUMBER = re.compile(r"^when\b|\bhow (?:many|much|old|long)\b|\bwh(?:at|ich) (?:year|date)\b", re.IGNORECASE)
-_SUREST = 8
+_SUREST = 12
 
 
 @dataclass(frozen=True)
 class Judge:
-    """A hop counts as found from a probability of `threshold` up."""
+    """Weights for values read from passages, and for stored links. A hop is found from `threshold` up."""
 
-    weights: Signs
+    passages: Signs
+    links: Signs
     threshold: float
 
     @classmethod
     def load(cls, path: Path) -> "Judge":
         try:
             saved = json.loads(path.read_bytes())
-            return cls({name: float(weight) for name, weight in saved["weights"].items()}, float(saved["threshold"]))
+            passages, links = ({name: float(w) for name, w in saved[part].items()} for part in ("passages", "links"))
+            return cls(passages, links, float(saved["threshold"]))
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train sft`.") from error
 
-    def probability(self, signs: Signs) -> float:
-        return 1 / (1 + math.exp(-sum(self.weights.get(name, 0) * sign for name, sign in signs.items())))
+
+def probability(weights: Signs, signs: Signs) -> float:
+    return 1 / (1 + math.exp(-sum(weights.get(name, 0) * sign for name, sign in signs.items())))
 
 
-def signs_of(candidate: Candidate, lookup: Lookup, subject: Subject, relevance: float) -> Signs:
-    view, passage, stored = candidate.view, candidate.view.passage, candidate.stored
-    asked = (terms(lookup.question) | terms(lookup.relation)) - terms(lookup.subject)
-    nearby = f"{passage.header} {candidate.context}"
+def passage_signs(candidate: Candidate, lookup: Lookup, subject: Subject, relevance: float, likeness: float) -> Signs:
+    """`likeness` is that of the lookup and the stored fact that agrees with the candidate, if one does."""
+    view, passage = candidate.view, candidate.view.passage
+    asked = asked_terms(lookup)
     topics = [passage.title, *passage.heading.split(" / "), *(cell for _, cell in passage.cells[:1])]
-    is_named = subject.is_in(view.text)
     log_odds = max(-_SUREST, min(candidate.log_odds or 0, _SUREST)) / _SUREST
     signs = {
         "bias": 1,
         "reader": log_odds,
-        "reader_doubts": min(log_odds, 0),
-        "not_read": candidate.log_odds is None,
+        "reader_is_sure": max(log_odds, 0),
+        "read": -(candidate.log_odds is None),
         "relevance": relevance / _SUREST,
         "row": bool(passage.cells),
         "subject_is_topic": any(key(unqualified(topic)) in subject.names for topic in topics),
-        "subject_is_exact_title": key(passage.title) == key(subject.text),
+        "subject_is_title": key(passage.title) == key(subject.text),
         "subject_in_sentence": subject.share_in(candidate.context),
-        "subject_in_passage": subject.share_in(view.text),
-        "name_is_absent": subject.is_name and not is_named,
-        "other_name_is_absent": bool(other_names(lookup) - set(words(view.text))),
-        "question_in_sentence": _share(asked, nearby),
-        "question_in_passage": _share(asked, view.text),
-        "stored": stored is not None,
-        "stored_relation": _share(terms(stored.relation), " ".join(asked)) if stored else 0,
-        "wrong_type": _is_wrong_type(candidate.value, lookup.question),
-        "long_value": min(len(words(candidate.value)), 10) / 10,
-        "value_repeats_question": _share(terms(candidate.value), lookup.question),
+        "description_in_passage": 0 if subject.is_name else subject.share_in(view.text),
+        "name_in_passage": -(subject.is_name and not subject.is_in(view.text)),
+        "other_names_in_passage": -bool(other_names(lookup) - set(words(view.text))),
+        "question_in_sentence": share(asked, f"{passage.header} {candidate.context}"),
+        "question_in_passage": share(asked, view.text),
+        "stored_alike": max(likeness - 0.5, 0),
+        "stored_not_unlike": min(likeness - 0.5, 0) if candidate.stored else 0,
+        "right_type": -is_wrong_type(candidate.value, lookup.question),
+        "short": -min(len(words(candidate.value)), 10) / 10,
         "opens_document": passage.start == 0,
     }
     return {name: float(sign) for name, sign in signs.items()}
 
 
+def asked_terms(lookup: Lookup) -> set[str]:
+    return terms(f"{lookup.relation} {lookup.question}") - terms(lookup.subject)
+
+
 def other_names(lookup: Lookup) -> set[str]:
     """The names and numbers by which the question narrows its subject."""
-    return proper_words(lookup.question.partition(" ")[2]) - set(words(lookup.subject))
+    return proper_words(lookup.question.partition(" ")[2]) - set(words(f"{lookup.subject} {lookup.relation}"))
 
 
-def _share(wanted: set[str], text: str) -> float:
-    return len(wanted & (terms(text) | set(words(text)))) / max(len(wanted), 1)
+def share(wanted: set[str], text: str) -> float:
+    return len(wanted & terms(text)) / max(len(wanted), 1)
 
 
-def _is_wrong_type(value: str, question: str) -> bool:
+def is_wrong_type(value: str, question: str) -> bool:
     if _ASKS_FOR_NUMBER.search(question):
-        return parse_value(value) is None and not any(map(str.isdigit, value))
+        return not any(map(str.isdigit, value)) and parse_value(value) is None
     return bool(ASKS_FOR_PERSON.match(question)) and not any(map(str.isupper, value))

@@ -9,7 +9,7 @@ from functools import cache
 
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
 from facthop.reason.compute import compute
-from facthop.reason.finder import Finding
+from facthop.reason.findings import Finding
 from facthop.reason.planning import YES_OR_NO, is_yes_or_no, single_lookup, usable_plans
 from facthop.records import Answer
 
@@ -29,7 +29,7 @@ def answer_by_lookups(
     started = time.perf_counter()
     asked = " ".join(question.split())[:_LONGEST_QUESTION]
     plans, find = usable_plans(plan(asked), asked), cache(find)
-    if not plans and not is_yes_or_no(asked):
+    if not plans and not is_yes_or_no(asked) and " or " not in asked:
         plans = [single_lookup(asked)]
     answer = Answer(question, (), 0.0, "lookup", 0.0, (), "The question could not be broken into lookups.")
     if plans:
@@ -51,10 +51,11 @@ class _Run:
     def answer(self, blank: Answer) -> Answer:
         chain = self._best_chain()
         steps = tuple(dict.fromkeys(step for finding in chain for step in finding.steps))
+        blank = replace(blank, conflicts=tuple(step for finding in chain for step in finding.disputed_by))
         if len(chain) < len(self._plan):
             return replace(blank, steps=steps, note=self._missing(chain))
         members = [chain[-1]]
-        if chain[-1].is_cell:
+        if chain[-1].is_member:
             members = self._options(chain[:-1], most=None)
             steps = tuple(dict.fromkeys([*steps, *(step for member in members for step in member.steps)]))
         last = self._plan[-1]
@@ -96,6 +97,8 @@ class _Run:
         result = compute(step.operation, [_filled(argument, chain) for argument in step.arguments], labels)
         if result is not None:
             return [Finding(result, 1.0, ())]
+        if step.operation in ("gap", "days") and step == self._plan[-1]:
+            return []
         fallback = "no" if step.operation in YES_OR_NO else labels[0]
         return [Finding(fallback, _BLIND_GUESS, ())] if self._guess else []
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from facthop.build.mentions import names_in
 from facthop.plans import Computation, Lookup, Plan, references
-from facthop.reason.subjects import as_asked
+from facthop.reason.subjects import as_asked, proper_words
+from facthop.text import words
 
 YES_OR_NO = ("same", "differ", "less", "more")
 
@@ -20,7 +21,8 @@ def is_yes_or_no(question: str) -> bool:
 
 def usable_plans(plans: list[Plan], question: str) -> list[Plan]:
     fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
-    return [plan for plan in dict.fromkeys(fitted) if _gives_the_kind_asked(plan, question)]
+    usable = [plan for plan in dict.fromkeys(fitted) if _gives_the_kind_asked(plan, question) and not _repeats(plan)]
+    return sorted(usable, key=lambda plan: _drops_a_name(plan, question))
 
 
 def single_lookup(question: str) -> Plan:
@@ -34,6 +36,17 @@ def _gives_the_kind_asked(plan: Plan, question: str) -> bool:
     if isinstance(plan[-1], Computation) and plan[-1].operation in YES_OR_NO:
         return not _OPENS_WITH_QUESTION_WORD.match(question)
     return not is_yes_or_no(question)
+
+
+def _repeats(plan: Plan) -> bool:
+    """Such a plan would compare a thing with itself."""
+    arguments = [step.arguments for step in plan if isinstance(step, Computation)]
+    return any(len(set(parts)) < len(parts) for parts in (plan, *arguments))
+
+
+def _drops_a_name(plan: Plan, question: str) -> bool:
+    written = " ".join(step.question if isinstance(step, Lookup) else " ".join(step.arguments) for step in plan)
+    return bool(proper_words(question.partition(" ")[2]) - set(words(written)))
 
 
 def _respelt(step: Lookup | Computation, question: str) -> Lookup | Computation:

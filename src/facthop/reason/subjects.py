@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from facthop.build.mentions import names_in, unqualified
+from facthop.build.mentions import names_in, unqualified, without_kind
 from facthop.build.views import sentence_around
+from facthop.edits.log import EditLog
 from facthop.records import Passage, Step
 from facthop.store.store import Store
 from facthop.text import STOP_WORDS, WORD, contains, find_all, key, locate, terms, words
 
 _CLOSE_SPELLING = 0.75
+_FAR_SPELLING = 0.4
 _HONORIFIC = re.compile(r"^(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Professor)\.? (?=\S+$)")
 
 
@@ -45,11 +47,14 @@ def proper_words(text: str) -> set[str]:
     return set(words(" ".join(marked))) - STOP_WORDS
 
 
-def link(store: Store, text: str) -> Subject:
-    entities, plain = store.entities, unqualified(text)
-    names = [key(text), key(plain), *entities.known_as(text), *entities.aliases_of(text)]
+def link_subject(store: Store, log: EditLog, text: str) -> Subject:
+    plain = text if log.identity.are_apart(text, unqualified(text)) else unqualified(text)
+    merged = {key(name) for name, _ in log.identity.senses(text)}  # each of these is looked up by itself
+    names = [key(text), key(plain), *sorted(log.identity.names(text) - merged)]
     if len(full := _full_names(store, plain)) == 1:
-        names += full
+        names += [name for name in full if not log.identity.are_apart(text, name)]
+    if not store.entities.is_known(plain):
+        names.append(key(without_kind(plain)))
     edges = {*words(plain)[:1], *words(plain)[-1:]}
     parts = [word for word in sorted(edges) if key(plain) in _full_names(store, word)]
     return Subject(text, tuple(dict.fromkeys(filter(None, names))), tuple(parts))
@@ -83,4 +88,6 @@ def as_asked(subject: str, question: str) -> str:
     longest = len(subject.split()) + 2
     options = (question[a.start() : b.end()] for n, a in enumerate(tokens) for b in tokens[n : n + longest])
     likeness, best = max(((SequenceMatcher(None, key(subject), key(o)).ratio(), o) for o in options), default=(0, ""))
-    return re.sub(r"['’]s$", "", best) if likeness >= _CLOSE_SPELLING else subject
+    is_invented = bool(proper_words(subject) - set(words(question)))
+    is_close = likeness >= (_FAR_SPELLING if is_invented else _CLOSE_SPELLING)
+    return re.sub(r"['’]s$", "", best) if is_close else subject

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
@@ -35,12 +36,15 @@ class Search:
         return self._store.documents.match((telling or words)[:_MOST_WORDS], limit)
 
     def _dense(self, question: str, limit: int) -> Ranking:
+        if not self._store.documents.any():
+            return []
         encoder = self._encoder()
         ids, matrix = self._store.vectors.matrix()
         if not ids:
             return []
         scores = np.einsum("pd,d->p", matrix, encoder.encode([question])[0])  # no BLAS threads beside the models'
-        return [(ids[row], float(scores[row])) for row in np.argsort(-scores, kind="stable")[:limit]]
+        rows = (row for row in np.argsort(-scores, kind="stable") if self._store.database.in_scope(ids[row][1]))
+        return [(ids[row][0], float(scores[row])) for row in islice(rows, limit)]
 
     def _hybrid(self, question: str, limit: int) -> Ranking:
         """Reciprocal rank fusion."""

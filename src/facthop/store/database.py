@@ -1,14 +1,18 @@
 """Opens the file, brings it to the current format, and turns SQLite's errors into ours."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from facthop.errors import StoreError
 from facthop.store.migrations import APPLICATION_ID, MIGRATIONS
 
+Scope = Callable[[str | None], bool]
+"""Says whether to use a document, by its name. None stands for imported facts."""
+
+_CACHE_KIB = 65536
 _WAIT_FOR_WRITER = 30
 _NOT_OURS = "is not a facthop knowledge base. It was left as it is; choose another file with --kb"
 _EXPLANATIONS = {
@@ -24,11 +28,15 @@ _EXPLANATIONS = {
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._scopes: list[Scope] = []
         with self._explained():
             self._connection = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER, isolation_level=None)
         try:
             self._migrate()
+            self._connection.create_function("in_scope", 1, self.in_scope)
             self.execute("PRAGMA foreign_keys = ON")
+            self.execute("PRAGMA secure_delete = ON")
+            self.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         except BaseException:
             self.close()
             raise
@@ -40,9 +48,10 @@ class Database:
         with self._explained():
             return self._connection.execute(sql, parameters).fetchall()
 
-    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
+        """Returns the number of rows changed."""
         with self._explained():
-            self._connection.executemany(sql, rows)
+            return self._connection.executemany(sql, rows).rowcount
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
@@ -69,6 +78,28 @@ class Database:
             with self._explained():
                 self._connection.rollback()
             raise
+
+    @property
+    def is_restricted(self) -> bool:
+        return bool(self._scopes)
+
+    def in_scope(self, document: str | None) -> bool:
+        return not self._scopes or all(scope(document) for scope in self._scopes)
+
+    def scoped(self, scope: Scope | None) -> AbstractContextManager[None]:
+        """Within the block, searches and lookups see only the documents that the scope admits."""
+        return self._with_scopes([*self._scopes, scope] if scope else self._scopes)
+
+    def unscoped(self) -> AbstractContextManager[None]:
+        return self._with_scopes([])
+
+    @contextmanager
+    def _with_scopes(self, scopes: list[Scope]) -> Iterator[None]:
+        before, self._scopes = self._scopes, scopes
+        try:
+            yield
+        finally:
+            self._scopes = before
 
     def _migrate(self) -> None:
         if self._checked_version() == len(MIGRATIONS):

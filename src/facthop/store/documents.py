@@ -1,13 +1,17 @@
 """Documents and their passages."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from facthop.records import Document, Passage
 from facthop.store.database import Database
+from facthop.text import contains, key
 
 TABLE_EXTRACTOR = "table"
+
+_STEM_MATCHES = 50  # the index also finds "Moss" for "Mosse", and those are dropped
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,19 @@ class Documents:
         rows = self._db.execute("SELECT name, title, text FROM documents WHERE name = ?", name)
         return Document(*rows[0]) if rows else None
 
+    def any(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM documents LIMIT 1"))
+
+    def below(self, path: str) -> list[Provenance]:
+        """The documents that came from files in this folder."""
+        sql = "SELECT name, title, path, digest FROM documents WHERE path > ?1 AND path < ?1 || char(1114111)"
+        return [Provenance(*row) for row in self._db.execute(sql, path.rstrip(os.sep) + os.sep)]
+
+    def extractors(self, name: str) -> list[str | None]:
+        """What read each of the document's passages, in order."""
+        sql = "SELECT extractor FROM passages p JOIN documents d ON d.id = p.document WHERE d.name = ? ORDER BY start"
+        return [row[0] for row in self._db.execute(sql, name)]
+
     def names(self) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT name FROM documents ORDER BY name")]
 
@@ -91,7 +108,7 @@ class Documents:
         )
         return [row[0] for row in rows]
 
-    def mark_extracted(self, passage: int, extractor: str) -> None:
+    def mark_extracted(self, passage: int, extractor: str | None) -> None:
         self._db.execute("UPDATE passages SET extractor = ? WHERE id = ?", extractor, passage)
 
     def mark_all_to_extract(self) -> None:
@@ -104,7 +121,24 @@ class Documents:
         return self._db.execute(
             """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5) AS score
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
-            WHERE keywords MATCH ? ORDER BY score DESC, d.name, p.start LIMIT ?""",
-            " OR ".join('"' + word.replace('"', '""') + '"' for word in words),
+            WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY score DESC, d.name, p.start LIMIT ?""",
+            " OR ".join(map(_quoted, words)),
             limit,
         )
+
+    def with_phrases(self, phrases: Sequence[str], limit: int) -> list[int]:
+        """Passages that hold every phrase, in their text or their header."""
+        if not all(map(key, phrases)):
+            return []
+        rows = self._db.execute(
+            """SELECT p.id, p.title || ' ' || p.heading || ' ' || p.text
+            FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
+            WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY d.name, p.start LIMIT ?""",
+            " AND ".join(f"({_quoted(phrase)} OR {_quoted(key(phrase))})" for phrase in phrases),
+            limit + _STEM_MATCHES,
+        )
+        return [number for number, text in rows if all(contains(text, phrase) for phrase in phrases)][:limit]
+
+
+def _quoted(phrase: str) -> str:
+    return '"' + phrase.replace('"', '""').replace("\0", " ") + '"'

@@ -24,7 +24,9 @@ class Entities:
 
     def put(self, passage: int, mentions: list[Mention]) -> None:
         self._db.execute_many(
-            "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?)",
+            # A title taken from a file's name ("ida-moss") gives way to the text's own spelling.
+            """INSERT INTO mentions VALUES (?, ?, ?, ?)
+            ON CONFLICT (entity, passage) DO UPDATE SET name = excluded.name WHERE name = lower(name)""",
             ((key(mention.name), passage, mention.name, mention.is_topic) for mention in mentions),
         )
         self._db.execute_many(
@@ -35,6 +37,20 @@ class Entities:
                 for alias in mention.aliases + mention.parts
             ),
         )
+
+    def is_known(self, name: str) -> bool:
+        """Whether a passage mentions the entity or a fact has it at either end."""
+        return bool(
+            self._db.value(
+                """SELECT 1 FROM mentions WHERE entity = ?1 UNION ALL SELECT 1 FROM aliases WHERE alias = ?1
+                UNION ALL SELECT 1 FROM facts WHERE subject_key = ?1 UNION ALL SELECT 1 FROM facts WHERE value_key = ?1
+                LIMIT 1""",
+                key(name),
+            )
+        )
+
+    def all_names(self) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT name FROM mentions UNION SELECT subject FROM facts")]
 
     def known_as(self, name: str) -> list[str]:
         """The entities that have this name as an alias."""
@@ -54,7 +70,7 @@ class Entities:
         return self._db.execute(
             """SELECT m.name, d.name, p.id FROM aliases a JOIN mentions m USING (entity, passage)
             JOIN passages p ON p.id = a.passage JOIN documents d ON d.id = p.document
-            WHERE a.alias = ? AND a.is_partial ORDER BY d.name, p.start, m.name""",
+            WHERE a.alias = ? AND a.is_partial AND in_scope(d.name) ORDER BY d.name, p.start, m.name""",
             key(word),
         )
 
@@ -62,7 +78,8 @@ class Entities:
         rows = self._db.execute(
             """SELECT DISTINCT p.id FROM mentions m JOIN passages p ON p.id = m.passage
             JOIN documents d ON d.id = p.document
-            WHERE m.entity IN (SELECT value FROM json_each(?)) AND m.is_topic = ? ORDER BY d.name, p.start LIMIT ?""",
+            WHERE m.entity IN (SELECT value FROM json_each(?)) AND m.is_topic = ? AND in_scope(d.name)
+            ORDER BY d.name, p.start LIMIT ?""",
             *(json.dumps(list(entities)), as_topic, limit),
         )
         return [row[0] for row in rows]

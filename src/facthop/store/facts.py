@@ -1,10 +1,13 @@
 """Facts and the spans that state them."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
+from facthop.ids import fact_id
 from facthop.records import Fact, Source
 from facthop.store.database import Database
 from facthop.text import key
@@ -13,9 +16,12 @@ from facthop.values import typed_form
 _SELECT = """SELECT f.subject, f.relation, f.value, f.origin, f.state,
     d.name, s.start, s.end, substr(p.text, s.start - p.start + 1, s.end - s.start), p.page, p.id
     FROM facts f LEFT JOIN sources s ON s.fact = f.id LEFT JOIN passages p ON p.id = s.passage
-    LEFT JOIN documents d ON d.id = p.document"""
+    LEFT JOIN documents d ON d.id = p.document WHERE in_scope(d.name)"""
 _ORDER = "ORDER BY f.subject_key, f.relation, f.value, f.id, d.name, s.start"
 _ANY = "IN (SELECT value FROM json_each(?))"
+_INSERT = "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)"
+_SAMPLE = 300
+_MANY_VALUED_SHARE = 0.25
 
 
 class Facts:
@@ -25,33 +31,64 @@ class Facts:
     def replace(self, passage: int, facts: list[Fact], extractor: str) -> None:
         """Make these the facts of the passage. One that other passages also state keeps those sources."""
         self._db.execute("DELETE FROM sources WHERE passage = ?", passage)
-        self._db.execute_many(
-            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
-            (
-                (f.id, f.subject, f.relation, f.value, f.origin, f.state, key(f.subject), key(f.value))
-                + (typed_form(f.value) or (None, None))
-                for f in facts
-            ),
-        )
+        self._insert([(f.subject, f.relation, f.value, f.origin, f.state) for f in facts])
         self._db.execute_many(
             "INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?)",
             ((fact.id, passage, source.start, source.end, extractor) for fact in facts for source in fact.sources),
         )
 
+    def add_imported(self, triples: Iterable[tuple[str, str, str]]) -> int:
+        """Returns how many were new."""
+        return self._insert([(*triple, "import", "asserted") for triple in triples])
+
+    def imported(self) -> list[tuple[str, str, str]]:
+        return self._db.execute("SELECT subject, relation, value FROM facts WHERE origin = 'import'")
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM facts"))
+
+    def stated_in(self, passage: int) -> list[Fact]:
+        return _grouped(self._db.execute(f"{_SELECT} AND s.passage = ? {_ORDER}", passage))
+
+    def _insert(self, facts: Sequence[tuple[str, str, str, str, str]]) -> int:
+        typed = cache(lambda value: typed_form(value) or (None, None))
+        rows = [(fact_id(*fact), *fact, key(fact[0]), key(fact[2]), *typed(fact[2])) for fact in facts]
+        return self._db.execute_many(_INSERT, rows)
+
+    def get(self, identifier: str) -> Fact | None:
+        return next(iter(_grouped(self._db.execute(f"{_SELECT} AND f.id = ? {_ORDER}", identifier))), None)
+
     def all(self) -> list[Fact]:
         return _grouped(self._db.execute(f"{_SELECT} {_ORDER}"))
 
     def about(self, entities: Iterable[str]) -> list[Fact]:
-        return _grouped(self._db.execute(f"{_SELECT} WHERE f.subject_key {_ANY} {_ORDER}", json.dumps(list(entities))))
+        return _grouped(self._db.execute(f"{_SELECT} AND f.subject_key {_ANY} {_ORDER}", json.dumps(list(entities))))
 
-    def touching(self, entities: Iterable[str], limit: int) -> list[tuple[int, Fact]]:
-        """Facts with one of the entities at either end, once for each passage that states them."""
+    def touching(self, entities: Iterable[str], limit: int) -> list[tuple[int | None, Fact]]:
+        """Facts from and to the entities, up to `limit` of each, once for each passage that states them."""
         wanted = json.dumps(list(entities))
-        rows = self._db.execute(
-            f"{_SELECT} WHERE p.id NOT NULL AND (f.subject_key {_ANY} OR f.value_key {_ANY}) {_ORDER} LIMIT ?",
-            *(wanted, wanted, limit),
-        )
+        queries = (f"{_SELECT} AND f.{end} {_ANY} {_ORDER} LIMIT ?" for end in ("subject_key", "value_key"))
+        rows = dict.fromkeys(row for query in queries for row in self._db.execute(query, wanted, limit))
         return [(row[-1], _grouped([row])[0]) for row in rows]
+
+    def subjects_starting(self, name: str) -> list[str]:
+        """The subjects that are this name and then more words."""
+        sql = "SELECT DISTINCT subject FROM facts WHERE subject_key > ?1 || ' ' AND subject_key < ?1 || '!' LIMIT 50"
+        return sorted(row[0] for row in self._db.execute(sql, key(name)))
+
+    def has_relation(self, relation: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM facts WHERE relation = ? LIMIT 1", relation))
+
+    def is_many_valued(self, relation: str) -> bool:
+        """Whether, in a sample, one document or import often gives a subject several values of the relation."""
+        rows = self._db.execute(
+            """SELECT DISTINCT f.subject_key, p.document, f.value_key
+            FROM (SELECT * FROM facts WHERE relation = ? AND state = 'asserted' ORDER BY subject_key LIMIT ?) f
+            LEFT JOIN sources s ON s.fact = f.id LEFT JOIN passages p ON p.id = s.passage""",
+            *(relation, _SAMPLE),
+        )
+        counts = Counter(row[:2] for row in rows)
+        return sum(count > 1 for count in counts.values()) >= max(_MANY_VALUED_SHARE * len(counts), 1)
 
 
 def _grouped(rows: list[Any]) -> list[Fact]:

@@ -90,6 +90,7 @@ CREATE TABLE facts (
 );
 CREATE INDEX facts_by_subject ON facts (subject_key);
 CREATE INDEX facts_by_value ON facts (value_key);
+CREATE INDEX facts_by_relation ON facts (relation, subject_key);
 
 CREATE TABLE sources (
     fact TEXT NOT NULL REFERENCES facts ON DELETE CASCADE,
@@ -104,6 +105,9 @@ CREATE TRIGGER drop_unsupported_fact AFTER DELETE ON sources BEGIN
     DELETE FROM facts WHERE id = old.fact AND origin IN ('text', 'table')
     AND NOT EXISTS (SELECT 1 FROM sources WHERE fact = old.fact);
 END;
+
+-- `content` is a JSON object with the fields of records.Edit.
+CREATE TABLE edits (id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT NOT NULL);
 """
 
 MIGRATIONS = [_001_DOCUMENTS_AND_FACTS]

@@ -7,6 +7,7 @@ from typing import Any
 from facthop.records import Problem
 from facthop.store.database import Database
 from facthop.store.documents import Documents
+from facthop.store.edits import Edits
 from facthop.store.entities import Entities
 from facthop.store.facts import Facts
 from facthop.store.vectors import PassageVectors
@@ -18,6 +19,7 @@ _COUNTS = {
     "passages_to_extract": "SELECT count(*) FROM passages WHERE extractor IS NULL",
     "entities": "SELECT count(DISTINCT entity) FROM mentions",
     "facts": "SELECT count(*) FROM facts",
+    "edits": "SELECT count(*) FROM edits",
 }
 _FAULTS = {
     "facts have no source": """SELECT count(*) FROM facts
@@ -34,6 +36,7 @@ class Store:
         self.documents = Documents(self.database)
         self.entities = Entities(self.database)
         self.facts = Facts(self.database)
+        self.edits = Edits(self.database)
         self.vectors = PassageVectors(self.database)
 
     def summary(self) -> dict[str, Any]:
@@ -46,6 +49,14 @@ class Store:
             "encoder": self.vectors.encoder,
             "extractors": [row[0] for row in extractors],
         }
+
+    def purge_keywords(self) -> None:
+        """The keyword index keeps a deleted passage's words until it is written anew."""
+        self.database.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
+
+    def compact(self) -> None:
+        """Rewrite the file from its live rows, so that no free page or slack keeps deleted text."""
+        self.database.execute("VACUUM")
 
     def check(self) -> Iterator[Problem]:
         """Faults in the file's structure, and every passage or citation that its document does not bear out."""

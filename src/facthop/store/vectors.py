@@ -13,7 +13,7 @@ Matrix = NDArray[np.float32]
 class PassageVectors:
     def __init__(self, database: Database) -> None:
         self._db = database
-        self._loaded: tuple[tuple[int, int], list[int], Matrix] | None = None
+        self._loaded: tuple[tuple[int, int], list[tuple[int, str]], Matrix] | None = None
 
     @property
     def encoder(self) -> str | None:
@@ -43,15 +43,15 @@ class PassageVectors:
         sql = "SELECT id FROM passages WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE passage = id AND encoder = ?)"
         return [row[0] for row in self._db.execute(sql, fingerprint)]
 
-    def matrix(self) -> tuple[list[int], Matrix]:
-        """Every passage's id and vector, by document name and position. Kept in memory until a write."""
+    def matrix(self) -> tuple[list[tuple[int, str]], Matrix]:
+        """Every passage's id, document and vector, in document order. Kept in memory until a write."""
         if self._loaded is None or self._loaded[0] != self._db.revision:
             revision = self._db.revision
             rows = self._db.execute(
-                """SELECT p.id, v.vector FROM documents d JOIN passages p ON p.document = d.id
+                """SELECT p.id, v.vector, d.name FROM documents d JOIN passages p ON p.document = d.id
                 JOIN vectors v ON v.passage = p.id WHERE v.encoder = ? ORDER BY d.name, p.start""",
                 self.fingerprint,
             )
             flat = np.frombuffer(b"".join(row[1] for row in rows), "<f2").astype(np.float32)
-            self._loaded = revision, [row[0] for row in rows], flat.reshape(len(rows), -1 if rows else 0)
+            self._loaded = revision, [(row[0], row[2]) for row in rows], flat.reshape(len(rows), -1 if rows else 0)
         return self._loaded[1:]

@@ -1,5 +1,6 @@
 """Turns a recipe's examples into padded batches of token ids."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,10 @@ from facthop.train.sources import Material
 
 Batch = dict[str, list[Any]]
 
-_PADDING = {"attention_mask": 0, "labels": -100}
+_PADDING = {"attention_mask": 0, "labels": -100, "emphasis": 0}
+# "min" or "max" is one token in fifty, yet it decides the answer.
+_OPERATION = re.compile(r"\b\w+(?=\(#)")
+_EMPHASIS = 8
 _LONGEST = 240
 _BATCHES_SORTED_TOGETHER = 40
 
@@ -38,9 +42,11 @@ def make_batches(material: Material, tokenizer: Any) -> list[Batch]:
 def _text_rows(pairs: list[Pair], tokenizer: Any) -> Iterator[dict[str, Any]]:
     for prompt, target in pairs:
         spelling = Spelling(tokenizer, prompt)
-        ids, labels = (tokenizer.encode(spelling.hide(text)).ids for text in (prompt, target))
-        if len(labels) <= _LONGEST:
-            yield {"input_ids": ids, "attention_mask": [1] * len(ids), "labels": labels}
+        ids, labels = tokenizer.encode(spelling.hide(prompt)).ids, tokenizer.encode(spelling.hide(target))
+        decisive = {match.start() for match in _OPERATION.finditer(spelling.hide(target))}
+        emphasis = [_EMPHASIS if decisive & set(range(*span)) else 1 for span in labels.offsets]
+        if len(labels.ids) <= _LONGEST:
+            yield {"input_ids": ids, "attention_mask": [1] * len(ids), "labels": labels.ids, "emphasis": emphasis}
 
 
 def _span_rows(readings: list[Reading], tokenizer: Any) -> Iterator[dict[str, Any]]:

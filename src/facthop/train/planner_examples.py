@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from facthop.formats.json_lines import Row, read_rows
-from facthop.models.t5_text import planner_prompt
+from facthop.models.t5_text import planner_prompt, spaced
 from facthop.plans import parse_plan
 from facthop.text import find_all, key, words
 from facthop.train.sources import Material
 from facthop.values import comparable
 
 Pair = tuple[str, str]
+
+_NESTED_A_PASS = 1000
+_SLOTS = ("<A>", "<B>", "<C>")
+_NAME = re.compile(r"\[((?:the )?[A-Z][^\]#]*)\]")
+_NAME_WORD = re.compile(r"\b[A-Z][a-z]{3,}\b")
 
 
 @dataclass
@@ -23,25 +28,72 @@ class _Chain:
 
 def planner_examples(material: Material) -> list[Pair]:
     pairs = material.mix(
-        {"written": _written, "frames": _frames, "labelled": _labelled, "triples": _triples, "steps": _steps}
+        {
+            "written": _written,
+            "frames": _frames,
+            "chains": _nested,
+            "labelled": _labelled,
+            "triples": _triples,
+            "steps": _steps,
+        }
     )
-    return [(planner_prompt(question), plan) for question, plan in pairs if parse_plan(plan)]
+    return [(planner_prompt(question), spaced(plan)) for question, plan in pairs if parse_plan(plan)]
+
+
+def _written_rows(material: Material) -> list[Row]:
+    files = sorted((material.recipe.examples / "plans").glob("everyday-*.jsonl"))
+    rows = [row for path in files for row in read_rows(path)]
+    return rows + [row for _, questions in material.collections() for row in questions]
 
 
 def _written(material: Material) -> Iterator[Pair]:
-    files = sorted((material.recipe.examples / "plans").glob("everyday-*.jsonl"))
-    rows = [row for path in files for row in read_rows(path)]
-    rows += [row for _, questions in material.collections() for row in questions]
-    return ((row["question"], row["plan"]) for row in rows)
+    """Half of them with invented names, so that the planner copies names and does not recall them."""
+    rows = _written_rows(material)
+    pool = sorted({word for row in rows for name in _NAME.findall(row["plan"]) for word in _NAME_WORD.findall(name)})
+    for row in rows:
+        question, plan = row["question"], row["plan"]
+        for name in dict.fromkeys(_NAME.findall(plan)) if material.random.random() < 0.5 else ():
+            for word in _NAME_WORD.findall(name)[:1]:
+                invented = material.random.choice(pool)[:3] + material.random.choice(pool)[2:]
+                question, plan = (re.sub(rf"\b{word}\b", invented, text) for text in (question, plan))
+        yield question, plan
+
+
+def _name_pools(material: Material) -> list[list[str]]:
+    sources = (_written, _triples, _steps)
+    return [sorted({name for _, plan in source(material) for name in _NAME.findall(plan)}) for source in sources]
+
+
+def _nested(material: Material) -> Iterator[Pair]:
+    """Questions of up to four hops, made by putting one relation's phrase inside the next one's."""
+    hops, pools, choose = (
+        read_rows(material.recipe.examples / "plans/chains.jsonl"),
+        _name_pools(material),
+        material.random.choice,
+    )
+    for _ in range(_NESTED_A_PASS):
+        chain = [choose(hops)]
+        for _ in range(choose((1, 2, 2, 3, 3))):
+            if earlier := [hop for hop in hops if hop["to"] in chain[0]["from"] and hop not in chain]:
+                chain.insert(0, choose(earlier))
+        name = phrase = choose(choose(pools))
+        for place, hop in enumerate(chain, 1):
+            wordings = hop["questions" if place == len(chain) else "phrases"]
+            if phrase.startswith("the ") and phrase != name:  # "the man who runs it's wife" would be ambiguous
+                wordings = [wording for wording in wordings if "[X]'s" not in wording]
+            wording = choose(wordings)
+            phrase = wording.replace("[X]", phrase)
+        chain[-1] = {**chain[-1], "questions": [wording]}
+        yield phrase, " ; ".join(_lookup(hop, f"#{place}" if place else name) for place, hop in enumerate(chain))
 
 
 def _frames(material: Material) -> Iterator[Pair]:
     """Comparisons and kinship, which turn on one word, with the names of other examples filled in."""
-    plans = [plan for source in (_written, _triples) for _, plan in source(material)]
-    names = sorted({name for plan in plans for name in re.findall(r"\[([A-Z][^\]#]*)\]", plan)})
+    pools = _name_pools(material)
     for row in read_rows(material.recipe.examples / "plans/frames.jsonl"):
-        one, other = material.random.sample(names, 2)
-        question, plan = (row[field].replace("<A>", one).replace("<B>", other) for field in ("question", "plan"))
+        question, plan = row["question"], row["plan"]
+        for slot, name in zip(_SLOTS, material.random.sample(material.random.choice(pools), len(_SLOTS)), strict=True):
+            question, plan = question.replace(slot, name), plan.replace(slot, name)
         yield question, plan
 
 

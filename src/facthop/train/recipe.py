@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "reader", "judge")
+TASKS = ("planner", "extractor", "reader", "relations", "judge")
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
         optimizer.param_groups[0]["lr"] = recipe.learning_rate * min(rise, fall)
         batch = {name: torch.tensor(rows, device=device) for name, rows in batches[step].items()}
         with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
-            loss = model(**batch).loss
+            loss = _loss(model, batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
@@ -76,6 +76,15 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
             log.info("step %d of %d, loss %.3f, %.0f minutes left", step + 1, len(batches), recent, left)
     checkpoint.unlink(missing_ok=True)
     return weights
+
+
+def _loss(model: Any, batch: dict[str, Any]) -> Any:
+    if "emphasis" not in batch:
+        return model(**batch).loss
+    emphasis, labels = batch.pop("emphasis").flatten(), batch.pop("labels")
+    logits = model(**batch, decoder_input_ids=model.prepare_decoder_input_ids_from_labels(labels)).logits
+    losses = torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
+    return (losses * emphasis).sum() / emphasis.count_nonzero()
 
 
 def _has_fast_bfloat16(device: str) -> bool:

@@ -1,0 +1,39 @@
+"""`facthop import` and `facthop export`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from facthop.cli import options, output
+from facthop.cli.output import counted
+from facthop.cli.settings import chosen
+from facthop.formats.graphs import FORMATS
+
+Format = Annotated[str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")]
+
+
+def import_graph(
+    path: Path,
+    format: Format = None,
+    encoder: options.Encoder = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Add the facts of a graph file, or a whole exported base."""
+    options.check_choice("--format", format, FORMATS)
+    with options.opened(kb, create=True, encoder=chosen(encoder=encoder)["encoder"]) as base:
+        report = base.import_graph(path, format=format)
+    counts = [counted(number, noun.removesuffix("s")) for noun, number in asdict(report).items() if number]
+    output.result(asdict(report), f"Imported {', '.join(counts) or 'nothing new'}.", as_json)
+
+
+def export_graph(
+    path: Path, format: Format = None, kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
+) -> None:
+    """Write the facts to a graph file. A .jsonl file holds the whole base."""
+    options.check_choice("--format", format, FORMATS)
+    with options.opened(kb) as base:
+        base.export_graph(path, format=format)
+    output.result({"path": str(path)}, f"Wrote {path}.", as_json)

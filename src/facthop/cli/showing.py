@@ -1,0 +1,72 @@
+"""Answers, facts and edits as lines for a person to read."""
+
+from rich.text import Text
+
+from facthop.cli import output
+from facthop.cli.output import one_line
+from facthop.records import Answer, Edit, Fact, Passage, Source, Step
+from facthop.text import locate
+
+_ORIGINS = {"edit": "your edit", "import": "imported"}
+
+
+def place_of(cited: Source | Passage) -> str:
+    return one_line(cited.document) + (f", page {cited.page}" if cited.page else "")
+
+
+def fact_line(fact: Fact) -> str:
+    places = "; ".join(dict.fromkeys(map(place_of, fact.sources))) or _ORIGINS[fact.origin]
+    return f"{fact.id}  {_opening(fact)}{one_line(fact.value)}  [{places}]"
+
+
+def quote_line(source: Source) -> str:
+    return f"{place_of(source)}: “{one_line(source.quote)}”"
+
+
+def edit_line(edit: Edit) -> str:
+    if edit.action == "set":
+        what = f"{edit.subject} → {edit.relation} → {edit.value}" + (
+            f", replacing {edit.replaces}" * bool(edit.replaces)
+        )
+    elif edit.fact_id:
+        what = edit.fact_id + f" ({edit.subject} → {edit.relation} → {edit.value})" * bool(edit.relation)
+    elif edit.documents:
+        what = f"{edit.subject} is {edit.value} in {', '.join(edit.documents)}"
+    else:
+        what = f"{edit.subject} and {edit.value}"
+    return one_line(f"edit {edit.id}: {edit.action} {what}")
+
+
+def show_answer(answer: Answer) -> None:
+    if answer.answers:
+        members = "; ".join(map(one_line, answer.answers))
+        output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
+    else:
+        output.out.print(Text("unknown", "bold yellow"))
+    for number, step in enumerate(answer.steps, 1):
+        output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
+    if answer.note:
+        output.out.print(Text(f"\n{one_line(answer.note)}"))
+    if answer.conflicts:
+        output.out.print(Text("\nAnother document disagrees; `facthop set` settles it:", "yellow"))
+    for step in answer.conflicts:
+        output.out.print(Text.assemble("-  ", _step_text(step)))
+
+
+def _opening(fact: Fact) -> str:
+    state = "" if fact.state == "asserted" else f" ({fact.state})"
+    return f"{one_line(fact.subject)} → {one_line(fact.relation)}{state} → "
+
+
+def _step_text(step: Step) -> Text:
+    lines, fact = [], step.fact
+    if fact:
+        lines.append(Text.assemble(_opening(fact), (one_line(fact.value), "bold")))
+    if step.source:
+        quote = Text(f"“{one_line(step.source.quote)}”")
+        for start, end in locate(quote.plain, one_line(fact.value))[:1] if fact else ():
+            quote.stylize("bold yellow", start, end)
+        lines += [Text(place_of(step.source), "cyan"), quote]
+    elif fact:
+        lines.append(Text(_ORIGINS[fact.origin], "cyan"))
+    return Text("\n   ").join(lines)

@@ -1,0 +1,1 @@
+"""The user's corrections, laid over documents and facts that are never altered."""

@@ -1,0 +1,42 @@
+"""What a graph file holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from facthop.records import Document, Edit, Fact, Passage
+
+Triple = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class StoredPassage:
+    passage: Passage
+    extractor: str | None = None
+    facts: tuple[Fact, ...] = ()
+
+
+@dataclass(frozen=True)
+class StoredDocument:
+    """`passages` is None where the file gives only the text."""
+
+    document: Document
+    digest: str
+    passages: list[StoredPassage] | None
+
+
+@dataclass
+class Graph:
+    """`triples` are facts with no source. Only some formats hold documents or edits."""
+
+    triples: list[Triple] = field(default_factory=list)
+    documents: list[StoredDocument] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, facts: Iterable[Fact]) -> "Graph":
+        """A bare triple would assert a denied or former state, so that goes into the relation's words."""
+        triples = (
+            (fact.subject, fact.relation if fact.state == "asserted" else f"{fact.relation} ({fact.state})", fact.value)
+            for fact in facts
+        )
+        return cls(sorted(set(triples)))

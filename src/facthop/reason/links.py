@@ -1,0 +1,77 @@
+"""Facts that need no reading, since a table, an import or an edit gave them, weighed against a lookup."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facthop.models.relations import RelationMatcher, plain_wording
+from facthop.plans import Lookup
+from facthop.reason.judge import Signs, is_wrong_type, share
+from facthop.reason.subjects import Subject
+from facthop.records import Fact, Step
+from facthop.text import key, terms, words
+
+_OPENING = r"(?:who|wh(?:at|ich)(?: \w+)?) (?:(?:is|are|was|were) )?"
+
+
+@dataclass(frozen=True)
+class Link:
+    """A fact seen from one of its ends."""
+
+    fact: Fact
+    backwards: bool
+
+    @property
+    def value(self) -> str:
+        return self.fact.subject if self.backwards else self.fact.value
+
+    @property
+    def step(self) -> Step:
+        return Step(self.fact, self.fact.sources[0] if self.fact.sources else None)
+
+    def starts_at(self, name: str) -> bool:
+        return key(self.fact.value if self.backwards else self.fact.subject) == key(name)
+
+    def is_exactly(self, lookup: Lookup) -> bool:
+        """In "who reports to Ida?" the relation comes before the subject, which is then the fact's value."""
+        relation = plain_wording(self.fact.relation)
+        ending = f"{re.escape(key(relation))} (?:the )?{re.escape(key(lookup.subject))}"
+        if re.fullmatch(_OPENING + ending, " ".join(words(lookup.question))):
+            return self.backwards
+        return not self.backwards and key(relation) == key(lookup.relation)
+
+
+def links_of(facts: Sequence[Fact], subject: Subject) -> list[Link]:
+    return [
+        Link(fact, backwards)
+        for fact in facts
+        for backwards, end in ((False, fact.subject), (True, fact.value))
+        if key(end) in subject.names
+    ]
+
+
+def without_subject(lookup: Lookup) -> str:
+    return lookup.question.replace(lookup.subject, "X")
+
+
+def likeness(matcher: RelationMatcher, lookup: Lookup, stored: Sequence[tuple[str, bool]]) -> list[tuple[float, float]]:
+    """How like each stored relation is to the lookup's relation, and to its question."""
+    asked = lookup.relation, without_subject(lookup)
+    return list(zip(*(matcher.likeness(text, stored) for text in asked), strict=True))
+
+
+def link_signs(links: Sequence[Link], lookup: Lookup, matcher: RelationMatcher) -> list[Signs]:
+    scores = likeness(matcher, lookup, [(link.fact.relation, link.backwards) for link in links])
+    return [
+        {
+            "bias": 1.0,
+            "like_relation": like_relation,
+            "like_question": like_question,
+            "words_in_question": share(
+                terms(plain_wording(link.fact.relation)), f"{lookup.relation} {lookup.question}"
+            ),
+            "forwards": float(not link.backwards),
+            "right_type": -float(is_wrong_type(link.value, lookup.question)),
+        }
+        for link, (like_relation, like_question) in zip(links, scores, strict=True)
+    ]

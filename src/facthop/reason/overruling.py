@@ -1,0 +1,36 @@
+"""Decides whether a value read from a passage is one that the user has corrected."""
+
+from facthop.edits.conflicts import agree
+from facthop.edits.correction import Correction
+from facthop.edits.log import EditLog
+from facthop.models.relations import RelationMatcher
+from facthop.plans import Lookup
+from facthop.reason.candidates import Candidate
+from facthop.reason.judge import asked_terms
+from facthop.reason.links import likeness
+from facthop.reason.subjects import Subject
+from facthop.text import find_all, key, terms
+
+_SAME_TOPIC = 0.55
+
+
+def overruled_by(
+    log: EditLog, matcher: RelationMatcher, candidate: Candidate, lookup: Lookup, subject: Subject
+) -> Correction | None:
+    if candidate.view.passage.cells:
+        return next((found for step in candidate.steps if step.fact and (found := log.against(step.fact))), None)
+    source = candidate.steps[0].source
+    for correction in log.near(subject.names, candidate.view.text):
+        is_stated_here = source is not None and correction.covers(source)
+        names_subject = bool(correction.names & set(subject.names)) or agree(subject.text, correction.subject)
+        forwards = correction.had(candidate.value) and (names_subject or (is_stated_here and not subject.is_name))
+        names_value = key(candidate.value) in correction.names or agree(candidate.value, correction.subject)
+        if not forwards and not (correction.had(subject.text) and names_value):
+            continue
+        # The two may be linked in a second way, as when someone lives where they were born.
+        scores = likeness(matcher, lookup, [(relation, not forwards) for relation in correction.relations])
+        is_same_topic = max(map(max, scores)) >= _SAME_TOPIC
+        is_only_mention = len(find_all(candidate.context, candidate.value if forwards else subject.text)) < 2
+        if is_same_topic or (is_stated_here and is_only_mention) or not asked_terms(lookup) & terms(candidate.context):
+            return correction
+    return log.against_reading([*subject.names, lookup.subject], candidate.value)

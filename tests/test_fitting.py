@@ -1,0 +1,62 @@
+"""The recipes that need no torch."""
+
+import importlib.util
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from facthop.models.choice import Models
+from facthop.train.judge import fit_logistic
+from facthop.train.recipe import load_recipe
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+
+
+def test_the_fit_recovers_known_weights_and_drops_one_that_counts_the_wrong_way():
+    random = np.random.default_rng(0)
+    good, bad = random.normal(size=(2, 5000))
+    labels = random.random(5000) < 1 / (1 + np.exp(1 - 2 * good + 0.3 * bad))
+    weights = fit_logistic([({"bias": 1, "good": g, "bad": b}, y) for g, b, y in zip(good, bad, labels, strict=True)])
+    assert weights == pytest.approx({"bias": -1, "good": 2}, abs=0.15)
+
+
+def test_a_fitted_matcher_and_judge_are_used(facthop, write, orla):
+    groups = [{"same": ["gaffer", "reports to"], "inverse": ["manages"]}, {"same": ["town", "city"], "inverse": []}]
+    write("data/relations.jsonl", groups)
+    write("data/wordings.json", "{}")
+    text = "Ana Brel owns Vale Dairy. Vale Dairy is in Ely."
+    asked = {"Ana Brel": "owner: Who owns [Vale Dairy]?", None: "founder: Who founded [Vale Dairy]?"}
+    write(
+        "data/collections/farm.jsonl",
+        [
+            {"document": "v.md", "text": text, "facts": [["Vale Dairy", "owner", "Ana Brel"]]},
+            *(
+                {"question": plan.partition(": ")[2], "plan": plan, "hops": [[value, "v.md"]], "answer": value}
+                for value, plan in asked.items()
+            ),
+        ],
+    )
+    for task, mix in (("relations", "groups = 1"), ("judge", "")):
+        facthop(
+            "train", "sft", write("r.toml", f'task = "{task}"\nheld_out = ["farm"]\n[mix]\n{mix}'), "--output", "out"
+        )
+    stored = [("reports to", False)]
+    assert (
+        Models("out").relations.likeness("gaffer", stored)[0] > 0.8 > Models().relations.likeness("gaffer", stored)[0]
+    )
+    judge = json.loads(Path("out/judge.json").read_text())
+    assert judge["passages"]["reader"] > 0
+    write("out/judge.json", json.dumps(judge | {"threshold": 1}))
+    assert facthop("ask", "Who founded Orla Press?", "--model", "out").stdout.startswith("unknown")
+
+
+def test_the_shipped_recipes_load_and_a_bad_one_is_explained(facthop, write):
+    assert all(load_recipe(path).task == path.stem for path in RECIPES.glob("*.toml"))
+    assert "rank" in facthop("train", "sft", write("r.toml", 'task = "reader"\nrank = 0\n[mix]'), status=1).stderr
+
+
+@pytest.mark.skipif(importlib.util.find_spec("torch") is not None, reason="torch is installed")
+def test_without_torch_training_says_what_to_install(facthop):
+    assert "facthop[train]" in facthop("train", "sft", "--debug", status=1).stderr
