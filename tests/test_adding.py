@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from facthop import KnowledgeBase
+from facthop.models import runtime
 
 
 def test_adding_again_skips_and_updates(kb, write):
@@ -50,11 +51,15 @@ def test_exclude_and_dry_run(facthop, write):
     assert not Path("facthop.db").exists()
 
 
-def test_the_order_of_adding_does_not_change_the_facts(orla, examples):
+@pytest.mark.parametrize("as_detected", [True, False])
+def test_the_order_of_adding_does_not_change_the_facts(kb, examples, monkeypatch, as_detected):
+    if not as_detected:
+        monkeypatch.setattr(runtime, "has_exact_int8", lambda: False)
+    kb.add(examples)
     with KnowledgeBase("other.db") as other:
         for path in sorted(examples.rglob("*.*"), reverse=True):
             other.add(path)
-        assert [fact.id for fact in other.facts()] == [fact.id for fact in orla.facts()]
+        assert [fact.id for fact in other.facts()] == [fact.id for fact in kb.facts()]
 
 
 def test_an_abbreviation_is_an_alias(kb, write):

@@ -1,5 +1,7 @@
 """The fact tier: a model proposes facts, and the grounded ones are stored."""
 
+from collections.abc import Iterator
+
 from facthop.build.grounding import ground
 from facthop.build.views import LONGEST_HEADER, windows
 from facthop.errors import ModelError, ReplyError
@@ -9,18 +11,32 @@ from facthop.store.store import Store
 from facthop.text import flatten
 
 _FAILURES_IN_A_ROW = 10
+_PASSAGES_A_BATCH = 8
 
 
 def extract_facts(store: Store, extractor: Extractor, progress: Progress) -> ExtractReport:
-    """Read the passages that lack facts. Each batch is saved whole, so a resumed run forms the same batches."""
-    pending = store.documents.to_extract()
+    """Read the passages that lack facts.
+
+    A quantised model's output can vary with the texts beside it. So a batch holds one document's passages alone and
+    is saved whole, and the facts depend neither on the order of adding nor on where a run was stopped.
+    """
+    size = min(_PASSAGES_A_BATCH, extractor.batch_size)
+    pending = [ids[first : first + size] for ids in store.documents.to_extract() for first in range(0, len(ids), size)]
     done = kept = dropped = failures = 0
     problems: list[Problem] = []
-    for first in range(0, len(pending), extractor.batch_size):
-        progress("Extracting facts", first, len(pending))
-        passages = store.documents.passages(pending[first : first + extractor.batch_size])
-        parts = [(number, p, window) for number, p in passages.items() for window in windows(p, extractor.window)]
-        excerpts = [(p.header[:LONGEST_HEADER], flatten(p.text[slice(*window)])[0]) for _, p, window in parts]
+    total, started = sum(map(len, pending)), 0
+    for share in _shares(pending, extractor.batch_size):
+        progress("Extracting facts", started, total)
+        started += sum(map(len, share))
+        groups = [store.documents.passages(ids) for ids in share]
+        passages = {number: passage for group in groups for number, passage in group.items()}
+        batches = [
+            [(n, p, span) for n, p in group.items() for span in windows(p, extractor.window)] for group in groups
+        ]
+        parts = [part for batch in batches for part in batch]
+        excerpts = [
+            [(p.header[:LONGEST_HEADER], flatten(p.text[slice(*w)])[0]) for _, p, w in batch] for batch in batches
+        ]
         facts: dict[int, list[Fact]] = {number: [] for number in passages}
         for (number, passage, window), triples in zip(parts, extractor.extract(excerpts), strict=True):
             failures = failures + 1 if isinstance(triples, ReplyError) else 0
@@ -39,5 +55,15 @@ def extract_facts(store: Store, extractor: Extractor, progress: Progress) -> Ext
                 done, kept = done + 1, kept + len(set(facts[number]))
         if failures >= _FAILURES_IN_A_ROW:
             raise ModelError(f"Stopped after {failures} unusable replies; the last: {triples}. Try another --model.")
-    progress("Extracting facts", len(pending), len(pending))
+    progress("Extracting facts", total, total)
     return ExtractReport(done, kept, dropped, tuple(problems))
+
+
+def _shares(batches: list[list[int]], size: int) -> Iterator[list[list[int]]]:
+    """Runs of whole batches that hold about `size` passages."""
+    share: list[list[int]] = []
+    for batch in batches:
+        share.append(batch)
+        if sum(map(len, share)) >= size or batch is batches[-1]:
+            yield share
+            share = []

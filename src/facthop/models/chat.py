@@ -82,9 +82,9 @@ class ChatModel:
         written = [found["plan"] for found in _objects(reply.text) if isinstance(found.get("plan"), str)]
         return [plan for text in written[:1] or [reply.text] if (plan := parse_plan(storable(text)))]
 
-    def extract(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple] | ReplyError]:
+    def extract(self, batches: Sequence[Sequence[tuple[str, str]]]) -> list[list[Triple] | ReplyError]:
         results: list[list[Triple] | ReplyError] = []
-        for header, text in excerpts:
+        for header, text in (excerpt for batch in batches for excerpt in batch):
             try:
                 results.append(self._triples(header, text))
             except ReplyError as error:

@@ -60,8 +60,8 @@ class Extractor(Protocol):
     def batch_size(self) -> int:
         """How many passages to extract between saves."""
 
-    def extract(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple] | ReplyError]:
-        """Proposed triples for each `(header, text)`, or why there are none."""
+    def extract(self, batches: Sequence[Sequence[tuple[str, str]]]) -> list[list[Triple] | ReplyError]:
+        """Proposed triples for each `(header, text)`, or why there are none. No batch affects another."""
 
 
 class Generator(Protocol):

@@ -1,6 +1,7 @@
 """Loads a converted model into CTranslate2."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,15 @@ def workers() -> int:
     """Small models run fastest as one single-threaded worker a core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_WORKERS)
+
+
+@cache
+def has_exact_int8() -> bool:
+    """On x86 without VNNI, int8 results vary with the shape of the batch. With it, they were measured not to."""
+    try:
+        return "avx512_vnni" in Path("/proc/cpuinfo").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return False
 
 
 def load(engine: Any, folder: Path) -> tuple[Any, Any]:

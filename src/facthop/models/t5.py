@@ -1,6 +1,7 @@
 """The built-in planner, extractor and generator: flan-t5-small in int8."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,13 @@ class T5Extractor(_T5):
         super().__init__(folder)
         self.name = f"built-in {folder.name[:8]}"
 
-    def extract(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple] | ReplyError]:
+    def extract(self, batches: Sequence[Sequence[tuple[str, str]]]) -> list[list[Triple] | ReplyError]:
+        if runtime.has_exact_int8():  # then batches may be joined, which is three times faster for short documents
+            batches = [[excerpt for batch in batches for excerpt in batch]]
+        with ThreadPoolExecutor(runtime.workers()) as pool:
+            return [triples for results in pool.map(self._triples, batches) for triples in results]
+
+    def _triples(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple]]:
         prompts = [extractor_prompt(header, text) for header, text in excerpts]
         outputs = self._write(prompts, beam_size=1, max_batch_size=16, max_decoding_length=128)
         # The last triple of a cut-off output may be half a name.

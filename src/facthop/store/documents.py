@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from facthop.records import Document, Passage
 from facthop.store.database import Database
@@ -100,13 +101,13 @@ class Documents:
         sql = "SELECT p.id FROM passages p JOIN documents d ON d.id = p.document WHERE d.name = ? ORDER BY p.start"
         return [row[0] for row in self._db.execute(sql, name)]
 
-    def to_extract(self) -> list[int]:
-        """Passages that no extractor has read, in an order that does not depend on the order of adding."""
+    def to_extract(self) -> list[list[int]]:
+        """For each document, by name, its passages that no extractor has read."""
         rows = self._db.execute(
-            """SELECT p.id FROM passages p JOIN documents d ON d.id = p.document
+            """SELECT p.id, d.id FROM passages p JOIN documents d ON d.id = p.document
             WHERE p.extractor IS NULL ORDER BY d.name, p.start"""
         )
-        return [row[0] for row in rows]
+        return [[row[0] for row in group] for _, group in groupby(rows, key=lambda row: row[1])]
 
     def mark_extracted(self, passage: int, extractor: str | None) -> None:
         self._db.execute("UPDATE passages SET extractor = ? WHERE id = ?", extractor, passage)
