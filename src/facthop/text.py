@@ -70,6 +70,10 @@ def terms(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in STOP_WORDS}
 
 
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
 def contains(text: str, phrase: str) -> bool:
     """Whether the phrase's words stand together in the text."""
     wanted = key(phrase)

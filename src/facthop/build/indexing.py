@@ -40,7 +40,8 @@ def add_paths(
     """
     found = [item for path in paths for item in find_files(path, exclude)]
     problems = [item for item in found if isinstance(item, Problem)]
-    files = [item for item in found if isinstance(item, File) and item.path != store.database.path.resolve()]
+    base = store.database.path.resolve()
+    files = [item for item in found if isinstance(item, File) and item.path != base]
     names: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": [], "outdated": [], "gone": []}
     intake, writer = Intake(store.documents, sync=sync), _Writer(store, encoder)
     for number, file in enumerate(files):

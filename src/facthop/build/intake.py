@@ -1,7 +1,6 @@
 """Decides, for each file, which documents it holds, what they are called and whether they changed."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from facthop.errors import InputError
-from facthop.formats.files import File, check_readable, read_layout, read_lines
+from facthop.formats.files import File, check_readable, read_layout, read_lines, titled_digest
 from facthop.formats.json_lines import read_bytes
 from facthop.formats.layout import Layout
 from facthop.records import Problem
@@ -74,7 +73,7 @@ class Intake:
                 is_whole = False
                 yield item
             else:
-                layouts[hashlib.sha256(json.dumps([item.title, item.text]).encode()).hexdigest()] = item
+                layouts[titled_digest(item.title, item.text)] = item
         stored = {known.digest: known for known in self._documents.from_path(path)}
         titles = {layout.title for layout in layouts.values()}
         stale = {known.name for digest, known in stored.items() if digest not in layouts and known.title in titles}

@@ -16,13 +16,12 @@ from facthop.reason.links import Link, links_of
 from facthop.reason.subjects import Subject
 from facthop.records import Edit, Fact
 from facthop.store.store import Store
-from facthop.text import STOP_WORDS, key, words
+from facthop.text import STOP_WORDS, has_digit, key, words
 
 _SAME_RELATION = 0.7
 _SYNONYM = 0.8
 _UNRELATED = 0.2
 _NEAR_BEST = 0.05
-_MOST_FACTS = 20_000
 
 
 class Meaning:
@@ -66,13 +65,12 @@ class Meaning:
             links = [link for link in links if agree(link.value, edit.replaces)]
         exact = [link for link in links if _is_exact(link, edit)]
         # Two columns of one table are two relations, however alike their names.
-        taken = {source.document for link in exact for source in link.fact.sources}
-        taken |= {"" for link in exact if link.fact.origin == "import"}
+        taken = {place for link in exact for place in _places(link)}
         others = [
             link for link in links if link not in exact and (link.fact.origin == "text" or not _places(link) & taken)
         ]
         if edit.replaces is None:  # "born in York" is no new date of birth
-            others = [link for link in others if _has_digit(link.value) == _has_digit(edit.value)]
+            others = [link for link in others if has_digit(link.value) == has_digit(edit.value)]
         if not others:
             return exact
         scores = self._models.relations.likeness(edit.relation, [(o.fact.relation, o.backwards) for o in others])
@@ -82,9 +80,8 @@ class Meaning:
     def _has_many(self, links: list[Link]) -> bool:
         """Whether one place gives several values, here or as a rule."""
         stated = [link for link in links if link.fact.origin != "edit"]
-        return any(
-            self._store.facts.is_many_valued(link.fact.relation) for link in stated if not link.backwards
-        ) or any(
+        relations = {link.fact.relation for link in stated if not link.backwards}
+        return any(map(self._store.facts.is_many_valued, relations)) or any(
             _places(one) & _places(other)
             and one.fact.relation == other.fact.relation
             and not agree(one.value, other.value)
@@ -106,17 +103,13 @@ class Meaning:
 
 def links_in_force(store: Store, log: EditLog, subject: str) -> list[Link]:
     """The facts that have the subject at either end."""
-    names = log.identity.names(subject) | {key(name) for name, _ in log.identity.senses(subject)}
-    facts = log.in_force(fact for _, fact in store.facts.touching(names, _MOST_FACTS))
+    names = log.identity.names(subject) | log.identity.written_as(subject)
+    facts = log.in_force(fact for _, fact in store.facts.touching(names))
     return links_of(facts + log.facts(names), Subject(subject, tuple(names), ()))
 
 
 def _is_exact(link: Link, edit: Edit) -> bool:
     return not link.backwards and same_wording(link.fact.relation, edit.relation)
-
-
-def _has_digit(value: str) -> bool:
-    return any(map(str.isdigit, value))
 
 
 def _places(link: Link) -> set[str]:

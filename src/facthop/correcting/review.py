@@ -26,7 +26,10 @@ def open_conflicts(store: Store, log: EditLog, models: Models) -> list[Conflict]
 
 
 def contradictions(log: EditLog, models: Models, changed: set[str]) -> tuple[Contradiction, ...]:
-    current = [c for c in log.corrections if changed and (c.fact is None or c in log.live())]
+    if not changed:
+        return ()
+    live = set(log.live())
+    current = [c for c in log.corrections if c.fact is None or c in live]
     return tuple(
         Contradiction(correction.edit, source)
         for correction in current

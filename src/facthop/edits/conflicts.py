@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 from facthop.records import Conflict, Fact
-from facthop.text import STOP_WORDS, key, terms, words
+from facthop.text import STOP_WORDS, has_digit, key, terms, words
 from facthop.values import Date, comparable, parse_value
 
 
 def agree(one: str, other: str) -> bool:
     """Whether two values may be the same, one of them more fully written: "Marta" and "Marta Kowal"."""
-    if any(map(str.isdigit, one)) and any(map(str.isdigit, other)):
+    if has_digit(one) and has_digit(other):
         are_dates = all(isinstance(parse_value(text), Date) for text in (one, other))
         if (are_dates or not any(map(str.isupper, one + other))) and (order := comparable([one, other])):
             return order[0] == order[1]

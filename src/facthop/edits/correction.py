@@ -14,7 +14,6 @@ from facthop.text import find_all, key, terms
 BACKWARDS = "← "
 """Marks a stored relation that points at the edit's subject."""
 
-_MOST_FACTS = 20_000
 _MOST_PASSAGES = 200
 
 
@@ -37,7 +36,7 @@ class Correction:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return self._own_names | {key(name) for name, _ in self.identity.senses(self.subject)}
+        return self._own_names | self.identity.written_as(self.subject)
 
     @cached_property
     def _own_names(self) -> frozenset[str]:
@@ -90,7 +89,7 @@ class Correction:
     @cached_property
     def stored(self) -> list[Fact]:
         with self.store.database.unscoped():
-            return [fact for _, fact in self.store.facts.touching(self.names, _MOST_FACTS)]
+            return [fact for _, fact in self.store.facts.touching(self.names)]
 
     @cached_property
     def old_values(self) -> list[str]:

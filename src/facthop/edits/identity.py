@@ -59,6 +59,10 @@ class Identity:
                     senses.append((self._spellings[written], documents.__contains__))
         return senses
 
+    def written_as(self, name: str) -> set[str]:
+        """The keys of its senses."""
+        return {key(spelling) for spelling, _ in self.senses(name)}
+
     def meaning(self, name: str, document: str | None) -> str:
         """What the name stands for in this document."""
         return self._renamed.get(key(name), {}).get(document or "", name) if self._renamed else name

@@ -123,5 +123,5 @@ class EditLog:
         return list(sources.values())
 
     def _own_names(self, name: str) -> set[str]:
-        others = {key(spelling) for spelling, _ in self.identity.senses(name)} - {key(name)}
+        others = self.identity.written_as(name) - {key(name)}
         return set(self.identity.names(name)) - others

@@ -1,5 +1,7 @@
 """Finds the files below a path and reads each by its format."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -118,6 +120,11 @@ def read_lines(file: File, data: bytes) -> Iterator[Layout | Problem]:
             yield titled_text(title or f"{file.title} line {number}", storable(text))
         else:
             yield Problem(f"{file.name} line {number}", 'is not a JSON object with a "text" that has words')
+
+
+def titled_digest(title: str, text: str) -> str:
+    """By this, `add` recognises a document that is given as a string."""
+    return hashlib.sha256(json.dumps([title, text]).encode()).hexdigest()
 
 
 def titled_text(title: str, text: str) -> Layout:

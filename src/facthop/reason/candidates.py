@@ -30,8 +30,7 @@ class Candidate:
 
 def from_fact(fact: Fact, view: View) -> Candidate:
     source = fact.sources[0]
-    context = view.text[view.body :] if view.passage.cells else source.quote
-    return Candidate(fact.value, (Step(fact, source),), view, context, fact.state, stored=fact)
+    return Candidate(fact.value, (Step(fact, source),), view, source.quote, fact.state, stored=fact)
 
 
 def from_reading(store: Store, lookup: Lookup, subject: Subject, view: View, reading: Reading) -> Candidate | None:

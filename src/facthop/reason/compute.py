@@ -3,7 +3,7 @@
 from datetime import date
 from os.path import commonprefix
 
-from facthop.text import STOP_WORDS, words
+from facthop.text import STOP_WORDS, has_digit, words
 from facthop.values import Date, Quantity, as_date, comparable, parse_value
 
 _SHORTEST_STEM = 4
@@ -30,7 +30,7 @@ def compute(operation: str, values: list[str], labels: list[str]) -> str | None:
 
 def _same(one: str, other: str) -> bool:
     """Equal numbers or dates, or names of which one holds the other, as "Leeds, England" does "Leeds"."""
-    if any(map(str.isdigit, one)) and any(map(str.isdigit, other)):
+    if has_digit(one) and has_digit(other):
         order = comparable([one, other])
         are_names = all(
             any(map(str.isupper, text)) and not isinstance(parse_value(text), Date) for text in (one, other)

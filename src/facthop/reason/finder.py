@@ -27,7 +27,6 @@ Found = tuple[Finding, Correction | None]
 _SURE = 0.85
 _EXACT = 0.99
 _DOUBT = 0.1
-_MOST_FACTS = 20_000
 _MOST_NEIGHBOURS = 8
 
 
@@ -79,7 +78,7 @@ class Finder:
 
     def _stored(self, subject: Subject) -> list[tuple[int | None, Fact]]:
         edits = [(None, fact) for fact in self._log.facts(subject.names)]
-        return [*self._store.facts.touching(subject.names, _MOST_FACTS), *edits]
+        return [*self._store.facts.touching(subject.names), *edits]
 
     def _one_link_further(self, lookup: Lookup, near: list[Finding]) -> Iterator[Found]:
         """A graph may hold a step that the question leaves out. The value may be a neighbour's, so it is a guess."""
@@ -93,14 +92,15 @@ class Finder:
         places = [(n, link) for n, fact in stored if fact.origin != "text" for link in links_of([fact], subject)]
         places = [(number, link) for number, link in places if can_answer(link.fact.state, lookup.question)]
         all_signs = link_signs([link for _, link in places], lookup, self._models.relations)
+        narrowing, asked = other_names(lookup), terms(lookup.question)
         found, overlaps = [], []
         for (number, link), signs in zip(places, all_signs, strict=True):
             chance = _EXACT if link.is_exactly(lookup) else min(probability(self._judge.links, signs), _SURE)
             context = self._context(number, link.fact) if chance > _DOUBT else link.fact.relation
-            is_narrower = not other_names(lookup) <= set(words(context))
+            is_narrower = not narrowing <= set(words(context))
             is_other_state = link.fact.state == "asserted" and asks_other_state(lookup.question, context)
             found.append(_from_link(link, chance * (_DOUBT if is_narrower or is_other_state else 1)))
-            overlaps.append(len(terms(lookup.question) & terms(context)) if number else None)
+            overlaps.append(len(asked & terms(context)) if number else None)
         # Of several rows, those whose other cells fit the question best.
         most = max((n for f, n in zip(found, overlaps, strict=True) if n and f.probability >= LIKELY), default=0)
         return [

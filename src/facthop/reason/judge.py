@@ -11,7 +11,7 @@ from facthop.errors import ModelError
 from facthop.plans import Lookup
 from facthop.reason.candidates import Candidate
 from facthop.reason.subjects import Subject, proper_words
-from facthop.text import key, terms, words
+from facthop.text import has_digit, key, terms, words
 from facthop.values import parse_value
 
 Signs = dict[str, float]
@@ -89,5 +89,5 @@ def share(wanted: set[str], text: str) -> float:
 
 def is_wrong_type(value: str, question: str) -> bool:
     if _ASKS_FOR_NUMBER.search(question):
-        return not any(map(str.isdigit, value)) and parse_value(value) is None
+        return not has_digit(value) and parse_value(value) is None
     return bool(ASKS_FOR_PERSON.match(question)) and not any(map(str.isupper, value))

@@ -9,7 +9,7 @@ from facthop.build.views import sentence_around
 from facthop.edits.log import EditLog
 from facthop.records import Passage, Step
 from facthop.store.store import Store
-from facthop.text import STOP_WORDS, WORD, contains, find_all, key, locate, terms, words
+from facthop.text import STOP_WORDS, WORD, contains, find_all, has_digit, key, locate, terms, words
 
 _CLOSE_SPELLING = 0.75
 _FAR_SPELLING = 0.4
@@ -43,13 +43,13 @@ class Subject:
 
 def proper_words(text: str) -> set[str]:
     """The words that are capitalised or hold a digit. Unlike others, they have no synonyms."""
-    marked = (word for word in WORD.findall(text) if word[0].isupper() or any(map(str.isdigit, word)))
+    marked = (word for word in WORD.findall(text) if word[0].isupper() or has_digit(word))
     return set(words(" ".join(marked))) - STOP_WORDS
 
 
 def link_subject(store: Store, log: EditLog, text: str) -> Subject:
     plain = text if log.identity.are_apart(text, unqualified(text)) else unqualified(text)
-    merged = {key(name) for name, _ in log.identity.senses(text)}  # each of these is looked up by itself
+    merged = log.identity.written_as(text)  # each of these is looked up by itself
     names = [key(text), key(plain), *sorted(log.identity.names(text) - merged)]
     if len(full := _full_names(store, plain)) == 1:
         names += [name for name in full if not log.identity.are_apart(text, name)]

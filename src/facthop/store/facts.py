@@ -20,6 +20,7 @@ _SELECT = """SELECT f.subject, f.relation, f.value, f.origin, f.state,
 _ORDER = "ORDER BY f.subject_key, f.relation, f.value, f.id, d.name, s.start"
 _ANY = "IN (SELECT value FROM json_each(?))"
 _INSERT = "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)"
+_MOST_TOUCHING = 20_000  # in each direction
 _SAMPLE = 300
 _MANY_VALUED_SHARE = 0.25
 
@@ -64,11 +65,11 @@ class Facts:
     def about(self, entities: Iterable[str]) -> list[Fact]:
         return _grouped(self._db.execute(f"{_SELECT} AND f.subject_key {_ANY} {_ORDER}", json.dumps(list(entities))))
 
-    def touching(self, entities: Iterable[str], limit: int) -> list[tuple[int | None, Fact]]:
-        """Facts from and to the entities, up to `limit` of each, once for each passage that states them."""
+    def touching(self, entities: Iterable[str]) -> list[tuple[int | None, Fact]]:
+        """Facts from and to the entities, once for each passage that states them."""
         wanted = json.dumps(list(entities))
         queries = (f"{_SELECT} AND f.{end} {_ANY} {_ORDER} LIMIT ?" for end in ("subject_key", "value_key"))
-        rows = dict.fromkeys(row for query in queries for row in self._db.execute(query, wanted, limit))
+        rows = dict.fromkeys(row for query in queries for row in self._db.execute(query, wanted, _MOST_TOUCHING))
         return [(row[-1], _grouped([row])[0]) for row in rows]
 
     def subjects_starting(self, name: str) -> list[str]:

@@ -152,7 +152,7 @@ def _read_examples(trial: _Trial, store: Store, models: Models, progress: Progre
     for number, hop in enumerate(trial.hops):
         progress(f"Reading {trial.documents.stem}", number, len(trial.hops))
         subject = link_subject(store, EditLog(store), hop.lookup.subject)
-        reader = ReadThrough(store, models, hop.lookup, subject, store.facts.touching(subject.names, 1000))
+        reader = ReadThrough(store, models, hop.lookup, subject, store.facts.touching(subject.names))
         for candidate, signs in chain.from_iterable(reader.rounds(_search(store, models))):
             if reader.is_sound(candidate):
                 yield signs, _is_right(candidate.value, hop)

@@ -3,12 +3,12 @@
 import ast
 import json
 import logging
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
+from facthop.formats.files import titled_digest
 from facthop.formats.graphs.model import Graph, StoredDocument
 from facthop.formats.graphs.separated import read_table, write_table
 from facthop.formats.json_lines import read_bytes
@@ -33,7 +33,7 @@ def read(folder: Path) -> Graph:
         content = _attributes(node).get("content") if node.get("type") == "document" else None
         if isinstance(content, str) and content.strip() and node["name"]:
             title, text = storable(node["name"]), storable(content)
-            digest = sha256(json.dumps([title, text]).encode()).hexdigest()
+            digest = titled_digest(title, text)
             graph.documents.append(StoredDocument(Document(title, title, text), digest, None))
             documents.add(node.get("uid") or node["name"])
         names[node.get("uid") or node["name"]] = node["name"]
