@@ -4,25 +4,27 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from facthop.cli import options, output
 from facthop.cli.output import counted
 from facthop.cli.settings import chosen
-from facthop.formats.graphs import FORMATS
+from facthop.formats.graphs import FORMATS, IMPORT_ONLY
 
-Format = Annotated[str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")]
+_READABLE = (*FORMATS, *IMPORT_ONLY)
+ImportFormat = Annotated[str | None, Option("--format", metavar="NAME", help=f"{', '.join(_READABLE)}.")]
+ExportFormat = Annotated[str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")]
 
 
 def import_graph(
     path: Path,
-    format: Format = None,
+    format: ImportFormat = None,
     encoder: options.Encoder = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
-    """Add the facts of a graph file, or a whole exported base."""
-    options.check_choice("--format", format, FORMATS)
+    """Add the facts of a graph file, another tool's index, or a whole exported base."""
+    options.check_choice("--format", format, _READABLE)
     with options.opened(kb, create=True, encoder=chosen(encoder=encoder)["encoder"]) as base:
         report = base.import_graph(path, format=format)
     counts = [counted(number, noun.removesuffix("s")) for noun, number in asdict(report).items() if number]
@@ -30,9 +32,12 @@ def import_graph(
 
 
 def export_graph(
-    path: Path, format: Format = None, kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
+    path: Path, format: ExportFormat = None, kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
 ) -> None:
     """Write the facts to a graph file. A .jsonl file holds the whole base."""
+    if format in IMPORT_ONLY:
+        message = f"{format} can only be imported. Export as one of: {', '.join(FORMATS)}."
+        raise BadParameter(message, param_hint="--format")
     options.check_choice("--format", format, FORMATS)
     with options.opened(kb) as base:
         base.export_graph(path, format=format)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
-from facthop.formats.graphs import g_reasoner, graphml, kbevo, lossless, rdf, separated
+from facthop.formats.graphs import g_reasoner, graphml, graphrag, hipporag, kbevo, lightrag, lossless, rdf, separated
 from facthop.formats.graphs.model import Graph
 from facthop.formats.json_lines import read_bytes
 
-__all__ = ["FORMATS", "Graph", "format_to_write", "read_graph", "write_graph"]
+__all__ = ["FORMATS", "IMPORT_ONLY", "Graph", "format_to_write", "read_graph", "write_graph"]
 
 _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     **{
@@ -27,6 +27,8 @@ _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     "kbevo-static": (kbevo.read, kbevo.write_static),
 }
 FORMATS = (*_CODECS, "g-reasoner")
+_TOOLS = {"hipporag": hipporag, "lightrag": lightrag, "graphrag": graphrag}
+IMPORT_ONLY = tuple(_TOOLS)
 
 _ENDINGS = {
     **{".tsv": "tsv", ".csv": "csv", ".psv": "pipe", ".txt": "pipe", ".jsonl": "jsonl", ".ndjson": "jsonl"},
@@ -43,13 +45,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def read_graph(path: Path, format: str | None) -> Graph:
     """The format is the one named, or else the one that the content or the ending shows."""
-    _check(format)
+    _check(format, (*FORMATS, *IMPORT_ONLY))
     try:
-        if format == "g-reasoner" or path.is_dir() or (not format and g_reasoner.is_part(path)):
-            graph = g_reasoner.read(path if path.is_dir() else path.parent)
-        else:
-            text = decode_exactly(read_bytes(path))
-            graph = _CODECS[format or _detect(path, text)][0](text)
+        graph = _read(path, format or _by_layout(path))
         if _SURROGATE.search("".join(map("".join, graph.triples))):
             raise InputError("holds a broken Unicode escape; correct it and import the file again")
     except InputError as error:
@@ -57,8 +55,48 @@ def read_graph(path: Path, format: str | None) -> Graph:
     return graph
 
 
+def _read(path: Path, format: str | None) -> Graph:
+    if format in _TOOLS:
+        if not path.exists():
+            raise InputError("does not exist; check the path")
+        graph: Graph = _TOOLS[format].read(path)
+        return graph
+    if format == "g-reasoner" or path.is_dir():
+        try:
+            return g_reasoner.read(path if path.is_dir() else path.parent)
+        except InputError as error:
+            if format:
+                raise
+            raise InputError(f"{error}. It is no folder of HippoRAG, LightRAG or GraphRAG either") from error
+    if not format and _ending(path) in hipporag.PICKLES:
+        raise InputError(hipporag.NO_PICKLES)
+    text = decode_exactly(read_bytes(path))
+    format = format or _detect(path, text)
+    if format == "hipporag":
+        return hipporag.read_text(text)
+    return lightrag.read(path) if format == "lightrag" else _CODECS[format][0](text)
+
+
+def _by_layout(path: Path) -> str | None:
+    """The format of a folder, or of a file that is one part of a folder."""
+    if not path.is_dir():
+        parts = {"g-reasoner": g_reasoner, "lightrag": lightrag, "graphrag": graphrag}
+        return next((name for name, module in parts.items() if module.is_part(path)), None)
+    if any(g_reasoner.is_part(path / inner / "nodes.csv") for inner in ("", "stage1", "processed/stage1")):
+        return "g-reasoner"
+    depths = {name: len(found[0].parts) for name, tool in _TOOLS.items() if (found := tool.find(path))}
+    nearest = [name for name, depth in depths.items() if depth == min(depths.values())]
+    if len(nearest) > 1:
+        raise InputError(f"holds graphs of {' and '.join(nearest)}; choose one with --format")
+    return next(iter(nearest), None)
+
+
 def _detect(path: Path, text: str) -> str:
     by_ending = _ENDINGS.get(_ending(path))
+    if by_ending in (None, "g-reasoner", "kbevo", "jsonl") and hipporag.is_content(text):
+        return "hipporag"
+    if lightrag.is_content(text):
+        return "lightrag"
     if by_ending in (None, "g-reasoner", "kbevo", "pipe"):  # endings that say little
         opening = text.lstrip()[:2000]
         if found := next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening)), None):
@@ -69,7 +107,9 @@ def _detect(path: Path, text: str) -> str:
 
 
 def format_to_write(path: Path, format: str | None) -> str:
-    _check(format)
+    if format in IMPORT_ONLY:
+        raise InputError(f"The format {format} can only be imported. Export as one of: {', '.join(FORMATS)}.")
+    _check(format, FORMATS)
     if chosen := format or ("g-reasoner" if path.is_dir() else _ENDINGS.get(_ending(path))):
         return chosen
     raise InputError(f"The ending of {path} names no format. Give --format: {', '.join(FORMATS)}.")
@@ -96,6 +136,6 @@ def _ending(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).suffix.lower()
 
 
-def _check(format: str | None) -> None:
-    if format is not None and format not in FORMATS:
-        raise InputError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+def _check(format: str | None, choices: tuple[str, ...]) -> None:
+    if format is not None and format not in choices:
+        raise InputError(f"There is no format {format!r}. Choose from: {', '.join(choices)}.")

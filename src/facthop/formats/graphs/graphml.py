@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
@@ -23,30 +24,52 @@ _HEAD = f"""<?xml version="1.0" encoding="UTF-8"?>
 """
 
 
+@dataclass(frozen=True)
+class Item:
+    """A node with its id, or an edge with its source and target. `drawn` is the label that an editor shows."""
+
+    ids: tuple[str, ...]
+    data: dict[str, str]
+    drawn: str | None
+
+
 def read(text: str) -> Graph:
+    nodes, edges = parse(text)
+    names = {node.ids[0]: _name(node, _NODE_NAMES) for node in nodes}
+    triples = []
+    for edge in edges:
+        source, target = (names.get(end) or end for end in edge.ids)
+        triples.append((source, _name(edge, _EDGE_NAMES) or "related to", target))
+    return Graph([triple for triple in triples if all(triple)])
+
+
+def parse(text: str) -> tuple[list[Item], list[Item]]:
+    """The nodes and the edges."""
     if "<!ENTITY" in text:
         raise InputError("declares XML entities, which are not read; save it again without them")
     try:
         root = ElementTree.fromstring(text.lstrip())
         if not root.tag.endswith("graphml"):
             raise ValueError(f"its root is {root.tag}")
-        keys = {found.get("id"): found.get("attr.name", "").lower() for found in root.iterfind("{*}key")}
-        nodes = {node.attrib["id"]: _name(node, keys, _NODE_NAMES) for node in root.iterfind(".//{*}node")}
-        triples = []
-        for edge in root.iterfind(".//{*}edge"):
-            source, target = (nodes.get(edge.attrib[end]) or edge.attrib[end] for end in ("source", "target"))
-            triples.append((source, _name(edge, keys, _EDGE_NAMES) or "related to", target))
+        keys = {found.get("id", ""): found.get("attr.name", "").lower() for found in root.iterfind("{*}key")}
+        nodes = [_item(node, keys, "id") for node in root.iterfind(".//{*}node")]
+        return nodes, [_item(edge, keys, "source", "target") for edge in root.iterfind(".//{*}edge")]
     except (ElementTree.ParseError, KeyError, ValueError) as error:
         raise InputError(f"is not valid GraphML ({error}); save it again") from error
-    return Graph([triple for triple in triples if all(triple)])
 
 
-def _name(element: ElementTree.Element, keys: dict[str | None, str], wanted: tuple[str, ...]) -> str | None:
-    data = {keys.get(item.get("key")) or item.get("key"): item.text for item in element.iterfind("{*}data")}
-    if exact := data.get(_EXACT):
-        return str(json.loads(exact))
-    drawn = (label.text for label in element.iterfind("{*}data//*") if label.tag.endswith("Label"))  # yEd
-    return next(filter(None, [*(data.get(name) for name in wanted), element.get("label"), *drawn]), None)
+def _item(element: ElementTree.Element, keys: dict[str, str], *ids: str) -> Item:
+    fields = ((found.get("key", ""), found.text or "") for found in element.iterfind("{*}data"))
+    data = {keys.get(name) or name: text for name, text in fields}
+    if data.get(_EXACT):
+        data[_EXACT] = str(json.loads(data[_EXACT]))
+    labels = (label.text for label in element.iterfind("{*}data//*") if label.tag.endswith("Label"))  # yEd
+    drawn = next(filter(None, [element.get("label"), *labels]), None)
+    return Item(tuple(element.attrib[name] for name in ids), data, drawn)
+
+
+def _name(item: Item, wanted: tuple[str, ...]) -> str | None:
+    return next(filter(None, map(item.data.get, (_EXACT, *wanted))), item.drawn)
 
 
 def write(graph: Graph) -> str:

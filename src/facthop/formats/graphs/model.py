@@ -24,13 +24,33 @@ class StoredDocument:
     passages: list[StoredPassage] | None
 
 
+@dataclass(frozen=True)
+class Excerpt:
+    """Characters of the document at this place in `Graph.documents`."""
+
+    document: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A triple that another tool read in these excerpts. One that is not directed may be turned round."""
+
+    triple: Triple
+    excerpts: tuple[Excerpt, ...]
+    is_directed: bool = True
+
+
 @dataclass
 class Graph:
-    """`triples` are facts with no source. Only some formats hold documents or edits."""
+    """`triples` are facts with no source. Only some formats hold documents, edits, or the claims of a `tool`."""
 
     triples: list[Triple] = field(default_factory=list)
     documents: list[StoredDocument] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    tool: str = ""
 
     @classmethod
     def of(cls, facts: Iterable[Fact]) -> "Graph":
