@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -91,6 +92,9 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script, self.requests = [], []
         self.respond = lambda message: "ok"
 
+    def embed(self, text):
+        return [byte / 255 - 0.5 for byte in hashlib.sha256(text.encode()).digest()]
+
     def handle_error(self, request, client_address):
         """A client that timed out has hung up."""
 
@@ -99,6 +103,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append({"body": body, "headers": dict(self.headers), "time": time.monotonic()})
+        if self.path.endswith("/embeddings"):
+            vectors = [{"index": n, "embedding": self.server.embed(text)} for n, text in enumerate(body["input"])]
+            self.server.script.insert(0, {"raw": json.dumps({"data": vectors[::-1]})})
         script = self.server.script
         reply = script.pop(0) if script else self.server.respond(body["messages"][-1]["content"])
         reply = {"content": reply} if isinstance(reply, str) else reply

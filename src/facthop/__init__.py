@@ -16,6 +16,7 @@ from facthop.records import (
     ImportReport,
     Passage,
     Problem,
+    Route,
     Source,
     Step,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "ModelError",
     "Passage",
     "Problem",
+    "Route",
     "Source",
     "Step",
     "StoreError",

@@ -1,6 +1,7 @@
 """KnowledgeBase: the one door for the command and for programs."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -26,6 +27,7 @@ from facthop.models.protocols import Encoder
 from facthop.reason.finder import Finder
 from facthop.reason.judge import Judge
 from facthop.reason.lookup import answer_by_lookups
+from facthop.reason.retrieved import answer_from_graph
 from facthop.records import (
     AddReport,
     Answer,
@@ -40,11 +42,13 @@ from facthop.records import (
     Problem,
     Progress,
 )
-from facthop.retrieve.search import Search
+from facthop.retrieve.graph import Found, GraphSearch
+from facthop.retrieve.layers import four_layers
+from facthop.retrieve.search import RETRIEVERS, Search
 from facthop.store.store import Store
 from facthop.text import contains, storable
 
-REASONERS = ("auto", "lookup")
+REASONERS = ("auto", "lookup", "graph", "ircot")
 AnyPath = str | os.PathLike[str]
 Globs = str | Sequence[str]
 
@@ -55,6 +59,7 @@ class KnowledgeBase:
     `model` is "built-in", a folder written by `facthop train`, or a chat model's name at `base_url`.
     `encoder` is a hub id or folder; by default the base keeps the one it was built with.
     `planner` is "built-in" or a trained folder; by default `model` plans.
+    `graph_model` is "built-in", a trained folder, or a released checkpoint's hub id or folder.
     """
 
     def __init__(
@@ -65,13 +70,15 @@ class KnowledgeBase:
         base_url: str | None = None,
         encoder: str | None = None,
         planner: str | None = None,
+        graph_model: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._models = Models(model, base_url, planner)
+        self._models = Models(model, base_url, planner, graph_model)
         self._chosen_encoder = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
         self._progress = progress or (lambda stage, done, total: None)
         self._store = Store(Path(path))
         self._search = Search(self._store, self._encoder)
+        self._graph = GraphSearch(self._store, self._models, self._encoder, lambda: self._log, self._progress)
         self._edits: tuple[tuple[int, int], EditLog] | None = None
 
     def __enter__(self) -> Self:
@@ -128,22 +135,39 @@ class KnowledgeBase:
         """Answer with cited steps, or say that the answer is unknown. `guess` answers on any evidence."""
         if reasoner not in REASONERS:
             raise InputError(f"There is no reasoner {reasoner!r}. Choose from: {', '.join(REASONERS)}.")
-        question = _checked(question)
-        finder = Finder(self._store, self._log, self._search, self._models, self._judge)
+        question, started = _checked(question), time.perf_counter()
         with self._only(only):
-            return answer_by_lookups(
-                question, self._models.planner.plan, finder.find, self._judge.threshold, guess=guess
-            )
+            if reasoner in ("graph", "ircot"):
+                answer = answer_from_graph(question, reasoner, self._graph, self._models, self._judge, guess=guess)
+            else:
+                finder = Finder(self._store, self._log, self._search, self._models, self._judge)
+                plan = self._models.planner.plan
+                answer = answer_by_lookups(question, plan, finder.find, self._judge.threshold, guess=guess)
+        return replace(answer, seconds=time.perf_counter() - started)
 
-    def search(self, question: str, *, k: int = 5, retriever: str | None = None, only: Globs = ()) -> list[Hit]:
-        """The `k` passages that best match. `retriever` is hybrid, dense or keyword; the default is the best."""
+    def search(
+        self, question: str, *, k: int = 5, retriever: str | None = None, only: Globs = (), explain: bool = False
+    ) -> list[Hit]:
+        """The `k` passages that best match. `retriever` is graph, hybrid, dense or keyword; the default is the best.
+
+        With `explain`, each hit has the paths through the graph that led to it.
+        """
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least 1 passage.")
-        question = _checked(question)
+        if (retriever := retriever or "graph") not in RETRIEVERS:
+            raise InputError(f"There is no retriever {retriever!r}. Choose from: {', '.join(RETRIEVERS)}.")
+        if explain and retriever != "graph":
+            raise InputError(f"The {retriever} retriever follows no paths. Explain a search of the graph retriever.")
+        question, limit = _checked(question), min(k, 2**31)
         with self._only(only):
-            ranking = dict(self._search.rank(question, min(k, 2**31), retriever or "hybrid"))
-            hits = [Hit(found, ranking[n]) for n, found in self._store.documents.passages([*ranking]).items()]
-            return with_edits(self._log, question, hits)[:k]
+            if retriever == "graph":
+                ranking = self._graph.rank(question, limit, explain=explain)
+            else:
+                ranking = [Found(*pair) for pair in self._search.rank(question, limit, retriever)]
+            passages = self._store.documents.passages([found.passage for found in ranking])
+            hits = [Hit(passages[f.passage], f.score, paths=f.routes) for f in ranking if f.passage in passages]
+            hits = with_edits(self._log, question, hits)[:k]
+        return [replace(hit, paths=(hit.paths or ()) if explain else None) for hit in hits]
 
     def set(
         self, subject: str, relation: str, value: str, *, replaces: str | None = None, new: bool = False
@@ -188,7 +212,10 @@ class KnowledgeBase:
         if target.exists() and self._store.database.path.exists() and target.samefile(self._store.database.path):
             raise InputError(f"{target} is the knowledge base itself. Export to another file.")
         chosen = format_to_write(target, format)
-        write_graph(target, chosen, whole_base(self._store) if chosen == "jsonl" else Graph.of(self.facts()))
+        if chosen == "four-layer":
+            write_graph(target, chosen, four_layers(self._graph.view, self._progress))
+        else:
+            write_graph(target, chosen, whole_base(self._store) if chosen == "jsonl" else Graph.of(self.facts()))
 
     def facts(self, subject: str | None = None, relation: str | None = None) -> list[Fact]:
         """The facts in force: all, or those of a subject under any of its names, whose relation has these words."""

@@ -57,20 +57,34 @@ class Passage:
 
 
 @dataclass(frozen=True)
+class Route:
+    """A path from the question to a passage, as `(from, relation, to)` links.
+
+    `weight` is how much it raises the passage's score; None where the question matches the passage itself.
+    """
+
+    links: tuple[tuple[str, str, str], ...]
+    weight: float | None = None
+
+
+@dataclass(frozen=True)
 class Hit:
     """A search result. Scores compare only within one search.
 
     If edits override some of the passage's words, `corrected` is its text with those replaced or masked.
+    `paths` is None unless an explanation was asked for.
     """
 
     passage: Passage
     score: float
     corrected: str | None = None
+    paths: tuple[Route, ...] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """As `facthop search --json` lists it."""
         fields = {name: getattr(self.passage, name) for name in ("document", "start", "end", "text", "page")}
-        return {**fields, "score": self.score, "corrected": self.corrected}
+        paths = {} if self.paths is None else {"paths": [asdict(path) for path in self.paths]}
+        return {**fields, "score": self.score, "corrected": self.corrected, **paths}
 
 
 @dataclass(frozen=True)

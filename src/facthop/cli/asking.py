@@ -10,7 +10,7 @@ from facthop.cli import options, output
 from facthop.cli.building import summary, warn_of
 from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
-from facthop.cli.showing import place_of, show_answer
+from facthop.cli.showing import place_of, route_line, show_answer
 from facthop.errors import InputError, ReplyError
 from facthop.formats.json_lines import read_rows
 from facthop.knowledge_base import REASONERS
@@ -33,13 +33,14 @@ def ask(
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
     planner: options.Planner = None,
+    graph_model: options.GraphModel = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """Answer a question, citing the words that each hop rests on."""
     options.check_choice("--reasoner", reasoner, REASONERS)
     asked, failed = _asked(question, questions), False
-    with options.opened(kb, create=bool(paths), **chosen(model, base_url, encoder, planner)) as base:
+    with options.opened(kb, create=bool(paths), **chosen(model, base_url, encoder, planner, graph_model)) as base:
         if paths:
             report = base.add(paths)
             warn_of(report)
@@ -66,17 +67,23 @@ def search(
     questions: Questions = None,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="How many passages.")] = 5,
     retriever: Annotated[str | None, Option(metavar="|".join(RETRIEVERS), help="Default: the best.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Show the paths that led to each passage.")] = False,
     only: Only = None,
     encoder: options.Encoder = None,
+    graph_model: options.GraphModel = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """Rank the passages that match a question."""
     options.check_choice("--retriever", retriever, RETRIEVERS)
-    asked = _asked(question, questions)
-    with options.opened(kb, encoder=chosen(encoder=encoder)["encoder"]) as base:
+    if explain and retriever not in (None, "graph"):
+        raise BadParameter(
+            f"The {retriever} retriever follows no paths. Leave out --retriever.", param_hint="--explain"
+        )
+    asked, models = _asked(question, questions), chosen(encoder=encoder, graph_model=graph_model)
+    with options.opened(kb, encoder=models["encoder"], graph_model=models["graph_model"]) as base:
         for name, text in asked:
-            hits = base.search(text, k=k, retriever=retriever, only=only or ())
+            hits = base.search(text, k=k, retriever=retriever, only=only or (), explain=explain)
             if as_json:
                 output.emit({"id": name, "question": text, "results": [hit.to_dict() for hit in hits]})
                 continue
@@ -87,6 +94,8 @@ def search(
                 output.out.print(
                     Text(f"   {'(as edited) ' * bool(hit.corrected)}{one_line(hit.corrected or hit.passage.text)}")
                 )
+                for route in hit.paths or ():
+                    output.out.print(Text(f"   ↳ {route_line(route)}", "dim"))
             if not hits:
                 output.say("No passage matches.")
 

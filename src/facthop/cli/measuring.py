@@ -12,20 +12,28 @@ from facthop.evaluate import run
 from facthop.evaluate.datasets import HUB_FILES, load_dataset
 from facthop.evaluate.predictions import read_predictions
 from facthop.evaluate.report import summarise
-from facthop.evaluate.systems import BASELINES
+from facthop.evaluate.systems import BASELINES, SEARCHES
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import REASONERS
+from facthop.network.passes import PARTITIONERS
 
 
 def evaluate(
     datasets: Annotated[
-        list[str], Argument(metavar="DATASET...", help=f"Files, or from the hub: {', '.join(HUB_FILES)}.")
+        list[str],
+        Argument(metavar="DATASET...", help=f"Files, data set folders, or from the hub: {', '.join(HUB_FILES)}."),
     ],
     corpus: Annotated[list[Path] | None, Option(metavar="PATH", help="Documents to add to the pooled base.")] = None,
-    reasoner: Annotated[list[str] | None, Option(metavar="NAME", help="Default: auto, unless --baseline.")] = None,
+    reasoner: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Default: auto, if nothing else is named.")
+    ] = None,
     baseline: Annotated[list[str] | None, Option(metavar="NAME", help=f"{', '.join(BASELINES)}.")] = None,
+    retriever: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"Measure search alone: {', '.join(SEARCHES.values())}.")
+    ] = None,
     guess: options.Guess = False,
     no_extract: options.NoExtract = False,
+    hide_titles: Annotated[bool, Option("--hide-titles", help="Link passages as if they had no titles.")] = False,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="Passages that RAG reads; depth of recall.")] = 5,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Ask a sample of this size.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the sample and the intervals.")] = 0,
@@ -39,30 +47,38 @@ def evaluate(
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
     planner: options.Planner = None,
+    graph_model: options.GraphModel = None,
+    split: options.Split = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
-    """Measure answers against a data set. Run it again to resume."""
+    """Measure answers or searches against a data set. Run it again to resume."""
     for flag, names, choices in (
         ("--reasoner", reasoner, REASONERS),
         ("--baseline", baseline, tuple(BASELINES)),
+        ("--retriever", retriever, tuple(SEARCHES.values())),
+        ("--split", [split] if split else None, PARTITIONERS),
     ):
         for name in names or ():
             options.check_choice(flag, name, choices)
     if retrieval and not any(BASELINES[name] for name in baseline or ()):
         raise BadParameter("Add --baseline rag-keyword or rag-dense to read it.", param_hint="--retrieval")
+    # Few data sets are the published splits, so a retriever's figure means little without these two.
+    searches = [f"{name} search" for name in ([*retriever, "keyword", "dense"] if retriever else ())]
     settings = run.Settings(
-        systems=list(dict.fromkeys([*(reasoner or ()), *(baseline or ())])) or ["auto"],
+        systems=list(dict.fromkeys([*(reasoner or ()), *(baseline or ()), *searches])) or ["auto"],
         output=folder,
         kb=kb,
         corpus=corpus or (),
-        models=chosen(model, base_url, encoder, planner),
+        models=chosen(model, base_url, encoder, planner, graph_model),
         guess=guess,
         extract=not no_extract,
         k=k,
         seed=seed,
         shard=_shard(shard),
         retrieval=retrieval or (),
+        hide_titles=hide_titles,
+        split=split,
     )
     failed = False
     with output.long_work() as progress:
@@ -98,3 +114,5 @@ def _show(report: Row) -> None:
     )
     if "predictions" in report:
         output.say(f"  {output.counted(report['documents'], 'document')}; predictions in {report['predictions']}")
+    for path in report.get("benchmark_files", ()):
+        output.say(f"  for GraphRAG-Bench's own scoring: {path}")

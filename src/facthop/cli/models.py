@@ -7,6 +7,7 @@ import typer
 from facthop.cli import options, output, settings
 from facthop.models.cache import cache_folder
 from facthop.models.choice import Models
+from facthop.network.checkpoint import load_network
 
 app = typer.Typer(help="Download models, or remember which to use.", no_args_is_help=True)
 
@@ -16,16 +17,20 @@ def download(
     model: options.Model = None,
     encoder: options.Encoder = None,
     planner: options.Planner = None,
+    graph_model: options.GraphModel = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """Fetch and prepare the local models, for use without a network, and print their folder."""
-    choices = settings.chosen(model, None, encoder, planner)
+    choices = settings.chosen(model, None, encoder, planner, graph_model)
     if not choices["encoder"] and kb.exists():
         with options.opened(kb) as base:
             choices["encoder"] = base.info()["encoder"]
     with output.long_work():
-        Models(choices["model"], choices["base_url"], choices["planner"]).download(choices["encoder"])
+        models = Models(choices["model"], choices["base_url"], choices["planner"])
+        models.download(choices["encoder"])
+        if (config := load_network(choices["graph_model"]).config).features == "text":
+            models.graph_encoder(config.encoder)
     output.result({"folder": str(cache_folder())}, str(cache_folder()), as_json)
 
 
@@ -35,13 +40,15 @@ def use(
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
     planner: options.Planner = None,
+    graph_model: options.GraphModel = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """Remember these models for later commands, in place of any before. With none, go back to the built-in ones."""
     Models(model, base_url, planner)  # refuses a choice that cannot work
+    load_network(graph_model)
     choices = {"model": model if base_url else _absolute(model), "base_url": base_url}
-    choices |= {"encoder": _absolute(encoder), "planner": _absolute(planner)}
+    choices |= {"encoder": _absolute(encoder), "planner": _absolute(planner), "graph_model": _absolute(graph_model)}
     settings.remember(choices)
     output.result(
         {"settings": str(settings.settings_file()), **choices}, f"Saved in {settings.settings_file()}.", as_json

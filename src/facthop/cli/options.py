@@ -24,6 +24,13 @@ BaseUrl = Annotated[
 ]
 Encoder = Annotated[str | None, Option("--encoder", help="A hub id or folder. Embeds the base again if it differs.")]
 Planner = Annotated[str | None, Option("--planner", help="built-in or a trained folder. Default: --model plans.")]
+GraphModel = Annotated[
+    str | None, Option("--graph-model", help="built-in, a trained folder, or a released checkpoint's hub id or folder.")
+]
+Split = Annotated[
+    str | None,
+    Option("--split", metavar="contiguous|metis", help="Under torchrun, split each graph among the processes."),
+]
 
 
 @contextmanager

@@ -20,6 +20,7 @@ def chosen(
     base_url: str | None = None,
     encoder: str | None = None,
     planner: str | None = None,
+    graph_model: str | None = None,
 ) -> Choices:
     """The flags, over the remembered choices. A trained folder is never sent to a remembered server."""
     saved = _saved()
@@ -29,6 +30,7 @@ def chosen(
         "base_url": base_url or (None if is_local else saved.get("base_url")),
         "encoder": encoder or saved.get("encoder"),
         "planner": planner or saved.get("planner"),
+        "graph_model": graph_model or saved.get("graph_model"),
     }
 
 

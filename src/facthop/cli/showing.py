@@ -4,7 +4,7 @@ from rich.text import Text
 
 from facthop.cli import output
 from facthop.cli.output import one_line
-from facthop.records import Answer, Edit, Fact, Passage, Source, Step
+from facthop.records import Answer, Edit, Fact, Passage, Route, Source, Step
 from facthop.text import locate
 
 _ORIGINS = {"edit": "your edit", "import": "imported"}
@@ -21,6 +21,11 @@ def fact_line(fact: Fact) -> str:
 
 def quote_line(source: Source) -> str:
     return f"{place_of(source)}: “{one_line(source.quote)}”"
+
+
+def route_line(route: Route) -> str:
+    links = "".join(f" → {relation} → {end}" for _, relation, end in route.links)
+    return one_line(route.links[0][0] + links) + ("" if route.weight is None else f"  ({route.weight:+.2g})")
 
 
 def edit_line(edit: Edit) -> str:

@@ -1,5 +1,7 @@
 """`facthop train`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,23 +11,33 @@ from typer import Argument, Option
 
 from facthop.cli import options, output
 from facthop.errors import ModelError
+from facthop.network.passes import PARTITIONERS
 from facthop.train.recipe import debug_recipe, load_recipe
 
 app = typer.Typer(help="Train the built-in models.", no_args_is_help=True)
 
 _DEBUG_STEPS = 10
 
+RecipeFile = Annotated[Path | None, Argument(help="A TOML file; see recipes/.", show_default=False)]
+Data = Annotated[Path | None, Option(metavar="DIR", help="The folder of public data sets.")]
+Output = Annotated[Path, Option("--output", metavar="DIR", help="Receives the weights.")]
+Steps = Annotated[int | None, Option(min=1, metavar="N", help="Train on only this many batches.")]
+LearningRate = Annotated[float | None, Option(min=0, help="Overrides the recipe.")]
+BatchSize = Annotated[int | None, Option(min=1, metavar="N", help="Overrides the recipe.")]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="Overrides the recipe.")]
+Debug = Annotated[bool, Option("--debug", help="A short trial run, which needs no recipe or data.")]
+
 
 @app.command()
 def sft(
-    recipe: Annotated[Path | None, Argument(help="A TOML file; see recipes/.", show_default=False)] = None,
-    data: Annotated[Path | None, Option(metavar="DIR", help="The folder of public data sets.")] = None,
-    folder: Annotated[Path, Option("--output", metavar="DIR", help="Receives the weights.")] = Path("runs"),
-    steps: Annotated[int | None, Option(min=1, metavar="N", help="Train on only this many batches.")] = None,
-    learning_rate: Annotated[float | None, Option(min=0, help="Overrides the recipe.")] = None,
-    batch_size: Annotated[int | None, Option(min=1, metavar="N", help="Overrides the recipe.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Overrides the recipe.")] = None,
-    debug: Annotated[bool, Option("--debug", help="A short trial run, which needs no recipe or data.")] = False,
+    recipe: RecipeFile = None,
+    data: Data = None,
+    folder: Output = Path("runs"),
+    steps: Steps = None,
+    learning_rate: LearningRate = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    debug: Debug = False,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
@@ -45,9 +57,61 @@ def sft(
 
             weights = fit_relations(settings, folder, progress)
         else:
-            try:
+            with _train_extra():
                 from facthop.train.sft import train
-            except ImportError as error:
-                raise ModelError(f"Training needs {error.name}. Run `pip install 'facthop[train]'`.") from error
             weights = train(settings, data, folder, steps or (_DEBUG_STEPS if debug else None))
     output.result({"task": settings.task, "weights": str(weights)}, f"Wrote {weights}.", as_json)
+
+
+@app.command()
+def graph(
+    recipe: RecipeFile = None,
+    data: Data = None,
+    questions: Annotated[Path | None, Option(metavar="FILE", help="Your questions about --kb.")] = None,
+    sample: Annotated[int, Option(min=0, metavar="N", help="Make up this many questions from --kb.")] = 0,
+    graph_model: Annotated[str | None, Option(help="Start from this network, in place of the recipe's.")] = None,
+    folder: Output = Path("runs"),
+    epochs: Annotated[int | None, Option(min=0, metavar="N", help="Overrides the recipe.")] = None,
+    steps: Steps = None,
+    learning_rate: LearningRate = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    split: options.Split = None,
+    split_validation: Annotated[str | None, Option(metavar="contiguous|metis", help="Split only to validate.")] = None,
+    wandb: Annotated[str | None, Option(metavar="PROJECT", help="Log to Weights & Biases.")] = None,
+    debug: Debug = False,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Train or fine-tune the graph network. Run it again to resume; use the result with --graph-model DIR."""
+    from facthop.train.graph import recipe as recipes
+
+    if not (recipe or debug or questions or sample):
+        raise typer.BadParameter("Give a recipe, --questions FILE, --sample N or --debug.")
+    for flag, partitioner in (("--split", split), ("--split-validation", split_validation)):
+        options.check_choice(flag, partitioner, PARTITIONERS)
+    is_own = bool(questions or sample)
+    settings = recipes.load_recipe(recipe or recipes.DEBUG) if recipe or not is_own else recipes.GraphRecipe()
+    flags: dict[str, Any] = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
+    changes = {name: value for name, value in flags.items() if value is not None}
+    changes |= {"start_from": graph_model, "network": None, "warm_up_epochs": 0} if graph_model else {}
+    with _train_extra():
+        from facthop.train.graph.run import Options, train_graph
+    steps = steps or (_DEBUG_STEPS if debug else None)
+    given = Options(folder, data, kb, questions, sample, steps, split, split_validation, wandb)
+    with output.long_work() as progress:
+        trained = train_graph(replace(settings, **changes), given, progress)
+    if trained:
+        weights, scores = trained
+        said = f" On held-out questions, its MRR is {scores['mrr']:.3f}, from step {scores['step']}." if scores else ""
+        output.result(
+            {"task": "graph", "weights": str(weights), "held_out": scores}, f"Wrote {weights}.{said}", as_json
+        )
+
+
+@contextmanager
+def _train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ModelError(f"Training needs {error.name}. Run `pip install 'facthop[train]'`.") from error

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from facthop.edits.correction import BACKWARDS
 from facthop.store.store import Store
+from facthop.store.vector_cache import cache_beside
 from facthop.text import contains
 
 
@@ -25,6 +26,7 @@ def forget(store: Store, names: Iterable[str]) -> None:
                     edit, matched_subjects=subjects, matched_relations=tuple(relations), matched_values=tuple(values)
                 )
             )
+    cache_beside(store.database.path).unlink(missing_ok=True)
     store.compact()
 
 

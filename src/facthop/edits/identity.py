@@ -35,6 +35,11 @@ class Identity:
         if other in self._merged.get(one, {}):
             self._merged.pop(other).pop(other)
 
+    @property
+    def edited_names(self) -> set[str]:
+        """The keys of the names that a merge or a split has used."""
+        return set(self._spellings)
+
     def group(self, name: str) -> dict[str, str]:
         return self._merged.get(key(name), {key(name): name})
 

@@ -18,13 +18,30 @@ def with_edits(log: EditLog, question: str, hits: list[Hit]) -> list[Hit]:
     asked = [correction for correction in live if _is_asked(correction, question)]
     results = [Hit(_passage(correction), hits[0].score if hits else 0.0) for correction in asked]
     for hit in hits:
-        passage = hit.passage
-        applied = [c for c in log.near((), f"{passage.header} {passage.text}") if c.covers(passage.source())]
+        passage, applied = hit.passage, applying(log, hit.passage)
         for correction in (c for c in applied if c in live and c not in asked):
             asked.append(correction)
             results.append(Hit(_passage(correction), hit.score))
         results.append(replace(hit, corrected=_corrected(log, passage, applied)) if applied else hit)
     return results
+
+
+def applying(log: EditLog, passage: Passage) -> list[Correction]:
+    """The corrections that override some of its words."""
+    return [c for c in log.near((), f"{passage.header} {passage.text}") if c.covers(passage.source())]
+
+
+def edited(log: EditLog, passage: Passage) -> Passage:
+    """The passage with its superseded words and cells replaced. Its positions no longer hold, so never cite it."""
+    if not (applied := log.corrections and applying(log, passage)):
+        return passage
+
+    def now(cell: str) -> str:
+        successors = (log.successor(correction) for correction in applied if correction.had(cell))
+        return next((new.value if new else _MASK for new in successors), cell)
+
+    cells = passage.cells[:1] + tuple((column, now(cell)) for column, cell in passage.cells[1:])
+    return replace(passage, text=_corrected(log, passage, applied), cells=cells)
 
 
 def edit_document(log: EditLog, name: str) -> Document | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from facthop.errors import InputError
 from facthop.evaluate.questions import Question, parse_questions
 from facthop.formats.decoding import decode
+from facthop.formats.graphs.g_reasoner import questions_file
 from facthop.formats.json_lines import Row, read_bytes, read_rows
 
 HUB_FILES = {
@@ -23,24 +24,30 @@ _LONG_TAIL = 100  # monthly page views
 
 @dataclass(frozen=True)
 class DataSet:
+    """`folder` is set for a data set in G-Reasoner's published layout."""
+
     name: str
     questions: list[Question]
+    folder: Path | None = None
 
 
-def load_dataset(source: str, limit: int | None, seed: int) -> DataSet:
+def load_dataset(source: str, limit: int | None, seed: int, split: str = "test") -> DataSet:
     """With a limit, a seeded sample in the file's order. A smaller sample is part of a larger one."""
-    if source in HUB_FILES and not Path(source).is_file():
-        rows = _read(_download(*HUB_FILES[source]))
+    folder = Path(source) if Path(source).is_dir() and source not in HUB_FILES else None
+    if folder:
+        rows = read_table(questions_file(folder, split))
+    elif source in HUB_FILES and not Path(source).is_file():
+        rows = read_table(_download(*HUB_FILES[source]))
         rows = _long_tail(rows) if source == "popqa" else rows
     else:
-        rows = _read(Path(source))
+        rows = read_table(Path(source))
     questions = parse_questions(rows, source)
     units = list(dict.fromkeys(question.unit for question in questions))
     chosen = set(random.Random(seed).sample(units, len(units))[:limit])
-    return DataSet(source, [question for question in questions if question.unit in chosen])
+    return DataSet(source, [question for question in questions if question.unit in chosen], folder)
 
 
-def _read(path: Path) -> list[Row]:
+def read_table(path: Path) -> list[Row]:
     suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
     if suffix not in (".parquet", ".tsv", ".csv"):
         return read_rows(path)

@@ -1,5 +1,6 @@
 """Scores of one prediction, as HotpotQA defines them, and intervals for their means."""
 
+import math
 import re
 import string
 from collections import Counter
@@ -9,6 +10,7 @@ import numpy as np
 
 from facthop.evaluate.questions import Paragraph
 from facthop.formats.json_lines import Row
+from facthop.text import terms
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ALL_OR_NOTHING = ("yes", "no", "noanswer")
@@ -44,14 +46,37 @@ def top_documents(results: Sequence[Row], k: int) -> list[Row]:
 
 def recall(results: Sequence[Row], supporting: Sequence[Paragraph], k: int) -> float:
     top = top_documents(results, k)
-    return sum(any(_is_from(result, gold) for result in top) for gold in supporting) / len(supporting)
+    return sum(any(is_from(result, gold) for result in top) for gold in supporting) / len(supporting)
 
 
-def _is_from(result: Row, gold: Paragraph) -> bool:
+def filtered_ranks(results: Sequence[Row], supporting: Sequence[Paragraph]) -> list[float]:
+    """Each supporting document's rank once the other supporting ones are taken out; infinite if it is not listed."""
+    ranks, others = dict.fromkeys(supporting, math.inf), 0
+    for document in dict.fromkeys(result["document"] for result in results):
+        own = [result for result in results if result["document"] == document]
+        found = [gold for gold in supporting if any(is_from(result, gold) for result in own)]
+        ranks |= {gold: min(ranks[gold], others + 1) for gold in found}
+        others += not found
+    return list(ranks.values())
+
+
+def evidence_recall(results: Sequence[Row], evidence: Sequence[str]) -> float:
+    """The share of the statements of which some one passage has two thirds of the words. It needs no judge."""
+    passages = [terms(result["text"]) for result in results]
+    statements = [terms(statement) for statement in evidence]
+    return sum(any(3 * len(s & p) >= 2 * len(s) for p in passages) for s in statements) / len(statements)
+
+
+def is_from(result: Row, gold: Paragraph) -> bool:
     """Titles repeat, so the words must match too where the data set gives them."""
-    name = re.sub(r" #[0-9a-f]{8,}$", "", result["document"])
+    name = given_name(result["document"])
     is_named = name == gold.title or (gold.text is None and name.endswith(f"/{gold.title}"))
     return is_named and (gold.text is None or "".join(result["text"].split()) in "".join(gold.text.split()))
+
+
+def given_name(document: str) -> str:
+    """Without the suffix that a repeated title gets."""
+    return re.sub(r" #[0-9a-f]{8,}$", "", document)
 
 
 def interval(scores: Sequence[float], seed: int) -> tuple[float, float]:

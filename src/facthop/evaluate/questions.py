@@ -1,8 +1,8 @@
-"""Reads questions in the layouts of HotpotQA, 2WikiMultiHopQA, MuSiQue and PopQA, or a user's own."""
+"""Reads questions in the layouts of HotpotQA, 2WikiMultiHopQA, MuSiQue, PopQA and GraphRAG-Bench, or a user's own."""
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from facthop.errors import InputError
@@ -21,7 +21,8 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Question:
-    """An unanswerable question has no `answers`."""
+    """An unanswerable question has no `answers`. `source` names the one document to ask, and `evidence` says in
+    other words what must be found in it. `record` is the row that all this was read from."""
 
     id: str
     text: str
@@ -30,6 +31,14 @@ class Question:
     paragraphs: tuple[Paragraph, ...]
     supporting: tuple[Paragraph, ...]
     case: Case | None = None
+    source: str | None = None
+    evidence: tuple[str, ...] = ()
+    record: Row = field(default_factory=dict, compare=False)
+
+    @property
+    def is_for_search(self) -> bool:
+        """It names its documents, and says nothing of an answer."""
+        return not self.answers and "answer" not in self.record
 
     @property
     def unit(self) -> str:
@@ -59,19 +68,23 @@ def parse_questions(rows: list[Row], origin: str) -> list[Question]:
 def _question(row: Row, number: int) -> Question:
     if not row["question"].strip():
         raise ValueError("the question is empty")
-    name = str(next((row[field] for field in ("id", "_id") if row.get(field) is not None), number))
+    name = str(next((row[label] for label in ("id", "_id") if row.get(label) is not None), number))
     hops = re.match(r"\dhop(?=\d?__)", name)
     if hops and row.get("answerable") is False:
         name += " unanswerable"  # MuSiQue's full split repeats each id
     paragraphs, supporting = _evidence(row)
-    kind = row.get("type") or row.get("prop") or (hops[0] if hops else "untyped")
-    return Question(
-        storable(name), storable(row["question"]), _answers(row), storable(str(kind)), paragraphs, supporting
-    )
+    kind = row.get("type") or row.get("question_type") or row.get("prop") or (hops[0] if hops else "untyped")
+    answers = _answers(row if "answer" in row or not supporting else {**row, "answer": None})
+    question = Question(storable(name), storable(row["question"]), answers, storable(str(kind)), paragraphs, supporting)
+    if "question_type" in row and "evidence" in row:
+        statements = row["evidence"].split("; ") if isinstance(row["evidence"], str) else _listed(row["evidence"])
+        source = storable(row["source"]) if row.get("source") else None
+        question = replace(question, source=source, evidence=tuple(map(str, statements)))
+    return replace(question, record=row)
 
 
 def _answers(row: Row) -> tuple[str, ...]:
-    given = next((row[field] for field in ("possible_answers", "answers") if row.get(field)), None) or row["answer"]
+    given = next((row[name] for name in ("possible_answers", "answers") if row.get(name)), None) or row["answer"]
     if given is None or row.get("answerable") is False:
         return ()
     if row.get("possible_answers") and isinstance(given, str):

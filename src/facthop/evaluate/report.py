@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
-from facthop.evaluate.metrics import exact_match, f1, interval, recall
+from facthop.evaluate.metrics import evidence_recall, exact_match, f1, filtered_ranks, interval, recall
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 
@@ -11,8 +12,13 @@ from facthop.formats.json_lines import Row
 def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: int, seed: int) -> Row:
     rows = [predictions.get(question.id, {"error": "no prediction"}) for question in questions]
     depths = sorted({min(2, k), k}) if any("results" in row for row in rows) else []
-    scores = [_scores(question, row, depths) for question, row in zip(questions, rows, strict=True)]
-    _add_case_scores(questions, scores)
+    is_search = bool(depths) and not any("answer" in row for row in rows)
+    scores = [
+        _of_search(question, row, depths, is_search) | ({} if is_search else _of_answer(question, row))
+        for question, row in zip(questions, rows, strict=True)
+    ]
+    if not is_search:
+        _add_case_scores(questions, scores)
     by_type = defaultdict(list)
     for question, score in zip(questions, scores, strict=True):
         by_type[question.type].append(score)
@@ -24,18 +30,29 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
     }
 
 
-def _scores(question: Question, row: Row, depths: list[int]) -> dict[str, float]:
+def _of_search(question: Question, row: Row, depths: list[int], is_search: bool) -> dict[str, float]:
+    scores, results = {"seconds": float(row["seconds"])} if "seconds" in row else {}, row.get("results", [])
+    if question.evidence:
+        return scores | {f"evidence_recall@{n}": 100 * evidence_recall(results[:n], question.evidence) for n in depths}
+    if not question.supporting or not (question.answers or question.is_for_search):
+        return scores
+    scores |= {f"recall@{depth}": 100 * recall(results, question.supporting, depth) for depth in depths}
+    if is_search:
+        ranks = filtered_ranks(results, question.supporting)
+        scores |= {f"hits@{depth}": 100 * fmean(rank <= depth for rank in ranks) for depth in depths}
+        scores["mrr"] = 100 * fmean(1 / rank for rank in ranks)
+    return scores
+
+
+def _of_answer(question: Question, row: Row) -> dict[str, float]:
     answer = None if row.get("answer") is None else str(row["answer"])
     abstained = 100.0 * (answer is None and "error" not in row)
-    scores = {"seconds": float(row["seconds"])} if "seconds" in row else {}
     if not question.answers:
-        return scores | {"unknown_when_unanswerable": abstained}
-    scores |= {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
+        return {} if question.is_for_search else {"unknown_when_unanswerable": abstained}
+    scores = {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
     if question.case:
         before = row.get("answer_before")
         scores["em_before"] = 100 * exact_match(None if before is None else str(before), question.case.answers_before)
-    for depth in depths if question.supporting else ():
-        scores[f"recall@{depth}"] = 100 * recall(row.get("results", []), question.supporting, depth)
     return scores | {"unknown_when_answerable": abstained}
 
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,16 +17,23 @@ from filelock import FileLock
 
 from facthop.errors import InputError
 from facthop.evaluate import predictions
+from facthop.evaluate.bases import Pool, hide_titles
 from facthop.evaluate.datasets import DataSet
+from facthop.evaluate.folders import search_folder
+from facthop.evaluate.graphrag_bench import write_layouts
+from facthop.evaluate.pagerank import PageRankSearch
 from facthop.evaluate.questions import Question
 from facthop.evaluate.report import summarise
 from facthop.evaluate.systems import BASELINES, Systems
-from facthop.formats.graphs import Graph, write_graph
-from facthop.formats.graphs.model import Triple
+from facthop.formats.graphs.g_reasoner import has_graph
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
+from facthop.models import hub
 from facthop.models.choice import Models
+from facthop.network.checkpoint import load_network, weights_file
 from facthop.records import Progress
+
+_GRAPH_SEARCH = "graph search"
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,8 @@ class Settings:
     seed: int
     shard: tuple[int, int]
     retrieval: Sequence[Path]
+    hide_titles: bool = False
+    split: str | None = None
 
 
 def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
@@ -51,36 +62,68 @@ def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
 
 def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[Row]:
     """One report for each system. Files are named after their inputs, so only like runs resume or merge."""
-    pool = sorted({(p.title, p.text) for q in data.questions for p in q.paragraphs if p.text and p.text.strip()})
-    triples = sorted({triple for question in data.questions if question.case for triple in question.case.triples})
-    is_pooled = bool(pool or triples or settings.corpus)
-    if not is_pooled and _needs_base(settings) and not settings.kb.is_file():
+    pool = Pool.of(data, settings.corpus)
+    if not pool and _needs_base(settings) and not settings.kb.is_file():
         raise InputError(f"{data.name} has no passages. Give its documents with --corpus, or a base with --kb.")
+    if not pool and settings.hide_titles:
+        raise InputError("--hide-titles would change your own base. Give the documents with --corpus.")
     label = re.sub(r"\W+", "-", Path(data.name).name.partition(".")[0])
-    inputs = [pool, triples, [str(path.resolve()) for path in settings.corpus], settings.extract, settings.models]
-    folder = settings.output / f"{label}-{_digest(inputs)}"
+    builders = {name: value for name, value in settings.models.items() if name != "graph_model"}
+    folder = settings.output / f"{label}-{digest([pool.identity, settings.extract, settings.hide_titles, builders])}"
     folder.mkdir(parents=True, exist_ok=True)
+    names, questions = list(settings.systems), share_of(data, settings.shard)
+    with closing(Models(*map(settings.models.get, ("model", "base_url", "planner", "graph_model")))) as models:
+        if data.folder and _runs_on_folder(data.folder, settings, models):
+            names.remove(_GRAPH_SEARCH)
+            network, options = load_network(models.graph_model), (settings.k, settings.seed, settings.split)
+            for report in search_folder(data.folder, questions, network, models, folder, *options, progress):
+                yield {"dataset": data.name, **report}
+            if os.environ.get("RANK", "0") != "0" and settings.split:
+                return
+        elif settings.split:
+            raise InputError("--split needs --retriever graph, a data set folder and a --graph-model that reads text.")
+        yield from _on_base(data.name, questions, pool, replace(settings, systems=names), models, folder, progress)
+
+
+def _runs_on_folder(folder: Path, settings: Settings, models: Models) -> bool:
+    is_asked = _GRAPH_SEARCH in settings.systems and has_graph(folder)
+    return is_asked and load_network(models.graph_model).config.features == "text"
+
+
+def _on_base(
+    name: str,
+    questions: list[Question],
+    pool: Pool,
+    settings: Settings,
+    models: Models,
+    folder: Path,
+    progress: Progress,
+) -> Iterator[Row]:
     with ExitStack() as stack:
-        base = folder / "base.db" if is_pooled or not settings.kb.is_file() else settings.kb
-        if triples:  # its edits must reach neither another shard nor a later run
+        base = folder / "base.db" if pool or not settings.kb.is_file() else settings.kb
+        if pool.triples:  # its edits must reach neither another shard nor a later run
             base = Path(stack.enter_context(TemporaryDirectory()), "base.db")
         kb = stack.enter_context(KnowledgeBase(base, **settings.models, progress=progress))
-        models = Models(settings.models["model"], settings.models["base_url"], settings.models["planner"])
-        stack.enter_context(closing(models))
-        if is_pooled and _needs_base(settings):
+        if pool and _needs_base(settings):
             with FileLock(folder / "base.lock"):  # shards on one machine share the base
-                _fill(kb, pool, triples, folder, settings)
+                pool.fill(kb, folder)
+                if settings.hide_titles:
+                    hide_titles(base)
+                if settings.extract and any(system not in BASELINES for system in settings.systems):
+                    kb.extract()
         saved = predictions.read_predictions(settings.retrieval) if settings.retrieval else None
-        systems = Systems(kb, models, settings.k, settings.guess, saved)
-        info, questions = kb.info(), share_of(data, settings.shard)
-        texts = [(document.name, _digest(document.text)) for document in kb.documents()]
+        pagerank = cache(lambda: stack.enter_context(closing(PageRankSearch(base, models, progress))))
+        systems, info = Systems(kb, models, settings.k, settings.guess, saved, pagerank), kb.info()
+        texts = [(document.name, digest(document.text)) for document in kb.documents()]
         content = [texts, info["facts"], info["extractors"], repr(kb.history())]
-        conditions = _digest([version("facthop"), models.fingerprint(), content, settings.guess, settings.k, saved])
+        weights = [*models.fingerprint(), hub.sha256(weights_file(models.graph_model))]
+        conditions = digest([version("facthop"), weights, content, settings.guess, settings.k, saved])
         for system in settings.systems:
-            path, rows = _predict(
-                systems, system, questions, folder / f"{system}-{conditions}", settings.shard, progress
-            )
-            about = {"dataset": data.name, "system": system, "documents": len(texts), "predictions": str(path)}
+            stem = folder / f"{system.replace(' ', '-')}-{conditions}"
+            path, rows = _predict(systems, system, questions, stem, settings.shard, progress)
+            about: Row = {"dataset": name, "system": system, "documents": len(texts), "predictions": str(path)}
+            if layouts := write_layouts(questions, rows, path):
+                about["benchmark_files"] = list(map(str, layouts))
             report = about | summarise(questions, rows, settings.k, settings.seed)
             path.with_suffix(".report.json").write_text(json.dumps(report, indent=1), encoding="utf-8")
             yield report
@@ -88,22 +131,6 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
 
 def _needs_base(settings: Settings) -> bool:
     return any(name not in BASELINES or (BASELINES[name] and not settings.retrieval) for name in settings.systems)
-
-
-def _fill(
-    kb: KnowledgeBase, pool: Sequence[tuple[str, str]], triples: list[Triple], folder: Path, settings: Settings
-) -> None:
-    paths = list(settings.corpus)
-    if triples:
-        write_graph(folder / "triples.tsv", "tsv", Graph(triples))
-        kb.import_graph(folder / "triples.tsv")
-    if pool:
-        paths.append(folder / "passages.jsonl")
-        predictions.rewrite(paths[-1], ({"title": title, "text": text} for title, text in pool))
-    if problems := kb.add(paths, extract=False, sync=True).problems:
-        raise InputError(f"The corpus is not whole, so nothing was measured. {problems[0].name}: {problems[0].reason}")
-    if settings.extract and any(system not in BASELINES for system in settings.systems):
-        kb.extract()
 
 
 def _predict(
@@ -130,5 +157,5 @@ def _predict(
     return path, rows
 
 
-def _digest(content: Any) -> str:
+def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]

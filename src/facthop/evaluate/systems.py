@@ -1,21 +1,26 @@
-"""What is measured: the reasoners, and baselines that use the same models."""
+"""What is measured: the reasoners, the retrievers, and baselines that use the same models."""
 
+import glob
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 from facthop.errors import InputError, ReplyError
 from facthop.evaluate.editing import Case
 from facthop.evaluate.metrics import normalise, top_documents
+from facthop.evaluate.pagerank import PageRankSearch
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models.choice import Models
+from facthop.retrieve.search import RETRIEVERS
 
 BASELINES = {"closed-book": None, "rag-keyword": "keyword", "rag-dense": "dense"}
+SEARCHES = {f"{retriever} search": retriever for retriever in (*RETRIEVERS, "pagerank")}
 
 _PASSAGES_A_DOCUMENT = 4
+_DEPTH_OF_SEARCH = 10  # documents
 
 
 @dataclass(frozen=True)
@@ -27,11 +32,18 @@ class Systems:
     k: int
     guess: bool
     saved: Mapping[str, Row] | None
+    pagerank: Callable[[], PageRankSearch]
 
     def predict(self, system: str, question: Question) -> Row:
         started = time.perf_counter()
+        row: Row
         try:
-            row = self._edited(system, question, question.case) if question.case else self._answer(system, question)
+            if system in SEARCHES:
+                row = {"results": self._search(question, SEARCHES[system], max(self.k, _DEPTH_OF_SEARCH))}
+            elif question.case:
+                row = self._edited(system, question, question.case)
+            else:
+                row = self._answer(system, question)
         except ReplyError as error:
             row = {"answer": None, "error": str(error)}
         return {
@@ -55,12 +67,13 @@ class Systems:
 
     def _reason(self, reasoner: str, question: Question) -> Row:
         """Its ranking, for recall, is the passages that it cites and then the default search."""
-        answer = self.kb.ask(question.text, reasoner=reasoner, guess=self.guess)
+        answer = self.kb.ask(question.text, reasoner=reasoner, guess=self.guess, only=_only(question))
         sources = [step.source for step in answer.steps if step.source]
         cited = [{"document": s.document, "start": s.start, "end": s.end, "text": s.quote} for s in sources]
+        found = self._search(question, None, self.k)
         return {
             **answer.to_dict(),
-            "results": top_documents(cited + self._search(question, None), self.k),
+            "results": found if question.source else top_documents(cited + found, self.k),
             "citations": len(sources),
             "bad_citations": sum(self.kb.show(s.document).text[s.start : s.end] != s.quote for s in sources),
         }
@@ -68,7 +81,11 @@ class Systems:
     def _baseline(self, system: str, question: Question) -> Row:
         retriever = BASELINES[system]
         results = (
-            [] if retriever is None else self._saved(question) if self.saved else self._search(question, retriever)
+            []
+            if retriever is None
+            else self._saved(question)
+            if self.saved
+            else self._search(question, retriever, self.k)
         )
         passages = "".join(
             f"{result['document']}: {result.get('corrected') or result['text']}\n\n" for result in results[: self.k]
@@ -79,12 +96,21 @@ class Systems:
         row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer}
         return row | {"results": top_documents(results, self.k)} if retriever else row
 
-    def _search(self, question: Question, retriever: str | None) -> list[Row]:
-        hits = self.kb.search(question.text, k=self.k * _PASSAGES_A_DOCUMENT, retriever=retriever)
-        return [hit.to_dict() for hit in hits]
+    def _search(self, question: Question, retriever: str | None, depth: int) -> list[Row]:
+        """The passages of the first `depth` documents or, within one document, the first k."""
+        count = self.k if question.source else depth * _PASSAGES_A_DOCUMENT
+        if retriever == "pagerank":
+            hits = self.pagerank().search(question.text, count, question.source)
+        else:
+            hits = self.kb.search(question.text, k=count, retriever=retriever, only=_only(question))
+        return top_documents([hit.to_dict() for hit in hits], depth)
 
     def _saved(self, question: Question) -> list[Row]:
         row = (self.saved or {}).get(question.id, {})
         if "results" not in row:
             raise InputError(f"--retrieval has no results for question {question.id}. Save them with `search --json`.")
         return list(row["results"])
+
+
+def _only(question: Question) -> list[str]:
+    return [glob.escape(question.source)] if question.source else []

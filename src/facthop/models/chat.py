@@ -1,4 +1,4 @@
-"""A chat model as planner, extractor, reader and generator. Its words count only where a passage has them."""
+"""A chat model in every role but the encoder's. Its words count only where a passage has them."""
 
 import json
 import re
@@ -20,6 +20,13 @@ _EXTRACT = """List the facts that the text states. Copy each subject and value l
 the text, using names, not pronouns. The relation is a few words that say what the value is to the subject."""
 _READ = """Answer the question with the shortest span of the text that answers it, copied letter for letter. If the \
 text does not state the answer for that very subject, the answer is null."""
+_THINK = """Work towards the question's answer one sentence at a time. Give the next thought: one new fact from \
+the passages that the answer needs, with names in full. It is used to search for more passages. Set "final" once \
+the thoughts settle the question."""
+_CONCLUDE = """Answer the question from the passages alone. First copy, letter for letter and in order, the sentence \
+that each step of the reasoning rests on. Then answer as briefly as the question allows: a name, a value, yes or no, \
+the chosen options, or prose where it asks for a summary or a piece of writing. If the passages do not give the \
+answer, it is null."""
 
 _PLAN_EXAMPLES = [
     ({"question": "Who chairs the parish council?"}, {"plan": "chair: Who chairs [the parish council]?"}),
@@ -48,6 +55,15 @@ _EXTRACT_EXAMPLES = [
 _READ_EXAMPLES: list[tuple[Any, Any]] = [
     ({"text": _DAIRY, "question": "Where was Ana Brel born?"}, {"answer": None}),
     ({"text": _DAIRY, "question": "Where does Ana Brel live?"}, {"answer": "Ely"}),
+]
+_ASKED = {
+    "passages": [{"title": "Dairies", "text": _DAIRY}],
+    "question": "Where does the owner of Vale Dairy live?",
+    "thoughts": [],
+}
+_THINK_EXAMPLES = [(_ASKED, {"thought": "Vale Dairy is owned by Ana Brel.", "final": False})]
+_CONCLUDE_EXAMPLES = [
+    (_ASKED, {"quotes": ["Ana Brel bought Vale Dairy in 1998.", "She lives in Ely."], "answer": "Ely"})
 ]
 # A chat model gives no probability, so a span that it names counts as a confident reading.
 _LOG_ODDS = 5.0
@@ -116,6 +132,26 @@ class ChatModel:
         # Of several places, the last is least likely to be in the header.
         return Reading(*spans[-1], _LOG_ODDS) if spans else None
 
+    def think(self, question: str, passages: Sequence[tuple[str, str]], thoughts: Sequence[str]) -> tuple[str, bool]:
+        schema = _object(thought=_STRING, final={"type": "boolean"})
+        reply = self._ask(_THINK, _THINK_EXAMPLES, _asking(question, passages, thoughts), schema, 128)
+        found = next((found for found in _objects(reply.text) if isinstance(found.get("thought"), str)), {})
+        thought = storable(found.get("thought", "")).strip()
+        return thought, found.get("final") is True or "so the answer is" in thought.lower()
+
+    def conclude(
+        self, question: str, passages: Sequence[tuple[str, str]], thoughts: Sequence[str]
+    ) -> tuple[str | None, list[str]]:
+        schema = _object(quotes={"type": "array", "items": _STRING}, answer={"type": ["string", "null"]})
+        reply = self._ask(_CONCLUDE, _CONCLUDE_EXAMPLES, _asking(question, passages, thoughts), schema, 768)
+        if (found := next((found for found in _objects(reply.text) if "answer" in found), None)) is None:
+            raise ReplyError(f"the reply of {self.name} was {'cut off' if reply.is_cut_off else 'not an answer'}")
+        answer, quotes = found["answer"], found.get("quotes")
+        answer = ("no", "yes")[answer] if isinstance(answer, bool) else answer
+        value = storable(str(answer)).strip() if isinstance(answer, str | int | float) else ""
+        quoted = [storable(quote) for quote in quotes if isinstance(quote, str)] if isinstance(quotes, list) else []
+        return None if value.lower() in ("", "unknown", "null") else value, quoted
+
     def generate(self, prompt: str) -> str:
         return self._endpoint.chat([{"role": "user", "content": prompt}], 48).text
 
@@ -125,6 +161,11 @@ class ChatModel:
             role = "assistant" if turn % 2 else "user"
             messages.append({"role": role, "content": json.dumps(content, ensure_ascii=False)})
         return self._endpoint.chat(messages, room, schema)
+
+
+def _asking(question: str, passages: Sequence[tuple[str, str]], thoughts: Sequence[str]) -> dict[str, Any]:
+    listed = [{"title": title, "text": text} for title, text in passages]
+    return {"passages": listed, "question": question, "thoughts": list(thoughts)}
 
 
 def _objects(text: str) -> list[dict[str, Any]]:

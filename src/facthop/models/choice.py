@@ -1,5 +1,6 @@
 """The set of models that a knowledge base works with, each loaded on first use."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub
 from facthop.models.cache import prepare
-from facthop.models.protocols import Encoder, Extractor, Generator, Planner, Ranker, Reader
+from facthop.models.protocols import Encoder, Extractor, Generator, Planner, Ranker, Reader, Thinker
 
 if TYPE_CHECKING:
     from facthop.models.chat import ChatModel
@@ -15,13 +16,28 @@ if TYPE_CHECKING:
 
 BUILT_IN = "built-in"
 SHIPPED = Path(__file__).parent / "weights"
+GRAPH_FILE = "graph.safetensors"
+
+_PARTS = ("*.json", "*.safetensors", "*.txt")
+
+
+def _shipped() -> list[Path]:
+    """The files that `model` may replace. The graph network has an option of its own."""
+    return sorted(path for path in SHIPPED.iterdir() if path.name != GRAPH_FILE)
 
 
 class Models:
     """`model` is the built-in default, a folder written by `train sft`, or a name at `base_url`."""
 
-    def __init__(self, model: str | None = None, base_url: str | None = None, planner: str | None = None) -> None:
+    def __init__(
+        self,
+        model: str | None = None,
+        base_url: str | None = None,
+        planner: str | None = None,
+        graph_model: str | None = None,
+    ) -> None:
         self._model, self._planner = model or BUILT_IN, planner
+        self.graph_model = graph_model or BUILT_IN
         self._base_url = None if model == BUILT_IN else base_url
         self._encoders: dict[str, Encoder] = {}
         if self._base_url and not model:
@@ -40,7 +56,7 @@ class Models:
 
     @staticmethod
     def _trained_files(folder: str) -> list[Path]:
-        return [path for shipped in SHIPPED.iterdir() if (path := Path(folder, shipped.name)).is_file()]
+        return [path for shipped in _shipped() if (path := Path(folder, shipped.name)).is_file()]
 
     def weights(self, name: str) -> Path:
         """The user's own file of this name if they trained one, or else the shipped one."""
@@ -50,7 +66,7 @@ class Models:
 
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
-        return [hub.sha256(self.weights(shipped.name)) for shipped in sorted(SHIPPED.iterdir())]
+        return [hub.sha256(self.weights(shipped.name)) for shipped in _shipped()]
 
     def download(self, encoder: str | None = None) -> None:
         """Fetch and convert every local model, so that later runs need no network."""
@@ -73,6 +89,24 @@ class Models:
                 prepare(hub.ENCODER if name == hub.ENCODER.name else hub.Checkpoint(name))
             )
         return self._encoders[name]
+
+    def graph_encoder(self, name: str) -> Encoder:
+        """The encoder that a graph model names. It may be of a kind that needs torch or a server."""
+        from facthop.models.large_encoders import ServedEncoder, TransformersEncoder
+
+        if url := os.environ.get("FACTHOP_EMBEDDINGS_URL"):
+            return ServedEncoder(url, name)
+        if name == hub.ENCODER.name:
+            return self.encoder(name)
+        folder = Path(name) if Path(name).is_dir() else hub.download(hub.Checkpoint(name), hub.REQUIRED_FILES, _PARTS)
+        if (folder / hub.WEIGHTS).is_file() and hub.model_type(folder) in hub.BERT_TYPES:
+            return self.encoder(name)
+        return TransformersEncoder(name, folder, " ".join(map(hub.sha256, sorted(folder.glob("*.safetensors")))))
+
+    @property
+    def thinker(self) -> Thinker | None:
+        """Only a chat model can be one."""
+        return self._chat
 
     @cached_property
     def _chat(self) -> "ChatModel | None":

@@ -59,7 +59,7 @@ def convert(source: Path, adapter: Path | None, target: Path) -> None:
     try:
         config = json.loads((source / "config.json").read_text(encoding="utf-8"))
         weights = _Weights(source / hub.WEIGHTS, adapter, digest)
-        if config["model_type"] not in ("t5", "bert", "roberta", "xlm-roberta"):
+        if config["model_type"] not in ("t5", *hub.BERT_TYPES):
             raise ModelError(f"{source} is a {config['model_type']} model. Choose a BERT or RoBERTa encoder.")
         spec = _t5(config, weights) if config["model_type"] == "t5" else _bert(config, weights)
     except (KeyError, TypeError, ValueError, SafetensorError) as error:

@@ -1,10 +1,11 @@
-"""A client for OpenAI-compatible chat endpoints: Ollama, vLLM, llama.cpp and hosted services."""
+"""A client for OpenAI-compatible endpoints: Ollama, vLLM, llama.cpp and hosted services."""
 
 import ipaddress
 import logging
 import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -34,12 +35,12 @@ class Reply:
 
 
 class Endpoint:
-    """Sends chats to one model. The key is read from the environment and appears only in a header."""
+    """Sends requests to one model. The key is read from the environment and appears only in a header."""
 
-    def __init__(self, base_url: str, model: str) -> None:
+    def __init__(self, base_url: str, model: str, route: str = "chat/completions") -> None:
         self.model = model
         host = checked_host(base_url)
-        self._url = base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = base_url.rstrip("/").removesuffix(f"/{route}") + f"/{route}"
         # OPENAI_API_KEY is often set for other programs, and must not go to whichever server is named here.
         fallback = os.environ.get("OPENAI_API_KEY", "") if host == "api.openai.com" else ""
         self._key = (os.environ.get("FACTHOP_API_KEY") or fallback).strip()
@@ -67,6 +68,16 @@ class Endpoint:
             except ReplyError:
                 pass
         return reply
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        response = self._post({"model": self.model, "input": list(texts)})
+        if not response.is_success:
+            raise ModelError(self._refusal(response))
+        try:
+            vectors = {item["index"]: list(map(float, item["embedding"])) for item in response.json()["data"]}
+            return [vectors[number] for number in range(len(texts))]
+        except (ValueError, LookupError, TypeError):
+            raise ModelError(f"{self._url} did not reply with embeddings. Check FACTHOP_EMBEDDINGS_URL.") from None
 
     def _complete(self, messages: list[dict[str, str]], max_tokens: int, schema: dict[str, Any] | None) -> Reply:
         body: dict[str, Any] = {

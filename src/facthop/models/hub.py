@@ -1,6 +1,7 @@
 """Finds a model's files, in a folder or on the Hugging Face hub."""
 
 import hashlib
+import json
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ log = logging.getLogger(__name__)
 
 WEIGHTS = "model.safetensors"
 REQUIRED_FILES = ("config.json", "tokenizer.json", WEIGHTS)
+BERT_TYPES = ("bert", "roberta", "xlm-roberta")
 _OPTIONAL_FILES = ("1_Pooling/config.json",)
 
 
@@ -50,11 +52,18 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def model_type(folder: Path) -> str:
+    try:
+        return str(json.loads((folder / "config.json").read_bytes())["model_type"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ModelError(f"Cannot read the config.json of {folder} ({error!r}). Get the files again.") from error
+
+
 def fetch(checkpoint: Checkpoint) -> Path:
     """The folder that holds the checkpoint, downloaded unless it is on disk, with its weights checked."""
     folder = Path(checkpoint.name)
     if not folder.is_dir():
-        folder = _from_hub(checkpoint)
+        folder = download(checkpoint, REQUIRED_FILES, _OPTIONAL_FILES)
     if missing := _missing(folder):
         raise ModelError(f"The model {checkpoint.name} has no {' or '.join(missing)}. Choose one that has.")
     if checkpoint.sha256 and sha256(folder / WEIGHTS) != checkpoint.sha256:
@@ -65,19 +74,20 @@ def fetch(checkpoint: Checkpoint) -> Path:
     return folder
 
 
-def _missing(folder: Path) -> list[str]:
-    return [name for name in REQUIRED_FILES if not (folder / name).is_file()]
+def _missing(folder: Path, required: tuple[str, ...] = REQUIRED_FILES) -> list[str]:
+    return [name for name in required if not (folder / name).is_file()]
 
 
-def _from_hub(checkpoint: Checkpoint) -> Path:
+def download(checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Path:
+    """The folder of these files of a hub model. The hub is asked only if a required one is not on disk."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(checkpoint.name, WEIGHTS, revision=checkpoint.revision)
-        if isinstance(cached, str) and not _missing(Path(cached).parent):
+        cached = try_to_load_from_cache(checkpoint.name, required[-1], revision=checkpoint.revision)
+        if isinstance(cached, str) and not _missing(Path(cached).parent, required):
             return Path(cached).parent
         log.info("Downloading %s; this happens once.", checkpoint.name)
-        patterns = [*REQUIRED_FILES, *_OPTIONAL_FILES]
+        patterns = [*required, *optional]
         return Path(snapshot_download(checkpoint.name, revision=checkpoint.revision, allow_patterns=patterns))
     except Exception as error:  # the hub client raises its own errors, its HTTP library's and OSError
         reason = str(error).strip().partition("\n")[0]

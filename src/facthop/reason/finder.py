@@ -1,6 +1,6 @@
 """One lookup: the stored facts first, then the passages, and all of it under the user's edits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from facthop.build.states import asks_other_state, can_answer
@@ -31,9 +31,19 @@ _MOST_NEIGHBOURS = 8
 
 
 class Finder:
-    """Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone."""
+    """Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone.
+    With `retrieved`, which gives the passages for a lookup's question, it reads no others."""
 
-    def __init__(self, store: Store, log: EditLog, search: Search | None, models: Models, judge: Judge) -> None:
+    def __init__(
+        self,
+        store: Store,
+        log: EditLog,
+        search: Search | None,
+        models: Models,
+        judge: Judge,
+        retrieved: Callable[[str], list[int]] | None = None,
+    ) -> None:
+        self._retrieved = retrieved
         self._store, self._log, self._search, self._models, self._judge = store, log, search, models, judge
 
     def find(self, lookup: Lookup) -> list[Finding]:
@@ -68,7 +78,8 @@ class Finder:
         if not self._store.documents.any():
             return found
         reader = ReadThrough(self._store, self._models, lookup, subject, stored)
-        for candidates in reader.rounds(self._search):
+        rounds = reader.among(self._retrieved(lookup.question)) if self._retrieved else reader.rounds(self._search)
+        for candidates in rounds:
             for candidate, signs in candidates:
                 finding = self._read(candidate, probability(self._judge.passages, signs), lookup, reader)
                 found.append((finding, overruled_by(self._log, self._models.relations, candidate, lookup, subject)))

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -26,7 +25,6 @@ _LONGEST_QUESTION = 1000
 def answer_by_lookups(
     question: str, plan: Callable[[str], list[Plan]], find: Find, threshold: float, *, guess: bool
 ) -> Answer:
-    started = time.perf_counter()
     asked = " ".join(question.split())[:_LONGEST_QUESTION]
     plans, find = usable_plans(plan(asked), asked), cache(find)
     if not plans and not is_yes_or_no(asked) and " or " not in asked:
@@ -41,7 +39,7 @@ def answer_by_lookups(
                 break
         else:
             answer = replace(answer, answers=("no",)) if is_yes_or_no(asked) else answer
-    return replace(answer, seconds=time.perf_counter() - started)
+    return answer
 
 
 class _Run:

@@ -50,6 +50,11 @@ class ReadThrough:
         similar = similar or self._store.documents.with_phrases([self._subject.text], _RANKED)
         yield self._read_best(entities.passages(names, as_topic=False, limit=_RANKED) + similar, _READ_LAST)
 
+    def among(self, retrieved: list[int]) -> Iterator[Round]:
+        """Only these passages, the most relevant first."""
+        yield self._read_best(retrieved, _READ)
+        yield self._read_best(retrieved, _READ_LAST)
+
     def _read_best(self, numbers: list[int], most: int) -> Round:
         passages = self._store.documents.passages([n for n in dict.fromkeys(numbers) if n not in self._read])
         views = {number: view_of(passage) for number, passage in passages.items()}

@@ -6,12 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from facthop.errors import InputError
 from facthop.models.protocols import Encoder
 from facthop.store.store import Store
 from facthop.text import STOP_WORDS, WORD
 
-RETRIEVERS = ("hybrid", "dense", "keyword")
+RETRIEVERS = ("graph", "hybrid", "dense", "keyword")
 Ranking = list[tuple[int, float]]
 
 _FUSED_DEPTH = 50
@@ -26,8 +25,6 @@ class Search:
         self._store, self._encoder = store, encoder
 
     def rank(self, question: str, limit: int, retriever: str = "hybrid") -> Ranking:
-        if retriever not in RETRIEVERS:
-            raise InputError(f"There is no retriever {retriever!r}. Choose from: {', '.join(RETRIEVERS)}.")
         return {"hybrid": self._hybrid, "dense": self._dense, "keyword": self._keyword}[retriever](question, limit)
 
     def _keyword(self, question: str, limit: int) -> Ranking:

@@ -123,7 +123,7 @@ class Documents:
             """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5) AS score
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
             WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY score DESC, d.name, p.start LIMIT ?""",
-            " OR ".join(map(_quoted, words)),
+            " OR ".join(map(quoted, words)),
             limit,
         )
 
@@ -135,11 +135,11 @@ class Documents:
             """SELECT p.id, p.title || ' ' || p.heading || ' ' || p.text
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
             WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY d.name, p.start LIMIT ?""",
-            " AND ".join(f"({_quoted(phrase)} OR {_quoted(key(phrase))})" for phrase in phrases),
+            " AND ".join(f"({quoted(phrase)} OR {quoted(key(phrase))})" for phrase in phrases),
             limit + _STEM_MATCHES,
         )
         return [number for number, text in rows if all(contains(text, phrase) for phrase in phrases)][:limit]
 
 
-def _quoted(phrase: str) -> str:
+def quoted(phrase: str) -> str:
     return '"' + phrase.replace('"', '""').replace("\0", " ") + '"'

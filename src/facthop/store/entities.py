@@ -38,6 +38,10 @@ class Entities:
             ),
         )
 
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM mentions")
+        self._db.execute("DELETE FROM aliases")
+
     def is_known(self, name: str) -> bool:
         """Whether a passage mentions the entity or a fact has it at either end."""
         return bool(

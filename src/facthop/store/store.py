@@ -10,6 +10,7 @@ from facthop.store.documents import Documents
 from facthop.store.edits import Edits
 from facthop.store.entities import Entities
 from facthop.store.facts import Facts
+from facthop.store.links import Links
 from facthop.store.vectors import PassageVectors
 from facthop.text import contains
 
@@ -36,6 +37,7 @@ class Store:
         self.documents = Documents(self.database)
         self.entities = Entities(self.database)
         self.facts = Facts(self.database)
+        self.links = Links(self.database)
         self.edits = Edits(self.database)
         self.vectors = PassageVectors(self.database)
 

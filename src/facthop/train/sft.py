@@ -10,13 +10,14 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, inject_adapter_in_model
-from safetensors import safe_open
 from safetensors.torch import save_file
 from tokenizers import Tokenizer
 from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM
 
 from facthop.errors import InputError
 from facthop.models import hub
+from facthop.network.torch_model import has_fast_bfloat16
+from facthop.train import checkpoints
 from facthop.train.batches import Batch, make_batches
 from facthop.train.recipe import Recipe
 from facthop.train.sources import Material
@@ -55,8 +56,8 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
     weights = {name: weight for name, weight in model.to(device).named_parameters() if weight.requires_grad}
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.0, fused=True)
     run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, batches]).encode()).hexdigest()
-    first = _resume(checkpoint, run, weights, optimizer)
-    bfloat16 = _has_fast_bfloat16(device)
+    first = checkpoints.resume(checkpoint, run, weights, optimizer).get("step", 0)
+    bfloat16 = has_fast_bfloat16(device)
     started, losses = time.monotonic(), []
     for step in range(first, len(batches)):
         rise, fall = (step + 1) / (_WARM_UP * len(batches)), 1 - step / len(batches)
@@ -70,7 +71,7 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
         optimizer.zero_grad()
         losses.append(loss.item())
         if (step + 1) % _REPORT_EVERY == 0:
-            _save(checkpoint, run, step + 1, weights, optimizer)
+            checkpoints.save(checkpoint, run, weights, optimizer, {"step": step + 1})
             left = (time.monotonic() - started) / len(losses) * (len(batches) - step - 1) / 60
             recent = sum(losses[-_REPORT_EVERY:]) / _REPORT_EVERY
             log.info("step %d of %d, loss %.3f, %.0f minutes left", step + 1, len(batches), recent, left)
@@ -85,34 +86,3 @@ def _loss(model: Any, batch: dict[str, Any]) -> Any:
     logits = model(**batch, decoder_input_ids=model.prepare_decoder_input_ids_from_labels(labels)).logits
     losses = torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
     return (losses * emphasis).sum() / emphasis.count_nonzero()
-
-
-def _has_fast_bfloat16(device: str) -> bool:
-    """Processors without instructions for it emulate it, which is slower than float32."""
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported())
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
-def _save(path: Path, run: str, step: int, weights: dict[str, Any], optimizer: Any) -> None:
-    tensors = {
-        f"{name}/{part}": tensor.detach()
-        for name, weight in weights.items()
-        for part, tensor in {"weight": weight, **optimizer.state[weight]}.items()
-    }
-    partial = path.with_suffix(".partial")
-    save_file(tensors, partial, metadata={"run": run, "step": str(step)})
-    partial.replace(path)
-
-
-def _resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> int:
-    if not path.exists():
-        return 0
-    with safe_open(path, "pt") as saved:
-        if saved.metadata()["run"] != run:
-            raise InputError(f"{path} is from a run with other settings. Delete it or choose another --output.")
-        for name, weight in weights.items():
-            weight.data.copy_(saved.get_tensor(f"{name}/weight"))
-            parts = ("step", "exp_avg", "exp_avg_sq")
-            optimizer.state[weight] = {part: saved.get_tensor(f"{name}/{part}").to(weight.device) for part in parts}
-        return int(saved.metadata()["step"])

@@ -10,6 +10,7 @@ from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
 from facthop.formats.graphs import g_reasoner, graphml, graphrag, hipporag, kbevo, lightrag, lossless, rdf, separated
 from facthop.formats.graphs.model import Graph
+from facthop.formats.graphs.nodes import NodeGraph
 from facthop.formats.json_lines import read_bytes
 
 __all__ = ["FORMATS", "IMPORT_ONLY", "Graph", "format_to_write", "read_graph", "write_graph"]
@@ -26,7 +27,7 @@ _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     "kbevo": (kbevo.read, kbevo.write),
     "kbevo-static": (kbevo.read, kbevo.write_static),
 }
-FORMATS = (*_CODECS, "g-reasoner")
+FORMATS = (*_CODECS, "g-reasoner", "four-layer")
 _TOOLS = {"hipporag": hipporag, "lightrag": lightrag, "graphrag": graphrag}
 IMPORT_ONLY = tuple(_TOOLS)
 
@@ -61,7 +62,7 @@ def _read(path: Path, format: str | None) -> Graph:
             raise InputError("does not exist; check the path")
         graph: Graph = _TOOLS[format].read(path)
         return graph
-    if format == "g-reasoner" or path.is_dir():
+    if format in ("g-reasoner", "four-layer") or path.is_dir():
         try:
             return g_reasoner.read(path if path.is_dir() else path.parent)
         except InputError as error:
@@ -115,13 +116,14 @@ def format_to_write(path: Path, format: str | None) -> str:
     raise InputError(f"The ending of {path} names no format. Give --format: {', '.join(FORMATS)}.")
 
 
-def write_graph(path: Path, format: str, graph: Graph) -> None:
+def write_graph(path: Path, format: str, graph: Graph | NodeGraph) -> None:
     """A file is replaced only once the new one is whole."""
     is_packed = path.suffix == ".gz"
     try:
-        if format == "g-reasoner":
+        if isinstance(graph, NodeGraph) or format == "g-reasoner":
             path.mkdir(parents=True, exist_ok=True)
-            files = {path / (name + ".gz" * is_packed): text for name, text in g_reasoner.write(graph).items()}
+            tables = g_reasoner.write_nodes(graph) if isinstance(graph, NodeGraph) else g_reasoner.write(graph)
+            files = {path / (name + ".gz" * is_packed): text for name, text in tables.items()}
         else:
             files = {path: _CODECS[format][1](graph)}
         for target, text in files.items():

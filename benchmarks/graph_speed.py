@@ -1,0 +1,106 @@
+"""The speed of graph retrieval, as ratios within one run. Needs the `train` and `fast` extras, and about 8 GB.
+
+    python benchmarks/graph_speed.py DATA WORK
+
+DATA is the folder of public data sets. WORK keeps the bases, which take about 20 minutes to build the first time.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from facthop import KnowledgeBase
+from facthop.edits.log import EditLog
+from facthop.evaluate.bases import Pool
+from facthop.evaluate.datasets import load_dataset
+from facthop.formats.graphs.nodes import DOCUMENT
+from facthop.models import hub
+from facthop.models.choice import Models
+from facthop.network.config import NetworkConfig
+from facthop.network.passes import TorchPass
+from facthop.network.team import Team
+from facthop.network.texts import CachedEncoder
+from facthop.network.torch_model import TorchNetwork
+from facthop.network.tuned import TunedPass
+from facthop.network.wiring import Inputs, Wiring
+from facthop.retrieve.layers import four_layers
+from facthop.retrieve.linking import Linker
+from facthop.retrieve.view import GraphView
+from facthop.retrieve.whole import start_weights
+from facthop.store.store import Store
+
+SEARCHES, PASSES = 300, 3
+MORE = ("hotpotqa/train", "hotpotqa/dev", "musique/train", "musique/dev", "2wiki/train")
+G_REASONER = NetworkConfig(1024, 1024, encoder="random vectors")
+
+
+def mean_seconds(work: Callable[[Any], Any], items: Sequence[Any]) -> tuple[float, list[Any]]:
+    """The first item warms up, and is not counted."""
+    work(items[0])
+    started = time.perf_counter()
+    results = [work(item) for item in items[1:]]
+    return (time.perf_counter() - started) / len(results), results
+
+
+def search_seconds(base: Path, pool: Pool, questions: list[str]) -> tuple[float, int]:
+    base.parent.mkdir(parents=True, exist_ok=True)
+    with KnowledgeBase(base) as kb:
+        pool.fill(kb, base.parent)
+    with KnowledgeBase(base) as kb:
+        return mean_seconds(kb.search, questions[: SEARCHES + 1])[0], kb.info()["passages"]
+
+
+def passes(base: Path, questions: list[str]) -> dict[str, float]:
+    """The weights and text vectors are random, which changes no timing. The graph and the start nodes are real."""
+    store, random = Store(base), np.random.default_rng(0)
+    with closing(store.database):
+        layers = four_layers(GraphView(store, EditLog(store)), lambda *_: None)
+    encoder = CachedEncoder(Models().encoder(hub.ENCODER.name), base.with_name("vectors"), lambda *_: None)
+    linker = Linker(layers, encoder)
+    graph, network = linker.with_synonyms(), TorchNetwork(G_REASONER).to_numpy()
+    print(f"graph: {len(graph.nodes)} nodes, {len(graph.relations)} relations, {len(graph.edges)} edges")
+    vectors = partial(random.standard_normal, dtype=np.float32)
+    wiring = Wiring.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
+    inputs = Inputs(wiring, vectors((len(graph.nodes), 1024)), vectors((2 * len(graph.relations), 1024)))
+    asked = [
+        (vectors(1024), start_weights(G_REASONER, graph, linker.starts(G_REASONER, text)), graph.of_type(DOCUMENT))
+        for text in questions[: PASSES + 1]
+    ]
+    makers = {
+        "plain": lambda: TorchPass(network, inputs, Team(0, 1, "cpu"), None),
+        "tuned": lambda: TunedPass(network, inputs),
+        "tuned, NumPy alone": lambda: TunedPass(network, inputs, compiled=False),
+    }
+    seconds, logits = {}, {}
+    for name, make in makers.items():
+        seconds[name], logits[name] = mean_seconds(partial(lambda run, given: run.logits(*given), make()), asked)
+        print(f"{name}: {seconds[name]:.2f} s, off by {np.abs(np.subtract(logits[name], logits['plain'])).max():.1e}")
+    return seconds
+
+
+def main(data: Path, work: Path) -> None:
+    questions = [question.text for question in load_dataset(str(data / "2wiki/dev.jsonl.gz"), None, 0).questions]
+    corpus = [data / "2wiki/corpus.jsonl.gz"]
+    pools = (Pool.of(load_dataset(str(data / f"{name}.jsonl.gz"), None, 0), []) for name in MORE)
+    more = sorted({text for pool in pools for text in pool.texts})
+    small, few = search_seconds(work / "small/base.db", Pool([], [], corpus), questions)
+    large, many = search_seconds(
+        work / "large/base.db", Pool(more, [], [*corpus, data / "2wiki/train_pooled_corpus.jsonl.gz"]), questions
+    )
+    print(f"search: {small:.3f} s on {few} passages, {large:.3f} s on {many}; {torch.get_num_threads()} threads")
+    seconds = passes(work / "small/base.db", questions)
+    print(f"search on {many / few:.1f} times the passages takes {large / small:.2f} times as long")
+    print(f"search is {seconds['plain'] / small:.0f} times as fast as the plain pass")
+    for name in ("tuned", "tuned, NumPy alone"):
+        print(f"the pass ({name}) is {seconds['plain'] / seconds[name]:.2f} times as fast as the plain pass")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:3]))

@@ -1,0 +1,78 @@
+"""Encoders that CTranslate2 cannot run, such as Qwen3-Embedding and MPNet: by transformers, or at a server."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facthop.errors import ModelError
+from facthop.models.endpoint import Endpoint
+from facthop.models.protocols import Vectors
+
+_TEXTS_AT_ONCE = 32
+_MOST_TOKENS = 8192
+
+
+class ServedEncoder:
+    def __init__(self, base_url: str, model: str) -> None:
+        self._endpoint, self.fingerprint = Endpoint(base_url, model, "embeddings"), f"served {model}"
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        batches = (texts[first : first + _TEXTS_AT_ONCE] for first in range(0, len(texts), _TEXTS_AT_ONCE))
+        return np.array([vector for batch in batches for vector in self._endpoint.embed(batch)], np.float32)
+
+
+class TransformersEncoder:
+    """Pools, cuts off and normalises as its sentence-transformers settings say. Runs no code of the model's."""
+
+    def __init__(self, name: str, folder: Path, fingerprint: str) -> None:
+        try:
+            import torch
+            from transformers import AutoModel, AutoTokenizer
+        except ImportError as error:
+            raise ModelError(
+                f"The encoder {name} needs {error.name}. Run `pip install 'facthop[train]'`, or serve it at an "
+                "OpenAI-compatible address and put that in FACTHOP_EMBEDDINGS_URL."
+            ) from error
+        self.fingerprint, self._device = fingerprint, "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="right", trust_remote_code=False)
+            precision = "auto" if self._device == "cuda" else torch.float32
+            model = AutoModel.from_pretrained(folder, dtype=precision, use_safetensors=True, trust_remote_code=False)
+            self._pooling = _settings(folder / "1_Pooling/config.json", {})
+            longest = _settings(folder / "sentence_bert_config.json", {}).get("max_seq_length")
+            self._normalizes = any("Normalize" in part["type"] for part in _settings(folder / "modules.json", []))
+        except (OSError, ValueError, LookupError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise ModelError(f"Cannot load {name}: {reason} Serve it, and set FACTHOP_EMBEDDINGS_URL.") from error
+        self._model = model.to(self._device).eval()
+        self._longest = longest or min(self._tokenizer.model_max_length, _MOST_TOKENS)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        import torch
+
+        order, parts = np.argsort([len(text) for text in texts], kind="stable"), []
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = [texts[number] for number in order[first : first + _TEXTS_AT_ONCE]]
+            tokens = self._tokenizer(
+                batch, padding=True, truncation=True, max_length=self._longest, return_tensors="pt"
+            )
+            with torch.inference_mode():
+                states = self._model(**tokens.to(self._device)).last_hidden_state.float()
+                pooled = self._pooled(states, tokens["attention_mask"])
+                parts.append((torch.nn.functional.normalize(pooled) if self._normalizes else pooled).cpu().numpy())
+        vectors: Vectors = np.concatenate(parts)[np.argsort(order)]
+        return vectors
+
+    def _pooled(self, states: Any, mask: Any) -> Any:
+        if self._pooling.get("pooling_mode_lasttoken"):
+            return states[range(len(states)), mask.sum(dim=1) - 1]
+        if self._pooling.get("pooling_mode_cls_token"):
+            return states[:, 0]
+        return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+
+def _settings(path: Path, default: Any) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else default

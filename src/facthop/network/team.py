@@ -1,0 +1,48 @@
+"""The processes that torchrun started, or just this one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int
+    size: int
+    device: Any
+
+    def total(self, tensor: Any) -> Any:
+        """Sums it over the processes, in place."""
+        if self.size > 1:
+            dist.all_reduce(tensor)
+        return tensor
+
+    def from_leader(self, tensor: Any) -> Any:
+        if self.size > 1:
+            dist.broadcast(tensor, 0)
+        return tensor
+
+    def wait(self) -> None:
+        if self.size > 1:
+            dist.barrier()
+
+
+@contextmanager
+def joined() -> Iterator[Team]:
+    rank, size, local = (int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
+    device = torch.device("cuda", local) if torch.cuda.is_available() else torch.device("cpu")
+    starts_group = size > 1 and not dist.is_initialized()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    if starts_group:
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team(rank, max(size, 1), device)
+    finally:
+        if starts_group:
+            dist.destroy_process_group()

@@ -1,0 +1,69 @@
+"""Every passage of a base as a row of some arrays, so that a question is set against all of them at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facthop.network.wiring import Floats, Indices
+from facthop.store.store import Store
+
+Mask = NDArray[np.bool_]
+
+_REMEMBERED_WORDS = 4096
+
+
+@dataclass(frozen=True)
+class Postings:
+    rows: Indices
+    header_rows: Indices
+
+
+class PassageTable:
+    """One state of the file. Rows are in document order, whatever the order of adding."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        layout = store.links.layout()
+        self.size = len(layout)
+        self.ids = np.array([row[0] for row in layout], np.int64)
+        self.document_names = [row[1] for row in layout]
+        self.lengths = np.array([row[2] for row in layout], np.float32)
+        self.is_row = np.array([row[3] for row in layout], bool)
+        names = self.document_names
+        self.opens_document = np.array([n == 0 or names[n] != names[n - 1] for n in range(self.size)], bool)
+        self.documents = np.cumsum(self.opens_document) - 1
+        self.document_sizes = np.bincount(self.documents)[self.documents]
+        self._by_id = np.argsort(self.ids)
+        self._sorted_ids = self.ids[self._by_id]
+        self.postings = lru_cache(_REMEMBERED_WORDS)(self._postings)
+
+    def rows_of(self, ids: Indices | Sequence[int]) -> Indices:
+        return self._by_id[np.searchsorted(self._sorted_ids, ids)]
+
+    def _postings(self, word: str) -> Postings:
+        return Postings(*(self.rows_of(self._store.links.holding(word, in_header=part)) for part in (False, True)))
+
+    def rarity(self, count: float) -> float:
+        """Inverse document frequency, from 0 to 1 in a base of any size."""
+        return log((self.size + 1) / max(count, 1)) / log(max(self.size + 1, 2))
+
+    def vectors(self) -> Floats:
+        return self._store.vectors.matrix()[1]
+
+    def allowed(self) -> Mask:
+        """The rows that the present scope admits."""
+        database = self._store.database
+        if not database.is_restricted:
+            return np.ones(self.size, bool)
+        return np.fromiter(map(database.in_scope, self.document_names), bool, self.size)
+
+
+def best(scores: NDArray[np.floating], count: int) -> Indices:
+    """The places of the highest finite scores, best first; ties fall in order."""
+    least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    chosen = np.flatnonzero((scores >= least) & np.isfinite(scores))
+    return chosen[np.argsort(-scores[chosen], kind="stable")][:count]

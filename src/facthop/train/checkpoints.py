@@ -1,0 +1,41 @@
+"""The state of an unfinished run, in safetensors: weights, the optimiser's moments, and how far it got."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from facthop.errors import InputError
+
+_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+
+def save(path: Path, run: str, weights: dict[str, Any], optimizer: Any, notes: dict[str, Any]) -> None:
+    tensors = {
+        f"{name}/{part}": tensor.detach()
+        for name, weight in weights.items()
+        for part, tensor in {"weight": weight, **optimizer.state.get(weight, {})}.items()
+    }
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial, metadata={"run": run, "notes": json.dumps(notes)})
+    partial.replace(path)
+
+
+def resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> dict[str, Any]:
+    """Restores the state and returns its notes; nothing if there is no checkpoint."""
+    if not path.exists():
+        return {}
+    try:
+        with safe_open(path, "pt") as saved:
+            if saved.metadata()["run"] != run:
+                raise InputError(f"{path} is from a run with other settings. Delete it or choose another --output.")
+            stored = set(saved.keys())
+            for name, weight in weights.items():
+                weight.data.copy_(saved.get_tensor(f"{name}/weight"))
+                if f"{name}/step" in stored:
+                    optimizer.state[weight] = {m: saved.get_tensor(f"{name}/{m}").to(weight.device) for m in _MOMENTS}
+            return dict(json.loads(saved.metadata()["notes"]))
+    except (SafetensorError, LookupError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error}). Delete it to start again.") from error

@@ -1,0 +1,52 @@
+"""Run by torchrun. Each process compares its share of the work with the same work done alone."""
+
+import numpy as np
+import torch
+from graph_helpers import VARIANTS, random_graph, random_network
+
+from facthop.network.split import Placed, owners_of
+from facthop.network.team import Team, joined
+from facthop.network.torch_model import TorchNetwork
+from facthop.train.graph.loop import Batch, Trainer
+from facthop.train.graph.losses import NEGATIVE, Targets
+from facthop.train.graph.recipe import LOSSES, GraphRecipe, Loss
+
+ALONE = Team(0, 1, "cpu")
+NODES, QUESTIONS = 40, 3
+
+
+def step(variant, team, partitioner, own):
+    """The logits, the loss and every gradient."""
+    model, inputs = TorchNetwork.of(random_network(**variant)), random_graph(NODES, 70)[1]
+    random = torch.Generator().manual_seed(0)
+    questions, starts = torch.randn(QUESTIONS, 6, generator=random), torch.rand(QUESTIONS, NODES, generator=random)
+    labels, likeness = torch.full((QUESTIONS, NODES), NEGATIVE), torch.rand(QUESTIONS, NODES, generator=random)
+    labels[0, 3], labels[0, 35], labels[2, 20] = 0, 1, 0
+    places = torch.arange(len(labels[own]) * NODES).reshape(-1, NODES)
+    graph = Placed(inputs, team, owners_of(inputs.wiring, team, partitioner))
+    batch = Batch(graph, questions[own], starts[own], {"document": Targets(places, labels[own], likeness[own])})
+    trainer = Trainer(GraphRecipe(precision="float32"), team, None, "", bool(partitioner), None, None)
+    loss = trainer.gradients(model, batch, [Loss(name) for name in LOSSES])
+    logits = graph.logits(model, batch.questions, batch.starts).detach()
+    return logits, loss, {name: weight.grad for name, weight in model.named_parameters()}
+
+
+def main():
+    with joined() as team:
+        assert team.size == 2
+        wiring = random_graph(NODES, 70)[1].wiring
+        owners = [owners_of(wiring, team, partitioner) for partitioner in ("contiguous", "metis")]
+        cut = [np.sum(found[wiring.senders] != found[wiring.receivers]) for found in owners]
+        assert 0 < cut[1] < cut[0]
+        for variant in VARIANTS:
+            logits, loss, gradients = step(variant, ALONE, None, slice(None))
+            assert all(gradient.abs().max() > 0 for gradient in gradients.values())
+            for partitioner in ("contiguous", "metis", None):
+                own = slice(None) if partitioner else slice(team.rank, None, 2)
+                shared = step(variant, team, partitioner, own)
+                torch.testing.assert_close(shared, (logits[own], loss, gradients), rtol=1e-3, atol=1e-4)
+        print(f"process {team.rank} agrees")
+
+
+if __name__ == "__main__":
+    main()
