@@ -17,7 +17,7 @@ from facthop.formats.graphs.nodes import (
 from facthop.records import Fact, Progress
 from facthop.retrieve.communities import find_communities
 from facthop.retrieve.view import GraphView
-from facthop.text import key
+from facthop.text import has_digit, key
 from facthop.values import typed_form
 
 _LONGEST_NAME = 8  # words; a longer value describes its subject
@@ -127,4 +127,5 @@ class _Builder:
 
 def _is_attribute(fact: Fact) -> bool:
     is_description = fact.origin == "import" and fact.relation in _DESCRIBING
-    return is_description or len(fact.value.split()) > _LONGEST_NAME or typed_form(fact.value) is not None
+    is_amount = has_digit(fact.value) and not any(map(str.isupper, fact.value))
+    return is_description or is_amount or len(fact.value.split()) > _LONGEST_NAME or bool(typed_form(fact.value))

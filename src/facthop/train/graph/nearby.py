@@ -48,33 +48,42 @@ class Example:
     about: Indices
 
 
-def examples_of(
-    source: Source, network: Network, effort: Effort, models: Models, cache: Path, progress: Progress
-) -> list[Example]:
-    """Kept in `cache`, whose name must change with the source, the network and the effort."""
-    with FileLock(cache.with_suffix(".lock")):
-        if not cache.exists():
-            found = list(_collected(source, network, effort, models, progress))
-            arrays = {f"{n}/{part}": getattr(example, part) for n, example in enumerate(found) for part in _PARTS}
-            save_file(arrays, cache.with_suffix(".partial"))
-            cache.with_suffix(".partial").replace(cache)
-    arrays = load_file(cache)
-    return [Example(*(arrays[f"{n}/{part}"] for part in _PARTS)) for n in range(len(arrays) // len(_PARTS))]
+class Collector:
+    """Runs the retriever over questions, and keeps every round's neighbourhood with its labels."""
 
+    def __init__(self, network: Network, effort: Effort, models: Models, progress: Progress) -> None:
+        self._network, self._effort, self._models, self._progress = network, effort, models, progress
+        self._scores: dict[int, float] = {}
 
-def _collected(
-    source: Source, network: Network, effort: Effort, models: Models, progress: Progress
-) -> Iterator[Example]:
-    store = Store(source.path)
-    with closing(store.database):
-        view = GraphView(store, EditLog(store))
-        encoder, evidence = models.encoder(store.vectors.encoder or hub.ENCODER.name), Evidence(view)
-        retriever = LocalRetriever(network, encoder, lambda: models.ranker)
+    def examples(self, source: Source, cache: Path) -> list[Example]:
+        """Kept in `cache`, whose name must change with the source, the network and the effort."""
+        with FileLock(cache.with_suffix(".lock")):
+            if not cache.exists():
+                store = Store(source.path)
+                with closing(store.database):
+                    found = list(self._collected(source, GraphView(store, EditLog(store))))
+                arrays = {f"{n}/{part}": getattr(example, part) for n, example in enumerate(found) for part in _PARTS}
+                save_file(arrays, cache.with_suffix(".partial"))
+                cache.with_suffix(".partial").replace(cache)
+        arrays = load_file(cache)
+        return [Example(*(arrays[f"{n}/{part}"] for part in _PARTS)) for n in range(len(arrays) // len(_PARTS))]
+
+    def score(self, question: str, contexts: Sequence[str]) -> list[float]:
+        """The reranker's scores, remembered, since the variants of one data set ask for the same ones."""
+        new = {pair: context for context in contexts if (pair := hash((question, context))) not in self._scores}
+        self._scores.update(zip(new, self._models.ranker.score(question, list(new.values())), strict=True))
+        return [self._scores[hash((question, context))] for context in contexts]
+
+    def _collected(self, source: Source, view: GraphView) -> Iterator[Example]:
+        encoder, evidence = self._models.encoder(view.store.vectors.encoder or hub.ENCODER.name), Evidence(view)
+        retriever = LocalRetriever(self._network, encoder, lambda: self)
         for number, asked in enumerate(source.questions if view.table.size else ()):
-            progress(f"Searching {source.name}", number, len(source.questions))
+            self._progress(f"Searching {source.name}", number, len(source.questions))
             needed = list(dict.fromkeys(tuple(rows) for need in asked.needs if (rows := evidence.rows(need))))
             label_of = {row: label for label, rows in enumerate(needed) for row in rows}
-            for turn, done in enumerate(retriever.rounds(retriever.query(view, asked.text), effort) if needed else ()):
+            for turn, done in enumerate(
+                retriever.rounds(retriever.query(view, asked.text), self._effort) if needed else ()
+            ):
                 graph = done.subgraph
                 yield Example(
                     graph.inputs.nodes.astype(np.float16),
@@ -84,7 +93,7 @@ def _collected(
                     np.array([label_of.get(row, NEGATIVE) for row in graph.rows], np.int64),
                     np.array([number, turn, len(needed)], np.int64),
                 )
-        progress(f"Searching {source.name}", 1, 1)
+        self._progress(f"Searching {source.name}", 1, 1)
 
 
 class NearbyCourse:

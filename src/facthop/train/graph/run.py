@@ -28,7 +28,7 @@ from facthop.store.store import Store
 from facthop.train.graph.completion import CompletionCourse
 from facthop.train.graph.graphs import Graphs
 from facthop.train.graph.loop import Course, Scores, Trainer
-from facthop.train.graph.nearby import NearbyCourse, examples_of
+from facthop.train.graph.nearby import Collector, NearbyCourse
 from facthop.train.graph.recipe import GraphRecipe
 from facthop.train.graph.sampling import sample_questions
 from facthop.train.graph.sources import Source, asked_of, gather
@@ -96,10 +96,11 @@ def _nearby_stages(
     plan = [("warm-up", replace(Effort(), rounds=1), recipe.warm_up_epochs)] * bool(recipe.warm_up_epochs)
     for stage, effort, epochs in [*plan, ("questions", Effort(), recipe.epochs)]:
         network, examples = model.to_numpy(), []
+        collector = Collector(network, effort, models, trainer.progress)
         for source in sources:
             name = digest([_identity(source), asdict(effort), effort.rounds > 1 and _fingerprint(network)])
             cache = options.output / WORKPLACE / f"{name}.examples"
-            examples.append((source, examples_of(source, network, effort, models, cache, trainer.progress)))
+            examples.append((source, collector.examples(source, cache)))
         yield stage, NearbyCourse(examples, recipe, recipe.losses_for(model.config), trainer.team), epochs
 
 

@@ -1,0 +1,67 @@
+"""What each part of the default retriever adds to recall@5.
+
+    python benchmarks/graph_ablation.py QUESTIONS BASE
+
+BASE is the base.db that `facthop eval` built for those questions.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+from facthop.edits.log import EditLog
+from facthop.evaluate.datasets import load_dataset
+from facthop.evaluate.metrics import recall
+from facthop.evaluate.questions import Question
+from facthop.models import hub
+from facthop.models.choice import Models
+from facthop.network.checkpoint import load_network
+from facthop.retrieve.local import Effort, LocalRetriever
+from facthop.retrieve.view import GraphView
+from facthop.store.store import Store
+
+EFFORTS = {
+    "one round, no links, no reranker": Effort(rounds=1, reach=0),
+    "one round, no reranker": Effort(rounds=1),
+    "two rounds, no reranker": Effort(reranked=0),
+    "two rounds, no links": Effort(reach=0),
+    "default": Effort(),
+    "twice the seeds, four times the reach": Effort(seeds=12, reach=200),
+}
+
+
+class RememberingRanker:
+    def __init__(self, models: Models) -> None:
+        self._score = cache(lambda question, context: models.ranker.score(question, [context])[0])
+
+    def score(self, question: str, contexts: Sequence[str]) -> list[float]:
+        return [self._score(question, context) for context in contexts]
+
+
+def main(questions: str, base: str) -> None:
+    store, models = Store(Path(base)), Models()
+    view, ranker = GraphView(store, EditLog(store)), RememberingRanker(models)
+    retriever = LocalRetriever(load_network(None), models.encoder(hub.ENCODER.name), lambda: ranker)
+
+    def found(question: Question, rows: list[int], depth: int = 5) -> float:
+        results = [{"document": text.passage.document, "text": text.passage.text} for text in view.texts(rows)]
+        return 100 * recall(results, question.supporting, depth)
+
+    recalls = defaultdict(list)
+    for question in (q for q in load_dataset(questions, None, 0).questions if q.answers):
+        query = retriever.query(view, question.text)
+        recalls["the start passages, in their own order"].append(found(question, query.starts))
+        for name, effort in EFFORTS.items():
+            rows = [row for row, _ in list(retriever.rounds(query, effort))[-1].ranking()]
+            recalls[name].append(found(question, rows))
+            if name == "default":
+                recalls["anywhere in the default neighbourhood"].append(found(question, rows, len(rows)))
+    for name, scores in recalls.items():
+        print(f"{fmean(scores):5.1f}  {name}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:3])
