@@ -37,14 +37,17 @@ def test_retrievers_on_a_published_folder_come_with_the_plain_baselines(facthop)
 
 def test_a_raw_folder_is_indexed_and_titles_can_be_hidden(facthop, write):
     write("set/raw/documents.json", json.dumps({"Marlow Books": "It was founded by Ada Quill.", "Zed": "A dog."}))
-    write("set/raw/test.json", json.dumps([{"id": 1, "question": "Who?", "supporting_documents": ["Marlow Books"]}]))
+    write(
+        "set/raw/test.json",
+        json.dumps([{"id": 1, "question": "Who founded it?", "supporting_documents": ["Marlow Books"]}]),
+    )
     entities = []
     for flags in ([], ["--hide-titles"]):
-        report = facthop("eval", "set", "--retriever", "graph", "--no-extract", "--json", *flags).rows[0]
+        report = facthop("eval", "set", "--retriever", "graph", "--no-extract", "--json", "-k", 1, *flags).rows[0]
         base = Path(report["predictions"]).with_name("base.db")
         with KnowledgeBase(base) as kb:
             entities.append(kb.info()["entities"])
-    assert (report["recall@2"], entities) == (100, [3, 1])
+    assert (report["recall@1"], entities) == (100, [3, 1])
     assert "own base" in facthop("eval", "set/raw/test.json", "--hide-titles", "--kb", base, status=1).stderr
     shutil.rmtree("set/raw")
     assert "raw/test.json" in facthop("eval", "set", status=1).stderr

@@ -49,6 +49,8 @@ def test_a_chat_models_quotes_become_steps(chatting, server):
     "reply",
     [
         conclusion("Paris", FOUNDED),
+        conclusion("Cardiff", FOUNDED),
+        conclusion("US", FOUNDED),
         conclusion("Leeds", "Ida Moss hails from Leeds."),
         conclusion("yes"),
         conclusion(None),
@@ -67,7 +69,7 @@ def test_ircot_searches_with_each_thought(chatting, server, write):
     server.script = [
         json.dumps({"thought": "Kilns reach many degrees.", "final": False}),
         json.dumps({"thought": "So the answer is: Leeds."}),
-        conclusion("Leeds", FOUNDED),
+        conclusion("Leeds", FOUNDED, "Ida Moss was born in Leeds"),
     ]
     answer = chatting.ask(BRIDGE, reasoner="ircot")
     titles = [[passage["title"] for passage in sent(server, number)["passages"]] for number in range(3)]
@@ -96,10 +98,57 @@ def test_a_chat_model_sees_and_cites_the_edit(orla, chatting, server):
     assert "Tom Reyl" not in row
 
 
-def test_a_retracted_reading_is_kept_from_a_chat_model(kb, write, server):
-    kb.add(write("a.txt", "Ana Brel owns a dairy. Ana Brel lives in Ely."), extract=False)
-    kb.retract(kb.ask("Where does Ana Brel live?").steps[0].fact.id)
-    server.respond = lambda message: conclusion("Ely", "Ana Brel lives in Ely.")
+@pytest.mark.parametrize(
+    ("sentence", "question", "value"),
+    [
+        ("She lives in Ely.", "Where does Ana Brel live?", "Ely"),
+        ("She was born in 1951.", "When was Ana Brel born?", "1951"),
+    ],
+)
+def test_a_retracted_reading_is_kept_from_a_chat_model(kb, write, server, sentence, question, value):
+    kb.add(write("a.txt", f"Ana Brel owns a dairy. {sentence}"), extract=False)
+    kb.retract(kb.ask(question).steps[0].fact.id)
+    server.respond = lambda message: conclusion(value, sentence)
     with KnowledgeBase(model="m", base_url=server.url) as chatting:
-        assert chatting.ask("Where does Ana Brel live?", reasoner="graph").status == "unknown"
+        assert chatting.ask(question, reasoner="graph").status == "unknown"
     assert [passage["text"] for passage in sent(server)["passages"]] == ["Ana Brel owns a dairy."]
+
+
+def test_a_former_state_answers_only_a_question_about_one(kb, write, server):
+    kb.add(write("a.txt", "Tom Reyl is the former manager of Vale Dairy."), extract=False)
+    server.respond = lambda message: conclusion("Tom Reyl", "Tom Reyl is the former manager")
+    with KnowledgeBase(model="m", base_url=server.url) as chatting:
+        answers = [chatting.ask(f"Who is the {word}manager?", reasoner="graph").answer for word in ("", "former ")]
+    assert answers == [None, "Tom Reyl"]
+
+
+def test_namesakes_stay_apart(kb, write, server):
+    kb.add([write(f"{town}.txt", f"John Smith was born in {town}.") for town in ("Leeds", "Perth")], extract=False)
+    kb.add(write("pets.txt", "Jack Smith keeps bees."), extract=False)
+    kb.split("John Smith", "Pilot Smith", documents=["Perth.txt"])
+    kb.merge("John Smith", "Jack Smith")
+    for reasoner in ("graph", "ircot"):
+        found = [
+            kb.ask(f"Where was {name} Smith born?", reasoner=reasoner).answer for name in ("John", "Pilot", "Jack")
+        ]
+        assert found == ["Leeds", "Perth", "Leeds"]
+    server.respond = lambda message: conclusion("Perth", "Pilot Smith was born in Perth.")
+    with KnowledgeBase(model="m", base_url=server.url) as chatting:
+        [step] = chatting.ask("Where was Pilot Smith born?", reasoner="graph").steps
+    assert step.source.quote == "John Smith was born in Perth."
+    assert sent(server)["passages"][-1]["text"] == "Jack Smith = John Smith"
+
+
+def test_an_edit_leaves_another_subjects_sentence(kb, write):
+    kb.add(write("a.txt", "Bob Ray was born in Leeds. Ida Moss met him at school."), extract=False)
+    kb.set("Ida Moss", "born in", "York", replaces="Leeds")
+    assert [hit.corrected for hit in kb.search("Where was Bob Ray born?")] == [None]
+
+
+def test_a_chat_model_sees_two_hops_of_the_imported_facts_that_fit(kb, write, server):
+    rows = [*(f"Big Co|acquired|Firm {n}" for n in range(50)), "Big Co|founded by|Ida Moss", "Ida Moss|born in|Leeds"]
+    kb.import_graph(write("facts.psv", "\n".join(rows)))
+    server.respond = lambda message: conclusion("Leeds", "Big Co, founded by: Ida Moss", "Ida Moss, born in: Leeds")
+    with KnowledgeBase(model="m", base_url=server.url) as chatting:
+        answer = chatting.ask("Where was the founder of Big Co born?", reasoner="graph")
+    assert (answer.answer, [step.fact.origin for step in answer.steps]) == ("Leeds", ["import", "import"])

@@ -76,9 +76,18 @@ def test_the_graph_follows_merges_imports_and_other_writers(films, write):
     assert PEOPLE[4] not in found(films, question)
     films.merge("Zed Kay", PEOPLE[4])
     assert found(films, question) == ["Salt Roads", PEOPLE[4]]
+    films.set(PEOPLE[4], "born in", "Rome", replaces=TOWNS[4])
+    assert PEOPLE[4] in found(films, question, k=3)
+    films.undo()
     films.undo()
     films.import_graph(write("more.tsv", f"Salt Roads\tdirector\t{PEOPLE[5]}\n"))
     assert PEOPLE[5] in found(films, question)
+    films.import_graph(write("secret.tsv", f"{PEOPLE[5]}\tspied for\tKay Holdings\n"))
+    limited = films.search(question, only=["Salt Roads", PEOPLE[5]], explain=True)
+    assert "Kay Holdings" not in repr(limited)
+    assert ("Salt Roads", "mentions", PEOPLE[5]) not in [
+        link for h in limited for path in h.paths for link in path.links
+    ]
     films.remove([PEOPLE[5], "Salt Roads"])
     assert not {PEOPLE[5], "Salt Roads"} & set(found(films, question, k=50))
 
@@ -152,8 +161,12 @@ def test_a_network_that_reads_text_searches_a_base(orla, facthop, settings):
 
 def test_only_changed_nodes_are_embedded_again_and_remove_forgets_them(films, server, monkeypatch, write):
     monkeypatch.setenv("FACTHOP_EMBEDDINGS_URL", server.url)
+    monkeypatch.setenv("FACTHOP_API_KEY", "for the chat model")
     with KnowledgeBase(graph_model=saved_network("model", feature_width=32, encoder="large")) as kb:
         kb.search(FILM)
+        assert "Authorization" not in server.requests[0]["headers"]
+        with pytest.raises(InputError, match="--explain or --only"):
+            kb.search(FILM, only=PEOPLE[0], explain=True)
         server.requests.clear()
         kb.add(write("b.jsonl", [{"title": "Rye", "text": "It has a harbour."}]), extract=False)
         assert "Rye" in found(kb, FILM, k=14)

@@ -180,11 +180,31 @@ def test_a_user_teaches_the_built_in_network_their_own_questions(kb, write, fact
     assert "No question is left" in facthop("train", "graph", "--questions", unusable, status=1).stderr
 
 
-def test_questions_sampled_from_a_base_train_either_kind_of_network(orla, facthop):
+def test_questions_sampled_from_a_base_train_either_kind_of_network(orla, facthop, write):
     for start in ("built-in", saved_network("text", feature_width=384)):
-        [row] = facthop("train", "graph", "--sample", 40, "--graph-model", start, "--steps", 4, "--json").rows
-        assert 0 < row["held_out"]["mrr"] <= 1
-        assert load_network("runs").config == load_network(start).config
+        facthop(
+            "train", "graph", write("all.toml", "held_out = 0"), "--sample", 40, "--graph-model", start, "--steps", 4
+        )
+        before, after = load_network(start), load_network("runs")
+        assert before.config == after.config
+        assert 0 < np.abs(after.weights["rel_mlp.weight"] - before.weights["rel_mlp.weight"]).max() < 0.01
+
+
+def test_a_run_with_nothing_to_learn_from_is_refused():
+    path = recipe()
+    whole = path.read_text()
+    for changed, cause in {
+        whole + '\n[[losses]]\nname = "bce"\nnodes = "documents"': "has none",
+        whole.replace("set?", "."): "Give a file",
+        whole.replace("layers = 3", 'short_cut = "false"'): "true or false",
+    }.items():
+        path.write_text(changed)
+        with pytest.raises(InputError, match=cause):
+            train(path)
+    path.write_text(whole)
+    Path("set1/processed/stage1/train.json").write_text('[{"question": "Who?", "supporting_documents": [1]}]')
+    with pytest.raises(InputError, match="No question of set1"):
+        train(path)
 
 
 def test_debug_runs_and_logs_to_weights_and_biases(facthop):

@@ -46,7 +46,7 @@ def sft(
         raise typer.BadParameter("Give a recipe, or --debug.")
     flags: dict[str, Any] = {"learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
     settings = load_recipe(recipe) if recipe else debug_recipe()
-    settings = replace(settings, **{name: value for name, value in flags.items() if value is not None})
+    settings = _overridden(settings, {name: value for name, value in flags.items() if value is not None})
     with output.long_work() as progress:
         if settings.task == "judge":
             from facthop.train.judge import fit_judge
@@ -100,13 +100,25 @@ def graph(
     steps = steps or (_DEBUG_STEPS if debug else None)
     given = Options(folder, data, kb, questions, sample, steps, split, split_validation, wandb)
     with output.long_work() as progress:
-        trained = train_graph(replace(settings, **changes), given, progress)
+        trained = train_graph(_overridden(settings, changes), given, progress)
     if trained:
         weights, scores = trained
-        said = f" On held-out questions, its MRR is {scores['mrr']:.3f}, from step {scores['step']}." if scores else ""
+        unchecked = " No question was held out, so nothing shows that it is better; measure it with `facthop eval`."
+        said = (
+            f" On held-out questions, its MRR is {scores['mrr']:.3f}, from step {scores['step']}."
+            if scores
+            else unchecked
+        )
         output.result(
             {"task": "graph", "weights": str(weights), "held_out": scores}, f"Wrote {weights}.{said}", as_json
         )
+
+
+def _overridden(settings: Any, changes: dict[str, Any]) -> Any:
+    try:
+        return replace(settings, **changes)
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}.") from error
 
 
 @contextmanager

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from facthop.build.mentions import names_in
 from facthop.build.views import sentence_around
 from facthop.edits.conflicts import agree
 from facthop.edits.identity import Identity
 from facthop.records import Edit, Fact, Source
 from facthop.store.store import Store
-from facthop.text import find_all, key, terms
+from facthop.text import find_all, key, terms, words
 
 BACKWARDS = "← "
 """Marks a stored relation that points at the edit's subject."""
@@ -123,7 +124,16 @@ class Correction:
             numbers = [n for name in sorted(self.names) for n in documents.with_phrases([name, old], _MOST_PASSAGES)]
             for passage in documents.passages(list(dict.fromkeys(numbers))).values():
                 for span in () if passage.cells else find_all(passage.text, old):
-                    yield passage.source(*sentence_around(passage, *span))
+                    source = passage.source(*sentence_around(passage, *span))
+                    if not self._is_about_another(source.quote, old):
+                        yield source
+
+    def _is_about_another(self, sentence: str, old: str) -> bool:
+        """It opens with someone else's full name, and has no word of the subject's."""
+        start, end = next(names_in(sentence), (1, 1))
+        opening, own = sentence[start:end], {word for name in self.names for word in name.split()}
+        is_named = start == 0 and " " in opening and not agree(opening, old)
+        return is_named and not own & {*words(sentence)} and not terms(opening) & terms(" ".join(self.relations))
 
 
 def same_wording(one: str, other: str) -> bool:

@@ -95,6 +95,10 @@ class EditLog:
             self.against_reading([fact.subject], fact.value) if fact.origin == "text" else None
         )
 
+    @property
+    def retracts_readings(self) -> bool:
+        return bool(self._by_pair)
+
     def against_reading(self, subjects: Iterable[str], value: str) -> Correction | None:
         """A retraction of a fact that is not stored. Its id says which two things it links."""
         pairs = (pair_of(subject, value) for subject in subjects) if self._by_pair else ()

@@ -33,9 +33,12 @@ _KEPT = 10
 
 def read_folder(folder: Path) -> NodeGraph:
     try:
-        return g_reasoner.read_nodes(folder)
+        graph = g_reasoner.read_nodes(folder)
     except InputError as error:
         raise InputError(f"{folder} {error}.") from error
+    if not len(graph.of_type(DOCUMENT)):
+        raise InputError(f'{folder} has no node whose type is "{DOCUMENT}", in small letters. Correct nodes.csv.')
+    return graph
 
 
 def listed_nodes(row: Row, field: str) -> dict[str, list[str]]:
@@ -66,7 +69,7 @@ def search_folder(
     progress: Progress,
 ) -> Iterator[Row]:
     """A report for each type of target node. With `split`, every process takes part and the first one reports."""
-    graph, cache, config = read_folder(folder), output / "vectors", network.config
+    graph, cache, config = read_folder(folder), output.with_name("vectors"), network.config
     targets = [
         listed_nodes(q.record, "target_nodes") | ({DOCUMENT: [p.title for p in q.supporting]} if q.supporting else {})
         for q in questions
@@ -92,6 +95,7 @@ def search_folder(
         progress("Searching", len(questions), len(questions))
     if team and team.rank:
         return
+    output.mkdir(exist_ok=True)
     path = output / f"predictions_{folder.resolve().name}.json"
     path.write_text(json.dumps(records, indent=1), encoding="utf-8")
     for kind in kinds:
@@ -104,7 +108,9 @@ def search_folder(
             for q, row, took in zip(questions, records, seconds, strict=True)
         }
         about = {"system": "graph search" + f" ({kind})" * (kind != DOCUMENT), "predictions": str(path)}
-        yield about | {"documents": len(graph.of_type(DOCUMENT))} | summarise(asked, rows, k, seed)
+        report = about | {"documents": len(graph.of_type(DOCUMENT))} | summarise(asked, rows, k, seed)
+        (output / f"report-{kinds.index(kind) + 1}.json").write_text(json.dumps(report, indent=1), encoding="utf-8")
+        yield report
 
 
 def _team() -> "AbstractContextManager[Team]":

@@ -74,7 +74,7 @@ def _question(row: Row, number: int) -> Question:
         name += " unanswerable"  # MuSiQue's full split repeats each id
     paragraphs, supporting = _evidence(row)
     kind = row.get("type") or row.get("question_type") or row.get("prop") or (hops[0] if hops else "untyped")
-    answers = _answers(row if "answer" in row or not supporting else {**row, "answer": None})
+    answers = _answers(row if "answer" in row or not (supporting or "target_nodes" in row) else {**row, "answer": None})
     question = Question(storable(name), storable(row["question"]), answers, storable(str(kind)), paragraphs, supporting)
     if "question_type" in row and "evidence" in row:
         statements = row["evidence"].split("; ") if isinstance(row["evidence"], str) else _listed(row["evidence"])
@@ -100,7 +100,8 @@ def _evidence(row: Row) -> tuple[tuple[Paragraph, ...], tuple[Paragraph, ...]]:
         return tuple(paragraphs), tuple(marked)
     paragraphs = [_paragraph(title, lines) for title, lines in _pairs(row.get("context"))]
     titles = [title for title, _ in _pairs(row.get("supporting_facts"))]
-    titles += _listed(row.get("supporting_documents") or row.get("s_wiki_title"))
+    targets = row["target_nodes"].get("document") if isinstance(row.get("target_nodes"), dict) else None
+    titles += map(str, _listed(row.get("supporting_documents") or targets or row.get("s_wiki_title")))
     by_title = {paragraph.title: paragraph for paragraph in paragraphs}
     return tuple(paragraphs), tuple(by_title.get(title, Paragraph(title)) for title in dict.fromkeys(titles))
 

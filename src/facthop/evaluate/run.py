@@ -74,9 +74,13 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
     names, questions = list(settings.systems), share_of(data, settings.shard)
     with closing(Models(*map(settings.models.get, ("model", "base_url", "planner", "graph_model")))) as models:
         if data.folder and _runs_on_folder(data.folder, settings, models):
+            if settings.hide_titles:
+                raise InputError("This network runs on the folder's own graph, so --hide-titles cannot apply to it.")
             names.remove(_GRAPH_SEARCH)
+            asked = [hub.sha256(weights_file(models.graph_model)), settings.k, [question.id for question in questions]]
+            output = folder / f"graph-search-{digest(asked)}"
             network, options = load_network(models.graph_model), (settings.k, settings.seed, settings.split)
-            for report in search_folder(data.folder, questions, network, models, folder, *options, progress):
+            for report in search_folder(data.folder, questions, network, models, output, *options, progress):
                 yield {"dataset": data.name, **report}
             if os.environ.get("RANK", "0") != "0" and settings.split:
                 return

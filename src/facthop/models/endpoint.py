@@ -37,15 +37,17 @@ class Reply:
 class Endpoint:
     """Sends requests to one model. The key is read from the environment and appears only in a header."""
 
-    def __init__(self, base_url: str, model: str, route: str = "chat/completions") -> None:
-        self.model = model
+    def __init__(
+        self, base_url: str, model: str, route: str = "chat/completions", key: str = "FACTHOP_API_KEY"
+    ) -> None:
+        self.model, self._key_name = model, key
         host = checked_host(base_url)
         self._url = base_url.rstrip("/").removesuffix(f"/{route}") + f"/{route}"
         # OPENAI_API_KEY is often set for other programs, and must not go to whichever server is named here.
         fallback = os.environ.get("OPENAI_API_KEY", "") if host == "api.openai.com" else ""
-        self._key = (os.environ.get("FACTHOP_API_KEY") or fallback).strip()
+        self._key = (os.environ.get(key) or fallback).strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("The API key holds characters that no key has. Set FACTHOP_API_KEY again.")
+            raise InputError(f"The API key holds characters that no key has. Set {key} again.")
         self._timeout = _timeout()
         self._dropped: set[str] = set()
         self._client = httpx2.Client(
@@ -135,8 +137,8 @@ class Endpoint:
 
     def _refusal(self, response: httpx2.Response) -> str:
         remedies = {
-            401: "Set FACTHOP_API_KEY to a valid key.",
-            403: "Set FACTHOP_API_KEY to a key that may use this model.",
+            401: f"Set {self._key_name} to a valid key.",
+            403: f"Set {self._key_name} to a key that may use this model.",
             404: "Check --model, and that --base-url ends in /v1.",
             429: "Run the command again later; finished work is kept.",
         }

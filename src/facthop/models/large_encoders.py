@@ -17,7 +17,8 @@ _MOST_TOKENS = 8192
 
 class ServedEncoder:
     def __init__(self, base_url: str, model: str) -> None:
-        self._endpoint, self.fingerprint = Endpoint(base_url, model, "embeddings"), f"served {model}"
+        self._endpoint = Endpoint(base_url, model, "embeddings", "FACTHOP_EMBEDDINGS_KEY")
+        self.fingerprint = f"{model} at {base_url}"
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         batches = (texts[first : first + _TEXTS_AT_ONCE] for first in range(0, len(texts), _TEXTS_AT_ONCE))

@@ -1,6 +1,6 @@
 """What a checkpoint's config.json says: the network's shape, and what its inputs are made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 _CHOICES: dict[str, tuple[str, ...]] = {
@@ -53,9 +53,12 @@ class NetworkConfig:
                 raise ValueError(f"{name} is {getattr(self, name)!r}, not one of {', '.join(choices)}")
         if not all(type(n) is int and n > 0 for n in (self.feature_width, self.width, self.layers, self.ranker_depth)):
             raise ValueError("feature_width, width, layers and ranker_depth must be whole numbers above 0")
+        for known in fields(self):
+            if known.type in (bool, str) and type(getattr(self, known.name)) is not known.type:
+                raise ValueError(f"{known.name} must be {'text' if known.type is str else 'true or false'}")
         if self.message == "rotate" and self.width % 2:
             raise ValueError("rotate needs an even width")
-        if self.features == "text" and not (self.encoder and isinstance(self.encoder, str)):
+        if self.features == "text" and not self.encoder:
             raise ValueError("a network that reads text needs an encoder")
 
     @property

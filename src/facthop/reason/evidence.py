@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from facthop.build.mentions import names_in
+from facthop.build.states import can_answer, state_of
 from facthop.edits.log import EditLog
 from facthop.edits.passages import applying, edited
 from facthop.records import Fact, Passage, Step
-from facthop.text import contains, key, sentences, terms
+from facthop.text import contains, find_all, key, sentences, terms, words
 
 _SHORTEST_QUOTE = 3  # words
+_SHORT_ANSWER = 6
+_GROUNDED_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,29 @@ class Line:
     step: Step
     edits: tuple[Fact, ...] = ()
 
-    @property
-    def in_context(self) -> str:
-        return f"{self.header}: {self.text}"
-
     def steps_for(self, answer: str) -> list[Step]:
         """Words that an edit overrides are cited only if the answer is some other part of them."""
-        is_own = not self.edits or (self.step.source and contains(self.step.source.quote, answer))
-        return [self.step] * bool(is_own) + [Step(fact, None) for fact in self.edits]
+        quote = self.step.source.quote if self.step.source else ""
+        is_own = not self.edits or (contains(quote, answer) and contains(self.text, answer))
+        return [self.step] * is_own + [Step(fact, None) for fact in self.edits]
+
+    def can_give(self, value: str, question: str) -> bool:
+        """Whether it has the value in a state that answers: a former manager is not the manager."""
+        return any(can_answer(state_of(self.text, span, question), question) for span in find_all(self.text, value))
+
+
+def bears_out(lines: list[Line], value: str, question: str) -> bool:
+    """Whether the answer's words stand in the lines, or in the question that offered it as a choice."""
+    if not lines or key(value) in ("yes", "no", "true", "false", "retracted"):
+        return bool(lines) and key(value) != "retracted"
+    if not terms(value) and not (value.isupper() and any(value in line.text for line in lines)):
+        return False
+    is_short = len(value.split()) <= _SHORT_ANSWER
+    if is_short and (holding := [line for line in lines if contains(line.text, value)]):
+        return contains(question, value) or any(line.can_give(value, question) for line in holding)
+    known = terms(" ".join([question, *(f"{line.header} {line.text}" for line in lines)]))
+    wanted = terms(value)
+    return bool(wanted) and len(wanted & known) >= len(wanted) * (1 if is_short else _GROUNDED_SHARE)
 
 
 class Evidence:
@@ -38,28 +56,25 @@ class Evidence:
         groups = [group for group in (stated, *(list(self._lines_of(p)) for p in passages)) if group]
         self._lines = [line for group in groups for line in group]
         self.shown = [(group[0].header, " ".join(line.text for line in group)) for group in groups]
+        text = " ".join(part for passage in self.shown for part in passage)
+        named = (log.identity.group(name) for name in sorted(log.identity.edited_names) if contains(text, name))
+        merged = sorted({" = ".join(sorted(group.values())) for group in named if len(group) > 1})
+        self.shown += [("names of one entity", "; ".join(merged))] if merged else []
 
     def quoted_by(self, quote: str) -> list[Line]:
         """The line that holds the quote, or the lines that it is made of."""
-        is_long = len(key(quote).split()) >= _SHORTEST_QUOTE
+        is_long = len(words(quote)) >= _SHORTEST_QUOTE
         holding = [
             line for line in self._lines if contains(line.text, quote) and (is_long or contains(quote, line.text))
         ]
         parts = (
-            line for line in self._lines if len(line.text.split()) >= _SHORTEST_QUOTE and contains(quote, line.text)
+            line for line in self._lines if len(words(line.text)) >= _SHORTEST_QUOTE and contains(quote, line.text)
         )
         return holding[:1] or list(parts)
 
-    def stating(self, value: str, question: str) -> list[Line]:
-        """The line with the value that is most like the question, if there is one."""
-        holding = [line for line in self._lines if contains(line.text, value) and key(value) not in ("yes", "no")]
-        return sorted(holding, key=lambda line: -len(terms(line.in_context) & terms(question)))[:1]
-
-    def is_overruled(self, value: str, lines: list[Line]) -> bool:
-        sources = [line for line in lines if line.step.source]
-        return key(value) == "retracted" or any(self._log.against_reading(_names(line), value) for line in sources)
-
     def _lines_of(self, passage: Passage) -> Iterator[Line]:
+        header = passage.header or passage.document
+        topics = [*header.split(" / "), *_names(passage.text)[:1]]
         for start, end in [(0, len(passage.text))] if passage.cells else sentences(passage.text):
             source = passage.source(start, end)
             part = replace(passage, start=source.start, end=source.end, text=source.quote)
@@ -68,11 +83,26 @@ class Evidence:
             successors = (self._log.successor(correction) for correction in applying(self._log, part))
             edits = tuple(f for f in dict.fromkeys(successors) if f and new != part and contains(new.text, f.value))
             text = "; ".join(f"{column}: {cell}" for column, cell in new.cells) or " ".join(new.text.split())
-            line = Line(passage.header or passage.document, text, Step(None, source), edits)
-            # A retracted fact that was only read is known by its two ends.
-            if not any(self._log.against_reading(_names(line), name) for name in _names(line)):
-                yield line
+            if passage.cells or not self._is_retracted(topics + _names(text), text):
+                name = passage.document
+                yield Line(self._renamed(header, name), self._renamed(text, name), Step(None, source), edits)
+
+    def _is_retracted(self, subjects: list[str], text: str) -> bool:
+        """A retracted fact that was only read is known by a hash of its two ends, so each phrase is tried as one."""
+        parts = words(text) if self._log.retracts_readings else []
+        phrases = (
+            " ".join(parts[at : at + length]) for at in range(len(parts)) for length in range(1, _SHORT_ANSWER + 1)
+        )
+        return any(self._log.against_reading(subjects, phrase) for phrase in phrases)
+
+    def _renamed(self, text: str, document: str) -> str:
+        """With a namesake under the name that a split gave them."""
+        for name in sorted(self._log.identity.edited_names):
+            meant = self._log.identity.meaning(name, document)
+            for start, end in reversed(find_all(text, name) if meant != name else []):
+                text = text[:start] + meant + text[end:]
+        return text
 
 
-def _names(line: Line) -> list[str]:
-    return [*line.header.split(" / "), *(line.text[start:end] for start, end in names_in(line.text))]
+def _names(text: str) -> list[str]:
+    return [text[start:end] for start, end in names_in(text)]

@@ -41,19 +41,24 @@ class ReadThrough:
     def rounds(self, search: Search | None) -> Iterator[Round]:
         """Passages with a like fact, then those about the subject, then any. The caller stops when it is sure."""
         entities, names = self._store.entities, self._subject.names
-        related = [
-            n for n, ((score, link), *_) in self._stored.items() if score >= _RELATED and link.fact.origin == "text"
-        ]
-        yield self._read_best(related[:_RANKED], _READ)
+        yield self._read_best(self._related()[:_RANKED], _READ)
         yield self._read_best(entities.passages(names, as_topic=True, limit=_RANKED), _READ)
         similar = [number for number, _ in search.rank(self._lookup.question, _RANKED)] if search else []
         similar = similar or self._store.documents.with_phrases([self._subject.text], _RANKED)
         yield self._read_best(entities.passages(names, as_topic=False, limit=_RANKED) + similar, _READ_LAST)
 
     def among(self, retrieved: list[int]) -> Iterator[Round]:
-        """Only these passages, the most relevant first."""
-        yield self._read_best(retrieved, _READ)
-        yield self._read_best(retrieved, _READ_LAST)
+        """Only these passages: those with a like fact, and then the most relevant."""
+        passages = self._store.documents.passages(retrieved).items()
+        numbers = [number for number, passage in passages if self._store.database.in_scope(passage.document)]
+        yield self._read_best([number for number in self._related() if number in numbers], _READ)
+        yield self._read_best(numbers, _READ)
+        yield self._read_best(numbers, _READ_LAST)
+
+    def _related(self) -> list[int]:
+        return [
+            n for n, ((score, link), *_) in self._stored.items() if score >= _RELATED and link.fact.origin == "text"
+        ]
 
     def _read_best(self, numbers: list[int], most: int) -> Round:
         passages = self._store.documents.passages([n for n in dict.fromkeys(numbers) if n not in self._read])

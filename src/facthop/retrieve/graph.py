@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from facthop.edits.log import EditLog
-from facthop.errors import ModelError
+from facthop.errors import InputError, ModelError
 from facthop.formats.graphs.nodes import DOCUMENT
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
@@ -92,6 +92,8 @@ class GraphSearch:
         return [Found(int(ids[row]), score, tuple(routes_to(last, row)) if explain else ()) for row, score in ranking]
 
     def _rank_whole(self, view: GraphView, question: str, limit: int, explain: bool) -> list[Found]:
+        if explain and self._store.database.is_restricted:
+            raise InputError("This network's paths may lead through any document. Leave out --explain or --only.")
         if self._whole is None or self._whole[0] is not view:
             self._whole = None  # frees its memory first
             self._whole = view, *self._prepared(view)

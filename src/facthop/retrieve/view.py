@@ -93,13 +93,13 @@ class Text:
 
 
 class GraphView:
-    """One state of the file; make another after a write. Nothing in it depends on a question or a scope."""
+    """One state of the file; make another after a write. What it remembers depends on no question."""
 
     def __init__(self, store: Store, log: EditLog) -> None:
         self.store, self.log = store, log
         self.table = PassageTable(store)
         self._texts: dict[int, Text] = {}
-        self.names_of = lru_cache(_REMEMBERED)(self._names_of)
+        self._names = lru_cache(_REMEMBERED)(self._names_of)
         self.bearers = lru_cache(_REMEMBERED)(self._bearers)
         with store.database.unscoped():
             self.edited_facts = log.facts()
@@ -136,8 +136,11 @@ class GraphView:
                 names[name] = Name(name, spelling, start, end, False, is_nested, spelling != spelling.lower())
         return list(names.values())
 
-    def _names_of(self, row: int) -> list[Name]:
+    def names_of(self, row: int) -> list[Name]:
         """The passage's topics, the names in its words, and the ends of the facts that bear on it."""
+        return self._names(row, self.store.database.in_scope(None))
+
+    def _names_of(self, row: int, with_imports: bool) -> list[Name]:
         text, number = self.text(row), int(self.table.ids[row])
         names = {name.key: name for name in self.names_in(text.passage.text)}
 
@@ -152,7 +155,7 @@ class GraphView:
             facts = self.log.in_force(self.store.facts.stated_in(number))
         first = min((name for name in names.values() if name.start >= 0), key=lambda name: name.start, default=None)
         subjects = [name.key for name in names.values() if name.is_topic or name is first]
-        for fact in facts + self.unsourced(subjects):
+        for fact in facts + self._unsourced(subjects, with_imports):
             for end in (end for end in (fact.subject, fact.value) if 0 < len(key(end).split()) <= _LONGEST_NAME):
                 names[key(end)] = entry(end)._replace(facts=(*entry(end).facts, fact))
         meanings = ((name, self.log.identity.meaning(name.spelling, text.passage.document)) for name in names.values())
@@ -160,9 +163,12 @@ class GraphView:
 
     def unsourced(self, entities: Sequence[str]) -> list[Fact]:
         """The edited and imported facts that have one of the entities at either end."""
-        imported = (Fact(*triple, "import") for triple in self.store.links.unsourced(entities, _MOST_IMPORTED))
+        return self._unsourced(entities, self.store.database.in_scope(None))
+
+    def _unsourced(self, entities: Sequence[str], with_imports: bool) -> list[Fact]:
+        triples = self.store.links.unsourced(entities, _MOST_IMPORTED) if with_imports else []
         own = [fact for fact in self.edited_facts if {key(fact.subject), key(fact.value)} & {*entities}]
-        return own + self.log.in_force(imported)
+        return own + self.log.in_force(Fact(*triple, "import") for triple in triples)
 
     def _bearers(self, name: str) -> Bearers:
         total = 0
@@ -175,7 +181,7 @@ class GraphView:
                 if is_meant is None or is_meant(self.table.document_names[row]):
                     hows[row] = min(how, hows.get(row, how), key=lambda way: (not way & TOPIC, way))
         for row, names in self._rewritten.items():
-            if name in names:
+            if names.intersection(self.log.identity.group(name)):
                 hows.setdefault(row, MENTION)
             elif not hows.get(row, TOPIC):
                 del hows[row]
@@ -190,7 +196,7 @@ class GraphView:
         ids = [number for name in documents for number in self.store.documents.passage_ids(name)]
         rows = self.table.rows_of(ids).tolist()
         changed = (row for row, text in zip(rows, self.texts(rows), strict=True) if text.is_corrected)
-        return {row: {name.key for name in self.names_of(row)} for row in changed}
+        return {row: {name.key for name in self._names(row, False)} for row in changed}
 
 
 def _runs(spelt: list[str], lower: list[str]) -> Iterator[tuple[int, int]]:

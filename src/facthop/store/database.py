@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +90,10 @@ class Database:
     def scoped(self, scope: Scope | None) -> AbstractContextManager[None]:
         """Within the block, searches and lookups see only the documents that the scope admits."""
         return self._with_scopes([*self._scopes, scope] if scope else self._scopes)
+
+    def present_scope(self) -> Callable[[], AbstractContextManager[None]]:
+        """A way back to the scope that holds now, from within a narrower one."""
+        return partial(self._with_scopes, self._scopes)
 
     def unscoped(self) -> AbstractContextManager[None]:
         return self._with_scopes([])

@@ -30,7 +30,7 @@ from facthop.store.store import Store
 from facthop.train.graph.loop import RANK_SCORES, Batch, Scores, means, rank_scores
 from facthop.train.graph.losses import NEGATIVE, PADDING, Targets
 from facthop.train.graph.recipe import GraphRecipe, Loss
-from facthop.train.graph.sources import Evidence, Source
+from facthop.train.graph.sources import NEEDS, Evidence, Source, warn_of_unusable
 
 _VALIDATED_AT_ONCE = 32
 _PARTS = ("nodes", "edges", "ends", "starts", "labels", "about")
@@ -106,6 +106,7 @@ class NearbyCourse:
         self._training: list[Example] = []
         self._held_out: list[Example] = []
         for source, found in examples:
+            warn_of_unusable(source.name, len(source.questions) - len({example.about[0] for example in found}))
             last = max((example.about[1] for example in found), default=0)
             for example in found:
                 if not source.questions[example.about[0]].is_held_out(recipe.held_out):
@@ -113,10 +114,7 @@ class NearbyCourse:
                 elif example.about[1] == last:
                     self._held_out.append(example)
         if not self._training:
-            raise InputError(
-                'No question is left to train on. Each needs "supporting_documents" that the base has, or an "answer" '
-                "that stands in a few of its passages."
-            )
+            raise InputError(f"No question is left to train on. {NEEDS}")
         self._size = recipe.batch_size * team.size
         self.steps_an_epoch = math.ceil(len(self._training) / self._size)
 

@@ -1,6 +1,7 @@
 """The graphs to train on, each with its questions: data sets, published folders, and the user's own base."""
 
 import hashlib
+import logging
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ from facthop.records import Progress
 from facthop.retrieve.view import GraphView
 from facthop.text import contains
 from facthop.train.graph.recipe import Data, GraphRecipe
+
+log = logging.getLogger(__name__)
+
+NEEDS = 'Each needs "supporting_documents" that the graph has, or an "answer" that stands in a few of its passages.'
 
 _MOST_WITH_ANSWER = 10
 
@@ -82,6 +87,11 @@ class Evidence:
         return [row for row in rows if need.words and contains(passages[row].text, need.words)] or rows
 
 
+def warn_of_unusable(source: str, count: int) -> None:
+    if count:
+        log.warning("%s: no evidence was found for %d of its questions. %s", source, count, NEEDS)
+
+
 def asked_of(question: Question) -> Asked:
     """In a document of the user's, the answer tells which passage is meant."""
     answer = question.answers[0] if question.answers else None
@@ -105,6 +115,8 @@ def gather(
 
 def _matches(pattern: str, root: Path | None, beside: Path) -> list[Path]:
     given = Path(pattern)
+    if not given.name or any("**" in part and part != "**" for part in given.parts):
+        raise InputError(f"The recipe reads {pattern!r}. Give a file, a folder, or a pattern such as sets/*.jsonl.")
     for folder in [Path(given.anchor)] if given.is_absolute() else filter(None, (root, beside)):
         if found := sorted(folder.glob(str(given.relative_to(given.anchor)))):
             return found
@@ -113,10 +125,13 @@ def _matches(pattern: str, root: Path | None, beside: Path) -> list[Path]:
 
 def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[Asked]]:
     rows = [] if path.is_dir() else read_table(path)
-    if rows and "qas" in rows[0]:
-        return _squad(rows)
-    if rows and "document" in rows[0]:
-        return _collection(rows)
+    try:
+        if rows and "qas" in rows[0]:
+            return _squad(rows)
+        if any("hops" in row for row in rows) and "document" in rows[0]:
+            return _collection(rows)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not laid out as SQuAD or recipes/data/collections is ({error!r}).") from error
     found: DataSet = load_dataset(str(path), None, 0, "train")
     if not (pool := Pool.of(found, corpus)):
         raise InputError(f"{path} has no passages. Give its documents as `corpus` in the recipe.")

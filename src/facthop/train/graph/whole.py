@@ -21,6 +21,7 @@ from facthop.train.graph.graphs import Graphs, Groups, Loaded
 from facthop.train.graph.loop import RANK_SCORES, Batch, Scores, means, rank_scores
 from facthop.train.graph.losses import NEGATIVE, Targets
 from facthop.train.graph.recipe import GraphRecipe
+from facthop.train.graph.sources import NEEDS, warn_of_unusable
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class QuestionCourse:
             ]
             for is_held in (False, True)
         }
+        self._checked: set[str] = set()
         self.steps_an_epoch = len(self._epoch(0))
         if not self.steps_an_epoch:
             raise InputError("No question is left to train on. Give more, or lower held_out in the recipe.")
@@ -69,10 +71,25 @@ class QuestionCourse:
         epochs = range(math.ceil(end / self.steps_an_epoch))
         steps = [step for epoch in epochs for step in self._epoch(epoch)][first:end]
         visits = [(graph, [numbers for _, numbers in run]) for graph, run in groupby(steps, key=lambda step: step[0])]
-        for loaded, (_, batches) in zip(self._graphs.visit([graph for graph, _ in visits]), visits, strict=True):
+        for loaded, (graph, batches) in zip(self._graphs.visit([graph for graph, _ in visits]), visits, strict=True):
+            self._check(loaded, self._graphs.sources[graph].name)
             placed = _placed(loaded, self._training)
             for own in (numbers[self._training.own] for numbers in batches):
                 yield self._batch(loaded, placed, own, {loss.nodes for loss in self.losses}) if own else None
+
+    def _check(self, loaded: Loaded, name: str) -> None:
+        for loss in self.losses:
+            if not len(loaded.graph.of_type(loss.nodes)):
+                raise InputError(
+                    f"A loss is on {loss.nodes!r} nodes, and {name} has none. Check its spelling, and the data."
+                )
+        kinds = {loss.nodes for loss in self.losses}
+        usable = sum(any(group for kind in kinds for group in targets.get(kind, ())) for targets in loaded.targets)
+        if not usable:
+            raise InputError(f"No question of {name} is left to train on. {NEEDS}")
+        if name not in self._checked:
+            self._checked.add(name)
+            warn_of_unusable(name, len(loaded.targets) - usable)
 
     def validate(self, model: TorchNetwork) -> Scores:
         held, size, rows = {n: found for n, found in enumerate(self._asked[True]) if found}, self._recipe.batch_size, []
