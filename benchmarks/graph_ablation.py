@@ -1,8 +1,8 @@
 """What each part of the default retriever adds to recall@5.
 
-    python benchmarks/graph_ablation.py QUESTIONS BASE
+    python benchmarks/graph_ablation.py QUESTIONS BASE [WORDS]
 
-BASE is the base.db that `facthop eval` built for those questions.
+BASE is the base.db that `facthop eval` built for those questions. WORDS picks the rows whose names have them.
 """
 
 import sys
@@ -41,7 +41,7 @@ class RememberingRanker:
         return [self._score(question, context) for context in contexts]
 
 
-def main(questions: str, base: str) -> None:
+def main(questions: str, base: str, words: str = "") -> None:
     store, models = Store(Path(base)), Models()
     view, ranker = GraphView(store, EditLog(store)), RememberingRanker(models)
     retriever = LocalRetriever(load_network(None), models.encoder(hub.ENCODER.name), lambda: ranker)
@@ -54,7 +54,7 @@ def main(questions: str, base: str) -> None:
     for question in (q for q in load_dataset(questions, None, 0).questions if q.answers):
         query = retriever.query(view, question.text)
         recalls["the start passages, in their own order"].append(found(question, query.starts))
-        for name, effort in EFFORTS.items():
+        for name, effort in (row for row in EFFORTS.items() if words in row[0]):
             rows = [row for row, _ in list(retriever.rounds(query, effort))[-1].ranking()]
             recalls[name].append(found(question, rows))
             if name == "default":
@@ -64,4 +64,4 @@ def main(questions: str, base: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:3])
+    main(*sys.argv[1:4])

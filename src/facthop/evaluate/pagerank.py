@@ -20,7 +20,7 @@ from facthop.text import key
 
 # The best of a small grid on the train splits.
 _DAMPING = 0.5
-_NAMES_SHARE = 0.5
+_NAMES_SHARE = 0.1
 _SHARPNESS = 8
 _ROUNDS = 12
 
