@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from graph_helpers import VARIANTS, published_folder, random_graph, random_network, reference_logits
+from graph_helpers import MINILM, VARIANTS, published_folder, random_graph, random_network, reference_logits
 
 from facthop import ModelError
 from facthop.models.choice import Models
@@ -172,3 +172,9 @@ def test_the_losses_are_the_published_formulas():
         )
     total, counted = loss_of(Loss("ranking"), logits, Targets(places, labels, teacher))
     assert (total.item(), counted) == (pytest.approx(expected[Loss("ranking")], 1e-4), 1)
+
+
+def test_loading_a_language_model_leaves_torch_its_threads():
+    torch.set_num_threads(2)
+    Models().encoder(MINILM).encode(["text"])
+    assert torch.get_num_threads() == 2

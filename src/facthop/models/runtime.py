@@ -1,6 +1,7 @@
 """Loads a converted model into CTranslate2."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,10 @@ def has_exact_int8() -> bool:
 def load(engine: Any, folder: Path) -> tuple[Any, Any]:
     """The model in this CTranslate2 engine, and its tokenizer."""
     try:
-        model = engine(str(folder), compute_type="int8", inter_threads=workers(), intra_threads=1)
+        # Loading sets OpenMP to one thread for the thread that does it, which would slow torch in this one.
+        with ThreadPoolExecutor(1) as loader:
+            options = {"compute_type": "int8", "inter_threads": workers(), "intra_threads": 1}
+            model = loader.submit(engine, str(folder), **options).result()
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     except Exception as error:  # tokenizers raises a bare Exception
         raise ModelError(f"Cannot load the model in {folder}: {error}. Delete that folder and retry.") from error
