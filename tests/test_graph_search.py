@@ -123,6 +123,8 @@ def test_the_four_layers(orla):
     assert ("ida moss", "is_mentioned_in", "orla-press/people/ida-moss.txt") in edges
     [community] = [end for start, relation, end in edges if (start, relation) == ("calder print works", "belongs_to")]
     assert "Calder Print Works is based in Halifax." in nodes[community][1]["summary"]
+    with KnowledgeBase("copy.db") as copy:
+        assert copy.import_graph("layers").documents == orla.info()["passages"]
     orla.set("Orla Press", "founder", "Tom Reyl")
     edges = layers(orla)[1]
     assert ("orla press", "founder", "tom reyl") in edges

@@ -5,8 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
 
 from facthop.errors import ModelError
 from facthop.models import hub
@@ -36,6 +34,9 @@ def weights_file(name: str | None) -> Path:
 
 
 def load_network(name: str | None) -> Network:
+    from safetensors import SafetensorError, safe_open
+    from safetensors.numpy import load_file
+
     path = weights_file(name)
     try:
         if path.name == GRAPH_FILE:
@@ -55,6 +56,8 @@ def load_network(name: str | None) -> Network:
 
 
 def save_network(network: Network, folder: Path) -> Path:
+    from safetensors.numpy import save_file
+
     target = folder / GRAPH_FILE
     partial = target.with_suffix(".partial")
     save_file(network.weights, partial, metadata={"config": json.dumps(asdict(network.config))})

@@ -72,6 +72,30 @@ class Facts:
         rows = dict.fromkeys(row for query in queries for row in self._db.execute(query, wanted, _MOST_TOUCHING))
         return [(row[-1], _grouped([row])[0]) for row in rows]
 
+    def hop(self, keys: Iterable[str], relation: str | None, *, backwards: bool) -> list[Any]:
+        """The key and spelling of the near end, the relation, the far end and the origin, of facts that hold now."""
+        near, far = ("value", "subject") if backwards else ("subject", "value")
+        index = near if backwards or relation is None else "relation"
+        return self._db.execute(
+            f"""SELECT f.{near}_key, f.{near}, f.relation, f.{far}, f.origin FROM json_each(?1) wanted
+            CROSS JOIN facts f INDEXED BY facts_by_{index} ON f.{near}_key = wanted.value
+            WHERE f.state = 'asserted' AND {"?2 IS NULL" if relation is None else "f.relation = ?2"}""",
+            *(json.dumps(list(keys)), relation),
+        )
+
+    def ends_of(self, relation: str, most: int, *, backwards: bool) -> list[str]:
+        sql = f"SELECT DISTINCT {'value' if backwards else 'subject'} FROM facts WHERE relation = ? LIMIT ?"
+        return [row[0] for row in self._db.execute(sql, relation, most)]
+
+    def spellings(self, keys: Iterable[str]) -> list[str]:
+        sql = f"SELECT subject FROM facts WHERE subject_key {_ANY} UNION SELECT value FROM facts WHERE value_key {_ANY}"
+        return [row[0] for row in self._db.execute(sql, *[json.dumps(list(keys))] * 2)]
+
+    def is_imported_name(self, name: str) -> bool:
+        """In exactly this spelling."""
+        ends = "(subject_key = ?1 AND subject = ?2 OR value_key = ?1 AND value = ?2)"
+        return bool(self._db.value(f"SELECT 1 FROM facts WHERE origin = 'import' AND {ends} LIMIT 1", key(name), name))
+
     def subjects_starting(self, name: str) -> list[str]:
         """The subjects that are this name and then more words."""
         sql = "SELECT DISTINCT subject FROM facts WHERE subject_key > ?1 || ' ' AND subject_key < ?1 || '!' LIMIT 50"

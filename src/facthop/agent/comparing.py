@@ -1,0 +1,67 @@
+"""Compares the values of a graph as numbers, quantities or dates, and never orders them as text."""
+
+import operator
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from facthop.agent.calls import CallError
+from facthop.values import Date, Quantity, as_date, parse_value, typed_form
+
+Order = tuple[float, ...]
+
+_ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_XSD_DATE = re.compile(r"(-?\d{4})(?:-(0[1-9]|1[0-2])(?:-(\d\d)(?:T[\d:.]+)?)?)?(?:Z|[+-]\d\d:\d\d)?")
+_PLAIN_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
+_AMOUNT = re.compile(r"[-−]?[$€£]?\d[\d,. ]*(?:[a-z%]+ ?){0,2}")
+
+
+@lru_cache(maxsize=65536)
+def _typed(text: str) -> Date | Quantity | None:
+    if _PLAIN_NUMBER.fullmatch(text):
+        return Quantity(float(text))
+    if match := _XSD_DATE.fullmatch(text):
+        return Date(int(match[1]), *(int(part) for part in match.groups()[1:] if part))
+    return parse_value(text)
+
+
+def is_only_a_value(text: str) -> bool:
+    """A name such as Apollo 13 holds a number, and is still not equal to it."""
+    return any(pattern.fullmatch(text) for pattern in (_PLAIN_NUMBER, _XSD_DATE, _AMOUNT)) or bool(typed_form(text))
+
+
+def _orders(one: str, other: str) -> tuple[Order, Order] | None:
+    """As precise as the less precise, so that a year matches any date within it."""
+    first, second = _typed(one), _typed(other)
+    if isinstance(first, Quantity) and isinstance(second, Quantity):
+        is_one_kind = first.unit == second.unit or not (first.unit and second.unit)
+        # A bare number is in the other's written unit.
+        amounts = (a.amount * (1 if a.unit else b.scale) for a, b in ((first, second), (second, first)))
+        return ((float(f"{next(amounts):.12g}"),), (float(f"{next(amounts):.12g}"),)) if is_one_kind else None
+    start, end = as_date(first), as_date(second)
+    if start is None or end is None or (start.year is None) != (end.year is None):
+        return None
+    known = [(a, b) for a, b in zip(start.parts, end.parts, strict=True) if a is not None and b is not None]
+    return tuple(a for a, _ in known), tuple(b for _, b in known)
+
+
+def passes(value: str, symbol: str, wanted: str) -> bool:
+    if symbol in _ORDERINGS:
+        if _typed(wanted) is None:
+            raise CallError(f"{wanted!r} is no number or date, so only = and != apply to it.")
+        orders = _orders(value, wanted)
+        return orders is not None and bool(_ORDERINGS[symbol](*orders))
+    orders = _orders(value, wanted) if is_only_a_value(wanted) and is_only_a_value(value) else None
+    return (value == wanted if orders is None else orders[0] == orders[1]) == (symbol == "=")
+
+
+def ordered(values: Iterable[str]) -> dict[str, Order]:
+    """Sort keys for those that are numbers or dates. Refuses a mix of kinds, which has no order."""
+    typed = {value: found for value in values if (found := _typed(value)) is not None}
+    quantities = {value: found for value, found in typed.items() if isinstance(found, Quantity)}
+    if typed and len(quantities) == len(typed) and len({q.unit for q in quantities.values()} - {""}) <= 1:
+        return {value: (found.amount,) for value, found in quantities.items()}
+    dates = {value: date for value, found in typed.items() if (date := as_date(found))}
+    if not typed or len(dates) < len(typed):
+        raise CallError("Those values are not numbers or dates of one kind, so they have no order.")
+    return {value: tuple(part or 0 for part in date.parts) for value, date in dates.items()}

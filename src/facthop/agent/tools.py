@@ -1,0 +1,193 @@
+"""KG-Agent's 13 tools, and those that it lacks. No tool falls back silently: a failure is a CallError."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+from facthop.agent.calls import COMPARISONS, EXISTS, EXTREMES, CallError, Operator
+from facthop.agent.comparing import ordered, passes
+from facthop.agent.graphs import TYPE_RELATIONS, Edge, Graph
+from facthop.agent.sets import Hop, NodeSet
+from facthop.models.protocols import Ranker, Triple
+
+_RETRIEVED = 10
+_MOST_NAMESAKES = 20
+
+
+@dataclass(frozen=True)
+class Relations:
+    outgoing: tuple[str, ...]
+    incoming: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A count or a yes or no, and the members that bear it out."""
+
+    value: int | bool
+    basis: NodeSet
+
+
+class Toolbox:
+    """Every public method is a tool. Its annotations say what a call must give it, and its docstring what it does."""
+
+    def __init__(self, graph: Graph, question: str, ranker: Callable[[], Ranker], most: int) -> None:
+        self._graph, self._question, self._ranker, self._most = graph, question, ranker, most
+
+    def get_relation(self, entities: NodeSet) -> Relations:
+        """The relations on the edges that leave the entities, and on those that arrive."""
+        return Relations(*(tuple(sorted(self._graph.relations(entities.members, backwards=b))) for b in (False, True)))
+
+    def get_head_entity(self, entities: NodeSet, relation: str) -> NodeSet:
+        """Every h with (h, relation, e) for some e of the entities."""
+        return self._hop(entities, relation, backwards=True)
+
+    def get_tail_entity(self, entities: NodeSet, relation: str) -> NodeSet:
+        """Every t with (e, relation, t) for some e of the entities."""
+        return self._hop(entities, relation, backwards=False)
+
+    def get_entity_by_type(self, kind: str) -> NodeSet:
+        """All instances of the type."""
+        start = NodeSet(frozenset([kind]))
+        return self.union([self._hop(start, relation, backwards=True) for relation in TYPE_RELATIONS])
+
+    def get_entity_by_constraint(
+        self, entities: NodeSet, relation: str, test: Operator, value: str | None = None
+    ) -> NodeSet:
+        """The entities with a value of the relation that passes. argmax, argmin and exists take no value."""
+        return _picked(entities, relation, _passing(self._edges(entities.members, relation), test, value))
+
+    def get_candidate_entity(self, mention: str) -> NodeSet:
+        """The entities that the words may name."""
+        return NodeSet(frozenset(self._graph.candidates(mention)))
+
+    def count(self, entities: NodeSet) -> Scalar:
+        """How many there are."""
+        return Scalar(len(entities.members), entities)
+
+    def intersect(self, sets: Sequence[NodeSet]) -> NodeSet:
+        """The members of all the sets."""
+        return NodeSet(frozenset.intersection(*(each.members for each in sets)), tuple(sets))
+
+    def union(self, sets: Sequence[NodeSet]) -> NodeSet:
+        """The members of any of the sets."""
+        members = frozenset.union(*(each.members for each in sets))
+        self._check_size(members)
+        return NodeSet(members, tuple(sets))
+
+    def judge(self, entities: NodeSet, relation: str, test: Operator, value: str) -> Scalar:
+        """Whether some value of the relation passes."""
+        if not (edges := self._edges(entities.members, relation)):
+            raise CallError(f"They have no {relation!r}, so there is nothing to judge.")
+        passing = _passing(edges, test, value)
+        return Scalar(bool(passing), _picked(entities, relation, passing or edges))
+
+    def end(self, answer: NodeSet | Scalar) -> NodeSet | Scalar:
+        """Gives the answer, and stops."""
+        return answer
+
+    def retrieve_relation(self, relations: Relations) -> Relations:
+        """The few that bear most on the question."""
+        names = sorted({*relations.outgoing, *relations.incoming})
+        scores = dict(zip(names, self._scores(list(map(_in_words, names))), strict=True))
+        best = sorted(names, key=lambda name: -scores[name])[:_RETRIEVED]
+        return Relations(*(tuple(n for n in best if n in side) for side in (relations.outgoing, relations.incoming)))
+
+    def disambiguate_entity(self, entities: NodeSet) -> NodeSet:
+        """The one whose relations fit the question best."""
+        if not 0 < len(nodes := sorted(entities.members)) <= _MOST_NAMESAKES:
+            raise CallError(f"There are {len(nodes)} entities. Give from 1 to {_MOST_NAMESAKES}.")
+        around = (self.retrieve_relation(self.get_relation(NodeSet(frozenset([node])))) for node in nodes)
+        texts = [
+            f"{self._graph.label(node)}: {', '.join(map(_in_words, near.outgoing + near.incoming))}"
+            for node, near in zip(nodes, around, strict=True)
+        ]
+        scores = self._scores(texts)
+        return NodeSet(frozenset([nodes[scores.index(max(scores))]]), (entities,))
+
+    def difference(self, entities: NodeSet, others: NodeSet) -> NodeSet:
+        """The entities that are not among the others."""
+        return NodeSet(entities.members - others.members, (entities,))
+
+    def exclude_origin(self, entities: NodeSet, earlier: NodeSet) -> NodeSet:
+        """Drops each entity that was reached only from itself in the earlier set, as no one is their own sibling."""
+        own = {
+            member for member in entities.members & earlier.members if entities.origins({member}, earlier) == {member}
+        }
+        return NodeSet(entities.members - own, (entities,))
+
+    def top_k(self, entities: NodeSet, relation: str, order: Operator, count: int) -> NodeSet:
+        """The entities with the largest (argmax) or smallest (argmin) values. A tie for the last place is kept."""
+        if order.symbol not in EXTREMES or count < 1:
+            raise CallError("top_k takes argmax or argmin, and a count from 1 up.")
+        return _picked(entities, relation, _extreme(self._edges(entities.members, relation), order.symbol, count))
+
+    def get_entity_by_value(self, relation: str, test: Operator, value: str | None = None) -> NodeSet:
+        """As get_entity_by_constraint, among all the graph's entities."""
+        return _picked(None, relation, _passing(self._edges(None, relation), test, value))
+
+    def filter_values(self, values: NodeSet, test: Operator, value: str | None = None) -> NodeSet:
+        """The members that pass themselves."""
+        passing = _passing([(member, member) for member in values.members], test, value)
+        return NodeSet(frozenset(member for member, _ in passing), (values,))
+
+    def get_relation_between(self, heads: NodeSet, tails: NodeSet) -> NodeSet:
+        """The names of the relations that lead from one of the heads to one of the tails."""
+        leaving = self._graph.relations(heads.members, backwards=False)
+        reasons = {
+            relation: [
+                (head, relation, tail) for head, tail in self._edges(heads.members, relation) if tail in tails.members
+            ]
+            for relation in leaving & self._graph.relations(tails.members, backwards=True)
+        }
+        return NodeSet(frozenset(relation for relation, found in reasons.items() if found), reasons=reasons)
+
+    def _hop(self, entities: NodeSet, relation: str, *, backwards: bool) -> NodeSet:
+        edges = self._edges(entities.members, relation, backwards=backwards)
+        return NodeSet(frozenset(map(itemgetter(1), edges)), (entities,), Hop(relation, backwards, edges))
+
+    def _edges(self, nodes: Collection[str] | None, relation: str, *, backwards: bool = False) -> list[Edge]:
+        edges = self._graph.edges(nodes, relation, self._most, backwards=backwards)
+        self._check_size(edges)
+        return edges
+
+    def _check_size(self, items: Collection[object]) -> None:
+        if len(items) > self._most:
+            raise CallError(f"That gives more than {self._most} results. Start from a smaller set.")
+
+    def _scores(self, texts: list[str]) -> list[float]:
+        return self._ranker().score(self._question, texts) if len(texts) > 1 else [0.0] * len(texts)
+
+
+def _in_words(relation: str) -> str:
+    return relation.replace(".", " ").replace("_", " ")
+
+
+def _passing(edges: list[Edge], test: Operator, value: str | None) -> list[Edge]:
+    if (test.symbol in COMPARISONS) != (value is not None):
+        raise CallError(f"{test.symbol} takes {'a' if value is None else 'no'} value.")
+    if value is None:
+        return edges if test.symbol == EXISTS else _extreme(edges, test.symbol, 1)
+    return [edge for edge in edges if passes(edge[1], test.symbol, value)]
+
+
+def _extreme(edges: list[Edge], symbol: str, count: int) -> list[Edge]:
+    """A node with several values is placed by its best."""
+    if not edges:
+        return []
+    orders = ordered(value for _, value in edges)
+    ranked = sorted((e for e in edges if e[1] in orders), key=lambda e: orders[e[1]], reverse=symbol == "argmax")
+    best: dict[str, Edge] = {}
+    for edge in ranked:
+        best.setdefault(edge[0], edge)
+    places = list(best.values())
+    return [
+        edge for place, edge in enumerate(places) if place < count or orders[edge[1]] == orders[places[count - 1][1]]
+    ]
+
+
+def _picked(parent: NodeSet | None, relation: str, edges: list[Edge]) -> NodeSet:
+    reasons: dict[str, list[Triple]] = {}
+    for node, value in edges:
+        reasons.setdefault(node, []).append((node, relation, value))
+    return NodeSet(frozenset(reasons), (parent,) if parent else (), reasons=reasons)
