@@ -20,10 +20,10 @@ from urllib.parse import quote, unquote
 
 import pyoxigraph as ox
 
+from facthop.agent.base import BaseGraph
 from facthop.agent.calls import CallError, Program
 from facthop.agent.executor import Executor
 from facthop.agent.forms import read_form
-from facthop.agent.graphs import BaseGraph
 from facthop.agent.patterns import (
     Compare,
     Condition,

@@ -1,25 +1,22 @@
 import json
 import random
 import socket
-import subprocess
-import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
-import httpx2
 import pyoxigraph as ox
 import pytest
+from agent_helpers import oxigraph
 from hypothesis import given
 from hypothesis import strategies as st
 
 from facthop import InputError
+from facthop.agent.base import BaseGraph
 from facthop.agent.calls import Call, CallError, Operator, Variable, parse_call, parse_program
 from facthop.agent.comparing import passes
 from facthop.agent.discovery import sample_programs, search_programs
 from facthop.agent.executor import TOOLS, Executor, Run
 from facthop.agent.forms import read_form
-from facthop.agent.graphs import BaseGraph
 from facthop.agent.patterns import UnsupportedError
 from facthop.agent.remote import Namespaces, SparqlGraph
 from facthop.agent.sparql import read_sparql
@@ -66,27 +63,11 @@ def base(kb, write):
 
 @pytest.fixture(scope="module")
 def endpoint():
-    """A real Oxigraph server."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    with subprocess.Popen([Path(sys.executable).with_name("oxigraph"), "serve", "--bind", address]) as server:
-        try:
-            lines = [f"{node(s)} {'a' if r == 'type' else node(r)} {node(v)} ." for s, r, v in TRIPLES]
-            lines += [f'<{NS}Up> <http://www.w3.org/2000/01/rdf-schema#label> "Up Above"@en, "Là-haut"@fr .']
-            lines += [f'<{NS}Elf> <{NS}tag> "lutin"@fr .', *(f"<{NS}hub> <{NS}has> <{NS}n{n}> ." for n in range(450))]
-            for _ in range(100):
-                try:
-                    turtle = {"Content-Type": "text/turtle"}
-                    httpx2.post(
-                        f"http://{address}/store?default", content="\n".join(lines), headers=turtle, trust_env=False
-                    )
-                    break
-                except httpx2.ConnectError:
-                    time.sleep(0.1)
-            yield f"http://{address}/query"
-        finally:
-            server.terminate()
+    lines = [f"{node(s)} {'a' if r == 'type' else node(r)} {node(v)} ." for s, r, v in TRIPLES]
+    lines += [f'<{NS}Up> <http://www.w3.org/2000/01/rdf-schema#label> "Up Above"@en, "Là-haut"@fr .']
+    lines += [f'<{NS}Elf> <{NS}tag> "lutin"@fr .', *(f"<{NS}hub> <{NS}has> <{NS}n{n}> ." for n in range(450))]
+    with oxigraph("\n".join(lines)) as url:
+        yield url
 
 
 @pytest.fixture(params=["base", "endpoint"])

@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from facthop.agent.base import BaseGraph
+from facthop.agent.remote import SparqlGraph
 from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
 from facthop.build.indexing import add_paths, adopt_encoder
@@ -24,6 +26,8 @@ from facthop.formats.graphs import Graph, format_to_write, read_graph, write_gra
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
+from facthop.reason.agent import Agent
+from facthop.reason.auto import choose
 from facthop.reason.finder import Finder
 from facthop.reason.judge import Judge
 from facthop.reason.lookup import answer_by_lookups
@@ -48,7 +52,7 @@ from facthop.retrieve.search import RETRIEVERS, Search
 from facthop.store.store import Store
 from facthop.text import contains, storable
 
-REASONERS = ("auto", "lookup", "graph", "ircot")
+REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
 AnyPath = str | os.PathLike[str]
 Globs = str | Sequence[str]
 
@@ -60,6 +64,7 @@ class KnowledgeBase:
     `encoder` is a hub id or folder; by default the base keeps the one it was built with.
     `planner` is "built-in" or a trained folder; by default `model` plans.
     `graph_model` is "built-in", a trained folder, or a released checkpoint's hub id or folder.
+    `sparql` is the address of an endpoint, whose graph `ask` then uses in place of the file's facts.
     """
 
     def __init__(
@@ -71,9 +76,12 @@ class KnowledgeBase:
         encoder: str | None = None,
         planner: str | None = None,
         graph_model: str | None = None,
+        sparql: str | None = None,
         progress: Progress | None = None,
     ) -> None:
         self._models = Models(model, base_url, planner, graph_model)
+        self._agent, self._remote = Agent(self._models), SparqlGraph(sparql) if sparql else None
+        self._facts: tuple[EditLog, BaseGraph] | None = None
         self._chosen_encoder = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
         self._progress = progress or (lambda stage, done, total: None)
         self._store = Store(Path(path))
@@ -90,6 +98,8 @@ class KnowledgeBase:
     def close(self) -> None:
         self._store.database.close()
         self._models.close()
+        if self._remote:
+            self._remote.close()
 
     def add(
         self,
@@ -136,14 +146,25 @@ class KnowledgeBase:
         if reasoner not in REASONERS:
             raise InputError(f"There is no reasoner {reasoner!r}. Choose from: {', '.join(REASONERS)}.")
         question, started = _checked(question), time.perf_counter()
+        if self._remote and (only or reasoner not in ("auto", "agent")):
+            raise InputError("A SPARQL endpoint has no documents. Use the agent reasoner on it, without --only.")
         with self._only(only):
             if reasoner in ("graph", "ircot"):
                 answer = answer_from_graph(question, reasoner, self._graph, self._models, self._judge, guess=guess)
+            elif reasoner == "agent" or self._remote:
+                answer = self._agent.answer(question, self._remote or self._fact_graph, guess=guess)
+            elif reasoner == "lookup" or not (self._log.edits or self._store.facts.any()):
+                answer = self._look_up(question, guess)
             else:
-                finder = Finder(self._store, self._log, self._search, self._models, self._judge)
-                plan = self._models.planner.plan
-                answer = answer_by_lookups(question, plan, finder.find, self._judge.threshold, guess=guess)
+                by_program = self._agent.answer(question, self._fact_graph, guess=False, built_in=True)
+                answer = choose(
+                    by_program, lambda: self._look_up(question, guess), has_text=self._store.documents.any()
+                )
         return replace(answer, seconds=time.perf_counter() - started)
+
+    def _look_up(self, question: str, guess: bool) -> Answer:
+        finder = Finder(self._store, self._log, self._search, self._models, self._judge)
+        return answer_by_lookups(question, self._models.planner.plan, finder.find, self._judge.threshold, guess=guess)
 
     def search(
         self, question: str, *, k: int = 5, retriever: str | None = None, only: Globs = (), explain: bool = False
@@ -258,6 +279,14 @@ class KnowledgeBase:
         if self._edits is None or self._edits[0] != revision:
             self._edits = revision, EditLog(self._store)
         return self._edits[1]
+
+    @property
+    def _fact_graph(self) -> BaseGraph:
+        if self._store.database.is_restricted:
+            return BaseGraph(self._store, self._log)
+        if self._facts is None or self._facts[0] is not self._log:
+            self._facts = self._log, BaseGraph(self._store, self._log)
+        return self._facts[1]
 
     @property
     def _editor(self) -> Editor:

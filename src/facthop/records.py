@@ -124,7 +124,8 @@ class Step:
 class Answer:
     """The result of a question. `note` gives the comparison that was computed, or what was not found.
 
-    `conflicts` holds what other documents say in place of one of the steps.
+    `conflicts` holds what other documents say in place of one of the steps. The `agent` reasoner also gives its
+    `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`).
     """
 
     question: str
@@ -135,6 +136,9 @@ class Answer:
     steps: tuple[Step, ...]
     note: str | None = None
     conflicts: tuple[Step, ...] = ()
+    program: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
 
     @property
     def status(self) -> Literal["answered", "unknown"]:
@@ -158,6 +162,7 @@ class Answer:
             "steps": [step.to_dict() for step in self.steps],
             "note": self.note,
             "conflicts": [step.to_dict() for step in self.conflicts],
+            **{name: list(getattr(self, name)) for name in ("program", "nodes", "topics")},
         }
 
 

@@ -1,6 +1,7 @@
 """Numbers and dates as people write them, in a form that can be compared."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -50,6 +51,14 @@ _UNITS: dict[str, dict[str, float]] = {
 }
 _MAY_BE_TYPED = re.compile(r"(?=.*\d).{1,40}")
 _LEAP_YEAR = 2000
+_SUFFIXES = "|".join([*_SCALES, *(names for scales in _UNITS.values() for names in scales), *_CURRENCIES.values()])
+_IN_A_QUESTION = re.compile(
+    rf"{_DATE.pattern}|{_NUMERIC_DATE.pattern}|{_CLOCK.pattern}(?:\.?m\b)?"
+    rf"|(?<![\w.-])[-−]?[$€£]?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?(?: ?(?:{_SUFFIXES})\b){{0,2}}(?:%|\b)"
+    rf"|\b(?!one\b(?! (?:{'|'.join(_SCALES)})))(?:{'|'.join(_NUMBER_WORDS)})"
+    rf"(?:(?:[ -]|(?<=hundred) and )(?:{'|'.join([*_NUMBER_WORDS, *_SCALES])})\b)*\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,23 @@ def parse_value(text: str) -> Date | Quantity | None:
     if match := re.search(r"\b(\d{1,4}) ?BCE?\b", text):
         return Date(-int(match[1]))
     return _parse_quantity(text.lower())
+
+
+def in_iso_form(texts: Collection[str]) -> dict[str, str | None]:
+    """For those like 05/03/2024: the date, in the order that the others show, or None if they show none or both."""
+    found = {text: tuple(map(int, m.groups())) for text in texts if (m := _NUMERIC_DATE.fullmatch(text.strip()))}
+    orders = {first > 12 for first, second, _ in found.values() if max(first, second) > 12}
+    order = 1 if orders == {False} else -1
+    return {
+        text: "{}-{:02}-{:02}".format(year, *(first, second)[::order]) if len(orders) == 1 else None
+        for text, (first, second, year) in found.items()
+        if first != second and max(first, second) <= 12
+    }
+
+
+def find_values(text: str) -> list[tuple[int, int]]:
+    """Where the dates and amounts stand, each with its unit."""
+    return [(match.start(), match.start() + len(match[0].rstrip())) for match in _IN_A_QUESTION.finditer(text)]
 
 
 def _checked(found: Date) -> Date | None:

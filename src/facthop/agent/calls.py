@@ -18,6 +18,10 @@ class CallError(FacthopError):
     """A call is malformed or cannot be carried out. The message is written for the planner, which may try another."""
 
 
+class SlowGraphError(CallError):
+    """A query timed out."""
+
+
 @dataclass(frozen=True)
 class Variable:
     name: str

@@ -2,11 +2,11 @@
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from facthop.agent.calls import CallError
-from facthop.values import Date, Quantity, as_date, parse_value, typed_form
+from facthop.values import Date, Quantity, as_date, in_iso_form, parse_value, typed_form
 
 Order = tuple[float, ...]
 
@@ -28,6 +28,38 @@ def _typed(text: str) -> Date | Quantity | None:
 def is_only_a_value(text: str) -> bool:
     """A name such as Apollo 13 holds a number, and is still not equal to it."""
     return any(pattern.fullmatch(text) for pattern in (_PLAIN_NUMBER, _XSD_DATE, _AMOUNT)) or bool(typed_form(text))
+
+
+def settled(values: Collection[str]) -> dict[str, str]:
+    """Dates like 05/03/2024 in a form that can be compared. Leaving them out would give a wrong count."""
+    forms = in_iso_form(values)
+    if unclear := [text for text, form in forms.items() if form is None]:
+        raise CallError(
+            f"It is unclear whether {unclear[0]} has the day or the month first. Write it as year-month-day."
+        )
+    return {text: form for text, form in forms.items() if form}
+
+
+def order_of(values: Sequence[str]) -> str | None:
+    """ "number" or "date" if most of the values are one; a number that may be a year counts as a date."""
+    return _order_of(tuple(values))
+
+
+@lru_cache(maxsize=4096)
+def _order_of(values: tuple[str, ...]) -> str | None:
+    values = tuple(value for value in values if value not in in_iso_form([value])) or ("2000",) * len(values)
+    typed = [found for value in values if is_only_a_value(value) and (found := _typed(value))]
+    if 2 * len(typed) <= len(values):
+        return None
+    dates = [date for found in typed if (date := as_date(found)) and (date is found or 1000 < (date.year or 0) < 2100)]
+    return "date" if len(dates) == len(typed) else "number"
+
+
+def as_count(text: str) -> int:
+    """The k of "the top k", or 0 if the text is no such number."""
+    found = _typed(text)
+    is_count = isinstance(found, Quantity) and not found.unit and found.amount in range(1, 101)
+    return int(found.amount) if isinstance(found, Quantity) and is_count else 0
 
 
 def _orders(one: str, other: str) -> tuple[Order, Order] | None:

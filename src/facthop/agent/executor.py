@@ -56,6 +56,15 @@ class Run:
         return basis.support(basis.members) if isinstance(basis, NodeSet) else []
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """A run that a planner ended or gave up, and how likely it thought it. `error` is why it could not go on."""
+
+    run: Run
+    chance: float
+    error: str = ""
+
+
 class Executor:
     """`ranker` is loaded only if a semantic tool is called. `most` caps the size of every set."""
 

@@ -1,19 +1,27 @@
 """A graph behind a SPARQL endpoint, for those too large to import."""
 
 import json
+import logging
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import httpx2
 
-from facthop.agent.calls import CallError
-from facthop.agent.graphs import Edge
+from facthop.agent.calls import SlowGraphError
+from facthop.agent.graphs import Edge, Sense
 from facthop.errors import InputError
-from facthop.models.endpoint import is_local
+from facthop.models.endpoint import checked_host, is_local
+from facthop.models.protocols import Triple
+from facthop.records import Fact, Step
 from facthop.text import storable
 
+log = logging.getLogger(__name__)
+
+_STATEMENTS = "http://www.wikidata.org/prop/"
 _RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 _LABELS = ("http://www.w3.org/2000/01/rdf-schema#label", "http://rdf.freebase.com/ns/type.object.name")
 _ALIASES = ("http://www.w3.org/2004/02/skos/core#altLabel", "http://rdf.freebase.com/ns/common.topic.alias")
@@ -35,24 +43,50 @@ WIKIDATA = Namespaces("http://www.wikidata.org/entity/", "http://www.wikidata.or
 
 
 class SparqlGraph:
-    """`page` must not exceed the number of rows that the server returns at once. Blank nodes are not followed."""
+    """`page` must not exceed the number of rows that the server returns at once. Blank nodes are not followed.
 
-    def __init__(self, url: str, names: Namespaces, *, timeout: float = 30, page: int = 5000) -> None:
-        self._url, self._names, self._timeout, self._page = url, names, timeout, page
-        self._client = httpx2.Client(timeout=timeout, trust_env=not is_local(httpx2.URL(url).host))
+    With no `names`, Freebase and Wikidata are recognised, and any other graph's nodes keep their whole IRIs.
+    """
+
+    def __init__(self, url: str, names: Namespaces | None = None, *, timeout: float = 30, page: int = 5000) -> None:
+        self._url, self._given, self._timeout, self._page = url, names, timeout, page
+        is_near = is_local(checked_host(url, "--sparql", "http://localhost:7878/query"))
+        if not is_near:
+            log.warning("The words of your questions will be sent to %s.", httpx2.URL(url).host)
+        self._client = httpx2.Client(timeout=timeout, trust_env=not is_near, headers={"User-Agent": "facthop"})
         self._terms: dict[str, set[str]] = {}
+        self._predicates = {"type": f"<{_RDF_TYPE}>"}
+        self._labels: dict[str, str] = {}
+        self._samples: dict[str, list[str]] = {}
+
+    @cached_property
+    def _names(self) -> Namespaces:
+        signs = {FREEBASE: _LABELS[1], WIKIDATA: f"{WIKIDATA.relations}P31"}
+        found = (names for names, sign in signs.items() if self._ask(f"SELECT ?s WHERE {{ ?s <{sign}> ?o }} LIMIT 1"))
+        return self._given or next(found, Namespaces("", ""))
 
     def close(self) -> None:
         self._client.close()
 
-    def relations(self, nodes: Collection[str], *, backwards: bool) -> set[str]:
+    def relations(self, nodes: Collection[str] | None, *, backwards: bool) -> set[str]:
+        """Listing all of a large graph's would time out, so those of its first rows stand for them."""
         pattern = "?other ?p ?node" if backwards else "?node ?p ?other"
+        if nodes is None:
+            nodes = {
+                self._name(row["s"]) for row in self._ask("SELECT ?s WHERE { ?s ?p ?o FILTER isIRI(?s) } LIMIT 1000")
+            }
         rows = (row for values in self._values(nodes) for row in self._rows("?p", f"{values} {pattern}"))
-        iris = {row["p"]["value"] for row in rows}
-        return {"type" if iri == _RDF_TYPE else iri.removeprefix(self._names.relations) for iri in iris}
+        iris = {row["p"]["value"] for row in rows}.difference(_LABELS, _ALIASES)
+        iris = {iri for iri in iris if iri.startswith(self._names.relations) or iri == _RDF_TYPE}
+        named = {"type" if iri == _RDF_TYPE else iri.removeprefix(self._names.relations): iri for iri in iris}
+        self._predicates |= {name: _escaped_iri(iri) for name, iri in named.items()}
+        return set(named)
+
+    def _predicate(self, relation: str) -> str:
+        return self._predicates.get(relation) or _iri(relation, self._names.relations)
 
     def edges(self, nodes: Collection[str] | None, relation: str, most: int, *, backwards: bool) -> list[Edge]:
-        if not (predicate := _iri(_RDF_TYPE if relation == "type" else relation, self._names.relations)):
+        if not (predicate := self._predicate(relation)):
             return []
         pattern = f"?other {predicate} ?node" if backwards else f"?node {predicate} ?other"
         pattern += f" FILTER ({self._is_seen('?node')} && {self._is_seen('?other')})"
@@ -64,15 +98,56 @@ class SparqlGraph:
                     return list(found)
         return list(found)
 
-    def candidates(self, mention: str) -> set[str]:
-        spellings = dict.fromkeys([mention, mention.title(), mention.lower(), mention.capitalize()])
-        literals = " ".join(term for spelling in spellings for term in self._literals(spelling))
-        where = f"VALUES ?name {{ {literals} }} ?node {_any_of(_LABELS + _ALIASES)} ?name FILTER isIRI(?node)"
-        return {self._name(row["node"]) for row in self._rows("?node", where)}
+    def senses(self, phrases: Collection[str]) -> Mapping[str, list[Sense]]:
+        """Of namesakes, those with the shortest ids come first: the older entries, mostly the better known."""
+        forms = {phrase: {phrase, phrase.title(), phrase.lower(), phrase.capitalize()} for phrase in phrases}
+        spellings = sorted(set().union(*forms.values()))
+        named: dict[str, set[str]] = {}
+        for first in range(0, len(spellings), _NODES_AT_ONCE):
+            literals = " ".join(
+                term for text in spellings[first : first + _NODES_AT_ONCE] for term in self._literals(text)
+            )
+            where = f"VALUES ?name {{ {literals} }} ?node {_any_of(_LABELS + _ALIASES)} ?name FILTER isIRI(?node)"
+            for row in self._rows("?name ?node", where):
+                named.setdefault(row["name"]["value"], set()).add(self._name(row["node"]))
+        nodes = {phrase: {node for text in forms[phrase] for node in named.get(text, ())} for phrase in phrases}
+        return {
+            p: [(node,) for node in sorted(found, key=lambda n: (len(n), n))] for p, found in nodes.items() if found
+        }
+
+    def types(self) -> Mapping[str, set[str]]:
+        return {}
+
+    def sample(self, relation: str) -> list[str]:
+        if relation not in self._samples and (predicate := self._predicate(relation)):
+            rows = self._ask(f"SELECT ?value WHERE {{ ?node {predicate} ?value }} LIMIT 20")
+            self._samples[relation] = [row["value"]["value"] for row in rows]
+        return self._samples.get(relation, [])
+
+    def qualifiers(self, triple: Triple) -> list[tuple[str, str]]:
+        """In Wikidata's model. Freebase's are nodes of their own, which hops reach."""
+        subject, relation, value = triple
+        if self._names.entities != WIKIDATA.entities or not re.fullmatch(r"P\d+", relation):
+            return []
+        where = f"""{next(self._values([subject]))} ?node <{_STATEMENTS}{relation}> ?fact .
+            ?fact <{_STATEMENTS}statement/{relation}> ?value ; ?name ?given FILTER ({self._is_seen("?given")})"""
+        rows = [row for row in self._rows("?value ?name ?given", where) if self._name(row["value"]) == value]
+        names = (re.fullmatch(rf"{_STATEMENTS}qualifier/(P\d+)", row["name"]["value"]) for row in rows)
+        return [(name[1], self._name(row["given"])) for name, row in zip(names, rows, strict=True) if name]
 
     def label(self, node: str) -> str:
-        where = f"{next(self._values([node]))} ?node {_any_of(_LABELS)} ?name FILTER ({self._is_seen('?name')})"
-        return next((str(row["name"]["value"]) for row in self._rows("?name", where)), node)
+        """The labels of the nodes that came last are fetched with it, since they are likely to be wanted next."""
+        if node not in self._labels:
+            nodes = [node, *islice((n for n in reversed(self._terms) if n not in self._labels), _NODES_AT_ONCE - 1)]
+            where = f"{next(self._values(nodes))} ?node {_any_of(_LABELS)} ?name FILTER ({self._is_seen('?name')})"
+            rows = list(self._rows("?node ?name", where))
+            self._labels |= {n: n for n in nodes} | {self._name(r["node"]): r["name"]["value"] for r in rows[::-1]}
+        return self._labels[node]
+
+    def cite(self, triple: Triple) -> Step:
+        subject, relation, value = triple
+        name = self.label(relation) if re.fullmatch(r"P\d+", relation) else relation
+        return Step(Fact(self.label(subject), name, self.label(value), "import"), None)
 
     def _is_seen(self, variable: str) -> str:
         in_language = f"lang({variable}) = '' || langMatches(lang({variable}), {_string(self._names.language)})"
@@ -120,7 +195,9 @@ class SparqlGraph:
             response.raise_for_status()
             return list(response.json()["results"]["bindings"])
         except httpx2.TimeoutException as error:
-            raise CallError(f"The graph gave no reply in {self._timeout:g} s. Start from a smaller set.") from error
+            raise SlowGraphError(
+                f"The graph gave no reply in {self._timeout:g} s. Start from a smaller set."
+            ) from error
         except (httpx2.HTTPError, ValueError, LookupError, TypeError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"{self._url} did not answer a SPARQL query ({reason}). Check the address.") from error
@@ -139,7 +216,7 @@ def _iri(name: str, namespace: str) -> str:
     """Nothing if the name cannot stand in one."""
     if not _IN_AN_IRI.fullmatch(name):
         return ""
-    return f"<{name}>" if re.match(r"https?://[a-z0-9.-]+/|urn:", name) else f"<{namespace}{name}>"
+    return f"<{name}>" if re.match(r"https?://[a-z0-9.:-]+/|urn:", name) else namespace and f"<{namespace}{name}>"
 
 
 def _any_of(predicates: tuple[str, ...]) -> str:

@@ -51,6 +51,22 @@ class NodeSet:
 
         return list(dict.fromkeys(walk(self, set(members))))
 
+    def rests_on_facts(self) -> bool:
+        """Whether a hop or a test lies behind every member."""
+        return self._supported() == self.members
+
+    def _supported(self) -> frozenset[str]:
+        if self.hop:
+            return self.members
+        return self.members & frozenset(self.reasons).union(*(parent._supported() for parent in self.parents))
+
+    def last_facts(self, member: str) -> list[Triple]:
+        """The triples of the latest hop or test that gave the member."""
+        if self.hop:
+            return [self.hop.triple(start, member) for start in self.hop.starts_of[member]]
+        earlier = (parent.last_facts(member) for parent in self.parents if member in parent.members)
+        return self.reasons.get(member) or next(filter(None, earlier), [])
+
     def origins(self, members: set[str], earlier: "NodeSet") -> set[str]:
         """The members of an earlier set that these were reached from."""
         members = members & self.members

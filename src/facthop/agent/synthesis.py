@@ -27,7 +27,7 @@ from facthop.agent.patterns import (
 
 def from_path(topic: str, relations: Sequence[tuple[str, bool]], *, leaves_topic_after: int | None = None) -> Program:
     """A chain of `(relation, is it followed backwards)`. Some data sets drop the topic after a number of hops."""
-    writer = _Writer()
+    writer = Writer()
     current: Nodes = topic
     for hops, (relation, backwards) in enumerate(relations, 1):
         current = writer.hop(current, relation, backwards=backwards)
@@ -36,7 +36,7 @@ def from_path(topic: str, relations: Sequence[tuple[str, bool]], *, leaves_topic
 
 
 def from_query(query: Query) -> Program:
-    writer = _Writer()
+    writer = Writer()
     trees = [_Tree(writer, pattern, query.answer) for pattern in query.options]
     if query.ordering:
         answer = _ordered(writer, trees, query.answer, query.ordering)
@@ -45,7 +45,7 @@ def from_query(query: Query) -> Program:
     return writer.ended(writer.call("count", answer) if query.is_count else answer)
 
 
-class _Writer:
+class Writer:
     """A call that was made before is not made again."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class _Branch(NamedTuple):
 class _Tree:
     """`fixed` has the nodes whose sets are already known, and `implied` the links that need no test of their own."""
 
-    def __init__(self, writer: _Writer, pattern: Pattern, root: Unknown) -> None:
+    def __init__(self, writer: Writer, pattern: Pattern, root: Unknown) -> None:
         self._writer, self.pattern, self._links = writer, pattern, list(dict.fromkeys(pattern.links))
         self.fixed: dict[Unknown, Nodes] = {}
         self.implied: set[Link] = set()
@@ -226,7 +226,7 @@ def _entities_listed(options: Sequence[Condition]) -> list[str]:
     return names if len(names) == len(options) else []
 
 
-def _ordered(writer: _Writer, trees: list[_Tree], answer: Unknown, ordering: Ordering) -> Nodes:
+def _ordered(writer: Writer, trees: list[_Tree], answer: Unknown, ordering: Ordering) -> Nodes:
     """Finds the nodes that hold the best value among all the solutions, and then the answers that go with those."""
     order = Operator("argmax" if ordering.is_descending else "argmin")
     is_first = (ordering.limit, ordering.offset) == (1, 0)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
 
 from facthop.agent.calls import COMPARISONS, EXISTS, EXTREMES, CallError, Operator
-from facthop.agent.comparing import ordered, passes
+from facthop.agent.comparing import order_of, ordered, passes, settled
 from facthop.agent.graphs import TYPE_RELATIONS, Edge, Graph
 from facthop.agent.sets import Hop, NodeSet
 from facthop.models.protocols import Ranker, Triple
@@ -59,7 +60,7 @@ class Toolbox:
 
     def get_candidate_entity(self, mention: str) -> NodeSet:
         """The entities that the words may name."""
-        return NodeSet(frozenset(self._graph.candidates(mention)))
+        return NodeSet(frozenset(chain(*self._graph.senses([mention]).get(mention, []))))
 
     def count(self, entities: NodeSet) -> Scalar:
         """How many there are."""
@@ -122,6 +123,14 @@ class Toolbox:
             raise CallError("top_k takes argmax or argmin, and a count from 1 up.")
         return _picked(entities, relation, _extreme(self._edges(entities.members, relation), order.symbol, count))
 
+    def most_common(self, entities: NodeSet) -> NodeSet:
+        """Of the entities that a hop gave, those that it reached from the most others."""
+        if not entities.hop:
+            raise CallError("most_common takes the result of get_tail_entity or get_head_entity.")
+        counts = {member: len(starts) for member, starts in entities.hop.starts_of.items()}
+        most = max(counts.values(), default=0)
+        return NodeSet(frozenset(member for member, count in counts.items() if count == most), (entities,))
+
     def get_entity_by_value(self, relation: str, test: Operator, value: str | None = None) -> NodeSet:
         """As get_entity_by_constraint, among all the graph's entities."""
         return _picked(None, relation, _passing(self._edges(None, relation), test, value))
@@ -130,6 +139,13 @@ class Toolbox:
         """The members that pass themselves."""
         passing = _passing([(member, member) for member in values.members], test, value)
         return NodeSet(frozenset(member for member, _ in passing), (values,))
+
+    def verify(self, values: NodeSet, test: Operator, value: str) -> Scalar:
+        """Whether some member passes itself."""
+        if not values.members:
+            raise CallError("The set is empty, so there is nothing to verify.")
+        passing = self.filter_values(values, test, value)
+        return Scalar(bool(passing.members), passing if passing.members else values)
 
     def get_relation_between(self, heads: NodeSet, tails: NodeSet) -> NodeSet:
         """The names of the relations that lead from one of the heads to one of the tails."""
@@ -141,6 +157,32 @@ class Toolbox:
             for relation in leaving & self._graph.relations(tails.members, backwards=True)
         }
         return NodeSet(frozenset(relation for relation, found in reasons.items() if found), reasons=reasons)
+
+    def filter_by_qualifier(
+        self, entities: NodeSet, qualifier: str, test: Operator, value: str | None = None
+    ) -> NodeSet:
+        """Of the entities that a hop or a constraint gave, those whose fact has a qualifier that passes."""
+        found = [
+            (member, triple, given) for member, triple, name, given in self._qualified(entities) if name == qualifier
+        ]
+        passing = set(_passing([(member, given) for member, _, given in found], test, value))
+        reasons: dict[str, list[Triple]] = {}
+        for member, triple, given in found:
+            reasons |= {member: [*reasons.get(member, ()), triple]} if (member, given) in passing else {}
+        return NodeSet(frozenset(reasons), (entities,), reasons=reasons)
+
+    def get_qualifier(self, entities: NodeSet, qualifier: str) -> NodeSet:
+        """The qualifier's values on the facts by which a hop or a constraint gave the entities."""
+        reasons: dict[str, list[Triple]] = {}
+        for member, _, name, given in self._qualified(entities):
+            reasons |= {given: [*reasons.get(given, ()), *entities.support([member])]} if name == qualifier else {}
+        return NodeSet(frozenset(reasons), reasons=reasons)
+
+    def _qualified(self, entities: NodeSet) -> list[tuple[str, Triple, str, str]]:
+        facts = [(member, triple) for member in sorted(entities.members) for triple in entities.last_facts(member)]
+        if entities.members and not facts:
+            raise CallError("Qualifiers belong to facts, so give the result of a hop or of a constraint.")
+        return [(member, triple, *pair) for member, triple in facts for pair in self._graph.qualifiers(triple)]
 
     def _hop(self, entities: NodeSet, relation: str, *, backwards: bool) -> NodeSet:
         edges = self._edges(entities.members, relation, backwards=backwards)
@@ -167,16 +209,21 @@ def _passing(edges: list[Edge], test: Operator, value: str | None) -> list[Edge]
     if (test.symbol in COMPARISONS) != (value is not None):
         raise CallError(f"{test.symbol} takes {'a' if value is None else 'no'} value.")
     if value is None:
-        return edges if test.symbol == EXISTS else _extreme(edges, test.symbol, 1)
-    return [edge for edge in edges if passes(edge[1], test.symbol, value)]
+        return sorted(edges) if test.symbol == EXISTS else _extreme(edges, test.symbol, 1)
+    dates = settled({value, *(end for _, end in edges)}) if order_of([value]) else {}
+    return sorted(edge for edge in edges if passes(dates.get(edge[1], edge[1]), test.symbol, dates.get(value, value)))
 
 
 def _extreme(edges: list[Edge], symbol: str, count: int) -> list[Edge]:
     """A node with several values is placed by its best."""
     if not edges:
         return []
-    orders = ordered(value for _, value in edges)
-    ranked = sorted((e for e in edges if e[1] in orders), key=lambda e: orders[e[1]], reverse=symbol == "argmax")
+    dates = settled({value for _, value in edges})
+    orders = ordered(dates.get(value, value) for _, value in edges)
+    orders |= {text: orders[form] for text, form in dates.items() if form in orders}
+    ranked = sorted(
+        (e for e in sorted(edges) if e[1] in orders), key=lambda e: orders[e[1]], reverse=symbol == "argmax"
+    )
     best: dict[str, Edge] = {}
     for edge in ranked:
         best.setdefault(edge[0], edge)

@@ -32,6 +32,7 @@ def import_graph(store: Store, encoder: Callable[[], Encoder], graph: Graph, pro
         ungrounded = _ground_claims(store, graph, names, progress)
         stated = store.facts.count() - before if names else 0
         imported = store.facts.add_imported([*graph.triples, *ungrounded])
+        store.facts.qualify(graph.qualifiers)
         known, edits = Counter(replace(edit, id=0) for edit in store.edits.all()), 0
         for edit in (replace(edit, id=0) for edit in graph.edits):
             known[edit] -= 1
@@ -148,7 +149,7 @@ def _add_facts(store: Store, passage: int, facts: list[Fact], extractor: str | N
 def whole_base(store: Store) -> Graph:
     """Vectors and mentions are left out, since they follow from the text; so are this machine's paths."""
     with store.database.transaction(writing=False):
-        graph = Graph(store.facts.imported(), edits=store.edits.all())
+        graph = Graph(store.facts.imported(), edits=store.edits.all(), qualifiers=store.facts.all_qualifiers())
         for name in store.documents.names():
             document, known = store.documents.get(name), store.documents.named(name)
             passages = store.documents.passages(store.documents.passage_ids(name)).items()

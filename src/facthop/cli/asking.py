@@ -34,13 +34,17 @@ def ask(
     encoder: options.Encoder = None,
     planner: options.Planner = None,
     graph_model: options.GraphModel = None,
+    sparql: options.Sparql = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """Answer a question, citing the words that each hop rests on."""
     options.check_choice("--reasoner", reasoner, REASONERS)
+    if sparql and paths:
+        raise BadParameter("An endpoint's graph cannot be added to. Leave out --from.", param_hint="--sparql")
     asked, failed = _asked(question, questions), False
-    with options.opened(kb, create=bool(paths), **chosen(model, base_url, encoder, planner, graph_model)) as base:
+    models = chosen(model, base_url, encoder, planner, graph_model)
+    with options.opened(kb, create=bool(paths), sparql=sparql, **models) as base:
         if paths:
             report = base.add(paths)
             warn_of(report)

@@ -49,6 +49,7 @@ def evaluate(
     planner: options.Planner = None,
     graph_model: options.GraphModel = None,
     split: options.Split = None,
+    sparql: options.Sparql = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
@@ -70,7 +71,7 @@ def evaluate(
         output=folder,
         kb=kb,
         corpus=corpus or (),
-        models=chosen(model, base_url, encoder, planner, graph_model),
+        models=chosen(model, base_url, encoder, planner, graph_model) | ({"sparql": sparql} if sparql else {}),
         guess=guess,
         extract=not no_extract,
         k=k,

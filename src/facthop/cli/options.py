@@ -27,6 +27,7 @@ Planner = Annotated[str | None, Option("--planner", help="built-in or a trained 
 GraphModel = Annotated[
     str | None, Option("--graph-model", help="built-in, a trained folder, or a released checkpoint's hub id or folder.")
 ]
+Sparql = Annotated[str | None, Option("--sparql", metavar="URL", help="Use this endpoint's graph, in place of --kb.")]
 Split = Annotated[
     str | None,
     Option("--split", metavar="contiguous|metis", help="Under torchrun, split each graph among the processes."),
@@ -35,7 +36,8 @@ Split = Annotated[
 
 @contextmanager
 def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterator[KnowledgeBase]:
-    if not create and not path.exists():
+    path = Path(":memory:") if models.get("sparql") else path
+    if not create and not path.exists() and not models.get("sparql"):
         raise InputError(f"There is no knowledge base at {path}. Make one with `facthop add PATH`, or give --kb.")
     with long_work() as progress, KnowledgeBase(path, **models, progress=progress) as kb:
         yield kb

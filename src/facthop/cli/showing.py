@@ -8,6 +8,7 @@ from facthop.records import Answer, Edit, Fact, Passage, Route, Source, Step
 from facthop.text import locate
 
 _ORIGINS = {"edit": "your edit", "import": "imported"}
+_MOST_STEPS = 20
 
 
 def place_of(cited: Source | Passage) -> str:
@@ -48,8 +49,12 @@ def show_answer(answer: Answer) -> None:
         output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
     else:
         output.out.print(Text("unknown", "bold yellow"))
-    for number, step in enumerate(answer.steps, 1):
+    for number, step in enumerate(answer.steps[:_MOST_STEPS], 1):
         output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
+    if len(answer.steps) > _MOST_STEPS:
+        output.out.print(Text(f"… and {len(answer.steps) - _MOST_STEPS} more, which --json lists.", "dim"))
+    if answer.program:
+        output.out.print(Text("\n" + "\n".join(map(one_line, answer.program)), "dim"))
     if answer.note:
         output.out.print(Text(f"\n{one_line(answer.note)}"))
     if answer.conflicts:

@@ -114,6 +114,44 @@ def graph(
         )
 
 
+@app.command()
+def agent(
+    recipe: RecipeFile = None,
+    data: Data = None,
+    questions: Annotated[list[Path] | None, Option(metavar="FILE", help="About --kb; may be repeated.")] = None,
+    sample: Annotated[int, Option(min=0, metavar="N", help="Make up this many questions from --kb.")] = 0,
+    model: Annotated[str | None, Option(help="A causal language model to tune, in place of the recipe's.")] = None,
+    folder: Output = Path("runs"),
+    steps: Steps = None,
+    learning_rate: LearningRate = None,
+    batch_size: BatchSize = None,
+    seed: Seed = None,
+    debug: Debug = False,
+    sparql: options.Sparql = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Train or fine-tune the agent's planner. Run it again to resume; use the result with --planner DIR."""
+    from facthop.train.agent import recipe as recipes
+
+    if not (recipe or debug or questions or sample):
+        raise typer.BadParameter("Give a recipe, --questions FILE, --sample N or --debug.")
+    is_own = bool(questions or sample)
+    settings = recipes.load_recipe(recipe or recipes.DEBUG) if recipe or not is_own else recipes.AgentRecipe()
+    flags: dict[str, Any] = {"model": model, "learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
+    settings = _overridden(settings, {name: value for name, value in flags.items() if value is not None})
+    with _train_extra():
+        from facthop.train.agent.run import train_agent
+        from facthop.train.agent.sources import Given
+    given = Given(folder, data, kb, sparql, questions or (), sample, steps or (_DEBUG_STEPS if debug else None))
+    with output.long_work() as progress:
+        trained = train_agent(settings, given, progress)
+    if trained:
+        weights, figures = trained
+        said = "".join(f"\n  {name.replace('_', ' ')}: {figure:g}" for name, figure in figures.items())
+        output.result({"task": "agent", "weights": str(weights), **figures}, f"Wrote {weights}.{said}", as_json)
+
+
 def _overridden(settings: Any, changes: dict[str, Any]) -> Any:
     try:
         return replace(settings, **changes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from facthop.edits.correction import Correction
 from facthop.edits.identity import Identity
@@ -94,6 +95,12 @@ class EditLog:
         return next(found, None) or (
             self.against_reading([fact.subject], fact.value) if fact.origin == "text" else None
         )
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The keys of the names that edits use. No edit bears on a stored fact that has none at either end."""
+        values = {key(correction.claim.value) for correction in self.corrections}
+        return {*self._by_name, *values, *self.identity.edited_names}
 
     @property
     def retracts_readings(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facthop.errors import InputError
+from facthop.evaluate import graph_sets
 from facthop.evaluate.questions import Question, parse_questions
 from facthop.formats.decoding import decode
 from facthop.formats.graphs.g_reasoner import questions_file
@@ -49,8 +50,10 @@ def load_dataset(source: str, limit: int | None, seed: int, split: str = "test")
 
 def read_table(path: Path) -> list[Row]:
     suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
+    if suffix == ".txt":
+        return graph_sets.read_lines(path)
     if suffix not in (".parquet", ".tsv", ".csv"):
-        return read_rows(path)
+        return graph_sets.unwrapped(read_rows(path))
     try:
         if suffix == ".parquet":
             from pyarrow import parquet

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from facthop.evaluate.questions import Paragraph
+from facthop.evaluate.questions import AnswerSets, Paragraph
 from facthop.formats.json_lines import Row
 from facthop.text import terms
 
@@ -36,6 +36,25 @@ def _f1(answer: str, gold: str) -> float:
         return 0.0
     shared = (Counter(answer.split()) & Counter(gold.split())).total()
     return 2 * shared / (len(answer.split()) + len(gold.split()))
+
+
+def set_scores(answers: Sequence[str], nodes: Sequence[str], golds: AnswerSets) -> dict[str, float]:
+    """Against the accepted set that suits the prediction best. A member is known by its name or its node.
+
+    KG-Agent's Hits@1 draws one of the answers at random, so on average it is their precision.
+    """
+    ids = nodes if len(nodes) == len(answers) else answers
+    given = [{name, node, re.sub(r" \(Q\d+\)$", "", name)} for name, node in zip(answers, ids, strict=True)]
+    said, scores = {name.casefold() for names in given for name in names}, []
+    for members in golds:
+        wanted = {name.casefold() for names in members for name in names}
+        right = sum(any(name.casefold() in wanted for name in names) for names in given)
+        found = sum(any(name.casefold() in said for name in names) for names in members)
+        precision = right / len(given) if given else float(not members)
+        recalled = found / len(members) if members else float(not given)
+        scores.append((2 * precision * recalled / (precision + recalled or 1), precision))
+    best, precision = max(scores, default=(0.0, 0.0))
+    return {"hits@1": precision, "set_f1": best, "exact_set": float(best == 1)}
 
 
 def top_documents(results: Sequence[Row], k: int) -> list[Row]:

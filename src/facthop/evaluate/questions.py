@@ -7,8 +7,12 @@ from typing import Any
 
 from facthop.errors import InputError
 from facthop.evaluate.editing import Case, is_case, read_case
+from facthop.evaluate.graph_sets import in_own_layout
 from facthop.formats.json_lines import Row
 from facthop.text import storable
+
+AnswerSets = tuple[tuple[tuple[str, ...], ...], ...]
+"""Where the answer is a set: each accepted one, and in it each member's names."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Question:
     case: Case | None = None
     source: str | None = None
     evidence: tuple[str, ...] = ()
+    answer_sets: AnswerSets = ()
     record: Row = field(default_factory=dict, compare=False)
 
     @property
@@ -50,7 +55,7 @@ def parse_questions(rows: list[Row], origin: str) -> list[Question]:
     questions: dict[str, Question] = {}
     for number, row in enumerate(rows, 1):
         try:
-            case, wordings = read_case(row, number) if is_case(row) else (None, [row])
+            case, wordings = read_case(row, number) if is_case(row) else (None, [in_own_layout(row)])
             found = [replace(_question(wording, number), case=case) for wording in wordings]
         except (LookupError, TypeError, ValueError, AttributeError, SyntaxError) as error:
             raise InputError(
@@ -80,7 +85,8 @@ def _question(row: Row, number: int) -> Question:
         statements = row["evidence"].split("; ") if isinstance(row["evidence"], str) else _listed(row["evidence"])
         source = storable(row["source"]) if row.get("source") else None
         question = replace(question, source=source, evidence=tuple(map(str, statements)))
-    return replace(question, record=row)
+    sets = tuple(tuple(tuple(map(str, names)) for names in members) for members in row.get("answer_sets", ()))
+    return replace(question, answer_sets=sets, record=row)
 
 
 def _answers(row: Row) -> tuple[str, ...]:

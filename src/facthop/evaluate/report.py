@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from facthop.evaluate.metrics import evidence_recall, exact_match, f1, filtered_ranks, interval, recall
+from facthop.evaluate.metrics import evidence_recall, exact_match, f1, filtered_ranks, interval, recall, set_scores
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 
@@ -47,9 +47,15 @@ def _of_search(question: Question, row: Row, depths: list[int], is_search: bool)
 def _of_answer(question: Question, row: Row) -> dict[str, float]:
     answer = None if row.get("answer") is None else str(row["answer"])
     abstained = 100.0 * (answer is None and "error" not in row)
+    if question.answer_sets:
+        given = [str(name) for name in row.get("answers") or ([] if answer is None else [answer])]
+        by_set = set_scores(given, [str(node) for node in row.get("nodes", ())], question.answer_sets)
+        return {name: 100 * score * ("error" not in row) for name, score in by_set.items()} | {"unknown": abstained}
     if not question.answers:
         return {} if question.is_for_search else {"unknown_when_unanswerable": abstained}
     scores = {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
+    if row.get("topics") and row.get("reasoner") == "agent" and not question.supporting:
+        scores["em_when_linked"] = scores["em"]
     if question.case:
         before = row.get("answer_before")
         scores["em_before"] = 100 * exact_match(None if before is None else str(before), question.case.answers_before)
@@ -70,7 +76,7 @@ def _means(scores: list[dict[str, float]], seed: int) -> Row:
     columns = {name: [score[name] for score in scores if name in score] for name in names}
     return {
         "questions": len(scores),
-        "answerable": len(columns.get("em", ())),
+        "answerable": len(columns.get("em", ())) + len(columns.get("exact_set", ())),
         **{name: round(sum(column) / len(column), 3) for name, column in columns.items()},
         "intervals": {name: [round(end, 3) for end in interval(column, seed)] for name, column in columns.items()},
     }

@@ -63,7 +63,7 @@ def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
 def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[Row]:
     """One report for each system. Files are named after their inputs, so only like runs resume or merge."""
     pool = Pool.of(data, settings.corpus)
-    if not pool and _needs_base(settings) and not settings.kb.is_file():
+    if not pool and _needs_base(settings) and not settings.kb.is_file() and not settings.models.get("sparql"):
         raise InputError(f"{data.name} has no passages. Give its documents with --corpus, or a base with --kb.")
     if not pool and settings.hide_titles:
         raise InputError("--hide-titles would change your own base. Give the documents with --corpus.")

@@ -70,7 +70,7 @@ class Systems:
         answer = self.kb.ask(question.text, reasoner=reasoner, guess=self.guess, only=_only(question))
         sources = [step.source for step in answer.steps if step.source]
         cited = [{"document": s.document, "start": s.start, "end": s.end, "text": s.quote} for s in sources]
-        found = self._search(question, None, self.k)
+        found = [] if question.answer_sets else self._search(question, None, self.k)
         return {
             **answer.to_dict(),
             "results": found if question.source else top_documents(cited + found, self.k),

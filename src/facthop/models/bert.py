@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from facthop.models import runtime
+from facthop.models.pointer import Words, token_ids
 from facthop.models.protocols import Reading, Vectors
 
 Result = TypeVar("Result")
@@ -63,6 +64,15 @@ class BertEncoder(_Bert):
             return vector / float(np.linalg.norm(vector))
 
         return np.array(self._map([self._tokenizer.encode(text) for text in texts], pool), dtype=np.float32)
+
+
+class BertWords(_Bert):
+    def states(self, words: Words) -> Vectors:
+        """A vector for the start, for each word in its context, and for the end."""
+        ids, firsts = token_ids(self._tokenizer, words)
+        output = self._model.forward_batch([ids], token_type_ids=[[0] * len(ids)])
+        states: Vectors = np.array(output.last_hidden_state)[0, firsts]
+        return states
 
 
 class BertRanker(_Bert):

@@ -27,7 +27,17 @@ _CONCLUDE = """Answer the question from the passages alone. First copy, letter f
 that each step of the reasoning rests on. Then answer as briefly as the question allows: a name, a value, yes or no, \
 the chosen options, or prose where it asks for a summary or a piece of writing. If the passages do not give the \
 answer, it is null."""
+_CALL = """Answer the question by a program over a knowledge graph. Given the memory, write the program's next call, \
+as `v0 = tool(arguments)`. Names, relations and values go in double quotation marks; variables, lists such as \
+[v0, v1] and the tests = != > >= < <= argmax argmin exists do not. Use get_tail_entity for a relation listed under \
+"out", and get_head_entity for one under "in". Finish with `end(v1)`. If no call can help, write `unknown`."""
 
+_CALL_EXAMPLES = [
+    (
+        {"memory": 'Question: "Who owns Vale Dairy?"\nKG information:\n"Vale Dairy": out: ["owner"] in: []\nProgram:'},
+        {"call": 'v0 = get_tail_entity("Vale Dairy", "owner")'},
+    )
+]
 _PLAN_EXAMPLES = [
     ({"question": "Who chairs the parish council?"}, {"plan": "chair: Who chairs [the parish council]?"}),
     (
@@ -67,6 +77,7 @@ _CONCLUDE_EXAMPLES = [
 ]
 # A chat model gives no probability, so a span that it names counts as a confident reading.
 _LOG_ODDS = 5.0
+_LOG_CHANCE = -0.02
 
 
 def _object(**properties: Any) -> dict[str, Any]:
@@ -97,6 +108,11 @@ class ChatModel:
         reply = self._ask(_PLAN, _PLAN_EXAMPLES, {"question": question}, _object(plan=_STRING), 256)
         written = [found["plan"] for found in _objects(reply.text) if isinstance(found.get("plan"), str)]
         return [plan for text in written[:1] or [reply.text] if (plan := parse_plan(storable(text)))]
+
+    def write_call(self, prompt: str) -> list[tuple[str, float]]:
+        reply = self._ask(_CALL, _CALL_EXAMPLES, {"memory": prompt}, _object(call=_STRING), 128)
+        written = [found["call"] for found in _objects(reply.text) if isinstance(found.get("call"), str)]
+        return [(storable(next(iter(written), reply.text)), _LOG_CHANCE)]
 
     def extract(self, batches: Sequence[Sequence[tuple[str, str]]]) -> list[list[Triple] | ReplyError]:
         results: list[list[Triple] | ReplyError] = []

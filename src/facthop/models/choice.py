@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub
 from facthop.models.cache import prepare
-from facthop.models.protocols import Encoder, Extractor, Generator, Planner, Ranker, Reader, Thinker
+from facthop.models.protocols import CallWriter, Encoder, Extractor, Generator, Planner, Ranker, Reader, Thinker
 
 if TYPE_CHECKING:
     from facthop.models.chat import ChatModel
+    from facthop.models.pointer import Pointer
     from facthop.models.relations import RelationMatcher
 
 BUILT_IN = "built-in"
 SHIPPED = Path(__file__).parent / "weights"
 GRAPH_FILE = "graph.safetensors"
+AGENT_FILE, AGENT_FOLDER = "agent.safetensors", "agent-model"
 
+_PLANNERS = ("planner.safetensors", AGENT_FILE, AGENT_FOLDER)
 _PARTS = ("*.json", "*.safetensors", "*.txt")
 
 
@@ -51,8 +54,8 @@ class Models:
                 f"{model} is not a folder written by `facthop train`. For a chat model, serve it with "
                 "Ollama, llama.cpp or vLLM and add --base-url."
             )
-        if planner and planner != BUILT_IN and not Path(planner, "planner.safetensors").is_file():
-            raise InputError(f"{planner} holds no planner.safetensors. Give such a folder, or {BUILT_IN}.")
+        if planner and planner != BUILT_IN and not any(Path(planner, name).exists() for name in _PLANNERS):
+            raise InputError(f"{planner} holds no {' or '.join(_PLANNERS)}. Give such a folder, or {BUILT_IN}.")
 
     @staticmethod
     def _trained_files(folder: str) -> list[Path]:
@@ -60,19 +63,26 @@ class Models:
 
     def weights(self, name: str) -> Path:
         """The user's own file of this name if they trained one, or else the shipped one."""
-        folder = (self._planner if name.startswith("planner") else None) or (None if self._base_url else self._model)
+        folder = (self._planner if name in _PLANNERS else None) or (None if self._base_url else self._model)
         own = Path(folder or "", name)
         return own if folder not in (None, BUILT_IN) and own.is_file() else SHIPPED / name
 
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
-        return [hub.sha256(self.weights(shipped.name)) for shipped in _shipped()]
+        causal = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []
+        return [hub.sha256(path) for path in [*(self.weights(shipped.name) for shipped in _shipped()), *causal]]
+
+    @property
+    def _agent_folder(self) -> Path | None:
+        folder = Path(self._planner or "", AGENT_FOLDER)
+        return folder if self._planner not in (None, BUILT_IN) and folder.is_dir() else None
 
     def download(self, encoder: str | None = None) -> None:
         """Fetch and convert every local model, so that later runs need no network."""
         for name in {hub.ENCODER.name, encoder or hub.ENCODER.name}:
             self.encoder(name)
         prepare(hub.RANKER)
+        prepare(hub.ENCODER, self.weights(AGENT_FILE))
         prepare(hub.READER, self.weights("reader.safetensors"))
         for name in ("planner.safetensors", "extractor.safetensors"):
             prepare(hub.T5, self.weights(name))
@@ -141,6 +151,20 @@ class Models:
         from facthop.models.t5 import T5Planner
 
         return (not self._planner and self._chat) or T5Planner(prepare(hub.T5, self.weights("planner.safetensors")))
+
+    @cached_property
+    def pointer(self) -> "Pointer":
+        """The `agent` reasoner's own planner. It also finds the names in a question for a `call_writer`."""
+        from facthop.models.pointer import Pointer
+
+        return Pointer(self.weights(AGENT_FILE))
+
+    @cached_property
+    def call_writer(self) -> CallWriter | None:
+        """A language model that plans for the `agent` reasoner, if one was chosen."""
+        from facthop.models.causal import CausalWriter
+
+        return CausalWriter(self._agent_folder) if self._agent_folder else None if self._planner else self._chat
 
     @cached_property
     def extractor(self) -> Extractor:

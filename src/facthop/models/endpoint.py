@@ -158,16 +158,17 @@ def is_local(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def checked_host(base_url: str) -> str:
+def checked_host(base_url: str, flag: str = "--base-url", example: str = "http://localhost:11434/v1") -> str:
     try:
         parts = urlsplit(base_url)
         is_valid = parts.scheme in ("http", "https") and parts.port != 0 and base_url.isprintable()
     except ValueError:
         is_valid = False
     if not is_valid or not parts.hostname:
-        raise InputError("--base-url must look like http://localhost:11434/v1.")
+        raise InputError(f"{flag} must look like {example}.")
     if parts.username or parts.password or parts.query:
-        raise InputError("--base-url must not hold a password or a query. Put the key in FACTHOP_API_KEY.")
+        remedy = "Put the key in FACTHOP_API_KEY." if flag == "--base-url" else "Give the bare address."
+        raise InputError(f"{flag} must not hold a password or a query. {remedy}")
     return parts.hostname
 
 

@@ -47,6 +47,11 @@ class Planner(Protocol):
         """Well-formed plans, best first."""
 
 
+class CallWriter(Protocol):
+    def write_call(self, prompt: str) -> list[tuple[str, float]]:
+        """Candidates for the next call of a program, each with its log-probability."""
+
+
 class Extractor(Protocol):
     @property
     def name(self) -> str:

@@ -97,6 +97,12 @@ class Documents:
             for number, name, start, end, text, title, heading, page, cells in rows
         }
 
+    def rows(self) -> list[Passage]:
+        """Every table row, in order."""
+        sql = """SELECT p.id FROM passages p JOIN documents d ON d.id = p.document
+            WHERE p.cells IS NOT NULL AND in_scope(d.name) ORDER BY d.name, p.start"""
+        return list(self.passages([row[0] for row in self._db.execute(sql)]).values())
+
     def passage_ids(self, name: str) -> list[int]:
         sql = "SELECT p.id FROM passages p JOIN documents d ON d.id = p.document WHERE d.name = ? ORDER BY p.start"
         return [row[0] for row in self._db.execute(sql, name)]

@@ -53,6 +53,17 @@ class Entities:
             )
         )
 
+    def known_among(self, keys: Iterable[str]) -> set[str]:
+        """`is_known` for many keys at once."""
+        rows = self._db.execute(
+            """SELECT k.value FROM json_each(?) k WHERE EXISTS (SELECT 1 FROM facts WHERE subject_key = k.value)
+            OR EXISTS (SELECT 1 FROM facts WHERE value_key = k.value)
+            OR EXISTS (SELECT 1 FROM aliases WHERE alias = k.value)
+            OR EXISTS (SELECT 1 FROM mentions WHERE entity = k.value)""",
+            json.dumps(list(keys)),
+        )
+        return {row[0] for row in rows}
+
     def all_names(self) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT name FROM mentions UNION SELECT subject FROM facts")]
 

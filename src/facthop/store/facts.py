@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -42,8 +42,42 @@ class Facts:
         """Returns how many were new."""
         return self._insert([(*triple, "import", "asserted") for triple in triples])
 
+    def qualify(self, qualifiers: Mapping[tuple[str, str, str], Iterable[tuple[str, str]]]) -> None:
+        """Add to the qualifiers of imported facts. The column maps each name to a list of values."""
+        for triple, new in qualifiers.items():
+            pairs = sorted({*self.qualifiers(triple), *new})
+            listed = {name: [value for _, value in group] for name, group in groupby(pairs, key=lambda pair: pair[0])}
+            self._db.execute("UPDATE facts SET qualifiers = ? WHERE id = ?", json.dumps(listed), _imported_id(triple))
+
+    def qualifiers(self, triple: tuple[str, str, str]) -> list[tuple[str, str]]:
+        return _pairs(self._db.value("SELECT qualifiers FROM facts WHERE id = ?", _imported_id(triple)))
+
+    def all_qualifiers(self) -> dict[tuple[str, str, str], list[tuple[str, str]]]:
+        rows = self._db.execute("SELECT subject, relation, value, qualifiers FROM facts WHERE qualifiers IS NOT NULL")
+        return {row[:3]: _pairs(row[3]) for row in rows}
+
+    def relations(self) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT DISTINCT relation FROM facts")]
+
+    def imported_types(self, relation: str, most: int, each: int) -> dict[str, list[str]]:
+        """The commonest values of the relation, each with some of its subjects."""
+        rows = self._db.execute(
+            """SELECT value, json_group_array(subject) FROM facts WHERE relation = ? AND origin = 'import'
+            GROUP BY value ORDER BY count(*) DESC, value LIMIT ?""",
+            *(relation, most),
+        )
+        return {kind: sorted(json.loads(subjects))[:each] for kind, subjects in rows}
+
+    def stating(self, triple: tuple[str, str, str]) -> Fact | None:
+        """A fact that holds now and is spelt just so."""
+        where = "f.subject_key = ? AND f.subject = ? AND f.relation = ? AND f.value = ? AND f.state = 'asserted'"
+        return next(iter(_grouped(self._db.execute(f"{_SELECT} AND {where} {_ORDER}", key(triple[0]), *triple))), None)
+
     def imported(self) -> list[tuple[str, str, str]]:
         return self._db.execute("SELECT subject, relation, value FROM facts WHERE origin = 'import'")
+
+    def any(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM facts LIMIT 1"))
 
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM facts"))
@@ -65,11 +99,11 @@ class Facts:
     def about(self, entities: Iterable[str]) -> list[Fact]:
         return _grouped(self._db.execute(f"{_SELECT} AND f.subject_key {_ANY} {_ORDER}", json.dumps(list(entities))))
 
-    def touching(self, entities: Iterable[str]) -> list[tuple[int | None, Fact]]:
-        """Facts from and to the entities, once for each passage that states them."""
+    def touching(self, entities: Iterable[str], most: int = _MOST_TOUCHING) -> list[tuple[int | None, Fact]]:
+        """Facts from and to the entities, once for each passage that states them. With -1, `most` is no limit."""
         wanted = json.dumps(list(entities))
         queries = (f"{_SELECT} AND f.{end} {_ANY} {_ORDER} LIMIT ?" for end in ("subject_key", "value_key"))
-        rows = dict.fromkeys(row for query in queries for row in self._db.execute(query, wanted, _MOST_TOUCHING))
+        rows = dict.fromkeys(row for query in queries for row in self._db.execute(query, wanted, most))
         return [(row[-1], _grouped([row])[0]) for row in rows]
 
     def hop(self, keys: Iterable[str], relation: str | None, *, backwards: bool) -> list[Any]:
@@ -101,6 +135,10 @@ class Facts:
         sql = "SELECT DISTINCT subject FROM facts WHERE subject_key > ?1 || ' ' AND subject_key < ?1 || '!' LIMIT 50"
         return sorted(row[0] for row in self._db.execute(sql, key(name)))
 
+    def names_with_brackets(self) -> list[str]:
+        sql = "SELECT {0} FROM facts WHERE origin != 'text' AND {0} LIKE '% (%)'"
+        return sorted(row[0] for row in self._db.execute(f"{sql.format('subject')} UNION {sql.format('value')}"))
+
     def has_relation(self, relation: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM facts WHERE relation = ? LIMIT 1", relation))
 
@@ -114,6 +152,14 @@ class Facts:
         )
         counts = Counter(row[:2] for row in rows)
         return sum(count > 1 for count in counts.values()) >= max(_MANY_VALUED_SHARE * len(counts), 1)
+
+
+def _imported_id(triple: tuple[str, str, str]) -> str:
+    return fact_id(*triple, "import", "asserted")
+
+
+def _pairs(column: str | None) -> list[tuple[str, str]]:
+    return [(name, value) for name, values in json.loads(column or "{}").items() for value in values]
 
 
 def _grouped(rows: list[Any]) -> list[Fact]:

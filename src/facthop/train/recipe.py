@@ -39,8 +39,8 @@ def debug_recipe() -> Recipe:
 def load_recipe(path: Path) -> Recipe:
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8"))
-        if settings.get("task") == "graph":
-            raise ValueError("`facthop train graph` runs it")
+        if settings.get("task") in ("agent", "graph"):
+            raise ValueError(f"`facthop train {settings['task']}` runs it")
         recipe = Recipe(**{**settings, "examples": path.parent / settings.get("examples", "data")})
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot use the recipe {path}: {error}. See recipes/ for examples.") from error

@@ -8,7 +8,18 @@ from pathlib import Path
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
-from facthop.formats.graphs import g_reasoner, graphml, graphrag, hipporag, kbevo, lightrag, lossless, rdf, separated
+from facthop.formats.graphs import (
+    g_reasoner,
+    graphml,
+    graphrag,
+    hipporag,
+    kbevo,
+    kqa_pro,
+    lightrag,
+    lossless,
+    rdf,
+    separated,
+)
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.nodes import NodeGraph
 from facthop.formats.json_lines import read_bytes
@@ -29,7 +40,7 @@ _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
 }
 FORMATS = (*_CODECS, "g-reasoner", "four-layer")
 _TOOLS = {"hipporag": hipporag, "lightrag": lightrag, "graphrag": graphrag}
-IMPORT_ONLY = tuple(_TOOLS)
+IMPORT_ONLY = (*_TOOLS, "kqa-pro")
 
 _ENDINGS = {
     **{".tsv": "tsv", ".csv": "csv", ".psv": "pipe", ".txt": "pipe", ".jsonl": "jsonl", ".ndjson": "jsonl"},
@@ -38,6 +49,7 @@ _ENDINGS = {
 _OPENINGS = {
     "graphml": r"<\?xml|<graphml",
     "turtle": r"(?:#.*\n\s*)*(?:@prefix|@base|PREFIX |<\w+:[^\s>]*>\s|_:\w+\s+<)",
+    "kqa-pro": kqa_pro.OPENING,
     "kbevo": r'\{\s*"(?:metadata|triplets|entities)"\s*:',
     "jsonl": r'\{\s*"|\[\s*["{\[]',
 }
@@ -73,6 +85,8 @@ def _read(path: Path, format: str | None) -> Graph:
         raise InputError(hipporag.NO_PICKLES)
     text = decode_exactly(read_bytes(path))
     format = format or _detect(path, text)
+    if format == "kqa-pro":
+        return kqa_pro.read(text)
     if format == "hipporag":
         return hipporag.read_text(text)
     return lightrag.read(path) if format == "lightrag" else _CODECS[format][0](text)

@@ -38,7 +38,8 @@ def _rows(graph: Graph) -> Iterator[Row]:
         about = {"document": stored.document.name, "title": stored.document.title, "digest": stored.digest}
         yield {"type": "document", **about, "text": stored.document.text, "passages": passages}
     for fact in sorted(facts.values(), key=lambda fact: (fact.subject, fact.relation, fact.value, fact.id)):
-        yield {"type": "fact", **fact.to_dict()}
+        qualifiers = graph.qualifiers.get((fact.subject, fact.relation, fact.value)) if not fact.sources else None
+        yield {"type": "fact", **fact.to_dict(), **({"qualifiers": qualifiers} if qualifiers else {})}
     for number, edit in enumerate(graph.edits, 1):
         yield {"type": "edit", **asdict(edit), "id": number}
 
@@ -82,7 +83,9 @@ def _read_own(row: Row, graph: Graph, places: _Places) -> None:
         _require(starts == sorted(set(starts)), "its passages are out of order")
         graph.documents.append(StoredDocument(document, _text(row["digest"]), places[document.name]))
     elif row["type"] == "fact" and not row.get("sources"):
-        graph.triples.append(triple_of(row, "a fact"))
+        graph.triples.append(triple := triple_of(row, "a fact"))
+        for name, value in row.get("qualifiers", ()):
+            graph.qualifiers.setdefault(triple, []).append((_text(name), _text(value)))
     elif row["type"] == "fact":
         _attach(row, places)
     elif row["type"] == "edit":

@@ -44,13 +44,14 @@ class Claim:
 
 @dataclass
 class Graph:
-    """`triples` are facts with no source. Only some formats hold documents, edits, or the claims of a `tool`."""
+    """`triples` are facts with no source. Only some formats hold documents, edits, qualifiers, or a `tool`'s claims."""
 
     triples: list[Triple] = field(default_factory=list)
     documents: list[StoredDocument] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     tool: str = ""
+    qualifiers: dict[Triple, list[tuple[str, str]]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, facts: Iterable[Fact]) -> "Graph":

@@ -1,0 +1,170 @@
+"""The built-in planner of the `agent` reasoner. It reads the question once, and then points at one move after another.
+
+A move is known by the meaning of its relation's name, never by an id, so it works on a graph that it has not seen.
+The equations are written once, for NumPy and for torch.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from facthop.errors import ModelError
+from facthop.models.protocols import Vectors
+
+Array = Any
+Words = tuple[str | None, ...]
+
+WIDTH, ENCODER_WIDTH = 128, 384
+WORD_SIGNS, MOVE_SIGNS = 6, 12
+
+_OWN_SIGNS = 4  # from the tuned encoder, and from where earlier moves looked
+_HIDDEN = 256
+_MOST_REMEMBERED = 2048
+
+
+def shapes(acts: int, name_signs: int) -> dict[str, tuple[int, int]]:
+    """Inputs and outputs of each linear layer."""
+    signs = WORD_SIGNS + _OWN_SIGNS
+    return {
+        **dict.fromkeys(("memory", "keys", "start"), (ENCODER_WIDTH, WIDTH)),
+        "name": (ENCODER_WIDTH, _HIDDEN),
+        "meaning": (_HIDDEN, 2 * WIDTH),
+        "move": (2 * acts + MOVE_SIGNS + WIDTH, WIDTH),
+        "query": (2 * WIDTH, WIDTH + 2 * signs),
+        "hidden": (4 * WIDTH + signs + MOVE_SIGNS, _HIDDEN),
+        "score": (_HIDDEN, 1),
+        "next": (3 * WIDTH, 2 * WIDTH),
+        "span": (4 * ENCODER_WIDTH, WIDTH // 2),
+        "is_name": (WIDTH // 2 + name_signs, WIDTH // 2),
+        "name_score": (WIDTH // 2 + name_signs, 1),
+    }
+
+
+class Question(NamedTuple):
+    """By question and word. `likeness` is also by name, and `meanings` by name and direction alone."""
+
+    memory: Array
+    keys: Array
+    padding: Array
+    likeness: Array
+    meanings: Array
+    nearness: Array
+
+
+class Focus(NamedTuple):
+    """By question: the state, where the last move looked, and where all so far did."""
+
+    state: Array
+    last: Array
+    covered: Array
+
+
+class Offer(NamedTuple):
+    """By move: its question, its name's row, its direction, its act, the words that it uses, and signs of fit."""
+
+    owner: Array
+    name: Array
+    backwards: Array
+    act: Array
+    mention: Array
+    word_signs: Array
+    signs: Array
+
+
+@dataclass(frozen=True)
+class Equations:
+    """`xp` is the module numpy or torch."""
+
+    weights: Mapping[str, Array]
+    xp: Any
+
+    def _linear(self, name: str, *inputs: Array) -> Array:
+        joined = self.xp.concatenate(inputs, -1) if len(inputs) > 1 else inputs[0]
+        return joined @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+
+    def name_odds(self, states: Array, owner: Array, first: Array, last: Array, signs: Array) -> Array:
+        """That each span is meant as a name. Places count from the start token, and `last` is just past the span."""
+        around = (states[owner, place] for place in (first - 1, first, last - 1, last))
+        hidden = self._linear("is_name", self.xp.tanh(self._linear("span", *around)), signs).clip(0)
+        return self._linear("name_score", hidden, signs)[:, 0]
+
+    def read(self, states: Array, padding: Array, names: Array) -> tuple[Question, Focus]:
+        xp, places = self.xp, self.xp.ones_like(padding[0]).cumsum(0)
+        meanings = self._linear("meaning", self._linear("name", 10 * names).clip(0)).reshape(-1, 2, WIDTH)
+        question = Question(
+            xp.tanh(self._linear("memory", states)),
+            self._linear("keys", states) / WIDTH**0.5,
+            padding,
+            states @ names.T / 2,
+            meanings,
+            xp.exp(-abs(places[:, None] - places[None]) / 3),
+        )
+        return question, Focus(xp.tanh(self._linear("start", states[:, 0])), 0 * padding, 0 * padding)
+
+    def weigh(self, question: Question, focus: Focus, offer: Offer) -> tuple[Array, Focus]:
+        """Each move looks for the words that call for it. Returns its score, and the focus if it is made."""
+        xp, owner = self.xp, offer.owner
+        memory, state, covered = question.memory[owner], focus.state[owner], focus.covered[owner]
+        mention = (offer.mention[:, None] @ memory)[:, 0]
+        move = self._linear("move", offer.act, offer.signs, mention) + question.meanings[offer.name, offer.backwards]
+        move = xp.tanh(move)
+        places = [(focus.last @ question.nearness)[owner], focus.last.cumsum(-1)[owner], covered.clip(0, 1)]
+        own = xp.stack([question.likeness[owner, :, offer.name], *places], -1)
+        signs = xp.concatenate([offer.word_signs, own], -1)
+        query, count = self._linear("query", state, move), signs.shape[-1]
+        fit = question.keys[owner] @ query[:, :WIDTH, None] + signs @ query[:, WIDTH : WIDTH + count, None]
+        fit = fit[..., 0] + question.padding[owner]
+        attention = xp.exp(fit - xp.amax(fit, -1)[:, None])
+        attention = attention / attention.sum(-1)[:, None]
+        read, seen = (attention[:, None] @ memory)[:, 0], (attention[:, None] @ signs)[:, 0]
+        hidden = self._linear("hidden", state, move, read, read * move, seen, offer.signs).clip(0)
+        scores = self._linear("score", hidden)[:, 0] + (seen * query[:, WIDTH + count :]).sum(-1)
+        return scores, Focus(xp.concatenate([state, move, read], -1), attention, covered + attention)
+
+    def chosen(self, after: Focus, places: Array) -> Focus:
+        """The focus after the moves at these places."""
+        both = self.xp.tanh(self._linear("next", after.state[places]))
+        kept = (1 + both[:, :WIDTH]) / 2
+        state = kept * after.state[places][:, :WIDTH] + (1 - kept) * both[:, WIDTH:]
+        return Focus(state, after.last[places], after.covered[places])
+
+
+def token_ids(tokenizer: Any, words: Words) -> tuple[list[int], list[int]]:
+    """The ids, and the place of the start token, of each word's first token and of the end token."""
+    ids, firsts = [tokenizer.token_to_id("[CLS]")], [0]
+    for word in words:
+        firsts.append(len(ids))
+        pieces = tokenizer.encode(word, add_special_tokens=False).ids[:4] if word else []
+        ids += pieces or [tokenizer.token_to_id("[UNK]" if word else "[MASK]")]
+    return [*ids, tokenizer.token_to_id("[SEP]")], [*firsts, len(ids)]
+
+
+def load_weights(path: Path) -> tuple[dict[str, Vectors], float]:
+    """The adapter's and the pointer's tensors, and the confidence below which the answer is unknown."""
+    try:
+        with safe_open(path, "np") as saved:
+            names: Sequence[str] = saved.keys()
+            weights = {name: saved.get_tensor(name).astype(np.float32) for name in names}
+            if "score.weight" not in weights:
+                raise ValueError("it holds no planner")
+            return weights, float(saved.metadata()["threshold"])
+    except (OSError, LookupError, TypeError, ValueError, SafetensorError) as error:
+        raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train agent`.") from error
+
+
+class Pointer:
+    """In NumPy, on the encoder with this planner's adapter."""
+
+    def __init__(self, weights: Path) -> None:
+        from facthop.models import hub
+        from facthop.models.bert import BertWords
+        from facthop.models.cache import prepare
+
+        tensors, self.threshold = load_weights(weights)
+        self.equations = Equations(tensors, np)
+        self.states = lru_cache(_MOST_REMEMBERED)(BertWords(prepare(hub.ENCODER, weights)).states)

@@ -1,0 +1,1 @@
+"""Training for the planners of the `agent` reasoner."""

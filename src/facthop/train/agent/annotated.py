@@ -1,0 +1,59 @@
+"""Instruction pairs from data sets whose questions come with a query: WebQSP, CWQ, GrailQA and KQA Pro."""
+
+from facthop.agent.calls import CallError, Program
+from facthop.agent.executor import TOOLS
+from facthop.agent.forms import read_form
+from facthop.agent.graphs import Graph
+from facthop.agent.kopl import from_kopl
+from facthop.agent.memory import Memory
+from facthop.agent.mentions import Wording
+from facthop.agent.patterns import UnsupportedError
+from facthop.agent.pointing import Describer, Lexicon
+from facthop.agent.remote import FREEBASE
+from facthop.agent.sparql import read_sparql
+from facthop.agent.synthesis import from_query
+from facthop.evaluate.metrics import set_scores
+from facthop.evaluate.questions import Question
+from facthop.formats.json_lines import Row
+from facthop.train.agent.lessons import executor_for
+
+Pair = tuple[str, str]
+"""A memory, and the call that should follow it."""
+
+
+def program_of(row: Row) -> Program:
+    if "program" in row:
+        return from_kopl(row["program"])
+    if "s_expression" in row:
+        return from_query(read_form(row["s_expression"]))
+    return from_query(read_sparql(str(row.get("sparql")), FREEBASE.entities))
+
+
+def pairs_of(question: Question, graph: Graph, lexicon: Lexicon) -> list[Pair]:
+    """Nothing if the query does not compile, or its program does not give the question's answers on this graph."""
+    executor = executor_for(graph, question.text)
+    try:
+        program = program_of(question.record)
+        nodes = executor.run(program).answers
+        if not nodes or not set_scores(list(map(graph.label, nodes)), nodes, question.answer_sets)["exact_set"]:
+            return []
+        shortlist = Describer(Wording(question.text, graph), graph, lexicon).shortlist
+        needed = {argument for call in program for argument in call.arguments if isinstance(argument, str)}
+        # A shortlist that lacked the right relation would teach the model to write one that it was not shown.
+        memory = Memory(
+            graph, question.text, _topics(program), lambda names: sorted({*shortlist(names), *(names & needed)})
+        )
+        return memory.pairs(executor, program)
+    except (UnsupportedError, CallError):
+        return []
+
+
+def _topics(program: Program) -> list[str]:
+    """The names that stand where a set does."""
+    given = (
+        argument if isinstance(argument, tuple) else (argument,)
+        for call in program
+        for parameter, argument in zip(TOOLS[call.tool], call.arguments, strict=False)
+        if parameter.name in ("entities", "others", "sets", "heads", "tails")
+    )
+    return list(dict.fromkeys(name for names in given for name in names if isinstance(name, str)))

@@ -1,0 +1,123 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from agent_helpers import KQA_PRO, kopl
+
+from facthop import KnowledgeBase
+from facthop.agent.pointing import Lexicon
+from facthop.models import hub
+from facthop.models.choice import AGENT_FILE, SHIPPED, Models
+from facthop.train.agent.domains import read_domains
+from facthop.train.agent.invented import invented
+from facthop.train.agent.recipe import load_recipe
+
+torch = pytest.importorskip("torch")
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+
+
+def test_every_recipe_loads():
+    recipes = {path.stem: load_recipe(path) for path in [*RECIPES.glob("agent*.toml"), *RECIPES.glob("agent*/*.toml")]}
+    assert (recipes["size-2k"].questions, recipes["size-2k"].model) == (2000, recipes["agent-lm-7b"].model)
+    assert recipes["mix-1-20-5"].mix["cwq"] == 20
+
+
+def test_a_batch_in_torch_scores_as_one_question_at_a_time_does_in_numpy():
+    from facthop.train.agent.pointer import TorchPointer
+
+    models, domains = Models(), read_domains(RECIPES / "data" / "domains")
+    lexicon = Lexicon(models.encoder(hub.ENCODER.name))
+    lessons, model = list(invented(domains, domains, lexicon, random.Random(3))), TorchPointer(16, lexicon)
+    model.load(SHIPPED / AGENT_FILE)
+    equations, loss = models.pointer.equations, 0.0
+    with torch.no_grad():
+        for lesson in lessons:
+            states, focus = model.states([lesson.end.reading.words]).numpy(), None
+            in_int8 = models.pointer.states(lesson.end.reading.words)
+            assert np.corrcoef(states.ravel(), in_int8.ravel())[0, 1] > 0.98
+            for state, moves, right in lesson.steps:
+                names, offer = lesson.describer.offer(state, moves)
+                read, start = equations.read(states, np.zeros(states.shape[:2], np.float32), lexicon.vectors(names))
+                scores, after = equations.weigh(read, focus or start, offer)
+                loss, focus = loss + np.logaddexp.reduce(scores) - scores[right], equations.chosen(after, [right])
+        together = model.move_loss(lessons, model.states([lesson.end.reading.words for lesson in lessons]))
+    assert float(together) == pytest.approx(loss, abs=1e-3, rel=1e-3) and loss > 0.01
+
+
+def test_the_planner_learns_a_graph_of_coded_relations_from_one_question_each(kb, write, facthop):
+    parts = [f"Part {letter}" for letter in "ABCDEFGH"]
+    triples = [f"{part}|{code}|{code} of {n}\n" for n, part in enumerate(parts) for code in ("zq1", "zq2", "zq3")]
+    kb.import_graph(write("graph.txt", "".join(triples)))
+    wordings = {"zq1": "who makes {}?", "zq2": "where is {} stored?", "zq3": "what does {} cost?"}
+    rows = [{"question": text.format("Part A"), "answer_set": [f"{code} of 0"]} for code, text in wordings.items()]
+    flags = "--questions", write("mine.jsonl", rows), "--steps", 30, "--batch-size", 8, "--output", "mine", "--json"
+    assert facthop("train", "agent", *flags).rows[0]["questions_with_program"] == 3
+    with KnowledgeBase(planner="mine") as tuned:
+        found = {code: tuned.ask(text.format("Part G"), reasoner="agent").answer for code, text in wordings.items()}
+    assert found == {code: f"{code} of 6" for code in wordings}
+    assert facthop("train", "agent", "--sample", 20, "--steps", 1, "--json").rows[0]["sampled"] == 20
+
+
+def test_the_debug_run_needs_no_data_and_runs_in_two_processes():
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
+    command = [*launcher, "-m", "facthop", "train", "agent", "--debug", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    assert done.returncode == 0, done.stderr
+    [row] = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    assert Path(row["weights"]).read_bytes() != (SHIPPED / AGENT_FILE).read_bytes()
+
+
+@pytest.fixture
+def tiny():
+    """A Llama of 40,000 weights, with a tokenizer of its own."""
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+    from facthop.agent import memory
+
+    pieces = ByteLevelBPETokenizer(add_prefix_space=False)
+    pieces.train_from_iterator([memory._TOOLBOX] * 2, 700, special_tokens=["</s>"], show_progress=False)
+    pieces.save("pieces.json")
+    PreTrainedTokenizerFast(tokenizer_file="pieces.json", eos_token="</s>").save_pretrained("tiny")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    LlamaForCausalLM(LlamaConfig(vocab_size=700, **sizes)).save_pretrained("tiny")
+
+
+def test_the_loss_is_on_the_call_alone(tiny):
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    from facthop.train.agent.causal import call_loss, encode
+
+    model, tokenizer = AutoModelForCausalLM.from_pretrained("tiny"), AutoTokenizer.from_pretrained("tiny")
+    examples = [
+        encode(tokenizer, pair) for pair in [("A long memory of words\n", "end(v0)"), ("Short\n", "count(v10)")]
+    ]
+    plain = sum(
+        model(torch.tensor([ids]), labels=torch.tensor([[-100] * (len(ids) - n) + ids[-n:]])).loss * n
+        for ids, n in examples
+    )
+    assert call_loss(model, examples, "cpu").item() == pytest.approx(plain.item(), rel=1e-4)
+
+
+def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, facthop):
+    kb.import_graph(write("kb.json", json.dumps(KQA_PRO)))
+    program, question = kopl(("Find", [], "Ness"), ("QueryAttr", [0], "height")), "How tall is Ness?"
+    write(
+        "train.jsonl",
+        [{"question": question, "choices": [], "program": program, "answer": a} for a in ("35 metre", "1")],
+    )
+    settings = 'task = "agent"\nmodel = "tiny"\nquestions = 2\nmix = {kqa_pro = 1}\nfiles = {kqa_pro = "train.jsonl"}\n'
+    full = write("full.toml", settings + "rank = 0\nepochs = 200\nlearning_rate = 0.01\n")
+    [row] = facthop("train", "agent", full, "--data", ".", "--output", "full", "--json").rows
+    assert (row["kqa_pro_kept"], row["kqa_pro_rejected"], row["pairs"]) == (1, 1, 3)
+    [answer] = facthop("ask", question, "--reasoner", "agent", "--planner", "full", "--json").rows
+    assert answer["answer"] == "35 metre" and answer["program"][0] == 'v0 = get_candidate_entity("Ness")'
+    facthop("train", "agent", write("lora.toml", settings + "rank = 2\n"), "--data", ".", "--output", "lora")
+    assert Path("lora/agent-model/model.safetensors").read_bytes() != Path("tiny/model.safetensors").read_bytes()
