@@ -1,8 +1,9 @@
 """The speed of graph retrieval, as ratios within one run. Needs the `train` and `fast` extras, and about 8 GB.
 
-    python benchmarks/graph_speed.py DATA WORK
+    python benchmarks/graph_speed.py DATA WORK [passes]
 
 DATA is the folder of public data sets. WORK keeps the bases, which take about 20 minutes to build the first time.
+With `passes`, the large base is left out.
 """
 
 import sys
@@ -90,22 +91,22 @@ def passes(base: Path, questions: list[str]) -> dict[str, float]:
     return seconds
 
 
-def main(data: Path, work: Path) -> None:
+def main(data: Path, work: Path, only_passes: bool) -> None:
     questions = [question.text for question in load_dataset(str(data / "2wiki/dev.jsonl.gz"), None, 0).questions]
     corpus = [data / "2wiki/corpus.jsonl.gz"]
-    pools = (Pool.of(load_dataset(str(data / f"{name}.jsonl.gz"), None, 0), []) for name in MORE)
-    more = sorted({text for pool in pools for text in pool.texts})
     small, few = search_seconds(work / "small/base.db", Pool([], [], corpus), questions)
-    large, many = search_seconds(
-        work / "large/base.db", Pool(more, [], [*corpus, data / "2wiki/train_pooled_corpus.jsonl.gz"]), questions
-    )
-    print(f"search: {small:.3f} s on {few} passages, {large:.3f} s on {many}; {torch.get_num_threads()} threads")
+    print(f"search: {small:.3f} s on {few} passages; {torch.get_num_threads()} threads")
+    if not only_passes:
+        pools = (Pool.of(load_dataset(str(data / f"{name}.jsonl.gz"), None, 0), []) for name in MORE)
+        more = sorted({text for pool in pools for text in pool.texts})
+        pool = Pool(more, [], [*corpus, data / "2wiki/train_pooled_corpus.jsonl.gz"])
+        large, many = search_seconds(work / "large/base.db", pool, questions)
+        print(f"search on {many / few:.1f} times the passages ({many}) takes {large / small:.2f} times as long")
     seconds = passes(work / "small/base.db", questions)
-    print(f"search on {many / few:.1f} times the passages takes {large / small:.2f} times as long")
     print(f"search is {seconds['plain'] / small:.0f} times as fast as the plain pass")
     for name in ("tuned", "tuned, NumPy alone"):
         print(f"the pass ({name}) is {seconds['plain'] / seconds[name]:.2f} times as fast as the plain pass")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:3]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] == ["passes"])

@@ -26,7 +26,8 @@ class BaseGraph:
     def __init__(self, store: Store, log: EditLog) -> None:
         self._store, self._log, self._is_restricted = store, log, store.database.is_restricted
         self._names = Names(store, log)
-        self._samples = cache(lambda relation: store.facts.ends_of(relation, _SAMPLE, backwards=True))
+        self._samples = cache(lambda name: [end for end, _ in store.facts.ends_of(name, _SAMPLE, backwards=True)])
+        self._ends = lru_cache(32)(self._possible_ends)
         self._facts = lru_cache(256)(self._facts_in_force)
         self._edges: dict[tuple[str, bool], dict[str, tuple[Edge, ...]]] = {}
         self._relations: dict[bool, dict[str, frozenset[str]]] = {}
@@ -48,11 +49,7 @@ class BaseGraph:
         return set(in_rows).union(*set(map(known.__getitem__, nodes)))
 
     def edges(self, nodes: Collection[str] | None, relation: str, most: int, *, backwards: bool) -> list[Edge]:
-        if nodes is None:
-            ends = self._store.facts.ends_of(relation, most + 1, backwards=backwards)
-            nodes = {self._names.node(end, None, is_imported=self._names.is_imported(end)) for end in ends}
-            nodes |= {self._names.node(fact.value if backwards else fact.subject, None) for fact in self._log.facts()}
-            nodes |= {triple[2 * backwards] for triple in self._rows.steps if triple[1] == relation}
+        nodes = self._ends(relation, most, backwards) if nodes is None else nodes
         self._make_room()
         known = self._edges.setdefault((relation, backwards), {})
         if new := [node for node in nodes if node not in known]:
@@ -113,6 +110,12 @@ class BaseGraph:
             for kind, some in self._store.facts.imported_types(relation, _MOST_TYPES, _SAMPLE).items():
                 types[kind] = self.relations(some, backwards=False) - {relation}
         return types
+
+    def _possible_ends(self, relation: str, most: int, backwards: bool) -> set[str]:
+        ends = self._store.facts.ends_of(relation, most + 1, backwards=backwards)
+        nodes = {self._names.node(end, None, is_imported=origin == "import") for end, origin in ends}
+        nodes |= {self._names.node(fact.value if backwards else fact.subject, None) for fact in self._log.facts()}
+        return nodes | {triple[2 * backwards] for triple in self._rows.steps if triple[1] == relation}
 
     def _make_room(self) -> None:
         if self._remembered > _MOST_REMEMBERED:

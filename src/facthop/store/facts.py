@@ -117,9 +117,10 @@ class Facts:
             *(json.dumps(list(keys)), relation),
         )
 
-    def ends_of(self, relation: str, most: int, *, backwards: bool) -> list[str]:
-        sql = f"SELECT DISTINCT {'value' if backwards else 'subject'} FROM facts WHERE relation = ? LIMIT ?"
-        return [row[0] for row in self._db.execute(sql, relation, most)]
+    def ends_of(self, relation: str, most: int, *, backwards: bool) -> list[tuple[str, str]]:
+        """Its subjects or, backwards, its values, each with the fact's origin."""
+        sql = f"SELECT DISTINCT {'value' if backwards else 'subject'}, origin FROM facts WHERE relation = ? LIMIT ?"
+        return self._db.execute(sql, relation, most)
 
     def spellings(self, keys: Iterable[str]) -> list[str]:
         sql = f"SELECT subject FROM facts WHERE subject_key {_ANY} UNION SELECT value FROM facts WHERE value_key {_ANY}"

@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,17 @@ from facthop.formats.json_lines import Row, read_rows
 VALUE_KINDS = ("number", "year", "date")
 
 _RELATIONS_A_GROUP = 12
+_NAMINGS = ("{}", "{}", "{}", "{}", "{}s", "has {}", "{} name", "main {}")
+_PLAIN = {
+    "nouns": "NOUN/NOUNs",
+    "asks": "what is the NOUN of {}|what is {}'s NOUN|who is the NOUN of {}|what NOUN does {} have|NOUN for {}",
+    "clauses": "with NOUN {}|whose NOUN is {}|in NOUN {}|with {} as their NOUN|with the {} NOUN",
+    "predicates": "have NOUN {}|have {} as their NOUN|have the NOUN {}|are in the {} NOUN|is {} the NOUN of",
+    "back_asks": "whose NOUN is {}|what has the NOUN {}|who has {} as NOUN",
+    "above": "with NOUN over {}|with more than {} NOUN|with a NOUN of more than {}",
+    "below": "with NOUN under {}|with fewer than {} NOUN|with less than {} NOUN",
+    "equal": "with NOUN {}|with a NOUN of {}",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,7 @@ def options(row: Row, field: str) -> list[str]:
 
 def is_symmetric(relation: Row) -> bool:
     """One from a kind to itself with no name for its other direction, such as "spouse"."""
-    return bool(relation["from"] == relation["to"] and not relation.get("inverse"))
+    return bool(relation["from"] == relation["to"] and not relation.get("inverse") and "is_one_way" not in relation)
 
 
 def read_domains(folder: Path) -> list[Domain]:
@@ -44,6 +56,28 @@ def read_domains(folder: Path) -> list[Domain]:
         shortcuts, questions = ([row for row in rows if field in row] for field in ("shortcut", "question"))
         domains.append(Domain(path.stem, kinds, relations, shortcuts, questions))
     return domains
+
+
+def disguised(domain: Domain, words: Sequence[str], chance: random.Random) -> Domain:
+    """With most of its nouns changed to random words, which can be matched to the graph's only by their likeness."""
+
+    def noun() -> str:
+        return " ".join(chance.sample(words, chance.choice([1, 1, 2])))
+
+    kinds = {name: dict(row) for name, row in domain.kinds.items()}
+    for row in kinds.values():
+        row["nouns"] = f"{(word := chance.choice(words))}/{word}s" if chance.random() < 0.6 else row["nouns"]
+    relations = dict(domain.relations)
+    for name, row in domain.relations.items():
+        if chance.random() < 0.75:
+            new = noun()
+            own = {field: text.replace("NOUN", new) for field, text in _PLAIN.items()}
+            own["names"] = chance.choice(_NAMINGS).format(new)
+            relations[name] = {
+                field: row[field] for field in ("relation", "from", "to", "range", "many") if field in row
+            }
+            relations[name] |= own | {"is_one_way": True}
+    return Domain(domain.name, kinds, relations, [], [])
 
 
 def crowd_domains(path: Path, chance: random.Random) -> list[Domain]:

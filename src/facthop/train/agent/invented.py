@@ -11,7 +11,8 @@ from facthop.agent.pointing import Lexicon
 from facthop.text import Span, key
 from facthop.train.agent.domains import VALUE_KINDS, Domain
 from facthop.train.agent.lessons import Lesson, Script, lesson_of
-from facthop.train.agent.phrasing import NoWordingError, Phraser
+from facthop.train.agent.phrases import NoWordingError
+from facthop.train.agent.phrasing import Phraser
 from facthop.train.agent.worlds import Way, World
 
 LESSONS_A_WORLD = 8

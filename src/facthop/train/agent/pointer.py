@@ -34,8 +34,9 @@ _LINKED_SHARE = 4  # one lesson in this many also teaches which words are names,
 
 
 class TorchPointer(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, rank: int, lexicon: Lexicon) -> None:
+    def __init__(self, rank: int, lexicon: Lexicon, swapped_meanings: float = 0.0) -> None:
         super().__init__()
+        self._swapped = swapped_meanings
         folder, self._lexicon = hub.fetch(hub.ENCODER), lexicon
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
@@ -99,7 +100,11 @@ class TorchPointer(torch.nn.Module):  # type: ignore[misc]
         width, lengths = states.shape[1], np.array([len(lesson.end.reading.words) + 2 for lesson in lessons])
         padding = self._tensor(np.where(np.arange(width) < lengths[:, None], 0, -1e4).astype(np.float32))
         question, focus = self.equations.read(states, padding, self._tensor(self._lexicon.vectors(list(rows))))
-        loss = 0
+        # A name's learnt meaning misleads on a new graph, so it is made unreliable in training too.
+        places = torch.arange(len(rows))
+        places = torch.where(torch.rand(len(rows)) < self._swapped, torch.randperm(len(rows)), places)
+        places[rows[""]] = rows[""]
+        question, loss = question._replace(meanings=question.meanings[places.to(states.device)]), 0
         for step in range(max(map(len, offers))):
             going = [number for number, steps in enumerate(offers) if step < len(steps)]
             parts = [_placed(*offers[number][step], number, rows, width) for number in going]
@@ -149,6 +154,7 @@ def fit(
             (step + 1) / (_WARM_UP * steps), 1 - step / steps, 1
         )
         chance = random.Random(f"{recipe.seed} {step} {accelerator.process_index}")
+        torch.manual_seed(chance.getrandbits(32))
         loss = wrapped(draw(chance, max(recipe.batch_size // accelerator.num_processes, 1)))
         accelerator.backward(loss)
         accelerator.clip_grad_norm_(model.weights.values(), 1.0)

@@ -10,7 +10,7 @@ from facthop.errors import InputError
 from facthop.models.choice import BUILT_IN
 
 POINTER = "pointer"
-SOURCES = ("domains", "zsre", "questions", "sampled", "webqsp", "cwq", "grailqa", "kqa_pro")
+SOURCES = ("domains", "disguised", "zsre", "questions", "sampled", "webqsp", "cwq", "grailqa", "kqa_pro")
 DEBUG = Path(__file__).parents[1] / "debug" / "agent.toml"
 
 
@@ -29,6 +29,7 @@ class AgentRecipe:
     epochs: int = 1
     per_template: int = 0
     held_out_templates: float = 0.0
+    swapped_meanings: float = 0.0
     rank: int = 16
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
@@ -43,12 +44,13 @@ class AgentRecipe:
             raise ValueError("questions, epochs, the batch sizes and max_length must be whole numbers above 0")
         if not all(isinstance(count, int) and count >= 0 for count in (self.rank, self.per_template, self.seed)):
             raise ValueError("rank, per_template and seed must be whole numbers from 0 up")
-        amounts = [self.learning_rate, self.weight_decay, self.held_out_templates, *dict(self.mix).values()]
+        amounts = [self.learning_rate, self.weight_decay, self.held_out_templates, self.swapped_meanings]
+        amounts += dict(self.mix).values()
         if not all(isinstance(amount, int | float) and 0 <= amount < math.inf for amount in amounts):
             raise ValueError("learning_rate, weight_decay and each share must be numbers from 0 up")
         if unknown := [name for name in (*self.mix, *self.files) if name not in SOURCES]:
             raise ValueError(f"there is no source {unknown[0]!r}; choose from {', '.join(SOURCES)}")
-        if self.model == POINTER and (not self.rank or any(self.mix.get(name) for name in SOURCES[4:])):
+        if self.model == POINTER and (not self.rank or any(self.mix.get(name) for name in SOURCES[5:])):
             raise ValueError("the pointer needs a rank above 0, and annotated queries train only a language model")
 
 

@@ -23,7 +23,6 @@ from facthop.train.agent.sources import Given, Sources
 
 _HELD_OUT = 1200
 _THRESHOLD = 0.5  # with no held-out domain and no planner to start from
-_COST_OF_A_WRONG_ANSWER = 2  # against 1 for a right one that is withheld
 
 
 def train_agent(recipe: AgentRecipe, given: Given, progress: Progress) -> tuple[Path, dict[str, float]] | None:
@@ -55,7 +54,7 @@ def _train_pointer(
     target: Path,
     run: str,
 ) -> dict[str, float]:
-    model, threshold = pointer.TorchPointer(recipe.rank, lexicon), _THRESHOLD
+    model, threshold = pointer.TorchPointer(recipe.rank, lexicon, recipe.swapped_meanings), _THRESHOLD
     if recipe.start_from:
         start = (SHIPPED if recipe.start_from == BUILT_IN else Path(recipe.start_from)) / AGENT_FILE
         model.load(start)
@@ -73,7 +72,7 @@ def _train_pointer(
 
 
 def measure(folder: Path, lessons: Iterable[Lesson]) -> dict[str, float]:
-    """Fits the threshold, with the reasoner that answers users. A lesson with no answer is right only as unknown."""
+    """Fits the threshold at which right answers most outnumber wrong ones, with the reasoner that answers users."""
     agent, rows = Agent(Models(planner=str(folder))), []
     for lesson in lessons:
         answer = agent.answer(lesson.wording.text, lesson.graph, guess=True)
@@ -81,7 +80,7 @@ def measure(folder: Path, lessons: Iterable[Lesson]) -> dict[str, float]:
         rows.append((answer.confidence, bool(wanted), bool(wanted) and sorted(answer.nodes) == wanted))
 
     def gain(threshold: float) -> int:
-        return sum(1 if is_right else -_COST_OF_A_WRONG_ANSWER for sure, _, is_right in rows if sure >= threshold)
+        return sum(1 if is_right else -1 for sure, _, is_right in rows if sure >= threshold)
 
     def share(hits: list[bool]) -> float:
         return round(100 * sum(hits) / max(len(hits), 1), 1)

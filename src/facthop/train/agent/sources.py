@@ -2,12 +2,15 @@
 
 import logging
 import random
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+
+from tokenizers import Tokenizer
 
 from facthop.agent.base import BaseGraph
 from facthop.agent.graphs import Graph
@@ -17,10 +20,12 @@ from facthop.agent.remote import SparqlGraph
 from facthop.edits.log import EditLog
 from facthop.errors import InputError
 from facthop.evaluate.datasets import load_dataset
+from facthop.models import hub
 from facthop.records import Progress
 from facthop.store.store import Store
+from facthop.text import STOP_WORDS
 from facthop.train.agent import annotated, own
-from facthop.train.agent.domains import Domain, crowd_domains, read_domains
+from facthop.train.agent.domains import Domain, crowd_domains, disguised, read_domains
 from facthop.train.agent.invented import invented
 from facthop.train.agent.lessons import Lesson, Script, Source, executor_for, lesson_of
 from facthop.train.agent.recipe import AgentRecipe
@@ -55,9 +60,12 @@ class Sources:
         self._mix = {name: share for name, share in (own_mix | recipe.mix).items() if share}
         if not self._mix:
             raise InputError("The recipe's mix is empty. Fill it, or give --questions FILE or --sample N.")
-        self._domains = read_domains(recipe.examples / "domains") if {"domains", "zsre"} & {*self._mix} else []
+        self._domains = (
+            read_domains(recipe.examples / "domains") if {"domains", "disguised", "zsre"} & {*self._mix} else []
+        )
         self.held_out = [domain for domain in self._domains if domain.name in recipe.held_out]
         makers = {"domains": self._written, "zsre": self._crowd, "questions": self._asked, "sampled": self._sampled}
+        makers["disguised"] = self._disguised
         self._sources = {name: make() for name, make in makers.items() if name in self._mix}
 
     def draw(self, chance: random.Random, count: int) -> list[Lesson]:
@@ -125,6 +133,14 @@ class Sources:
 
     def _written(self) -> Source:
         return partial(invented, self._training_domains(), self._training_domains(), self._lexicon)
+
+    def _disguised(self) -> Source:
+        vocabulary = Tokenizer.from_file(str(hub.fetch(hub.ENCODER) / "tokenizer.json")).get_vocab()
+        words = sorted(word for word in vocabulary if re.fullmatch(r"[a-z]{3,11}(?<!ed|ly)(?<!s)", word))
+        words, domains = [word for word in words if word not in STOP_WORDS], self._training_domains()
+        return lambda chance: invented(
+            [disguised(chance.choice(domains), words, chance)], domains, self._lexicon, chance
+        )
 
     def _crowd(self) -> Source:
         groups = crowd_domains(self._file("zsre"), random.Random(self._recipe.seed))
