@@ -90,7 +90,11 @@ def with_chains(questions: Sequence[list[Example]], graph: Graph, progress: Prog
             [(each, chain) for each in examples for chain in chains if _fits(graph, each, chain)] for examples in kind
         ]
         votes = Counter(chain for pairs in fitting for _, chain in pairs)
-        solved += [max(pairs, key=lambda pair: (votes[pair[1]], *_merit(*pair))) for pairs in fitting if pairs]
+        agreed = [chain for chain, count in votes.items() if 2 * count > len(kind)]
+        for examples, pairs in zip(kind, fitting, strict=True):
+            # A list of answers may be incomplete, and then only a chance detour fits it exactly.
+            pairs += [(each, chain) for each in examples for chain in agreed if _covers(graph, each, chain)]
+            solved += [max(pairs, key=lambda pair: (votes[pair[1]], *_merit(*pair)))] if pairs else []
     progress("Searching for programs", len(kinds), len(kinds))
     return solved
 
@@ -117,6 +121,10 @@ def _reached(graph: Graph, topic: str, chain: Chain) -> set[str]:
 
 def _fits(graph: Graph, example: Example, chain: Chain) -> bool:
     return set(map(key, _reached(graph, example.topic, chain))) == set(map(key, _answers(example)))
+
+
+def _covers(graph: Graph, example: Example, chain: Chain) -> bool:
+    return set(map(key, _reached(graph, example.topic, chain))) >= set(map(key, _answers(example)))
 
 
 def _merit(example: Example, chain: Chain) -> tuple[int, int, int]:
