@@ -1,6 +1,6 @@
 """How many annotated queries compile into programs, whether those agree with a SPARQL engine, and their speed.
 
-    python benchmarks/programs.py DATA
+    python benchmarks/programs.py DATA [speed]
 
 Needs the `dev` extra. Each query is run on random graphs drawn to fit it, by pyoxigraph and as a program.
 """
@@ -238,13 +238,13 @@ def speed(folder: Path, store: Store) -> None:
     print(f"a program takes {seconds['program'] / seconds['pyoxigraph']:.2f} times as long as pyoxigraph in memory")
 
 
-def main(data: Path) -> None:
+def main(data: Path, only_speed: bool) -> None:
     with TemporaryDirectory() as folder, closing((store := Store(Path(folder, "base.db"))).database):
         store.database.execute("PRAGMA synchronous = OFF")
-        for name, field in FILES.items():
+        for name, field in () if only_speed else FILES.items():
             check(data / name, field, store)
         speed(data / "metaqa", store)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:] == ["speed"])

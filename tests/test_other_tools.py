@@ -11,7 +11,7 @@ import pytest
 from pyarrow import parquet
 
 from facthop import InputError, KnowledgeBase
-from facthop.formats.graphs import IMPORT_ONLY, read_graph
+from facthop.formats.graphs import read_graph
 from facthop.formats.graphs.descriptions import relations
 
 PRESS = "Orla Press is a small publisher. It was founded by Ida Moss in 1987."
@@ -109,7 +109,7 @@ def names(graph):
 
 
 @pytest.mark.parametrize("old", [False, True])
-@pytest.mark.parametrize("tool", IMPORT_ONLY)
+@pytest.mark.parametrize("tool", TOOLS)
 def test_triples_get_quotes_where_the_text_has_them_and_survive_a_backup(kb, tool, old):
     TOOLS[tool](old)
     report = kb.import_graph("save")
@@ -139,7 +139,7 @@ def test_the_command_imports_answers_and_extracts_again(facthop, kb):
 
 def test_the_formats_cannot_be_exported(facthop, kb):
     assert "only be imported" in facthop("export", "out", "--format", "graphrag", status=2).stderr
-    for tool in IMPORT_ONLY:
+    for tool in TOOLS:
         with pytest.raises(InputError, match="only be imported"):
             kb.export_graph("out", format=tool)
     assert not Path("out").exists()

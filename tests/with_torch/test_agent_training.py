@@ -3,11 +3,13 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from agent_helpers import KQA_PRO, kopl
+from safetensors.numpy import load_file
 
 from facthop import KnowledgeBase
 from facthop.agent.pointing import Lexicon
@@ -15,11 +17,19 @@ from facthop.models import hub
 from facthop.models.choice import AGENT_FILE, SHIPPED, Models
 from facthop.train.agent.domains import read_domains
 from facthop.train.agent.invented import invented
-from facthop.train.agent.recipe import load_recipe
+from facthop.train.agent.recipe import AgentRecipe, load_recipe
 
 torch = pytest.importorskip("torch")
 
 RECIPES = Path(__file__).parents[2] / "recipes"
+
+
+def trained(recipe, output, questions=(), sample=0, steps=None):
+    from facthop.train.agent.run import train_agent
+    from facthop.train.agent.sources import Given
+
+    given = Given(Path(output), Path(), Path("facthop.db"), None, questions, sample, steps)
+    return train_agent(recipe, given, lambda *_: None)[1]
 
 
 def test_every_recipe_loads():
@@ -61,7 +71,7 @@ def test_the_planner_learns_a_graph_of_coded_relations_from_one_question_each(kb
     with KnowledgeBase(planner="mine") as tuned:
         found = {code: tuned.ask(text.format("Part G"), reasoner="agent").answer for code, text in wordings.items()}
     assert found == {code: f"{code} of 6" for code in wordings}
-    assert facthop("train", "agent", "--sample", 20, "--steps", 1, "--json").rows[0]["sampled"] == 20
+    assert trained(AgentRecipe(batch_size=8), "sampled", sample=20, steps=1)["sampled"] == 20
 
 
 def test_the_debug_run_needs_no_data_and_runs_in_two_processes():
@@ -106,18 +116,19 @@ def test_the_loss_is_on_the_call_alone(tiny):
     assert call_loss(model, examples, "cpu").item() == pytest.approx(plain.item(), rel=1e-4)
 
 
-def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, facthop):
+def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, monkeypatch):
+    monkeypatch.setattr("facthop.agent.memory._TOOLBOX", "")  # most of each prompt, and the same in all
     kb.import_graph(write("kb.json", json.dumps(KQA_PRO)))
     program, question = kopl(("Find", [], "Ness"), ("QueryAttr", [0], "height")), "How tall is Ness?"
-    write(
-        "train.jsonl",
-        [{"question": question, "choices": [], "program": program, "answer": a} for a in ("35 metre", "1")],
-    )
-    settings = 'task = "agent"\nmodel = "tiny"\nquestions = 2\nmix = {kqa_pro = 1}\nfiles = {kqa_pro = "train.jsonl"}\n'
-    full = write("full.toml", settings + "rank = 0\nepochs = 200\nlearning_rate = 0.01\n")
-    [row] = facthop("train", "agent", full, "--data", ".", "--output", "full", "--json").rows
-    assert (row["kqa_pro_kept"], row["kqa_pro_rejected"], row["pairs"]) == (1, 1, 3)
-    [answer] = facthop("ask", question, "--reasoner", "agent", "--planner", "full", "--json").rows
-    assert answer["answer"] == "35 metre" and answer["program"][0] == 'v0 = get_candidate_entity("Ness")'
-    facthop("train", "agent", write("lora.toml", settings + "rank = 2\n"), "--data", ".", "--output", "lora")
-    assert Path("lora/agent-model/model.safetensors").read_bytes() != Path("tiny/model.safetensors").read_bytes()
+    rows = [{"question": question, "choices": [], "program": program, "answer": a} for a in ("35 metre", "1")]
+    files = {"kqa_pro": str(write("train.jsonl", rows))}
+    recipe = AgentRecipe("tiny", mix={"kqa_pro": 1}, files=files, questions=2, rank=0, epochs=300, learning_rate=0.01)
+    figures = trained(recipe, "full")
+    assert (figures["kqa_pro_kept"], figures["kqa_pro_rejected"], figures["pairs"]) == (1, 1, 3)
+    with KnowledgeBase(planner="full") as tuned:
+        answer = tuned.ask(question, reasoner="agent")
+    assert answer.answer == "35 metre" and answer.program[0] == 'v0 = get_candidate_entity("Ness")'
+    trained(replace(recipe, rank=2, epochs=2), "lora")
+    before, after = (load_file(Path(folder, "model.safetensors")) for folder in ("tiny", "lora/agent-model"))
+    changed = {name.split(".")[-2] for name in before if not np.array_equal(before[name], after[name])}
+    assert "q_proj" in changed and "embed_tokens" not in changed

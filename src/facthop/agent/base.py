@@ -160,15 +160,15 @@ class BaseGraph:
         ]
 
     def _facts_in_force(self, node: str, backwards: bool) -> dict[tuple[str, str], Fact]:
-        """By relation and other end, without the tables'. An edit also stands under the relations that it replaces."""
+        """By relation and other end, without the tables'. An edit stands under the stored relations that it means."""
         log, names = self._log, self._log.identity.written_as(node)
         found: dict[tuple[str, str], Fact] = {}
         facts: list[tuple[Fact, str]] = []
         for correction in log.live():
             if correction.claim not in self._rows.taken:
                 own, *matched = correction.relations
-                spelt = [name for name in self._stored_relations if key(name) == key(own)] or [own]
-                facts += [(correction.claim, name) for name in (*spelt, *matched)]
+                spelt = [name for name in self._stored_relations if key(name) == key(own)]
+                facts += [(correction.claim, name) for name in [*spelt, *matched] or [own]]
         for spelling, is_meant in log.identity.senses(node):
             with self._store.database.scoped(is_meant):
                 stored = log.in_force(fact for _, fact in self._store.facts.touching([key(spelling)], most=-1))

@@ -11,6 +11,8 @@ from facthop.agent.executor import Executor, Run
 from facthop.agent.graphs import Graph
 from facthop.agent.mentions import Reading
 from facthop.agent.sets import NodeSet
+from facthop.models.relations import plain_wording
+from facthop.text import STOP_WORDS
 
 Act = IntEnum(
     "Act",
@@ -96,7 +98,8 @@ class Moves:
         values = [place for place in state.unused if place not in names][:_MOST_VALUES]
         for backwards, relations in enumerate(sides):
             for name in self._shortlist(relations):
-                yield Move(Act.HOP, name, bool(backwards))
+                if backwards or name not in sides[True] or not _is_object_of(name, state):
+                    yield Move(Act.HOP, name, bool(backwards))
                 if not backwards and order_of(graph.sample(name)):
                     counts = [place for place in values if as_count(state.reading.mentions[place].text)]
                     yield from (Move(act, name, mention=place) for act in TESTS for place in values)
@@ -178,6 +181,16 @@ class Moves:
         value = min({end for _, end in edges} & wanted or values)
         before = before.after(self._executor, "union", mention.nodes) if move.backwards else before
         return before.after(self._executor, "judge", before.current or "", move.name, Operator("="), value)
+
+
+def _is_object_of(relation: str, state: State) -> bool:
+    """In "who reports to Ann", Ann is the value of "reports to", whichever way the planner leans."""
+    if state.moves[-1].act != Act.FROM:
+        return False
+    words, mention = state.reading.words, state.reading.mentions[state.moves[-1].mention or 0]
+    name = tuple(plain_wording(relation).split())
+    is_owner = words[mention.last : mention.last + 1] in (("'",), ("’",))
+    return len(name) > 1 and name[-1] in STOP_WORDS and words[: mention.first][-len(name) :] == name and not is_owner
 
 
 def _hop(backwards: bool) -> str:

@@ -32,10 +32,12 @@ class Names:
         return name if is_imported else self._spelling(identity(name), key(name)) or name
 
     def _chosen_spelling(self, wanted: str, plain: str) -> str | None:
-        """An imported one, or else one with capitals."""
+        """An imported one, or else the fullest with capitals."""
         spellings = [name for name in self._store.facts.spellings([plain]) if identity(name) == wanted]
         if len(spellings) > 1:
-            spellings.sort(key=lambda name: (not self.is_imported(name), name.islower(), name.isupper(), name))
+            spellings.sort(
+                key=lambda name: (not self.is_imported(name), name.islower(), name.isupper(), -len(name), name)
+            )
         return next(iter(spellings), None)
 
     def is_spelling(self, end: str, node: str, origin: str) -> bool:

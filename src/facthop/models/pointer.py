@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
 from facthop.errors import ModelError
 from facthop.models.protocols import Vectors
@@ -146,6 +145,8 @@ def token_ids(tokenizer: Any, words: Words) -> tuple[list[int], list[int]]:
 
 def load_weights(path: Path) -> tuple[dict[str, Vectors], float]:
     """The adapter's and the pointer's tensors, and the confidence below which the answer is unknown."""
+    from safetensors import SafetensorError, safe_open
+
     try:
         with safe_open(path, "np") as saved:
             names: Sequence[str] = saved.keys()

@@ -15,6 +15,7 @@ from facthop.agent.tools import Scalar
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.records import Answer, Step
+from facthop.text import terms
 
 _RIVAL = 0.5  # of the best answer's chance
 _MOST_NAMED = 5
@@ -34,8 +35,8 @@ class Agent:
         executor = Executor(graph, question, lambda: self._models.ranker)
         try:
             wording = Wording(question, graph)
-            if wording.is_too_long or not wording.words:
-                return Answer(question, (), 0.0, "agent", 0.0, (), "The question is too long, or has no words.")
+            if wording.is_too_long or not terms(question):
+                return Answer(question, (), 0.0, "agent", 0.0, (), "The question is too long, or asks nothing.")
             readings = pointing.readings_of(wording, pointer)
             describer = pointing.Describer(wording, graph, self._lexicon)
             linked = [n for r in readings if r.words == readings[0].words for m in r.mentions for n in m.nodes]

@@ -12,17 +12,17 @@ _SURE = 0.7
 
 def choose(by_program: Answer, by_lookups: Callable[[], Answer], *, has_text: bool) -> Answer:
     """A program is cheap, so it is always tried. A lookup reads the text and sees conflicts, so for a plain chain
-    or over extracted facts it comes first, and the program widens its answer to a list or stands in for none."""
+    or over extracted facts it comes first, and the program only widens its answer, or computes where it has none."""
     is_whole, is_sure = is_from_whole_sources(by_program), by_program.confidence >= _SURE
     is_list, is_computed = len(by_program.answers) > 1, not is_chain(by_program)
     if by_program.answers and is_whole and is_sure and (is_computed or not has_text):
         return by_program
     looked_up = by_lookups()
-    if not by_program.answers or looked_up.conflicts or not (is_whole or (is_sure and (is_list or is_computed))):
+    if not by_program.answers or looked_up.conflicts:
         return looked_up
     if is_list and key(looked_up.answer or "") in map(key, by_program.answers):
         return _led_by(by_program, looked_up.answer or "")
-    return by_program if looked_up.answer is None or (is_list and is_whole and is_sure) else looked_up
+    return by_program if looked_up.answer is None and is_computed and is_sure else looked_up
 
 
 def _led_by(answer: Answer, first: str) -> Answer:

@@ -1,5 +1,7 @@
 """Instruction pairs from data sets whose questions come with a query: WebQSP, CWQ, GrailQA and KQA Pro."""
 
+from itertools import chain
+
 from facthop.agent.calls import CallError, Program
 from facthop.agent.executor import TOOLS
 from facthop.agent.forms import read_form
@@ -41,19 +43,21 @@ def pairs_of(question: Question, graph: Graph, lexicon: Lexicon) -> list[Pair]:
         needed = {argument for call in program for argument in call.arguments if isinstance(argument, str)}
         # A shortlist that lacked the right relation would teach the model to write one that it was not shown.
         memory = Memory(
-            graph, question.text, _topics(program), lambda names: sorted({*shortlist(names), *(names & needed)})
+            graph, question.text, _topics(program, graph), lambda names: sorted({*shortlist(names), *(names & needed)})
         )
         return memory.pairs(executor, program)
     except (UnsupportedError, CallError):
         return []
 
 
-def _topics(program: Program) -> list[str]:
-    """The names that stand where a set does."""
+def _topics(program: Program, graph: Graph) -> list[str]:
+    """The names that stand where a set does, and the nodes of those that it looks up."""
     given = (
         argument if isinstance(argument, tuple) else (argument,)
         for call in program
         for parameter, argument in zip(TOOLS[call.tool], call.arguments, strict=False)
         if parameter.name in ("entities", "others", "sets", "heads", "tails")
     )
-    return list(dict.fromkeys(name for names in given for name in names if isinstance(name, str)))
+    looked_up = graph.senses([str(call.arguments[0]) for call in program if call.tool == "get_candidate_entity"])
+    names = chain(*given, *chain(*looked_up.values()))
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
