@@ -85,7 +85,7 @@ def test_the_debug_run_needs_no_data_and_runs_in_two_processes():
 
 @pytest.fixture
 def tiny():
-    """A Llama of 40,000 weights, with a tokenizer of its own."""
+    """A tiny Llama, with a tokenizer of its own."""
     from tokenizers import ByteLevelBPETokenizer
     from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
@@ -96,7 +96,7 @@ def tiny():
     pieces.save("pieces.json")
     PreTrainedTokenizerFast(tokenizer_file="pieces.json", eos_token="</s>").save_pretrained("tiny")
     torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes = {"hidden_size": 96, "intermediate_size": 192, "num_hidden_layers": 2, "num_attention_heads": 4}
     LlamaForCausalLM(LlamaConfig(vocab_size=700, **sizes)).save_pretrained("tiny")
 
 
@@ -122,9 +122,11 @@ def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, wri
     program, question = kopl(("Find", [], "Ness"), ("QueryAttr", [0], "height")), "How tall is Ness?"
     rows = [{"question": question, "choices": [], "program": program, "answer": a} for a in ("35 metre", "1")]
     files = {"kqa_pro": str(write("train.jsonl", rows))}
-    recipe = AgentRecipe("tiny", mix={"kqa_pro": 1}, files=files, questions=2, rank=0, epochs=300, learning_rate=0.01)
+    recipe = AgentRecipe("tiny", mix={"kqa_pro": 1}, files=files, questions=2, rank=0, epochs=120)
+    recipe = replace(recipe, batch_size=3, learning_rate=4e-3)
     figures = trained(recipe, "full")
     assert (figures["kqa_pro_kept"], figures["kqa_pro_rejected"], figures["pairs"]) == (1, 1, 3)
+    assert figures["loss"] < 0.1
     with KnowledgeBase(planner="full") as tuned:
         answer = tuned.ask(question, reasoner="agent")
     assert answer.answer == "35 metre" and answer.program[0] == 'v0 = get_candidate_entity("Ness")'
