@@ -1,4 +1,4 @@
-"""Hits@1 on the templates that one-shot tuning saw, and on the fifth that it held out.
+"""Hits@1 on the first 500 questions whose templates are in the fifth that one-shot tuning held out.
 
 python benchmarks/templates.py BASE PLANNER QUESTIONS...
 """
@@ -11,21 +11,20 @@ from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import set_scores
 from facthop.train.agent.own import Example, is_held_out
 
-SHARE, SEEN_SAMPLE = 0.2, 1000
+SHARE, SAMPLE = 0.2, 500
 
 
 def main(base: str, planner: str, *files: str) -> None:
     with KnowledgeBase(base, planner=planner) as kb:
         for file in files:
-            parts: dict[bool, list] = {True: [], False: []}
+            questions = []
             for question in load_dataset(file, None, 0).questions:
                 start, topic = question.record["topic_at"], question.record["topic"]
                 template = Example(question, (start, start + len(topic)), topic).template
-                parts[is_held_out(template, SHARE)].append(question)
-            for name, questions in (("held out", parts[True]), ("seen (the first)", parts[False][:SEEN_SAMPLE])):
-                answers = ((kb.ask(q.text, reasoner="agent", guess=True), q.answer_sets) for q in questions)
-                hits = fmean(set_scores(answer.answers, answer.nodes, gold)["hits@1"] for answer, gold in answers)
-                print(f"{file}: {name}: {100 * hits:.1f} on {len(questions)} questions", flush=True)
+                questions += [question] if is_held_out(template, SHARE) else []
+            answers = [(kb.ask(q.text, reasoner="agent", guess=True), q.answer_sets) for q in questions[:SAMPLE]]
+            hits = fmean(set_scores(answer.answers, answer.nodes, gold)["hits@1"] for answer, gold in answers)
+            print(f"{file}: {100 * hits:.1f} on {len(answers)} of {len(questions)} questions", flush=True)
 
 
 if __name__ == "__main__":
