@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property, lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 
 from facthop.agent.graphs import IN_TABLE, TYPE_RELATIONS, Edge, Sense
 from facthop.agent.names import Names
@@ -52,17 +52,17 @@ class BaseGraph:
         nodes = self._ends(relation, most, backwards) if nodes is None else nodes
         self._make_room()
         known = self._edges.setdefault((relation, backwards), {})
-        if new := [node for node in nodes if node not in known]:
+        if new := list(filterfalse(known.__contains__, nodes)):
             found: dict[str, dict[Edge, None]] = {node: {} for node in new}
             for node, _, other in self._touching(new, relation, backwards):
                 found[node][node, other] = None
             known |= {node: tuple(edges) for node, edges in found.items()}
             self._remembered += len(new) + sum(map(len, found.values()))
         edges = list(chain.from_iterable(map(known.__getitem__, nodes)))
-        in_rows = (
-            [] if backwards else [(node, end) for node, name, end in self._through_rows(nodes) if name == relation]
-        )
-        return list(dict.fromkeys(edges + in_rows)) if in_rows else edges
+        if backwards or not self._rows.named:
+            return edges
+        in_rows = [(node, end) for node, name, end in self._through_rows(nodes) if name == relation]
+        return list(dict.fromkeys(edges + in_rows))
 
     def senses(self, phrases: Collection[str]) -> Mapping[str, list[Sense]]:
         self._make_room()
