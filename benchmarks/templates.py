@@ -1,4 +1,4 @@
-"""Hits@1 on the first 500 questions whose templates are in the fifth that one-shot tuning held out.
+"""Hits@1 on the questions whose templates are in the fifth that one-shot tuning held out.
 
 python benchmarks/templates.py BASE PLANNER QUESTIONS...
 """
@@ -11,7 +11,7 @@ from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import set_scores
 from facthop.train.agent.own import Example, is_held_out
 
-SHARE, SAMPLE = 0.2, 500
+SHARE = 0.2
 
 
 def main(base: str, planner: str, *files: str) -> None:
@@ -22,9 +22,9 @@ def main(base: str, planner: str, *files: str) -> None:
                 start, topic = question.record["topic_at"], question.record["topic"]
                 template = Example(question, (start, start + len(topic)), topic).template
                 questions += [question] if is_held_out(template, SHARE) else []
-            answers = [(kb.ask(q.text, reasoner="agent", guess=True), q.answer_sets) for q in questions[:SAMPLE]]
+            answers = [(kb.ask(q.text, reasoner="agent", guess=True), q.answer_sets) for q in questions]
             hits = fmean(set_scores(answer.answers, answer.nodes, gold)["hits@1"] for answer, gold in answers)
-            print(f"{file}: {100 * hits:.1f} on {len(answers)} of {len(questions)} questions", flush=True)
+            print(f"{file}: {100 * hits:.1f} on {len(questions)} questions", flush=True)
 
 
 if __name__ == "__main__":
