@@ -44,9 +44,8 @@ def sft(
     """Fit one model to labelled examples. Run it again to resume; use the result with --model DIR."""
     if recipe is None and not debug:
         raise typer.BadParameter("Give a recipe, or --debug.")
-    flags: dict[str, Any] = {"learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
     settings = load_recipe(recipe) if recipe else debug_recipe()
-    settings = _overridden(settings, {name: value for name, value in flags.items() if value is not None})
+    settings = _overridden(settings, _given(learning_rate=learning_rate, batch_size=batch_size, seed=seed))
     with output.long_work() as progress:
         if settings.task == "judge":
             from facthop.train.judge import fit_judge
@@ -92,8 +91,7 @@ def graph(
         options.check_choice(flag, partitioner, PARTITIONERS)
     is_own = bool(questions or sample)
     settings = recipes.load_recipe(recipe or recipes.DEBUG) if recipe or not is_own else recipes.GraphRecipe()
-    flags: dict[str, Any] = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
-    changes = {name: value for name, value in flags.items() if value is not None}
+    changes = _given(epochs=epochs, learning_rate=learning_rate, batch_size=batch_size, seed=seed)
     changes |= {"start_from": graph_model, "network": None, "warm_up_epochs": 0} if graph_model else {}
     with _train_extra():
         from facthop.train.graph.run import Options, train_graph
@@ -138,8 +136,7 @@ def agent(
         raise typer.BadParameter("Give a recipe, --questions FILE, --sample N or --debug.")
     is_own = bool(questions or sample)
     settings = recipes.load_recipe(recipe or recipes.DEBUG) if recipe or not is_own else recipes.AgentRecipe()
-    flags: dict[str, Any] = {"model": model, "learning_rate": learning_rate, "batch_size": batch_size, "seed": seed}
-    settings = _overridden(settings, {name: value for name, value in flags.items() if value is not None})
+    settings = _overridden(settings, _given(model=model, learning_rate=learning_rate, batch_size=batch_size, seed=seed))
     with _train_extra():
         from facthop.train.agent.run import train_agent
         from facthop.train.agent.sources import Given
@@ -150,6 +147,10 @@ def agent(
         weights, figures = trained
         said = "".join(f"\n  {name.replace('_', ' ')}: {figure:g}" for name, figure in figures.items())
         output.result({"task": "agent", "weights": str(weights), **figures}, f"Wrote {weights}.{said}", as_json)
+
+
+def _given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _overridden(settings: Any, changes: dict[str, Any]) -> Any:

@@ -43,18 +43,10 @@ class Entities:
         self._db.execute("DELETE FROM aliases")
 
     def is_known(self, name: str) -> bool:
-        """Whether a passage mentions the entity or a fact has it at either end."""
-        return bool(
-            self._db.value(
-                """SELECT 1 FROM mentions WHERE entity = ?1 UNION ALL SELECT 1 FROM aliases WHERE alias = ?1
-                UNION ALL SELECT 1 FROM facts WHERE subject_key = ?1 UNION ALL SELECT 1 FROM facts WHERE value_key = ?1
-                LIMIT 1""",
-                key(name),
-            )
-        )
+        return bool(self.known_among([key(name)]))
 
     def known_among(self, keys: Iterable[str]) -> set[str]:
-        """`is_known` for many keys at once."""
+        """The keys that a passage mentions, that are an alias, or that a fact has at either end."""
         rows = self._db.execute(
             """SELECT k.value FROM json_each(?) k WHERE EXISTS (SELECT 1 FROM facts WHERE subject_key = k.value)
             OR EXISTS (SELECT 1 FROM facts WHERE value_key = k.value)
