@@ -320,3 +320,17 @@ def test_sampled_programs_are_varied_and_have_answers(base):
     assert all(running.run(program).answers for program in programs)
     assert all(part in written for part in ("count(", "difference(", "argm", ", =, "))
     assert programs == sample_programs(running, ["Up", "Pete", "Ed", "nothing"], 80, random.Random(0))
+
+
+def test_a_relation_that_is_read_whole_gives_the_same_edges(kb, write):
+    chance, names = random.Random(0), [f"{first}{n}" for first in ("Node ", "node ", "the node ") for n in range(60)]
+    rows = [{"subject": chance.choice(names[:120]), "relation": "next", "value": chance.choice(names)} for _ in names]
+    kb.import_graph(write("chain.jsonl", rows))
+    store = Store(Path("facthop.db"))
+    with closing(store.database):
+        busy, log = BaseGraph(store, EditLog(store)), EditLog(store)
+        for backwards in (False, True):
+            for name in [*names, "NODE 7", "nobody"]:
+                fresh = BaseGraph(store, log).edges([name], "next", 99, backwards=backwards)
+                assert sorted(busy.edges([name], "next", 99, backwards=backwards)) == sorted(fresh)
+            assert busy._edges["next", backwards].keys_with_edges

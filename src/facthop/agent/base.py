@@ -1,5 +1,6 @@
 """The knowledge base as a graph for the tools."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property, lru_cache
 from itertools import chain, filterfalse
@@ -14,10 +15,18 @@ from facthop.store.store import Store
 from facthop.text import key
 
 _MOST_REMEMBERED = 1_000_000  # edges; a planner tries the same hops again and again
+_READS_BEFORE_ALL = 50  # a relation that is followed this often is cheaper read whole
 _MOST_TYPES = 2000
 _SAMPLE = 20
 _Touching = list[tuple[str, str, str]]
 """(node, relation, other end) for each fact."""
+
+
+class _Edges(dict[str, tuple[Edge, ...]]):
+    """One relation in one direction, by node. Once it is read whole, a node with another key has no edges."""
+
+    reads = 0
+    keys_with_edges: set[str] | None = None
 
 
 class BaseGraph:
@@ -29,7 +38,7 @@ class BaseGraph:
         self._samples = cache(lambda name: [end for end, _ in store.facts.ends_of(name, _SAMPLE, backwards=True)])
         self._ends = lru_cache(32)(self._possible_ends)
         self._facts = lru_cache(256)(self._facts_in_force)
-        self._edges: dict[tuple[str, bool], dict[str, tuple[Edge, ...]]] = {}
+        self._edges: defaultdict[tuple[str, bool], _Edges] = defaultdict(_Edges)
         self._relations: dict[bool, dict[str, frozenset[str]]] = {}
         self._senses: dict[str, list[Sense]] = {}
         self._remembered = 0
@@ -51,13 +60,9 @@ class BaseGraph:
     def edges(self, nodes: Collection[str] | None, relation: str, most: int, *, backwards: bool) -> list[Edge]:
         nodes = self._ends(relation, most, backwards) if nodes is None else nodes
         self._make_room()
-        known = self._edges.setdefault((relation, backwards), {})
+        known = self._edges[relation, backwards]
         if new := list(filterfalse(known.__contains__, nodes)):
-            found: dict[str, dict[Edge, None]] = {node: {} for node in new}
-            for node, _, other in self._touching(new, relation, backwards):
-                found[node][node, other] = None
-            known |= {node: tuple(edges) for node, edges in found.items()}
-            self._remembered += len(new) + sum(map(len, found.values()))
+            self._read_edges(known, new, relation, backwards)
         edges = list(chain.from_iterable(map(known.__getitem__, nodes)))
         if backwards or not self._rows.named:
             return edges
@@ -94,6 +99,21 @@ class BaseGraph:
             fact = self._facts(subject, False).get((relation, value)) or self._facts(value, True)[relation, subject]
         return Step(fact, fact.sources[0] if fact.sources else None)
 
+    def _read_edges(self, known: _Edges, nodes: list[str], relation: str, backwards: bool) -> None:
+        found: defaultdict[str, dict[Edge, None]] = defaultdict(dict, {node: {} for node in nodes})
+        if known.keys_with_edges is not None:
+            nodes = [node for node in nodes if key(node) in known.keys_with_edges]
+        for node, _, other in self._touching(nodes, relation, backwards) if nodes else ():
+            found[node][node, other] = None
+        known.reads += 1
+        if known.reads == _READS_BEFORE_ALL and not (self._is_restricted or self._log.edits or self._rows.steps):
+            hops = self._store.facts.all_imported_hops(relation, _MOST_REMEMBERED // 4, backwards=backwards)
+            known.keys_with_edges = None if hops is None else {name for name, _, _ in hops}
+            for _, node, other in hops or ():
+                found[node][node, other] = None
+        known |= {node: tuple(edges) for node, edges in found.items()}
+        self._remembered += len(found) + sum(map(len, found.values()))
+
     @cached_property
     def _rows(self) -> Rows:
         return Rows(self._store.documents.rows(), self._log, self._names.node)
@@ -119,7 +139,7 @@ class BaseGraph:
 
     def _make_room(self) -> None:
         if self._remembered > _MOST_REMEMBERED:
-            self._edges, self._relations, self._senses, self._remembered = {}, {}, {}, 0
+            self._edges, self._relations, self._senses, self._remembered = defaultdict(_Edges), {}, {}, 0
 
     def _with_rows(self, senses: list[Sense]) -> list[Sense]:
         return [(*sense, *(row for node in sense for row in self._rows.named.get(node, ()))) for sense in senses]

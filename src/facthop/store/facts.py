@@ -117,6 +117,15 @@ class Facts:
             *(json.dumps(list(keys)), relation),
         )
 
+    def all_imported_hops(self, relation: str, most: int, *, backwards: bool) -> list[tuple[str, str, str]] | None:
+        """The near end's key and both ends of each fact of the relation, if they are few enough and all imported."""
+        near, far = ("value", "subject") if backwards else ("subject", "value")
+        sql = (
+            f"SELECT CASE origin WHEN 'import' THEN {near}_key END, {near}, {far} FROM facts WHERE relation = ? LIMIT ?"
+        )
+        rows = self._db.execute(sql, relation, most + 1)
+        return None if len(rows) > most or any(row[0] is None for row in rows) else rows
+
     def ends_of(self, relation: str, most: int, *, backwards: bool) -> list[tuple[str, str]]:
         """Its subjects or, backwards, its values, each with the fact's origin."""
         sql = f"SELECT DISTINCT {'value' if backwards else 'subject'}, origin FROM facts WHERE relation = ? LIMIT ?"
