@@ -18,6 +18,7 @@ STOP_WORDS = frozenset(
 )
 
 _PLAIN_LETTERS = str.maketrans("łŁøØđĐıħðÐ’‘“”–—", "lLoOdDihdD''\"\"--")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _ABBREVIATIONS = frozenset(
     re.findall(
         r"\w+",
@@ -35,6 +36,10 @@ def unaccent(text: str) -> str:
     """The text with accents dropped and typographic marks made plain."""
     if text.isascii():
         return text
+    return _NOT_ASCII.sub(lambda run: _unaccented(run[0]), text)
+
+
+def _unaccented(text: str) -> str:
     decomposed = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
     return "".join(char for char in decomposed if not unicodedata.combining(char))
 

@@ -1,6 +1,7 @@
 """The built-in encoder, ranker and reader: BERT-family models in int8."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 
 _LONGEST_QUESTION = 300  # bytes, and so at most as many tokens; the rest of the 512 tokens is for the context
 _LONGEST_ANSWER = 40  # tokens
+_KEY_VALUE = ("key", "value")
 
 
 class _Bert:
@@ -35,7 +37,9 @@ class _Bert:
             return finish(encoding, np.array(output.last_hidden_state)[0])
 
         with ThreadPoolExecutor(runtime.workers()) as pool:
-            return list(pool.map(run, encodings))
+            longest_first = sorted(range(len(encodings)), key=lambda place: -len(encodings[place]))
+            results = {place: pool.submit(run, encodings[place]) for place in longest_first}
+            return [results[place].result() for place in range(len(encodings))]
 
     def _head(self, name: str, states: Vectors) -> Vectors:
         # einsum, not @: a threaded BLAS would leave threads spinning on the cores that the model needs.
@@ -82,9 +86,30 @@ class BertRanker(_Bert):
 
     def score(self, question: str, contexts: Sequence[str]) -> list[float]:
         def relevance(_: Any, states: Vectors) -> float:
-            return float(self._head("classifier", np.tanh(self._head("pooler.dense", states[0])))[0])
+            return float(self._head("classifier", np.tanh(self._head("pooler.dense", self._last_layer(states))))[0])
 
         return self._map(self._pairs(question, contexts), relevance)
+
+    def _last_layer(self, states: Vectors) -> Vectors:
+        """For the first token alone. Its query goes back through the key weights, and the values are projected
+        after they are averaged, so no other token is multiplied by a weight matrix."""
+        heads, at = self._about["attention_heads"], "attention.self"
+        keys, values = (self._heads[f"{at}.{part}.weight"].reshape(heads, -1, states.shape[1]) for part in _KEY_VALUE)
+        query = self._head(f"{at}.query", states[0]).reshape(heads, -1) / math.sqrt(keys.shape[1])
+        scores = np.einsum("hi,ti->ht", np.einsum("hd,hdi->hi", query, keys), states)
+        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+        averages = np.einsum("ht,ti->hi", shares / shares.sum(axis=1, keepdims=True), states)
+        heard = np.einsum("hi,hdi->hd", averages, values).ravel() + self._heads[f"{at}.value.bias"]
+        state = self._added("attention.output", heard, states[0])
+        hidden = self._head("intermediate.dense", state)
+        errors = np.fromiter(map(math.erf, (hidden / math.sqrt(2)).tolist()), np.float32)
+        return self._added("output", hidden * (1 + errors) / 2, state)
+
+    def _added(self, block: str, given: Vectors, residual: Vectors) -> Vectors:
+        state = self._head(f"{block}.dense", given) + residual
+        state = (state - state.mean()) / np.sqrt(state.var() + self._about["epsilon"])
+        normal: Vectors = state * self._heads[f"{block}.LayerNorm.weight"] + self._heads[f"{block}.LayerNorm.bias"]
+        return normal
 
 
 class BertReader(_Bert):

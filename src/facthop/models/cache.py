@@ -15,7 +15,7 @@ from facthop.models import hub
 
 log = logging.getLogger(__name__)
 
-_CONVERTER_VERSION = 1
+_CONVERTER_VERSION = 2
 
 
 def cache_folder() -> Path:
@@ -49,5 +49,5 @@ def _convert(checkpoint: hub.Checkpoint, adapter: Path | None, folder: Path) -> 
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
-    convert(source, adapter, partial)
+    convert(source, adapter, partial, is_ranker=checkpoint == hub.RANKER)
     partial.rename(folder)

@@ -53,7 +53,7 @@ class _Weights:
             spec.beta = self[f"{module}.bias"]
 
 
-def convert(source: Path, adapter: Path | None, target: Path) -> None:
+def convert(source: Path, adapter: Path | None, target: Path, *, is_ranker: bool) -> None:
     """Write the int8 model, its tokenizer, its small output layers and `about.json` into `target`."""
     digest = hub.sha256(source / hub.WEIGHTS)
     try:
@@ -61,6 +61,12 @@ def convert(source: Path, adapter: Path | None, target: Path) -> None:
         weights = _Weights(source / hub.WEIGHTS, adapter, digest)
         if config["model_type"] not in ("t5", *hub.BERT_TYPES):
             raise ModelError(f"{source} is a {config['model_type']} model. Choose a BERT or RoBERTa encoder.")
+        heads = {name: weights[name] for name in weights.names if name.startswith(_HEADS)}
+        if is_ranker:
+            # It reads the first token alone, so its last layer is left to `bert.BertRanker`.
+            config["num_hidden_layers"] -= 1
+            last = f"encoder.layer.{config['num_hidden_layers']}."
+            heads |= {name.removeprefix(last): weights[name] for name in weights.names if name.startswith(last)}
         spec = _t5(config, weights) if config["model_type"] == "t5" else _bert(config, weights)
     except (KeyError, TypeError, ValueError, SafetensorError) as error:
         raise ModelError(f"Cannot load {adapter or source}: {error!r}. Get the files again.") from error
@@ -68,16 +74,15 @@ def convert(source: Path, adapter: Path | None, target: Path) -> None:
     spec.optimize(quantization="int8")
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
-    save_file(
-        {name: weights[name] for name in weights.names if name.startswith(_HEADS)},
-        target / "heads.safetensors",
-    )
+    save_file(heads, target / "heads.safetensors")
     pooling = source / "1_Pooling/config.json"
     first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token", False)
     about = {
         "sha256": digest,
         "pool_first_token": first_token,
         "token_types": config.get("type_vocab_size", 1),
+        "attention_heads": config.get("num_attention_heads"),
+        "epsilon": config.get("layer_norm_eps"),
     }
     (target / "about.json").write_text(json.dumps(about), encoding="utf-8")
 

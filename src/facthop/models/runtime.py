@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from facthop.errors import ModelError
 
 _MOST_WORKERS = 8
+_AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 
 def workers() -> int:
@@ -20,16 +21,22 @@ def workers() -> int:
 
 
 @cache
+def _cpu_flags() -> frozenset[str]:
+    try:
+        return frozenset(Path("/proc/cpuinfo").read_text(encoding="utf-8", errors="replace").split())
+    except OSError:
+        return frozenset()
+
+
 def has_exact_int8() -> bool:
     """On x86 without VNNI, int8 results vary with the shape of the batch. With it, they were measured not to."""
-    try:
-        return "avx512_vnni" in Path("/proc/cpuinfo").read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return False
+    return "avx512_vnni" in _cpu_flags()
 
 
 def load(engine: Any, folder: Path) -> tuple[Any, Any]:
     """The model in this CTranslate2 engine, and its tokenizer."""
+    if _cpu_flags() >= _AVX512:  # CTranslate2 has these faster kernels, but uses them only when told to
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
     try:
         # Loading sets OpenMP to one thread for the thread that does it, which would slow torch in this one.
         with ThreadPoolExecutor(1) as loader:

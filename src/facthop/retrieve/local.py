@@ -1,6 +1,7 @@
 """The default retriever: a small network scores the question's neighbourhood, in rounds that move it outwards."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,7 +28,7 @@ class Effort:
     rounds: int = 2
     seeds: int = 6
     reach: int = 50
-    reranked: int = 12
+    reranked: int = 6
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,23 @@ class LocalRetriever:
         order = query.starts
         relevance: dict[int, float] = {}
         measures = Measures(query, lambda relation: float(np.dot(self._relation(relation), query.vector)))
-        for number in range(effort.rounds if order else 0):
-            if number and (unread := [row for row in order[: effort.reranked] if row not in relevance]):
-                texts = [text.for_models for text in query.view.texts(unread)]
-                relevance.update(zip(unread, self._ranker().score(query.text, texts), strict=True))
-            near = Neighbourhood(query, order[: effort.seeds], [*order[: 2 * effort.seeds], *relevance], effort.reach)
-            subgraph = subgraph_of(near, measures, relevance)
-            done = Round(query, subgraph, PlainPass(self._network, subgraph.inputs, signals.QUESTION, subgraph.starts))
-            order = [row for row, _ in done.ranking()]
-            yield done
+        with ThreadPoolExecutor(2) as pool:
+            # The best starts nearly always stay among the best, so they are read while the first round runs.
+            early = order[: effort.reranked // 2] if effort.rounds > 1 else []
+            readings = [self._reading(pool, query, early)]
+            for number in range(effort.rounds if order else 0):
+                read = list(dict.fromkeys([*relevance, *order[: effort.reranked]])) if number else []
+                readings.append(self._reading(pool, query, [row for row in read if row not in [*early, *relevance]]))
+                near = Neighbourhood(query, order[: effort.seeds], [*order[: 2 * effort.seeds], *read], effort.reach)
+                scores = dict(pair for reading in readings for pair in reading.result()) if read else {}
+                relevance = {row: scores[row] for row in read}
+                graph = subgraph_of(near, measures, relevance)
+                done = Round(query, graph, PlainPass(self._network, graph.inputs, signals.QUESTION, graph.starts))
+                order = [row for row, _ in done.ranking()]
+                yield done
+
+    def _reading(self, pool: Executor, query: Query, rows: list[int]) -> Future[list[tuple[int, float]]]:
+        if not rows:
+            return pool.submit(list)
+        ranker, texts = self._ranker(), [text.for_models for text in query.view.texts(rows)]
+        return pool.submit(lambda: list(zip(rows, ranker.score(query.text, texts), strict=True)))
