@@ -106,6 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.endswith("/embeddings"):
             vectors = [{"index": n, "embedding": self.server.embed(text)} for n, text in enumerate(body["input"])]
             self.server.script.insert(0, {"raw": json.dumps({"data": vectors[::-1]})})
+        if "prompt" in body:
+            self.server.script.insert(0, {"raw": json.dumps({"choices": [self.server.complete(body)]})})
         script = self.server.script
         reply = script.pop(0) if script else self.server.respond(body["messages"][-1]["content"])
         reply = {"content": reply} if isinstance(reply, str) else reply

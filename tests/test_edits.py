@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from facthop import InputError
-from facthop.knowledge_base import REASONERS
+from facthop.reason.reasoners import REASONERS
 from facthop.retrieve.search import RETRIEVERS
 
 BRIDGE = "Where was the founder of Orla Press born?"

@@ -2,16 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from facthop.agent.base import BaseGraph
-from facthop.agent.remote import SparqlGraph
 from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
 from facthop.build.indexing import add_paths, adopt_encoder
@@ -23,15 +21,11 @@ from facthop.edits.passages import edit_document, with_edits
 from facthop.errors import InputError, ModelError
 from facthop.formats.files import matches
 from facthop.formats.graphs import Graph, format_to_write, read_graph, write_graph
+from facthop.kbevo.extractor import TwoPhaseExtractor
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
-from facthop.reason.agent import Agent
-from facthop.reason.auto import choose
-from facthop.reason.finder import Finder
-from facthop.reason.judge import Judge
-from facthop.reason.lookup import answer_by_lookups
-from facthop.reason.retrieved import answer_from_graph
+from facthop.reason.reasoners import REASONERS, Reasoners
 from facthop.records import (
     AddReport,
     Answer,
@@ -52,7 +46,9 @@ from facthop.retrieve.search import RETRIEVERS, Search
 from facthop.store.store import Store
 from facthop.text import contains, storable
 
-REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
+if TYPE_CHECKING:
+    from facthop.agent.remote import SparqlGraph
+
 AnyPath = str | os.PathLike[str]
 Globs = str | Sequence[str]
 
@@ -60,7 +56,7 @@ Globs = str | Sequence[str]
 class KnowledgeBase:
     """One SQLite file of documents and facts, created if it does not exist. Use it from one thread.
 
-    `model` is "built-in", a folder written by `facthop train`, or a chat model's name at `base_url`.
+    `model` is "built-in", a preset, a causal model's hub id, a trained folder, or a model's name at `base_url`.
     `encoder` is a hub id or folder; by default the base keeps the one it was built with.
     `planner` is "built-in" or a trained folder; by default `model` plans.
     `graph_model` is "built-in", a trained folder, or a released checkpoint's hub id or folder.
@@ -80,13 +76,15 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> None:
         self._models = Models(model, base_url, planner, graph_model)
-        self._agent, self._remote = Agent(self._models), SparqlGraph(sparql) if sparql else None
-        self._facts: tuple[EditLog, BaseGraph] | None = None
+        self._remote = _endpoint(sparql) if sparql else None
         self._chosen_encoder = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
         self._progress = progress or (lambda stage, done, total: None)
         self._store = Store(Path(path))
         self._search = Search(self._store, self._encoder)
         self._graph = GraphSearch(self._store, self._models, self._encoder, lambda: self._log, self._progress)
+        self._reasoners = Reasoners(
+            self._store, self._models, self._search, self._graph, lambda: self._log, self._remote, self._progress
+        )
         self._edits: tuple[tuple[int, int], EditLog] | None = None
 
     def __enter__(self) -> Self:
@@ -130,7 +128,8 @@ class KnowledgeBase:
         """Extract facts from the passages that lack them, or from all. Old facts serve until they are replaced."""
         if not redo and not self._store.documents.to_extract():
             return ExtractReport(0, 0, 0, ())
-        extractor = self._models.extractor
+        phases = self._reasoners.phases
+        extractor = TwoPhaseExtractor(phases) if phases else self._models.extractor
         if redo:
             self._store.documents.mark_all_to_extract()
         return extract_facts(self._store, extractor, self._progress)
@@ -141,30 +140,44 @@ class KnowledgeBase:
         forget(self._store, full)
         return full
 
-    def ask(self, question: str, *, reasoner: str = "auto", guess: bool = False, only: Globs = ()) -> Answer:
-        """Answer with cited steps, or say that the answer is unknown. `guess` answers on any evidence."""
+    def ask(
+        self,
+        question: str,
+        *,
+        reasoner: str = "auto",
+        guess: bool = False,
+        only: Globs = (),
+        paper_lookup: bool = False,
+    ) -> Answer:
+        """Answer with cited steps, or say that the answer is unknown. `guess` answers on any evidence.
+
+        With a two-phase model, `paper_lookup` gives it the exact lookup of the KBevo paper.
+        """
+        return next(self.ask_many([question], reasoner=reasoner, guess=guess, only=only, paper_lookup=paper_lookup))
+
+    def ask_many(
+        self,
+        questions: Iterable[str],
+        *,
+        reasoner: str = "auto",
+        guess: bool = False,
+        only: Globs = (),
+        paper_lookup: bool = False,
+    ) -> Iterator[Answer]:
+        """As `ask`, in order. A two-phase model answers them in batches, which is much faster."""
         if reasoner not in REASONERS:
             raise InputError(f"There is no reasoner {reasoner!r}. Choose from: {', '.join(REASONERS)}.")
-        question, started = _checked(question), time.perf_counter()
         if self._remote and (only or reasoner not in ("auto", "agent")):
             raise InputError("A SPARQL endpoint has no documents. Use the agent reasoner on it, without --only.")
-        with self._only(only):
-            if reasoner in ("graph", "ircot"):
-                answer = answer_from_graph(question, reasoner, self._graph, self._models, self._judge, guess=guess)
-            elif reasoner == "agent" or self._remote:
-                answer = self._agent.answer(question, self._remote or self._fact_graph, guess=guess)
-            elif reasoner == "lookup" or not (self._log.edits or self._store.facts.any()):
-                answer = self._look_up(question, guess)
-            else:
-                by_program = self._agent.answer(question, self._fact_graph, guess=False, built_in=True)
-                answer = choose(
-                    by_program, lambda: self._look_up(question, guess), has_text=self._store.documents.any()
-                )
-        return replace(answer, seconds=time.perf_counter() - started)
-
-    def _look_up(self, question: str, guess: bool) -> Answer:
-        finder = Finder(self._store, self._log, self._search, self._models, self._judge)
-        return answer_by_lookups(question, self._models.planner.plan, finder.find, self._judge.threshold, guess=guess)
+        if paper_lookup and not (self._models.two_phase and reasoner in ("auto", "lookup")):
+            raise InputError("The paper's lookup is for the lookup reasoner with a two-phase --model.")
+        waiting, size = map(_checked, questions), self._reasoners.batch_size(reasoner)
+        while batch := list(islice(waiting, size)):
+            started = time.perf_counter()
+            with self._only(only):
+                answers = self._reasoners.answer(batch, reasoner, guess=guess, paper_lookup=paper_lookup)
+            seconds = (time.perf_counter() - started) / len(batch)
+            yield from (replace(answer, seconds=seconds) for answer in answers)
 
     def search(
         self, question: str, *, k: int = 5, retriever: str | None = None, only: Globs = (), explain: bool = False
@@ -240,8 +253,7 @@ class KnowledgeBase:
 
     def facts(self, subject: str | None = None, relation: str | None = None) -> list[Fact]:
         """The facts in force: all, or those of a subject under any of its names, whose relation has these words."""
-        log = self._log
-        found = log.in_force(self._store.facts.all()) + log.facts() if subject is None else log.about(storable(subject))
+        found = self._log.all_facts() if subject is None else self._log.about(storable(subject))
         return [fact for fact in found if relation in (None, fact.relation) or contains(fact.relation, relation or "")]
 
     def documents(self) -> list[Document]:
@@ -281,16 +293,8 @@ class KnowledgeBase:
         return self._edits[1]
 
     @property
-    def _fact_graph(self) -> BaseGraph:
-        if self._store.database.is_restricted:
-            return BaseGraph(self._store, self._log)
-        if self._facts is None or self._facts[0] is not self._log:
-            self._facts = self._log, BaseGraph(self._store, self._log)
-        return self._facts[1]
-
-    @property
     def _editor(self) -> Editor:
-        return Editor(self._store, self._log, self._models, self._judge)
+        return Editor(self._store, self._log, self._models, self._reasoners.judge)
 
     def _only(self, globs: Globs) -> AbstractContextManager[None]:
         if not (patterns := _listed(globs)):
@@ -299,10 +303,6 @@ class KnowledgeBase:
         if not chosen:
             raise InputError(f"No document matches {' or '.join(patterns)}. `facthop documents` lists their names.")
         return self._store.database.scoped(chosen.__contains__)
-
-    @cached_property
-    def _judge(self) -> Judge:
-        return Judge.load(self._models.weights("judge.json"))
 
     def _encoder(self) -> Encoder:
         recorded = self._store.vectors.encoder
@@ -315,6 +315,12 @@ class KnowledgeBase:
             raise ModelError(f"{error}\nThis base was embedded with it; --encoder embeds it with another.") from error
         adopt_encoder(self._store, name, encoder, self._progress)
         return encoder
+
+
+def _endpoint(url: str) -> "SparqlGraph":
+    from facthop.agent.remote import SparqlGraph
+
+    return SparqlGraph(url)
 
 
 def _checked(question: str) -> str:

@@ -125,7 +125,8 @@ class Answer:
     """The result of a question. `note` gives the comparison that was computed, or what was not found.
 
     `conflicts` holds what other documents say in place of one of the steps. The `agent` reasoner also gives its
-    `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`).
+    `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`). The
+    `lookup` reasoner gives its `trace`: each lookup as it was written, and what came back.
     """
 
     question: str
@@ -139,6 +140,7 @@ class Answer:
     program: tuple[str, ...] = ()
     nodes: tuple[str, ...] = ()
     topics: tuple[str, ...] = ()
+    trace: str | None = None
 
     @property
     def status(self) -> Literal["answered", "unknown"]:
@@ -163,6 +165,7 @@ class Answer:
             "note": self.note,
             "conflicts": [step.to_dict() for step in self.conflicts],
             **{name: list(getattr(self, name)) for name in ("program", "nodes", "topics")},
+            "trace": self.trace,
         }
 
 

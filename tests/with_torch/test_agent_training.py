@@ -103,7 +103,8 @@ def tiny():
 def test_the_loss_is_on_the_call_alone(tiny):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from facthop.train.agent.causal import call_loss, encode
+    from facthop.train.agent.causal import encode
+    from facthop.train.learner import losses
 
     model, tokenizer = AutoModelForCausalLM.from_pretrained("tiny"), AutoTokenizer.from_pretrained("tiny")
     examples = [
@@ -111,9 +112,9 @@ def test_the_loss_is_on_the_call_alone(tiny):
     ]
     plain = sum(
         model(torch.tensor([ids]), labels=torch.tensor([[-100] * (len(ids) - n) + ids[-n:]])).loss * n
-        for ids, n in examples
+        for ids, n in ((example.ids, len(example.is_trained)) for example in examples)
     )
-    assert call_loss(model, examples, "cpu").item() == pytest.approx(plain.item(), rel=1e-4)
+    assert losses(model, examples).sum().item() == pytest.approx(plain.item(), rel=1e-4)
 
 
 def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, monkeypatch):

@@ -1,5 +1,6 @@
 """`facthop ask` and `facthop search`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,10 +11,10 @@ from facthop.cli import options, output
 from facthop.cli.building import summary, warn_of
 from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
-from facthop.cli.showing import place_of, route_line, show_answer
+from facthop.cli.showing import place_of, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
 from facthop.formats.json_lines import read_rows
-from facthop.knowledge_base import REASONERS
+from facthop.reason.reasoners import REASONERS
 from facthop.records import Answer
 from facthop.retrieve.search import RETRIEVERS
 
@@ -29,6 +30,8 @@ def ask(
     paths: Annotated[list[str] | None, Option("--from", metavar="PATH", help="Add this first.")] = None,
     guess: options.Guess = False,
     only: Only = None,
+    trace: Annotated[bool, Option("--trace", help="Also print the triples used and the raw lookups.")] = False,
+    paper_lookup: options.PaperLookup = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
@@ -51,18 +54,23 @@ def ask(
             failed = bool(report.problems)
             if report.added or report.updated:
                 output.warn(summary(report))
-        for name, text in asked:
+        ask_many = partial(base.ask_many, reasoner=reasoner, guess=guess, only=only or (), paper_lookup=paper_lookup)
+        answers = ask_many([text for _, text in asked])
+        for done, (name, text) in enumerate(asked, 1):
             try:
-                answer = base.ask(text, reasoner=reasoner, guess=guess, only=only or ())
+                answer = next(answers)
             except ReplyError as error:
                 output.warn(f"Could not answer {one_line(text)!r}: {error}")
                 answer, failed = Answer(text, (), 0.0, reasoner, 0.0, (), f"Failed: {error}"), True
+                answers = ask_many([text for _, text in asked[done:]])
             if as_json:
                 output.emit({"id": name, **answer.to_dict()})
             else:
                 if questions:
                     output.say(f"\n{one_line(text)}")
                 show_answer(answer)
+                if trace:
+                    show_trace(answer)
     raise Exit(failed)
 
 

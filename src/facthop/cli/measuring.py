@@ -1,6 +1,7 @@
 """`facthop eval`."""
 
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +10,14 @@ from typer import Argument, BadParameter, Exit, Option
 from facthop.cli import options, output
 from facthop.cli.settings import chosen
 from facthop.evaluate import run
+from facthop.evaluate.baselines import BASELINES
 from facthop.evaluate.datasets import HUB_FILES, load_dataset
 from facthop.evaluate.predictions import read_predictions
 from facthop.evaluate.report import summarise
-from facthop.evaluate.systems import BASELINES, SEARCHES
+from facthop.evaluate.systems import SEARCHES
 from facthop.formats.json_lines import Row
-from facthop.knowledge_base import REASONERS
 from facthop.network.passes import PARTITIONERS
+from facthop.reason.reasoners import REASONERS
 
 
 def evaluate(
@@ -43,6 +45,12 @@ def evaluate(
     ),
     predictions: Annotated[list[Path] | None, Option(metavar="FILE", help="Score these; ask nothing.")] = None,
     retrieval: Annotated[list[Path] | None, Option(metavar="FILE", help="RAG reads these search results.")] = None,
+    protocol: Annotated[str | None, Option(metavar="kbevo", help="Measure --model as its paper does.")] = None,
+    builder: Annotated[str | None, Option(help="For --protocol: another model, or a file of triples.")] = None,
+    gold_passages: Annotated[bool, Option("--gold-passages", help="For --protocol: no distractors.")] = False,
+    own_bases: Annotated[bool, Option("--own-bases", help="For --protocol: one base a question.")] = False,
+    greedy: Annotated[bool, Option("--greedy", help="For --protocol: do not sample.")] = False,
+    paper_lookup: options.PaperLookup = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
@@ -59,15 +67,18 @@ def evaluate(
         ("--baseline", baseline, tuple(BASELINES)),
         ("--retriever", retriever, tuple(SEARCHES.values())),
         ("--split", [split] if split else None, PARTITIONERS),
+        ("--protocol", [protocol] if protocol else None, ("kbevo",)),
     ):
         for name in names or ():
             options.check_choice(flag, name, choices)
-    if retrieval and not any(BASELINES[name] for name in baseline or ()):
+    if retrieval and not any(name.startswith("rag-") for name in baseline or ()):
         raise BadParameter("Add --baseline rag-keyword or rag-dense to read it.", param_hint="--retrieval")
+    if not protocol and (builder or gold_passages or own_bases or greedy):
+        raise BadParameter("--builder, --gold-passages, --own-bases and --greedy need --protocol kbevo.")
     # Few data sets are the published splits, so a retriever's figure means little without these two.
     searches = [f"{name} search" for name in ([*retriever, "keyword", "dense"] if retriever else ())]
     settings = run.Settings(
-        systems=list(dict.fromkeys([*(reasoner or ()), *(baseline or ()), *searches])) or ["auto"],
+        systems=list(dict.fromkeys([*(reasoner or ()), *(baseline or ()), *searches])) or ["auto"] * (not protocol),
         output=folder,
         kb=kb,
         corpus=corpus or (),
@@ -80,6 +91,7 @@ def evaluate(
         retrieval=retrieval or (),
         hide_titles=hide_titles,
         split=split,
+        paper_lookup=paper_lookup,
     )
     failed = False
     with output.long_work() as progress:
@@ -88,7 +100,12 @@ def evaluate(
                 scores = summarise(run.share_of(data, settings.shard), read_predictions(predictions), k, seed)
                 reports = iter([{"dataset": data.name, "system": "saved", **scores}])
             else:
-                reports = run.evaluate(data, settings, progress)
+                reports = run.evaluate(data, settings, progress) if settings.systems else iter([])
+                if protocol:
+                    from facthop.evaluate import two_phase
+
+                    variant = two_phase.Protocol(builder, gold_passages, own_bases, greedy)
+                    reports = chain([two_phase.evaluate(data, settings, variant, progress)], reports)
             for report in reports:
                 (output.emit if as_json else _show)(report)
                 failed = failed or bool(report["failed"] or report["bad_citations"])
@@ -104,7 +121,8 @@ def _shard(text: str) -> tuple[int, int]:
 
 def _show(report: Row) -> None:
     output.say(f"\n{output.one_line(report['dataset'])}, {report['system']} (mean and 95% interval)")
-    for kind, scores in [("all", report), *report["by_type"].items()]:
+    base = [("the base", report["base"])] if "base" in report else []
+    for kind, scores in [("all", report), *report["by_type"].items(), *base]:
         output.say(f"  {output.one_line(kind)}: {output.counted(scores['questions'], 'question')}")
         for name, (low, high) in scores["intervals"].items():
             digits = 2 if name == "seconds" else 1
@@ -114,6 +132,7 @@ def _show(report: Row) -> None:
         f"  {report['failed']} failed or missing; {report['bad_citations']} of {report['citations']} citations bad"
     )
     if "predictions" in report:
-        output.say(f"  {output.counted(report['documents'], 'document')}; predictions in {report['predictions']}")
+        asked = report.get("triples_file") or output.counted(report["documents"], "document")
+        output.say(f"  {asked}; predictions in {report['predictions']}")
     for path in report.get("benchmark_files", ()):
         output.say(f"  for GraphRAG-Bench's own scoring: {path}")

@@ -16,8 +16,9 @@ DEFAULT_KB = Path("facthop.db")
 Kb = Annotated[Path, Option("--kb", envvar="FACTHOP_KB", metavar="FILE", help="The knowledge base.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Guess = Annotated[bool, Option("--guess", help='Answer on any evidence, in place of "unknown".')]
+PaperLookup = Annotated[bool, Option("--paper-lookup", help="With a two-phase model, use KBevo's exact lookup.")]
 NoExtract = Annotated[bool, Option("--no-extract", help="Index only; leave facts to a later `extract`.")]
-Model = Annotated[str | None, Option("--model", help="built-in, a trained folder, or a model's name at --base-url.")]
+Model = Annotated[str | None, Option("--model", help="built-in, a preset, hub id or folder, or a name at --base-url.")]
 BaseUrl = Annotated[
     str | None,
     Option("--base-url", metavar="URL", help="An OpenAI-compatible server; key in FACTHOP_API_KEY."),

@@ -7,6 +7,7 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 from facthop.errors import InputError
+from facthop.models.language import PRESETS
 
 Choices = dict[str, str | None]
 
@@ -24,7 +25,7 @@ def chosen(
 ) -> Choices:
     """The flags, over the remembered choices. A trained folder is never sent to a remembered server."""
     saved = _saved()
-    is_local = model is not None and any(Path(model).glob("*.safetensors"))
+    is_local = model is not None and (any(Path(model).glob("*.safetensors")) or model.lower() in PRESETS)
     return {
         "model": model or saved.get("model"),
         "base_url": base_url or (None if is_local else saved.get("base_url")),

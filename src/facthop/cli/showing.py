@@ -63,6 +63,12 @@ def show_answer(answer: Answer) -> None:
         output.out.print(Text.assemble("-  ", _step_text(step)))
 
 
+def show_trace(answer: Answer) -> None:
+    facts = [step.fact for step in answer.steps if step.fact]
+    output.say("\nTriples used:" + "".join(f"\n  {_opening(fact)}{one_line(fact.value)}" for fact in facts))
+    output.say("\nTrace:\n" + (answer.trace or "\n".join(answer.program) or "This reasoner keeps none."))
+
+
 def _opening(fact: Fact) -> str:
     state = "" if fact.state == "asserted" else f" ({fact.state})"
     return f"{one_line(fact.subject)} → {one_line(fact.relation)}{state} → "

@@ -119,6 +119,9 @@ class EditLog:
     def in_force(self, facts: Iterable[Fact]) -> list[Fact]:
         return [fact for fact in facts if not self.against(fact)]
 
+    def all_facts(self) -> list[Fact]:
+        return self.in_force(self._store.facts.all()) + self.facts()
+
     def about(self, name: str) -> list[Fact]:
         """The facts in force whose subject is this entity, under any of its names."""
         names = self.identity.names(name)

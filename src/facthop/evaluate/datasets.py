@@ -13,8 +13,9 @@ from facthop.formats.decoding import decode
 from facthop.formats.graphs.g_reasoner import questions_file
 from facthop.formats.json_lines import Row, read_bytes, read_rows
 
-HUB_FILES = {
+HUB_FILES: dict[str, tuple[str, ...]] = {
     "hotpotqa": ("hotpotqa/hotpot_qa", "distractor/validation-00000-of-00001.parquet"),
+    "hotpotqa-train": ("hotpotqa/hotpot_qa", *(f"distractor/train-0000{n}-of-00002.parquet" for n in (0, 1))),
     "musique": ("dgslibisey/MuSiQue", "musique_ans_v1.0_dev.jsonl"),
     "2wiki": ("kamelliao/2wikimultihopqa", "data/dev.json"),
     "popqa": ("akariasai/PopQA", "test.tsv"),
@@ -38,7 +39,8 @@ def load_dataset(source: str, limit: int | None, seed: int, split: str = "test")
     if folder:
         rows = read_table(questions_file(folder, split))
     elif source in HUB_FILES and not Path(source).is_file():
-        rows = read_table(_download(*HUB_FILES[source]))
+        repository, *names = HUB_FILES[source]
+        rows = [row for name in names for row in read_table(_download(repository, name))]
         rows = _long_tail(rows) if source == "popqa" else rows
     else:
         rows = read_table(Path(source))

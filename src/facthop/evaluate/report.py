@@ -23,10 +23,10 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
     for question, score in zip(questions, scores, strict=True):
         by_type[question.type].append(score)
     return {
-        **_means(scores, seed),
+        **means(scores, seed),
         "failed": sum("error" in row for row in rows),
         **{name: sum(row.get(name, 0) for row in rows) for name in ("citations", "bad_citations")},
-        "by_type": {kind: _means(by_type[kind], seed) for kind in sorted(by_type)},
+        "by_type": {kind: means(by_type[kind], seed) for kind in sorted(by_type)},
     }
 
 
@@ -56,7 +56,9 @@ def _of_answer(question: Question, row: Row) -> dict[str, float]:
     scores = {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
     if row.get("topics") and row.get("reasoner") == "agent" and not question.supporting:
         scores["em_when_linked"] = scores["em"]
-    if question.case:
+    if "grounded" in row:
+        scores["grounded"] = 100.0 * bool(row["grounded"])
+    if question.case and "grounded" not in row:
         before = row.get("answer_before")
         scores["em_before"] = 100 * exact_match(None if before is None else str(before), question.case.answers_before)
     return scores | {"unknown_when_answerable": abstained}
@@ -67,11 +69,13 @@ def _add_case_scores(questions: Sequence[Question], scores: list[dict[str, float
     first: dict[str, dict[str, float]] = {}
     for question, score in zip(questions, scores, strict=True):
         for name in ("em", "em_before") if question.case else ():
+            if name not in score:
+                continue
             carrier = first.setdefault(question.unit, score)
             carrier[f"case_{name}"] = max(carrier.get(f"case_{name}", 0), score[name])
 
 
-def _means(scores: list[dict[str, float]], seed: int) -> Row:
+def means(scores: list[dict[str, float]], seed: int) -> Row:
     names = sorted({name for score in scores for name in score})
     columns = {name: [score[name] for score in scores if name in score] for name in names}
     return {

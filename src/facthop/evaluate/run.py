@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from facthop.errors import InputError
 from facthop.evaluate import predictions
+from facthop.evaluate.baselines import BASELINES, rag
 from facthop.evaluate.bases import Pool, hide_titles
 from facthop.evaluate.datasets import DataSet
 from facthop.evaluate.folders import search_folder
@@ -24,7 +25,7 @@ from facthop.evaluate.graphrag_bench import write_layouts
 from facthop.evaluate.pagerank import PageRankSearch
 from facthop.evaluate.questions import Question
 from facthop.evaluate.report import summarise
-from facthop.evaluate.systems import BASELINES, Systems
+from facthop.evaluate.systems import Systems
 from facthop.formats.graphs.g_reasoner import has_graph
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
@@ -53,11 +54,18 @@ class Settings:
     retrieval: Sequence[Path]
     hide_titles: bool = False
     split: str | None = None
+    paper_lookup: bool = False
 
 
 def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
     units = set(list(dict.fromkeys(question.unit for question in data.questions))[shard[0] - 1 :: shard[1]])
     return [question for question in data.questions if question.unit in units]
+
+
+def folder_for(data: DataSet, settings: Settings, suffix: str) -> Path:
+    label = re.sub(r"\W+", "-", Path(data.name).name.partition(".")[0])
+    (folder := settings.output / f"{label}-{suffix}").mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[Row]:
@@ -67,10 +75,8 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
         raise InputError(f"{data.name} has no passages. Give its documents with --corpus, or a base with --kb.")
     if not pool and settings.hide_titles:
         raise InputError("--hide-titles would change your own base. Give the documents with --corpus.")
-    label = re.sub(r"\W+", "-", Path(data.name).name.partition(".")[0])
     builders = {name: value for name, value in settings.models.items() if name != "graph_model"}
-    folder = settings.output / f"{label}-{digest([pool.identity, settings.extract, settings.hide_titles, builders])}"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = folder_for(data, settings, digest([pool.identity, settings.extract, settings.hide_titles, builders]))
     names, questions = list(settings.systems), share_of(data, settings.shard)
     with closing(Models(*map(settings.models.get, ("model", "base_url", "planner", "graph_model")))) as models:
         if data.folder and _runs_on_folder(data.folder, settings, models):
@@ -117,14 +123,21 @@ def _on_base(
                     kb.extract()
         saved = predictions.read_predictions(settings.retrieval) if settings.retrieval else None
         pagerank = cache(lambda: stack.enter_context(closing(PageRankSearch(base, models, progress))))
-        systems, info = Systems(kb, models, settings.k, settings.guess, saved, pagerank), kb.info()
+        systems, info = (
+            Systems(kb, models, settings.k, settings.guess, saved, pagerank, settings.paper_lookup),
+            kb.info(),
+        )
         texts = [(document.name, digest(document.text)) for document in kb.documents()]
         content = [texts, info["facts"], info["extractors"], repr(kb.history())]
         weights = [*models.fingerprint(), hub.sha256(weights_file(models.graph_model))]
-        conditions = digest([version("facthop"), weights, content, settings.guess, settings.k, saved])
+        conditions = digest(
+            [version("facthop"), weights, content, settings.guess, settings.k, saved, settings.paper_lookup]
+        )
         for system in settings.systems:
             stem = folder / f"{system.replace(' ', '-')}-{conditions}"
-            path, rows = _predict(systems, system, questions, stem, settings.shard, progress)
+            path, rows = predict(
+                partial(map, partial(systems.predict, system)), system, questions, stem, settings.shard, progress
+            )
             about: Row = {"dataset": name, "system": system, "documents": len(texts), "predictions": str(path)}
             if layouts := write_layouts(questions, rows, path):
                 about["benchmark_files"] = list(map(str, layouts))
@@ -134,11 +147,13 @@ def _on_base(
 
 
 def _needs_base(settings: Settings) -> bool:
-    return any(name not in BASELINES or (BASELINES[name] and not settings.retrieval) for name in settings.systems)
+    baselines = [BASELINES[name] for name in settings.systems if name in BASELINES]
+    searches = any(retriever and not (settings.retrieval and kind is rag) for kind, retriever in baselines)
+    return searches or len(baselines) < len(settings.systems)
 
 
-def _predict(
-    systems: Systems,
+def predict(
+    ask: Callable[[list[Question]], Iterable[Row]],
     system: str,
     questions: list[Question],
     stem: Path,
@@ -152,11 +167,11 @@ def _predict(
     others = [row for name, row in predictions.finished([path] if path.exists() else []).items() if name not in asked]
     predictions.rewrite(path, [*rows.values(), *others])
     pending = [question for question in questions if question.id not in rows]
-    for number, question in enumerate(pending):
-        progress(f"Asking {system}", number, len(pending))
-        rows[question.id] = systems.predict(system, question)
-        predictions.append(path, rows[question.id])
-    progress(f"Asking {system}", len(pending), len(pending))
+    progress(f"Asking {system}", 0, len(pending))
+    for done, row in enumerate(ask(pending), 1):
+        rows[row["id"]] = row
+        predictions.append(path, row)
+        progress(f"Asking {system}", done, len(pending))
     predictions.rewrite(path, [*(rows[question.id] for question in questions), *others])
     return path, rows
 

@@ -4,9 +4,10 @@ import glob
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from facthop.errors import InputError, ReplyError
+from facthop.evaluate.baselines import BASELINES, all_passages, rag
 from facthop.evaluate.editing import Case
 from facthop.evaluate.metrics import normalise, top_documents
 from facthop.evaluate.pagerank import PageRankSearch
@@ -16,7 +17,6 @@ from facthop.knowledge_base import KnowledgeBase
 from facthop.models.choice import Models
 from facthop.retrieve.search import RETRIEVERS
 
-BASELINES = {"closed-book": None, "rag-keyword": "keyword", "rag-dense": "dense"}
 SEARCHES = {f"{retriever} search": retriever for retriever in (*RETRIEVERS, "pagerank")}
 
 _PASSAGES_A_DOCUMENT = 4
@@ -33,6 +33,7 @@ class Systems:
     guess: bool
     saved: Mapping[str, Row] | None
     pagerank: Callable[[], PageRankSearch]
+    paper_lookup: bool = False
 
     def predict(self, system: str, question: Question) -> Row:
         started = time.perf_counter()
@@ -67,7 +68,9 @@ class Systems:
 
     def _reason(self, reasoner: str, question: Question) -> Row:
         """Its ranking, for recall, is the passages that it cites and then the default search."""
-        answer = self.kb.ask(question.text, reasoner=reasoner, guess=self.guess, only=_only(question))
+        answer = self.kb.ask(
+            question.text, reasoner=reasoner, guess=self.guess, only=_only(question), paper_lookup=self.paper_lookup
+        )
         sources = [step.source for step in answer.steps if step.source]
         cited = [{"document": s.document, "start": s.start, "end": s.end, "text": s.quote} for s in sources]
         found = [] if question.answer_sets else self._search(question, None, self.k)
@@ -79,22 +82,23 @@ class Systems:
         }
 
     def _baseline(self, system: str, question: Question) -> Row:
-        retriever = BASELINES[system]
-        results = (
-            []
-            if retriever is None
-            else self._saved(question)
-            if self.saved
-            else self._search(question, retriever, self.k)
-        )
-        passages = "".join(
-            f"{result['document']}: {result.get('corrected') or result['text']}\n\n" for result in results[: self.k]
-        )
+        baseline, retriever = BASELINES[system]
+        if baseline is all_passages and not any(paragraph.text for paragraph in question.paragraphs):
+            raise InputError(f"Question {question.id} has no passages of its own. Leave out --baseline {system}.")
+
+        def search(query: str) -> list[Row]:
+            is_saved = self.saved and baseline is rag
+            found = (
+                self._saved(question) if is_saved else self._search(replace(question, text=query), retriever, self.k)
+            )
+            first.extend([] if first else top_documents(found, self.k))
+            return found[: self.k]
+
+        first: list[Row] = []
         way_out = "" if self.guess else ' If you cannot tell, say "unknown".'
-        prompt = f"{passages}Answer in as few words as possible.{way_out}\nQuestion: {question.text}\nAnswer:"
-        answer = self.models.generator.generate(prompt).strip()
-        row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer}
-        return row | {"results": top_documents(results, self.k)} if retriever else row
+        answer, results = baseline(self.models.generator, question, search, way_out)
+        row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer.strip()}
+        return row | {"results": first if baseline is rag else results} if retriever else row
 
     def _search(self, question: Question, retriever: str | None, depth: int) -> list[Row]:
         """The passages of the first `depth` documents or, within one document, the first k."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facthop.errors import InputError
-from facthop.models import hub
+from facthop.models import hub, language
 from facthop.models.cache import prepare
 from facthop.models.protocols import CallWriter, Encoder, Extractor, Generator, Planner, Ranker, Reader, Thinker
 
@@ -30,7 +30,8 @@ def _shipped() -> list[Path]:
 
 
 class Models:
-    """`model` is the built-in default, a folder written by `train sft`, or a name at `base_url`."""
+    """`model` is the built-in default, a folder written by `train`, a causal model's preset, hub id or folder, or a
+    name at `base_url`."""
 
     def __init__(
         self,
@@ -49,10 +50,11 @@ class Models:
             from facthop.models.endpoint import checked_host
 
             checked_host(self._base_url)
-        if not self._base_url and self._model != BUILT_IN and not self._trained_files(self._model):
+        self._is_local = not self._base_url and language.is_causal(self._model)
+        if not (self._base_url or self._model == BUILT_IN or self._is_local or self._trained_files(self._model)):
             raise InputError(
-                f"{model} is not a folder written by `facthop train`. For a chat model, serve it with "
-                "Ollama, llama.cpp or vLLM and add --base-url."
+                f"{model} is not a folder written by `facthop train`, a hub id, or one of "
+                f"{', '.join(language.PRESETS)}. For a model in Ollama, llama.cpp or vLLM, add --base-url."
             )
         if planner and planner != BUILT_IN and not any(Path(planner, name).exists() for name in _PLANNERS):
             raise InputError(f"{planner} holds no {' or '.join(_PLANNERS)}. Give such a folder, or {BUILT_IN}.")
@@ -70,6 +72,9 @@ class Models:
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
         causal = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []
+        causal += sorted(Path(self._model).glob("model*.safetensors")) + sorted(
+            Path(self._model).glob("two_phase.json")
+        )
         return [hub.sha256(path) for path in [*(self.weights(shipped.name) for shipped in _shipped()), *causal]]
 
     @property
@@ -86,10 +91,12 @@ class Models:
         prepare(hub.READER, self.weights("reader.safetensors"))
         for name in ("planner.safetensors", "extractor.safetensors"):
             prepare(hub.T5, self.weights(name))
+        if self._is_local:
+            language.all_files(self._model)
 
     def close(self) -> None:
-        if chat := self.__dict__.get("_chat"):
-            chat.close()
+        for model in filter(None, map(self.__dict__.get, ("chat", "two_phase"))):
+            model.close()
 
     def encoder(self, name: str) -> Encoder:
         from facthop.models.bert import BertEncoder
@@ -116,16 +123,24 @@ class Models:
     @property
     def thinker(self) -> Thinker | None:
         """Only a chat model can be one."""
-        return self._chat
+        return self.chat
 
     @cached_property
-    def _chat(self) -> "ChatModel | None":
-        if not self._base_url:
+    def chat(self) -> "ChatModel | None":
+        if self.two_phase or not (self._base_url or self._is_local):
             return None
         from facthop.models.chat import ChatModel
         from facthop.models.endpoint import Endpoint
+        from facthop.models.local_chat import LocalChat
 
-        return ChatModel(Endpoint(self._base_url, self._model))
+        return ChatModel(Endpoint(self._base_url, self._model) if self._base_url else LocalChat(self._model))
+
+    @cached_property
+    def two_phase(self) -> language.LanguageModel | None:
+        """The model, if it was trained in KBevo's protocol. A server's model is not sought on the hub."""
+        folder = language.small_files(self._model) if self._is_local else Path(self._model)
+        is_trained = language.released(self._model) or language.is_two_phase_folder(folder)
+        return language.LanguageModel.load(self._model, self._base_url) if is_trained else None
 
     @cached_property
     def relations(self) -> "RelationMatcher":
@@ -144,13 +159,13 @@ class Models:
     def reader(self) -> Reader:
         from facthop.models.bert import BertReader
 
-        return self._chat or BertReader(prepare(hub.READER, self.weights("reader.safetensors")))
+        return self.chat or BertReader(prepare(hub.READER, self.weights("reader.safetensors")))
 
     @cached_property
     def planner(self) -> Planner:
         from facthop.models.t5 import T5Planner
 
-        return (not self._planner and self._chat) or T5Planner(prepare(hub.T5, self.weights("planner.safetensors")))
+        return (not self._planner and self.chat) or T5Planner(prepare(hub.T5, self.weights("planner.safetensors")))
 
     @cached_property
     def pointer(self) -> "Pointer":
@@ -164,16 +179,16 @@ class Models:
         """A language model that plans for the `agent` reasoner, if one was chosen."""
         from facthop.models.causal import CausalWriter
 
-        return CausalWriter(self._agent_folder) if self._agent_folder else None if self._planner else self._chat
+        return CausalWriter(self._agent_folder) if self._agent_folder else None if self._planner else self.chat
 
     @cached_property
     def extractor(self) -> Extractor:
         from facthop.models.t5 import T5Extractor
 
-        return self._chat or T5Extractor(prepare(hub.T5, self.weights("extractor.safetensors")))
+        return self.chat or T5Extractor(prepare(hub.T5, self.weights("extractor.safetensors")))
 
     @cached_property
     def generator(self) -> Generator:
         from facthop.models.t5 import T5Generator
 
-        return self._chat or T5Generator(prepare(hub.T5))
+        return self.chat or self.two_phase or T5Generator(prepare(hub.T5))

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -71,6 +71,29 @@ class Endpoint:
                 pass
         return reply
 
+    def complete(self, body: dict[str, Any], optional: Sequence[str]) -> dict[str, Any]:
+        """The first choice of a raw completion. An `optional` field that the server refuses is left out."""
+        response = self._post({"model": self.model} | {n: v for n, v in body.items() if n not in self._dropped})
+        if self._refuses_options(response, optional):
+            return self.complete(body, [name for name in optional if name not in response.text])
+        try:
+            choice = dict(response.json()["choices"][0])
+            return choice | {"text": storable(choice["text"])}
+        except (ValueError, LookupError, TypeError):
+            raise ReplyError(f"{self._url} did not reply with a completion; check --base-url") from None
+
+    def _refuses_options(self, response: httpx2.Response, optional: Iterable[str]) -> bool:
+        """Servers differ in which options they accept, and name the one that they refuse. Other refusals raise."""
+        if response.status_code in (400, 413, 422):
+            if _TOO_LONG.search(response.text):
+                raise ReplyError(f"the text is too long for {self.model}; give the server a larger context")
+            if refused := {name for name in optional if name in response.text}:
+                self._dropped |= refused
+                return True
+        if not response.is_success:
+            raise ModelError(self._refusal(response))
+        return False
+
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         response = self._post({"model": self.model, "input": list(texts)})
         if not response.is_success:
@@ -96,16 +119,8 @@ class Endpoint:
         if "max_tokens" in self._dropped:
             body["max_completion_tokens"] = max_tokens
         response = self._post({name: value for name, value in body.items() if name not in self._dropped})
-        if response.status_code in (400, 413, 422):
-            if _TOO_LONG.search(response.text):
-                raise ReplyError(f"the text is too long for {self.model}; give the server a larger context")
-            # Servers differ in which options they accept, and name the one that they refuse.
-            optional = {"response_format", "temperature", "max_tokens"} - self._dropped
-            if refused := {name for name in optional if name in response.text}:
-                self._dropped |= refused
-                return self._complete(messages, max_tokens, schema)
-        if not response.is_success:
-            raise ModelError(self._refusal(response))
+        if self._refuses_options(response, {"response_format", "temperature", "max_tokens"} - self._dropped):
+            return self._complete(messages, max_tokens, schema)
         try:
             choice = response.json()["choices"][0]
             content = choice["message"]["content"] or ""

@@ -70,8 +70,8 @@ class Extractor(Protocol):
 
 
 class Generator(Protocol):
-    def generate(self, prompt: str) -> str:
-        """A short reply."""
+    def generate(self, prompt: str, room: int = ...) -> str:
+        """A reply of at most `room` tokens; by default a short one."""
 
 
 class Thinker(Protocol):

@@ -83,5 +83,5 @@ class T5Extractor(_T5):
 
 
 class T5Generator(_T5):
-    def generate(self, prompt: str) -> str:
-        return self._write([prompt], beam_size=1, max_decoding_length=24)[0][0][0]
+    def generate(self, prompt: str, room: int = 24) -> str:
+        return self._write([prompt], beam_size=1, max_decoding_length=room)[0][0][0]

@@ -32,7 +32,8 @@ _MOST_NEIGHBOURS = 8
 
 class Finder:
     """Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone.
-    With `retrieved`, which gives the passages for a lookup's question, it reads no others."""
+    With `retrieved`, which gives the passages for a lookup's question, it reads no others. With `trusts_facts`, an
+    extracted fact answers as an imported one does, and passages are read only where none is sure."""
 
     def __init__(
         self,
@@ -42,8 +43,10 @@ class Finder:
         models: Models,
         judge: Judge,
         retrieved: Callable[[str], list[int]] | None = None,
+        *,
+        trusts_facts: bool = False,
     ) -> None:
-        self._retrieved = retrieved
+        self._retrieved, self._trusts_facts = retrieved, trusts_facts
         self._store, self._log, self._search, self._models, self._judge = store, log, search, models, judge
 
     def find(self, lookup: Lookup) -> list[Finding]:
@@ -75,7 +78,8 @@ class Finder:
         found = self._linked(lookup, subject, stored)
         if all(finding.probability < self._judge.threshold for finding, _ in found):
             found += self._one_link_further(lookup, [finding for finding, correction in found if not correction])
-        if not self._store.documents.any():
+        is_settled = self._trusts_facts and any(finding.probability >= _SURE for finding, _ in found)
+        if is_settled or not self._store.documents.any():
             return found
         reader = ReadThrough(self._store, self._models, lookup, subject, stored)
         rounds = reader.among(self._retrieved(lookup.question)) if self._retrieved else reader.rounds(self._search)
@@ -100,7 +104,8 @@ class Finder:
                     yield Finding(then.value, then.probability / 2, first.steps + then.steps, sound=False), None
 
     def _linked(self, lookup: Lookup, subject: Subject, stored: list[tuple[int | None, Fact]]) -> list[Found]:
-        places = [(n, link) for n, fact in stored if fact.origin != "text" for link in links_of([fact], subject)]
+        stored = [(number, fact) for number, fact in stored if self._trusts_facts or fact.origin != "text"]
+        places = [(number, link) for number, fact in stored for link in links_of([fact], subject)]
         places = [(number, link) for number, link in places if can_answer(link.fact.state, lookup.question)]
         all_signs = link_signs([link for _, link in places], lookup, self._models.relations)
         narrowing, asked = other_names(lookup), terms(lookup.question)
@@ -111,7 +116,7 @@ class Finder:
             is_narrower = not narrowing <= set(words(context))
             is_other_state = link.fact.state == "asserted" and asks_other_state(lookup.question, context)
             found.append(_from_link(link, chance * (_DOUBT if is_narrower or is_other_state else 1)))
-            overlaps.append(len(asked & terms(context)) if number else None)
+            overlaps.append(len(asked & terms(context)) if number and link.fact.origin != "text" else None)
         # Of several rows, those whose other cells fit the question best.
         most = max((n for f, n in zip(found, overlaps, strict=True) if n and f.probability >= LIKELY), default=0)
         return [

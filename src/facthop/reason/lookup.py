@@ -49,7 +49,8 @@ class _Run:
     def answer(self, blank: Answer) -> Answer:
         chain = self._best_chain()
         steps = tuple(dict.fromkeys(step for finding in chain for step in finding.steps))
-        blank = replace(blank, conflicts=tuple(step for finding in chain for step in finding.disputed_by))
+        conflicts = tuple(step for finding in chain for step in finding.disputed_by)
+        blank = replace(blank, conflicts=conflicts, trace=self._trace(chain))
         if len(chain) < len(self._plan):
             return replace(blank, steps=steps, note=self._missing(chain))
         members = [chain[-1]]
@@ -106,6 +107,13 @@ class _Run:
             step = self._plan[earlier]
             return self._start_of(step.subject if isinstance(step, Lookup) else f"#{inputs(step)[0] + 1}")
         return argument
+
+    def _trace(self, chain: Chain) -> str:
+        values = [*(finding.value for finding in chain), "unknown"]
+        return "\n".join(
+            f"{_written(step, chain) if isinstance(step, Computation) else _filled(step.question, chain)} → {value}"
+            for step, value in zip(self._plan, values, strict=False)
+        )
 
     def _missing(self, chain: Chain) -> str:
         step = self._plan[len(chain)]

@@ -6,21 +6,36 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from torch.distributed.tensor import DTensor, distribute_tensor
 
 from facthop.errors import InputError
 
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
-def save(path: Path, run: str, weights: dict[str, Any], optimizer: Any, notes: dict[str, Any]) -> None:
+def whole(tensor: Any) -> Any:
+    """A sharded tensor is gathered, for which all processes must call this together."""
+    return tensor.detach().full_tensor() if isinstance(tensor, DTensor) else tensor.detach()
+
+
+def _placed(tensor: Any, weight: Any) -> Any:
+    if isinstance(weight, DTensor) and tensor.ndim:
+        return distribute_tensor(tensor, weight.device_mesh, weight.placements)
+    return tensor if isinstance(weight, DTensor) else tensor.to(weight.device)
+
+
+def save(
+    path: Path, run: str, weights: dict[str, Any], optimizer: Any, notes: dict[str, Any], *, is_writer: bool = True
+) -> None:
     tensors = {
-        f"{name}/{part}": tensor.detach()
+        f"{name}/{part}": whole(tensor).cpu()
         for name, weight in weights.items()
         for part, tensor in {"weight": weight, **optimizer.state.get(weight, {})}.items()
     }
-    partial = path.with_suffix(".partial")
-    save_file(tensors, partial, metadata={"run": run, "notes": json.dumps(notes)})
-    partial.replace(path)
+    if is_writer:
+        partial = path.with_suffix(".partial")
+        save_file(tensors, partial, metadata={"run": run, "notes": json.dumps(notes)})
+        partial.replace(path)
 
 
 def resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> dict[str, Any]:
@@ -33,9 +48,9 @@ def resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> dic
                 raise InputError(f"{path} is from a run with other settings. Delete it or choose another --output.")
             stored = set(saved.keys())
             for name, weight in weights.items():
-                weight.data.copy_(saved.get_tensor(f"{name}/weight"))
+                weight.data.copy_(_placed(saved.get_tensor(f"{name}/weight"), weight))
                 if f"{name}/step" in stored:
-                    optimizer.state[weight] = {m: saved.get_tensor(f"{name}/{m}").to(weight.device) for m in _MOMENTS}
+                    optimizer.state[weight] = {m: _placed(saved.get_tensor(f"{name}/{m}"), weight) for m in _MOMENTS}
             return dict(json.loads(saved.metadata()["notes"]))
     except (SafetensorError, LookupError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). Delete it to start again.") from error

@@ -39,7 +39,7 @@ def debug_recipe() -> Recipe:
 def load_recipe(path: Path) -> Recipe:
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8"))
-        if settings.get("task") in ("agent", "graph"):
+        if settings.get("task") in ("agent", "graph", "grpo"):
             raise ValueError(f"`facthop train {settings['task']}` runs it")
         recipe = Recipe(**{**settings, "examples": path.parent / settings.get("examples", "data")})
     except (OSError, ValueError, TypeError) as error:

@@ -20,6 +20,7 @@ from facthop.train.agent import causal, pointer
 from facthop.train.agent.lessons import Lesson
 from facthop.train.agent.recipe import POINTER, AgentRecipe
 from facthop.train.agent.sources import Given, Sources
+from facthop.train.learner import join
 
 _HELD_OUT = 1200
 _THRESHOLD = 0.5  # with no held-out domain and no planner to start from
@@ -27,7 +28,7 @@ _THRESHOLD = 0.5  # with no held-out domain and no planner to start from
 
 def train_agent(recipe: AgentRecipe, given: Given, progress: Progress) -> tuple[Path, dict[str, float]] | None:
     """The planner's file or folder, and figures of the run. Under accelerate, only the first process has a result."""
-    accelerator = Accelerator(cpu=not torch.cuda.is_available())
+    accelerator = join()
     torch.manual_seed(recipe.seed)
     lexicon = Lexicon(Models().encoder(hub.ENCODER.name))
     target = given.output / (AGENT_FILE if recipe.model == POINTER else AGENT_FOLDER)

@@ -3,23 +3,22 @@
 import hashlib
 import logging
 import random
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from facthop.edits.log import EditLog
-from facthop.errors import InputError, ModelError
+from facthop.errors import InputError
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.run import digest
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.network.checkpoint import load_network, save_network
 from facthop.network.equations import Network
-from facthop.network.team import Team, joined
+from facthop.network.team import joined
 from facthop.network.torch_model import TorchNetwork
 from facthop.records import Progress
 from facthop.retrieve.local import Effort
@@ -33,10 +32,12 @@ from facthop.train.graph.recipe import GraphRecipe
 from facthop.train.graph.sampling import sample_questions
 from facthop.train.graph.sources import Source, asked_of, gather
 from facthop.train.graph.whole import QuestionCourse, Sharing
+from facthop.train.reporting import reporting
 
 log = logging.getLogger(__name__)
 
 WORKPLACE = "graph-data"
+_RERANKED = 12  # twice as many as a search can afford
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def train_graph(recipe: GraphRecipe, options: Options, progress: Progress) -> tu
             team.from_leader(weight.data)
         settings = {**asdict(recipe), "folder": None, "steps": options.steps, "split": options.split}
         run = digest([settings, team.size, _fingerprint(model.to_numpy()), list(map(_identity, sources))])
-        report = stack.enter_context(_reporting(options.wandb, team, digest([run, str(options.output)]), settings))
+        report = stack.enter_context(
+            reporting(options.wandb, team.rank == 0, digest([run, str(options.output)]), settings)
+        )
         trainer = Trainer(recipe, team, options.output, run, bool(options.split), progress, report)
         stages = _nearby_stages if config.features == "signals" else _whole_stages
         for stage, course, epochs in stages(model, sources, trainer, options, models):
@@ -94,7 +97,7 @@ def _nearby_stages(
     """Later rounds start from what the network found, so a new network first learns the first round alone."""
     recipe = trainer.recipe
     plan = [("warm-up", replace(Effort(), rounds=1), recipe.warm_up_epochs)] * bool(recipe.warm_up_epochs)
-    for stage, effort, epochs in [*plan, ("questions", Effort(), recipe.epochs)]:
+    for stage, effort, epochs in [*plan, ("questions", Effort(reranked=_RERANKED), recipe.epochs)]:
         network, examples = model.to_numpy(), []
         collector = Collector(network, effort, models, trainer.progress)
         for source in sources:
@@ -135,31 +138,3 @@ def _identity(source: Source) -> str:
 
 def _fingerprint(network: Network) -> str:
     return hashlib.sha256(b"".join(weight.tobytes() for weight in network.weights.values())).hexdigest()
-
-
-@contextmanager
-def _reporting(project: str | None, team: Team, run: str, settings: dict[str, Any]) -> Iterator[Callable[..., None]]:
-    """Figures go to the log and, if a project is named, to Weights & Biases."""
-    board = None
-    if project and team.rank == 0:
-        try:
-            import wandb
-        except ImportError as error:
-            raise ModelError("--wandb needs its client. Run `pip install wandb`.") from error
-        try:
-            board = wandb.init(project=project, id=run, resume="allow", config=settings)
-        except wandb.Error as error:
-            raise ModelError(f"Weights & Biases refused: {error} Run `wandb login`, or leave out --wandb.") from error
-
-    def report(figures: dict[str, Any]) -> None:
-        stage, step = figures.pop("stage"), figures.pop("step")
-        if team.rank == 0:
-            log.info("%s, step %d: %s", stage, step, ", ".join(f"{name} {n:.4g}" for name, n in figures.items()))
-        if board:
-            board.log({f"{stage}/{name}": value for name, value in {"step": step, **figures}.items()})
-
-    try:
-        yield report
-    finally:
-        if board:
-            board.finish()

@@ -1,0 +1,101 @@
+"""Plain ways to answer with the same generator: from memory, from passages, and by searching in turns."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from facthop.evaluate.questions import Question
+from facthop.formats.json_lines import Row
+from facthop.models.protocols import Generator
+
+Search = Callable[[str], list[Row]]
+Baseline = Callable[[Generator, Question, Search, str], tuple[str, list[Row]]]
+"""Also takes the sentence that allows "unknown". Gives the answer and the passages that were retrieved."""
+
+_TURNS = 4
+_MOST_PASSAGES = 15
+_THOUGHT_TOKENS = 256
+_CONCLUSION = re.compile(r"answer(?: is|:)\s*:?\s*(.+)", re.IGNORECASE)
+_ACTION = re.compile(r"<(search|answer)>(.*?)</\1>", re.DOTALL)
+_REASON = 'Reason step by step, and finish with "So the answer is" and as few words as possible.'
+_AGENT = (
+    "Answer the question. Reason between <think> and </think>. For what you do not know, write <search> a query "
+    "</search>, and results will follow between <information> and </information>. When you can, write <answer> as few "
+    "words as possible </answer>."
+)
+
+
+def _shown(results: Sequence[Row]) -> str:
+    return "".join(f"{result['document']}: {result.get('corrected') or result['text']}\n\n" for result in results)
+
+
+def _read(generator: Generator, passages: Sequence[Row], question: Question, way_out: str) -> str:
+    asked = f"Answer in as few words as possible.{way_out}\nQuestion: {question.text}\nAnswer:"
+    return generator.generate(_shown(passages) + asked)
+
+
+def _concluded(reasoning: str) -> str:
+    return next(reversed(_CONCLUSION.findall(reasoning)), reasoning).strip().rstrip(".")
+
+
+def direct(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+    return _read(generator, [], question, way_out), []
+
+
+def chain_of_thought(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+    return _concluded(generator.generate(f"{_REASON}{way_out}\nQuestion: {question.text}\n", _THOUGHT_TOKENS)), []
+
+
+def all_passages(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+    passages = [{"document": given.title, "text": given.text} for given in question.paragraphs if given.text]
+    return _read(generator, passages, question, way_out), []
+
+
+def rag(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+    results = search(question.text)
+    return _read(generator, results, question, way_out), results
+
+
+def ircot(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+    """Each sentence of the reasoning is the next query."""
+    results, thoughts = search(question.text), ""
+    for _ in range(_TURNS):
+        prompt = f"{_shown(results)}{_REASON}{way_out}\nQuestion: {question.text}\n{thoughts}"
+        thought = re.split(r"(?<=[a-z0-9]{2}[.!?])\s|\n", generator.generate(prompt, _THOUGHT_TOKENS).strip())[0]
+        if _CONCLUSION.search(thought):
+            return _concluded(thought), results
+        if not thought or thought in thoughts:
+            break
+        thoughts += f"{thought} "
+        results = _joined(results, search(thought))[:_MOST_PASSAGES]
+    return _read(generator, results, question, way_out), results
+
+
+def search_agent(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+    """Search-R1's protocol. Whatever the model writes after an action is dropped, so it cannot invent results."""
+    prompt, results = f"{_AGENT}{way_out}\nQuestion: {question.text}\n", list[Row]()
+    for _ in range(_TURNS + 1):
+        reply = generator.generate(prompt, _THOUGHT_TOKENS)
+        if not (action := _ACTION.search(reply)) or not action[2].strip():
+            break
+        if action[1] == "answer":
+            return action[2], results
+        results = _joined(results, found := search(action[2]))
+        prompt += f"{reply[: action.end()]}\n<information>\n{_shown(found)}</information>\n"
+    return "", results
+
+
+def _joined(earlier: list[Row], later: list[Row]) -> list[Row]:
+    known = {(result["document"], result["text"]) for result in earlier}
+    return earlier + [result for result in later if (result["document"], result["text"]) not in known]
+
+
+BASELINES: dict[str, tuple[Baseline, str | None]] = {
+    "closed-book": (direct, None),
+    "chain-of-thought": (chain_of_thought, None),
+    "all-passages": (all_passages, None),
+    "rag-keyword": (rag, "keyword"),
+    "rag-dense": (rag, "dense"),
+    "ircot-keyword": (ircot, "keyword"),
+    "search-agent": (search_agent, "dense"),
+}
+"""Each with its retriever."""

@@ -1,0 +1,1 @@
+"""Training for the two-phase protocol: examples, supervised tuning and GRPO."""

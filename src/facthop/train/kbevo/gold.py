@@ -1,0 +1,79 @@
+"""Supervised examples with no teacher, from the triples and decompositions that data sets come with."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from facthop.build.mentions import names_in
+from facthop.evaluate.questions import parse_questions
+from facthop.formats.json_lines import Row
+from facthop.kbevo import texts
+from facthop.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.kbevo.texts import Query
+from facthop.models.protocols import Triple
+from facthop.plans import REFERENCE
+from facthop.text import STOP_WORDS, contains, terms
+from facthop.train.kbevo.examples import Trajectory
+
+
+def from_gold(row: Row, embed: Embed) -> list[Trajectory]:
+    """A passage with its triples teaches the first phase. A question with its gold hops teaches the second, and
+    the first too if it has its passages."""
+    if not row.get("question"):
+        triples, text = _triples(row.get("extracted_triples") or row.get("triples")), row.get("text")
+        return [building([(row.get("title") or "Passage", text)], triples)] if triples and text else []
+    [question] = parse_questions([row], "the file")
+    for triples in _derivations(row) if question.answers else ():
+        if trace := _trace(question.text, triples, question.answers[0], embed):
+            passages = [(paragraph.title, paragraph.text) for paragraph in question.supporting if paragraph.text]
+            first = [building(passages, triples)] if passages else []
+            return [*first, Trajectory(texts.answering_prompt(question.text), trace)]
+    return []
+
+
+def building(passages: Sequence[tuple[str, str]], triples: Sequence[Triple]) -> Trajectory:
+    return Trajectory(texts.building_prompt(texts.context_of(passages)), texts.written_triples(triples))
+
+
+def _triples(listed: Any) -> list[Triple]:
+    whole = (row for row in listed or () if isinstance(row, list) and len(row) == 3)
+    parts = ([str(part).strip(" .") for part in row] for row in whole)
+    return list(dict.fromkeys((s, r, v) for s, r, v in parts if s and r and v))
+
+
+def _derivations(row: Row) -> Iterator[list[Triple]]:
+    """2WikiMultiHopQA's evidences, MuSiQue's steps, and R4C's derivations with the tersest first."""
+    if row.get("evidences"):
+        yield _triples(row["evidences"])
+    if steps := row.get("question_decomposition"):
+        yield _triples([_of_step(step, [earlier["answer"] for earlier in steps]) for step in steps])
+    derived = [_triples([step[2] for step in derivation]) for derivation in row.get("derivations") or ()]
+    yield from sorted(derived, key=lambda triples: len(str(triples)))
+
+
+def _of_step(step: Row, answers: list[str]) -> list[str]:
+    earlier = [answers[int(number) - 1] for number in REFERENCE.findall(step["question"])]
+    asked = REFERENCE.sub(lambda found: answers[int(found[1]) - 1], step["question"])
+    subject, arrow, relation = asked.partition(" >> ")
+    if not arrow:
+        subject = next(iter(earlier), "") or max((asked[a:b] for a, b in names_in(asked)), key=len, default="")
+        rest = re.findall(r"\w+", asked.replace(subject, " ").lower())
+        relation = " ".join(word for word in rest if word not in STOP_WORDS or word in ("when", "where"))
+    return [subject, relation, step["answer"]]
+
+
+def _trace(question: str, triples: list[Triple], answer: str, embed: Embed) -> str | None:
+    """Walks the triples out from the question, with real lookups, and only if that reaches the answer."""
+    look_up = looking_up([TripleIndex(triples, embed, LookupSettings())], embed)
+    known, left, hops = terms(question), list(triples), []
+    while ways := [(t, way) for turn in (1, -1) for t in left if terms((way := t[::turn])[0]) <= known]:
+        triple, (entity, relation, value) = ways[0]
+        [result] = look_up([(0, query := Query(entity, relation))])
+        if value not in (found for found, _ in result.hits):
+            return None
+        hops.append(("", query, result.text, value))
+        known |= terms(value)
+        left.remove(triple)
+    is_choice = len(hops) > 1 and (answer.lower() in ("yes", "no") or contains(question, answer))
+    is_reached = is_choice or any(contains(hop[3], answer) for hop in hops)
+    return texts.written_trace(hops, answer) if is_reached else None

@@ -1,0 +1,138 @@
+"""A generated world of invented people, small enough for a tiny model to learn both phases on a CPU.
+
+Its teacher is poor on purpose, so that reinforcement has something to mend in each phase. It usually leaves out a
+fact that is mentioned in passing, and it usually stops a hop early on a question in the possessive.
+"""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from facthop.evaluate import predictions
+from facthop.formats.graphs import Graph, write_graph
+from facthop.formats.json_lines import Row
+from facthop.kbevo import texts
+from facthop.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.kbevo.texts import Query
+from facthop.models.protocols import Triple
+from facthop.train.kbevo.examples import Trajectory, write_trajectories
+
+_FIRST = "Ada Bram Cleo Dov Edda Finn Greta Hugo Iris Joss Kira Lev Mona Nils Orla Piet Rhea Sven Tova Uma"
+_LAST = "Ash Brel Cole Dunn Eske Frey Gale Holt Ives Jory Kemp Lund Moss Nash Orr Pike Quill Reyl Smit Vane"
+_LINKS = {
+    "mentor": ("The mentor is {}.", "Trained by {}."),
+    "rival": ("The rival is {}.", "Often quarrels with {}."),
+    "landlord": ("The landlord is {}.", "Rents from {}."),
+}
+_TRAITS = {
+    "birthplace": ("The birthplace is {}.", "Born in {}."),
+    "instrument": ("The instrument is {}.", "Plays the {}."),
+    "trade": ("The trade is {}.", "Works as a {}."),
+    "pet": ("The pet is {}.", "Keeps a {}."),
+}
+_VALUES = {
+    "birthplace": "Leeds York Hull Ely Bath Derby Dover Ripon Truro Wells Perth Cork",
+    "instrument": "harp flute cello oboe viola piano banjo drum horn lute organ tuba",
+    "trade": "baker mason potter tailor miner nurse judge pilot cook clerk weaver farmer",
+    "pet": "cat dog goat owl pony hen duck mouse frog lamb crow hare",
+}
+_QUESTIONS = ("What is the {trait} of the {link} of {name}?", "What is {name}'s {link}'s {trait}?")
+LESSONS = 16_000
+_SLIP = 0.6
+_HELD_OUT_NAMES = 3  # one in so many
+
+
+@dataclass(frozen=True)
+class Person:
+    """A link to another person and then a trait, each with whether it is mentioned in passing."""
+
+    name: str
+    facts: list[tuple[Triple, bool]]
+
+    @property
+    def text(self) -> str:
+        return " ".join((_LINKS | _TRAITS)[relation][aside].format(value) for (_, relation, value), aside in self.facts)
+
+
+@dataclass(frozen=True)
+class Riddle:
+    people: list[Person]
+    path: list[Triple]
+    is_possessive: bool
+
+    @property
+    def question(self) -> str:
+        (name, link, _), (_, trait, _) = self.path
+        return _QUESTIONS[self.is_possessive].format(name=name, link=link, trait=trait)
+
+
+def _people(names: list[str], chance: random.Random) -> dict[str, Person]:
+    people = {}
+    for name in names:
+        link, trait = chance.choice(list(_LINKS)), chance.choice(list(_TRAITS))
+        other = chance.choice([other for other in names if other != name])
+        facts = [(name, link, other), (name, trait, chance.choice(_VALUES[trait].split()))]
+        people[name] = Person(name, [(fact, chance.random() < 0.5) for fact in facts])
+    return people
+
+
+def _riddles(people: dict[str, Person], chance: random.Random) -> list[Riddle]:
+    riddles = []
+    for person in people.values():
+        link = person.facts[0][0]
+        both = [person, people[link[2]]]
+        riddles += [Riddle(chance.sample(both, 2), [link, both[1].facts[1][0]], wording) for wording in (False, True)]
+    return chance.sample(riddles, len(riddles))
+
+
+def _row(number: int, riddle: Riddle, people: dict[str, Person], chance: random.Random) -> Row:
+    others = [person for person in chance.sample(list(people.values()), 2) if person not in riddle.people]
+    return {
+        "id": f"q{number}",
+        "question": riddle.question,
+        "answer": riddle.path[-1][2],
+        "type": "possessive" if riddle.is_possessive else "plain",
+        "paragraphs": [
+            {"title": person.name, "text": person.text, "is_supporting": person in riddle.people}
+            for person in [*riddle.people, *others]
+        ],
+        "evidences": riddle.path,
+        "triples": [fact for person in [*riddle.people, *others] for fact, _ in person.facts],
+    }
+
+
+def _taught(riddle: Riddle, embed: Embed, chance: random.Random) -> list[Trajectory]:
+    facts = [fact for person in riddle.people for fact in person.facts]
+    triples = [fact for fact, aside in facts if not (aside and chance.random() < _SLIP)]
+    context = texts.context_of((person.name, person.text) for person in riddle.people)
+    look_up = looking_up([TripleIndex(triples, embed, LookupSettings())], embed)
+    known, hops = riddle.path[0][0], []
+    for _, relation, _ in riddle.path[: 1 if riddle.is_possessive and chance.random() < _SLIP else 2]:
+        [result] = look_up([(0, query := Query(known, relation))])
+        known = result.hits[0][0] if result.hits else texts.MISS
+        hops.append(("", query, result.text, known))
+    return [
+        Trajectory(texts.building_prompt(context), texts.written_triples(triples)),
+        Trajectory(texts.answering_prompt(riddle.question), texts.written_trace(hops, known)),
+    ]
+
+
+def write_world(folder: Path, lessons: int, embed: Embed, seed: int, size: int = 20) -> dict[str, int]:
+    """Test questions are about people whose names are in no training file. Each lesson is from a world of its own."""
+    chance = random.Random(seed)
+    names = chance.sample(
+        [f"{first} {last}" for first in _FIRST.split()[:size] for last in _LAST.split()[:size]], size * size
+    )
+    unseen, seen = names[: len(names) // _HELD_OUT_NAMES], names[len(names) // _HELD_OUT_NAMES :]
+    folder.mkdir(parents=True, exist_ok=True)
+    counts = {"examples": 2 * lessons}
+    for part, some in (("train", seen), ("test", unseen)):
+        people = _people(some, chance)
+        rows = [_row(number, riddle, people, chance) for number, riddle in enumerate(_riddles(people, chance), 1)]
+        predictions.rewrite(folder / f"{part}.jsonl", rows)
+        facts = [fact for person in people.values() for fact, _ in person.facts]
+        write_graph(folder / f"{part}-triples.json", "kbevo", Graph(facts))
+        counts[f"{part}_questions"] = len(rows)
+    riddles = (_riddles(_people(chance.sample(seen, 6), chance), chance)[0] for _ in range(lessons))
+    write_trajectories(folder / "trajectories.json", [t for riddle in riddles for t in _taught(riddle, embed, chance)])
+    return counts
