@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
@@ -52,9 +52,11 @@ if TYPE_CHECKING:
 AnyPath = str | os.PathLike[str]
 Globs = str | Sequence[str]
 
+_LONGEST_QUESTION = 10_000
+
 
 class KnowledgeBase:
-    """One SQLite file of documents and facts, created if it does not exist. Use it from one thread.
+    """One SQLite file of documents and facts, created if it does not exist. Use it from one thread at a time.
 
     `model` is "built-in", a preset, a causal model's hub id, a trained folder, or a model's name at `base_url`.
     `encoder` is a hub id or folder; by default the base keeps the one it was built with.
@@ -75,11 +77,16 @@ class KnowledgeBase:
         sparql: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._models = Models(model, base_url, planner, graph_model)
-        self._remote = _endpoint(sparql) if sparql else None
+        models = Models(model, base_url, planner, graph_model)
+        self._open(Path(path), models, encoder, _endpoint(sparql) if sparql else None, progress)
+
+    def _open(
+        self, path: Path, models: Models, encoder: str | None, remote: "SparqlGraph | None", progress: Progress | None
+    ) -> None:
+        self._models, self._remote = models, remote
         self._chosen_encoder = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
         self._progress = progress or (lambda stage, done, total: None)
-        self._store = Store(Path(path))
+        self._store = Store(path)
         self._search = Search(self._store, self._encoder)
         self._graph = GraphSearch(self._store, self._models, self._encoder, lambda: self._log, self._progress)
         self._reasoners = Reasoners(
@@ -120,8 +127,12 @@ class KnowledgeBase:
             return report
         if report.removed:
             forget(self._store, report.removed)
+        return self._finish_adding(report, extract=extract)
+
+    def _finish_adding(self, report: AddReport, *, extract: bool) -> AddReport:
         problems = report.problems + (self.extract().problems if extract else ())
-        found = contradictions(self._log, self._models, {*report.added, *report.updated})
+        with self._reading():
+            found = contradictions(self._log, self._models, {*report.added, *report.updated})
         return replace(report, problems=problems, contradictions=found)
 
     def extract(self, *, redo: bool = False) -> ExtractReport:
@@ -174,7 +185,7 @@ class KnowledgeBase:
         waiting, size = map(_checked, questions), self._reasoners.batch_size(reasoner)
         while batch := list(islice(waiting, size)):
             started = time.perf_counter()
-            with self._only(only):
+            with self._reading(vectors=reasoner != "agent"), self._only(only):
                 answers = self._reasoners.answer(batch, reasoner, guess=guess, paper_lookup=paper_lookup)
             seconds = (time.perf_counter() - started) / len(batch)
             yield from (replace(answer, seconds=seconds) for answer in answers)
@@ -193,7 +204,7 @@ class KnowledgeBase:
         if explain and retriever != "graph":
             raise InputError(f"The {retriever} retriever follows no paths. Explain a search of the graph retriever.")
         question, limit = _checked(question), min(k, 2**31)
-        with self._only(only):
+        with self._reading(vectors=retriever != "keyword"), self._only(only):
             if retriever == "graph":
                 ranking = self._graph.rank(question, limit, explain=explain)
             else:
@@ -234,7 +245,8 @@ class KnowledgeBase:
 
     def conflicts(self) -> list[Conflict]:
         """Where stored facts from different documents disagree on a single value, and no edit settles it."""
-        return open_conflicts(self._store, self._log, self._models)
+        with self._reading():
+            return open_conflicts(self._store, self._log, self._models)
 
     def import_graph(self, path: AnyPath, *, format: str | None = None) -> ImportReport:
         """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
@@ -247,13 +259,16 @@ class KnowledgeBase:
             raise InputError(f"{target} is the knowledge base itself. Export to another file.")
         chosen = format_to_write(target, format)
         if chosen == "four-layer":
-            write_graph(target, chosen, four_layers(self._graph.view, self._progress))
+            with self._reading():
+                layers = four_layers(self._graph.view, self._progress)
+            write_graph(target, chosen, layers)
         else:
             write_graph(target, chosen, whole_base(self._store) if chosen == "jsonl" else Graph.of(self.facts()))
 
     def facts(self, subject: str | None = None, relation: str | None = None) -> list[Fact]:
         """The facts in force: all, or those of a subject under any of its names, whose relation has these words."""
-        found = self._log.all_facts() if subject is None else self._log.about(storable(subject))
+        with self._reading():
+            found = self._log.all_facts() if subject is None else self._log.about(storable(subject))
         return [fact for fact in found if relation in (None, fact.relation) or contains(fact.relation, relation or "")]
 
     def documents(self) -> list[Document]:
@@ -283,7 +298,16 @@ class KnowledgeBase:
 
     def check(self) -> list[Problem]:
         """What is wrong with the file or with any citation; nothing for a sound base."""
-        return list(self._store.check())
+        with self._reading():
+            return list(self._store.check())
+
+    @contextmanager
+    def _reading(self, *, vectors: bool = False) -> Iterator[None]:
+        """One state of the file, whoever else writes. Embedding it again is a write, so that comes first."""
+        if vectors and self._store.documents.any():
+            self._encoder()
+        with self._store.database.transaction(writing=False):
+            yield
 
     @property
     def _log(self) -> EditLog:
@@ -326,6 +350,8 @@ def _endpoint(url: str) -> "SparqlGraph":
 def _checked(question: str) -> str:
     if not question.strip():
         raise InputError("The question is empty. Write it in quotation marks.")
+    if len(question) > _LONGEST_QUESTION:
+        raise InputError(f"The question has more than {_LONGEST_QUESTION:,} characters. Add long text as a document.")
     return storable(question)
 
 

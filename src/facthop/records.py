@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from facthop.ids import fact_id
+from facthop.rendering import as_html
 
 Origin = Literal["text", "table", "import", "edit"]
 State = Literal["asserted", "former", "denied", "proposed"]
@@ -19,6 +20,10 @@ class Document:
     name: str
     title: str
     text: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `facthop documents --json` lists it."""
+        return {"document": self.name, "title": self.title, "characters": len(self.text)}
 
 
 @dataclass(frozen=True)
@@ -168,6 +173,9 @@ class Answer:
             "trace": self.trace,
         }
 
+    def _repr_html_(self) -> str:
+        return as_html(self.to_dict())
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -205,6 +213,11 @@ class EditReport:
     sources: tuple[Source, ...] = ()
     kept: tuple[Fact, ...] = ()
 
+    def to_dict(self) -> dict[str, Any]:
+        """As `facthop set --json` prints it."""
+        facts = {name: [fact.to_dict() for fact in getattr(self, name)] for name in ("superseded", "kept")}
+        return {**asdict(self), **facts}
+
 
 @dataclass(frozen=True)
 class Conflict:
@@ -213,6 +226,10 @@ class Conflict:
     subject: str
     relation: str
     facts: tuple[Fact, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `facthop conflicts --json` prints it."""
+        return {**asdict(self), "facts": [fact.to_dict() for fact in self.facts]}
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def tiny():
     from facthop.agent import memory
 
     pieces = ByteLevelBPETokenizer(add_prefix_space=False)
-    pieces.train_from_iterator([memory._TOOLBOX] * 2, 700, special_tokens=["</s>"], show_progress=False)
+    pieces.train_from_iterator([memory.TOOLBOX] * 2, 700, special_tokens=["</s>"], show_progress=False)
     pieces.save("pieces.json")
     PreTrainedTokenizerFast(tokenizer_file="pieces.json", eos_token="</s>").save_pretrained("tiny")
     torch.manual_seed(0)
@@ -118,7 +118,7 @@ def test_the_loss_is_on_the_call_alone(tiny):
 
 
 def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, monkeypatch):
-    monkeypatch.setattr("facthop.agent.memory._TOOLBOX", "")  # most of each prompt, and the same in all
+    monkeypatch.setattr("facthop.agent.memory.TOOLBOX", "")  # most of each prompt, and the same in all
     kb.import_graph(write("kb.json", json.dumps(KQA_PRO)))
     program, question = kopl(("Find", [], "Ness"), ("QueryAttr", [0], "height")), "How tall is Ness?"
     rows = [{"question": question, "choices": [], "program": program, "answer": a} for a in ("35 metre", "1")]

@@ -17,7 +17,7 @@ _SHOWN = 3
 _MOST_LINKED = 12
 _LONGEST_SHOWN = 60
 # The fixed part comes first, so that a server can cache it.
-_TOOLBOX = "Toolbox:\n" + "".join(
+TOOLBOX = "Toolbox:\n" + "".join(
     f"{name}({', '.join(parameter.name for parameter in parameters)}): {inspect.getdoc(getattr(Toolbox, name))}\n"
     for name, parameters in TOOLS.items()
 )
@@ -36,7 +36,7 @@ class Memory:
         """Relations are listed unasked, which saves a call a hop. Sizes and samples show an empty set or a format."""
         lines = [f"Question: {_quoted(self.question)}", f"Linked entities: {self._nodes(self._linked) or 'None'}"]
         lines += ["KG information:", *self._information(run), "Program:", *map(str, run.calls)]
-        return _TOOLBOX + "\n".join([*lines, *(f"Refused: {error}" for error in errors), "Next call:\n"])
+        return TOOLBOX + "\n".join([*lines, *(f"Refused: {error}" for error in errors), "Next call:\n"])
 
     @property
     def _linked(self) -> Sequence[str]:

@@ -75,7 +75,7 @@ def _is_gone(path: str) -> bool:
 
 
 class _Writer:
-    """Embeds several small documents at once, to use every core, but commits each by itself."""
+    """Embeds and commits several small documents at once, to use every core. None is ever stored in part."""
 
     def __init__(self, store: Store, encoder: Callable[[], Encoder]) -> None:
         self._store, self._encoder = store, encoder
@@ -87,12 +87,14 @@ class _Writer:
             self.flush()
 
     def flush(self) -> None:
+        if not self._waiting:
+            return
         store = self._store
         texts = [view_of(passage).text for _, passages in self._waiting for passage in passages]
         encoder = self._encoder() if texts else None
         vectors = encoder.encode(texts) if encoder else None
-        for change, passages in self._waiting:
-            with store.database.transaction():
+        with store.database.transaction():
+            for change, passages in self._waiting:
                 if change.action == "moved":
                     store.documents.move(change.name, change.path)
                 elif change.layout is None:

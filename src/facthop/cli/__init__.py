@@ -8,7 +8,7 @@ from collections.abc import Callable
 import typer
 
 from facthop import __version__
-from facthop.cli import asking, building, editing, exchanging, inspecting, measuring, models, output, training
+from facthop.cli import asking, building, editing, exchanging, inspecting, measuring, models, output, serving, training
 from facthop.errors import FacthopError
 
 app = typer.Typer(
@@ -39,6 +39,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "remove": editing.remove,
     "import": exchanging.import_graph,
     "export": exchanging.export_graph,
+    "serve": serving.serve,
+    "mcp": serving.mcp,
     "eval": measuring.evaluate,
 }
 for name, command in _COMMANDS.items():

@@ -16,6 +16,7 @@ from facthop.errors import InputError, ReplyError
 from facthop.formats.json_lines import read_rows
 from facthop.reason.reasoners import REASONERS
 from facthop.records import Answer
+from facthop.rendering import as_page
 from facthop.retrieve.search import RETRIEVERS
 
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]
@@ -31,6 +32,7 @@ def ask(
     guess: options.Guess = False,
     only: Only = None,
     trace: Annotated[bool, Option("--trace", help="Also print the triples used and the raw lookups.")] = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
     paper_lookup: options.PaperLookup = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -45,6 +47,10 @@ def ask(
     options.check_choice("--reasoner", reasoner, REASONERS)
     if sparql and paths:
         raise BadParameter("An endpoint's graph cannot be added to. Leave out --from.", param_hint="--sparql")
+    if html and questions:
+        raise BadParameter("A page holds one answer. Leave out --questions.", param_hint="--html")
+    if html and html.resolve() == kb.resolve():
+        raise BadParameter("That is the knowledge base itself. Name another file.", param_hint="--html")
     asked, failed = _asked(question, questions), False
     models = chosen(model, base_url, encoder, planner, graph_model)
     with options.opened(kb, create=bool(paths), sparql=sparql, **models) as base:
@@ -71,6 +77,8 @@ def ask(
                 show_answer(answer)
                 if trace:
                     show_trace(answer)
+            if html:
+                html.write_text(as_page(answer.to_dict()), encoding="utf-8")
     raise Exit(failed)
 
 

@@ -104,5 +104,4 @@ def _show(report: EditReport, as_json: bool) -> None:
         *(f"  overrides {quote_line(source)}" for source in report.sources if source not in cited),
         *(f"  keeps {fact_line(fact)}" for fact in report.kept),
     ]
-    facts = {name: [fact.to_dict() for fact in getattr(report, name)] for name in ("superseded", "kept")}
-    output.result({**asdict(report), **facts}, "\n".join(lines), as_json)
+    output.result(report.to_dict(), "\n".join(lines), as_json)

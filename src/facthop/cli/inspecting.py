@@ -30,9 +30,10 @@ def conflicts(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
     with options.opened(kb) as base:
         found = base.conflicts()
     for conflict in found:
-        row = {**asdict(conflict), "facts": [fact.to_dict() for fact in conflict.facts]}
         lines = [f"  {one_line(f.value)} — {quote_line(source)}" for f in conflict.facts for source in f.sources]
-        output.result(row, "\n".join([one_line(f"{conflict.subject} → {conflict.relation}"), *lines]), as_json)
+        output.result(
+            conflict.to_dict(), "\n".join([one_line(f"{conflict.subject} → {conflict.relation}"), *lines]), as_json
+        )
     if not found:
         output.warn("No stored facts disagree.")
 
@@ -41,11 +42,7 @@ def documents(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
     """List the documents."""
     with options.opened(kb) as base:
         for document in base.documents():
-            output.result(
-                {"document": document.name, "title": document.title, "characters": len(document.text)},
-                one_line(document.name),
-                as_json,
-            )
+            output.result(document.to_dict(), one_line(document.name), as_json)
 
 
 def show(

@@ -38,10 +38,15 @@ Split = Annotated[
 @contextmanager
 def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterator[KnowledgeBase]:
     path = Path(":memory:") if models.get("sparql") else path
-    if not create and not path.exists() and not models.get("sparql"):
-        raise InputError(f"There is no knowledge base at {path}. Make one with `facthop add PATH`, or give --kb.")
+    if not create and not models.get("sparql"):
+        check_exists(path)
     with long_work() as progress, KnowledgeBase(path, **models, progress=progress) as kb:
         yield kb
+
+
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"There is no knowledge base at {path}. Make one with `facthop add PATH`, or give --kb.")
 
 
 def check_choice(flag: str, given: str | None, choices: tuple[str, ...]) -> None:

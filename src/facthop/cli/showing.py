@@ -5,10 +5,8 @@ from rich.text import Text
 from facthop.cli import output
 from facthop.cli.output import one_line
 from facthop.records import Answer, Edit, Fact, Passage, Route, Source, Step
+from facthop.rendering import MOST_STEPS, ORIGINS
 from facthop.text import locate
-
-_ORIGINS = {"edit": "your edit", "import": "imported"}
-_MOST_STEPS = 20
 
 
 def place_of(cited: Source | Passage) -> str:
@@ -16,7 +14,7 @@ def place_of(cited: Source | Passage) -> str:
 
 
 def fact_line(fact: Fact) -> str:
-    places = "; ".join(dict.fromkeys(map(place_of, fact.sources))) or _ORIGINS[fact.origin]
+    places = "; ".join(dict.fromkeys(map(place_of, fact.sources))) or ORIGINS[fact.origin]
     return f"{fact.id}  {_opening(fact)}{one_line(fact.value)}  [{places}]"
 
 
@@ -49,10 +47,10 @@ def show_answer(answer: Answer) -> None:
         output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
     else:
         output.out.print(Text("unknown", "bold yellow"))
-    for number, step in enumerate(answer.steps[:_MOST_STEPS], 1):
+    for number, step in enumerate(answer.steps[:MOST_STEPS], 1):
         output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
-    if len(answer.steps) > _MOST_STEPS:
-        output.out.print(Text(f"… and {len(answer.steps) - _MOST_STEPS} more, which --json lists.", "dim"))
+    if len(answer.steps) > MOST_STEPS:
+        output.out.print(Text(f"… and {len(answer.steps) - MOST_STEPS} more, which --json lists.", "dim"))
     if answer.program:
         output.out.print(Text("\n" + "\n".join(map(one_line, answer.program)), "dim"))
     if answer.note:
@@ -84,5 +82,5 @@ def _step_text(step: Step) -> Text:
             quote.stylize("bold yellow", start, end)
         lines += [Text(place_of(step.source), "cyan"), quote]
     elif fact:
-        lines.append(Text(_ORIGINS[fact.origin], "cyan"))
+        lines.append(Text(ORIGINS[fact.origin], "cyan"))
     return Text("\n   ").join(lines)

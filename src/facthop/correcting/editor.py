@@ -26,7 +26,8 @@ class Editor:
         subject, relation, value = _text(subject, "subject"), _text(relation, "relation"), _text(value, "value")
         subject = subject if is_new else self._known(subject, "Add --new if it is a new subject.", may_be_new=True)
         edit = Edit(0, "set", subject, relation, value, None if replaces is None else _text(replaces, "old value"))
-        edit, before = Meaning(self._store, self._log, self._models, self._judge).of(edit)
+        with self._store.database.transaction(writing=False):
+            edit, before = Meaning(self._store, self._log, self._models, self._judge).of(edit)
         return self._logged(edit, before)
 
     def retract(self, fact_id: str) -> EditReport:

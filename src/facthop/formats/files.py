@@ -71,10 +71,14 @@ def find_files(root: Path, exclude: Sequence[str]) -> Iterator[File | Problem]:
     for folder, folders, names in os.walk(root, onerror=errors.append):
         folders[:] = sorted(name for name in folders if name[0] != "." and wanted(Path(folder, name)))
         for path in (Path(folder, name) for name in sorted(names)):
-            if not path.name.startswith((".", "~$")) and not path.name.endswith(_DATABASES) and wanted(path):
+            if not is_passed_over(path.relative_to(root)) and wanted(path):
                 yield File(Path(os.path.realpath(path)), storable(path.relative_to(root.parent).as_posix()))
     for error in errors:
         yield Problem(storable(str(error.filename)), f"cannot be listed ({error.strerror})")
+
+
+def is_passed_over(path: Path) -> bool:
+    return any(part[0] == "." for part in path.parts) or path.name.startswith("~$") or path.name.endswith(_DATABASES)
 
 
 def matches(document: str, glob: str) -> bool:

@@ -21,7 +21,7 @@ _EXPLANATIONS = {
     "SQLITE_CORRUPT": "is damaged. Restore a copy, or add the documents to a new file",
     "SQLITE_READONLY": "is read-only. Make it and its folder writable, or work on a copy",
     "SQLITE_CANTOPEN": "cannot be opened. Check that its folder exists and that you may write there",
-    "SQLITE_BUSY": "is being written by another program. Try again when that has finished",
+    "SQLITE_BUSY": "is in use by another program. Try again when that has finished",
     "SQLITE_FULL": "cannot grow because the disk is full. Free some space and run the command again",
 }
 
@@ -31,7 +31,7 @@ class Database:
         self.path = path
         self._scopes: list[Scope] = []
         with self._explained():
-            self._connection = sqlite3.connect(path, timeout=_WAIT_FOR_WRITER, isolation_level=None)
+            self._connection = sqlite3.connect(path, _WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
         try:
             self._migrate()
             self._connection.create_function("in_scope", 1, self.in_scope)
@@ -44,6 +44,10 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+    def share(self, seconds_to_wait: int, *, read_only: bool) -> None:
+        self.execute(f"PRAGMA busy_timeout = {seconds_to_wait * 1000}")
+        self.execute(f"PRAGMA query_only = {read_only}")
 
     def execute(self, sql: str, *parameters: Any) -> list[Any]:
         with self._explained():
@@ -70,9 +74,13 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writing: bool = True) -> Iterator[None]:
-        """All or nothing. A reading transaction sees one state of the file throughout."""
+        """All or nothing. A reading transaction sees one state of the file throughout, and may stand in another."""
+        if not writing and self._connection.in_transaction:
+            yield
+            return
         try:
             self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            self.execute("SELECT 1 FROM sqlite_master LIMIT 1")  # the state is fixed only by the first read
             yield
             self.execute("COMMIT")
         except BaseException:

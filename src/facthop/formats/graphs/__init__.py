@@ -24,7 +24,7 @@ from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.nodes import NodeGraph
 from facthop.formats.json_lines import read_bytes
 
-__all__ = ["FORMATS", "IMPORT_ONLY", "Graph", "format_to_write", "read_graph", "write_graph"]
+__all__ = ["ENDING_OF", "FORMATS", "IMPORT_ONLY", "Graph", "format_to_write", "read_graph", "write_graph"]
 
 _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     **{
@@ -46,6 +46,7 @@ _ENDINGS = {
     **{".tsv": "tsv", ".csv": "csv", ".psv": "pipe", ".txt": "pipe", ".jsonl": "jsonl", ".ndjson": "jsonl"},
     **{".nt": "ntriples", ".ttl": "turtle", ".graphml": "graphml", ".json": "kbevo", "": "g-reasoner"},
 }
+ENDING_OF = {name: ending for ending, name in reversed(_ENDINGS.items())} | {"kbevo-static": ".json"}
 _OPENINGS = {
     "graphml": r"<\?xml|<graphml",
     "turtle": r"(?:#.*\n\s*)*(?:@prefix|@base|PREFIX |<\w+:[^\s>]*>\s|_:\w+\s+<)",

@@ -5,7 +5,9 @@ fact that is mentioned in passing, and it usually stops a hop early on a questio
 """
 
 import random
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from facthop.evaluate import predictions
@@ -37,8 +39,9 @@ _VALUES = {
     "pet": "cat dog goat owl pony hen duck mouse frog lamb crow hare",
 }
 _QUESTIONS = ("What is the {trait} of the {link} of {name}?", "What is {name}'s {link}'s {trait}?")
-LESSONS = 16_000
+LESSONS = 30_000
 _SLIP = 0.6
+_CROWD = 120
 _HELD_OUT_NAMES = 3  # one in so many
 
 
@@ -101,11 +104,24 @@ def _row(number: int, riddle: Riddle, people: dict[str, Person], chance: random.
     }
 
 
-def _taught(riddle: Riddle, embed: Embed, chance: random.Random) -> list[Trajectory]:
-    facts = [fact for person in riddle.people for fact in person.facts]
-    triples = [fact for fact, aside in facts if not (aside and chance.random() < _SLIP)]
+def _noted(people: Iterable[Person], chance: random.Random) -> list[Triple]:
+    return [fact for person in people for fact, aside in person.facts if not (aside and chance.random() < _SLIP)]
+
+
+def _lessons(names: list[str], embed: Embed, chance: random.Random) -> Iterator[list[Trajectory]]:
+    """Each few come from a new world, so no fact can be learnt by heart. Half look up in all of that world, where
+    a lookup also returns its near misses."""
+    while True:
+        people = _people(chance.sample(names, min(len(names), _CROWD)), chance)
+        pooled = TripleIndex(_noted(people.values(), chance), embed, LookupSettings())
+        for number, riddle in enumerate(_riddles(people, chance)[: _CROWD // 4]):
+            yield _taught(riddle, pooled if number % 2 else None, embed, chance)
+
+
+def _taught(riddle: Riddle, pooled: TripleIndex | None, embed: Embed, chance: random.Random) -> list[Trajectory]:
+    triples = _noted(riddle.people, chance)
     context = texts.context_of((person.name, person.text) for person in riddle.people)
-    look_up = looking_up([TripleIndex(triples, embed, LookupSettings())], embed)
+    look_up = looking_up([pooled or TripleIndex(triples, embed, LookupSettings())], embed)
     known, hops = riddle.path[0][0], []
     for _, relation, _ in riddle.path[: 1 if riddle.is_possessive and chance.random() < _SLIP else 2]:
         [result] = look_up([(0, query := Query(known, relation))])
@@ -118,7 +134,7 @@ def _taught(riddle: Riddle, embed: Embed, chance: random.Random) -> list[Traject
 
 
 def write_world(folder: Path, lessons: int, embed: Embed, seed: int, size: int = 20) -> dict[str, int]:
-    """Test questions are about people whose names are in no training file. Each lesson is from a world of its own."""
+    """Test questions are about people whose names are in no training file."""
     chance = random.Random(seed)
     names = chance.sample(
         [f"{first} {last}" for first in _FIRST.split()[:size] for last in _LAST.split()[:size]], size * size
@@ -133,6 +149,5 @@ def write_world(folder: Path, lessons: int, embed: Embed, seed: int, size: int =
         facts = [fact for person in people.values() for fact, _ in person.facts]
         write_graph(folder / f"{part}-triples.json", "kbevo", Graph(facts))
         counts[f"{part}_questions"] = len(rows)
-    riddles = (_riddles(_people(chance.sample(seen, 6), chance), chance)[0] for _ in range(lessons))
-    write_trajectories(folder / "trajectories.json", [t for riddle in riddles for t in _taught(riddle, embed, chance)])
+    write_trajectories(folder / "trajectories.json", chain(*islice(_lessons(seen, embed, chance), lessons)))
     return counts

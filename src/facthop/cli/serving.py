@@ -1,0 +1,61 @@
+"""`facthop serve` and `facthop mcp`."""
+
+import os
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from facthop import __version__
+from facthop.cli import options, output
+from facthop.cli.settings import chosen
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="With 0, any free one.")] = 8765,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs FACTHOP_TOKEN.")] = "127.0.0.1",
+    read_only: Annotated[bool, Option("--read-only", help="Refuse every change.")] = False,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    encoder: options.Encoder = None,
+    planner: options.Planner = None,
+    graph_model: options.GraphModel = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Serve a web page and an HTTP API, with the models kept warm."""
+    from facthop.server import app
+    from facthop.server.service import Service
+
+    if read_only:
+        options.check_exists(kb)
+    token, choices = os.environ.get("FACTHOP_TOKEN"), chosen(model, base_url, encoder, planner, graph_model)
+    with (
+        suppress(KeyboardInterrupt),
+        app.listen(host, port, token) as listener,
+        Service(kb, choices, read_only=read_only) as service,
+    ):
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        output.result({"url": url}, f"Serving {kb} at {url}. Ctrl-C stops it.", as_json)
+        output.out.file.flush()
+        app.run(app.make_app(service, token, __version__), listener, service.stop)
+
+
+def mcp(
+    allow_writes: Annotated[bool, Option("--allow-writes", help="Add the tools that correct facts.")] = False,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    encoder: options.Encoder = None,
+    planner: options.Planner = None,
+    graph_model: options.GraphModel = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Give an outside model the base as MCP tools, over standard input and output."""
+    from facthop.server.mcp_tools import make_server
+    from facthop.server.service import Service
+
+    options.check_exists(kb)
+    choices = chosen(model, base_url, encoder, planner, graph_model)
+    with suppress(KeyboardInterrupt), Service(kb, choices, read_only=not allow_writes) as service:
+        make_server(service, __version__).run()

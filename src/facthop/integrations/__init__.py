@@ -1,0 +1,1 @@
+"""The base as a retriever of other frameworks. Each module needs the extra of its name."""

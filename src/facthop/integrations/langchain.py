@@ -1,0 +1,27 @@
+"""A LangChain retriever."""
+
+from typing import Any
+
+try:
+    from langchain_core.documents import Document
+    from langchain_core.retrievers import BaseRetriever
+except ImportError as error:
+    raise ImportError("This retriever needs LangChain. Run `pip install 'facthop[langchain]'`.") from error
+
+from facthop.integrations._searching import passages
+from facthop.knowledge_base import KnowledgeBase
+
+__all__ = ["FacthopRetriever"]
+
+
+class FacthopRetriever(BaseRetriever):  # type: ignore[misc]
+    """`FacthopRetriever(kb=KnowledgeBase("team.db"))`. The other fields are those of `KnowledgeBase.search`."""
+
+    kb: KnowledgeBase
+    k: int = 5
+    retriever: str | None = None
+    only: tuple[str, ...] = ()
+
+    def _get_relevant_documents(self, query: str, *, run_manager: Any) -> list[Document]:
+        found = passages(self.kb, query, self.k, self.retriever, self.only)
+        return [Document(text, id=name, metadata=about) for name, text, about in found]

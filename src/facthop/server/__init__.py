@@ -1,0 +1,1 @@
+"""One base for many callers: a web page, an HTTP API and MCP."""

@@ -1,0 +1,83 @@
+"""The base as a chat model, for front ends that speak OpenAI's protocol."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+from uuid import uuid4
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from facthop.errors import InputError
+from facthop.records import Answer, Step
+from facthop.rendering import MOST_STEPS, place_of
+from facthop.server.schemas import Served
+
+router = APIRouter(prefix="/v1")
+
+MODEL = "facthop"
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$!]|^[-+]|(?<=\w):(?=//)|(?<=www)\.")
+
+
+class Message(BaseModel):
+    role: str
+    content: str | list[dict[str, Any]] | None = None
+
+    @property
+    def text(self) -> str:
+        parts = self.content if isinstance(self.content, list) else [{"text": self.content}]
+        return "\n".join(text for part in parts if isinstance(text := part.get("text"), str))
+
+
+class Chat(BaseModel):
+    """Other fields, such as the model and its temperature, are ignored."""
+
+    messages: list[Message]
+    stream: bool | None = False
+
+
+@router.get("/models")
+async def models() -> dict[str, Any]:
+    """List the one model."""
+    return {"object": "list", "data": [{"id": MODEL, "object": "model", "created": 0, "owned_by": MODEL}]}
+
+
+@router.post("/chat/completions")
+async def chat(body: Chat, service: Served) -> Any:
+    """Answer the user's last message, in Markdown with citations. Earlier messages are not read."""
+    if not (asked := [message.text for message in body.messages if message.role == "user"]):
+        raise InputError('No message has the role "user". Send the question as one.')
+    text = as_markdown(await service.run("asking", lambda kb: kb.ask(asked[-1])))
+    about = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
+    if body.stream:
+        return StreamingResponse(_events(about, text), media_type="text/event-stream")
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    return {**about, "object": "chat.completion", "choices": [choice]}
+
+
+def _events(about: dict[str, Any], text: str) -> Iterator[str]:
+    for delta in [{"role": "assistant"}, *({"content": line} for line in text.splitlines(keepends=True)), {}]:
+        choice = {"index": 0, "delta": delta, "finish_reason": None if delta else "stop"}
+        yield f"data: {json.dumps({**about, 'object': 'chat.completion.chunk', 'choices': [choice]})}\n\n"
+    yield "data: [DONE]\n\n"
+
+
+def as_markdown(answer: Answer) -> str:
+    """Front ends render this, so a document's words are escaped: an image in them would call its site."""
+    steps = [f"{number}. {_step(step)}" for number, step in enumerate(answer.steps[:MOST_STEPS], 1)]
+    disputed = [f"Another document disagrees: {_step(step)}" for step in answer.conflicts]
+    parts = [f"**{_plain('; '.join(answer.answers) or 'unknown')}**", "\n".join(steps), _plain(answer.note or "")]
+    return "\n\n".join(filter(None, [*parts, *disputed]))
+
+
+def _step(step: Step) -> str:
+    fact = f"{step.fact.subject} → {step.fact.relation} → {step.fact.value}: " if step.fact else ""
+    quote = f"“{step.source.quote}” " if step.source else ""
+    return _plain(f"{fact}{quote}({place_of(step.to_dict())})")
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

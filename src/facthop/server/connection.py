@@ -1,0 +1,85 @@
+"""A connection to the base that shares its models, with the reads that only a server needs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from facthop.agent.calls import CallError, Program
+from facthop.agent.executor import Executor, Run
+from facthop.agent.sets import NodeSet
+from facthop.agent.tools import Relations
+from facthop.knowledge_base import KnowledgeBase
+from facthop.models import hub
+from facthop.models.choice import Models
+from facthop.records import AddReport, Fact, Progress
+from facthop.text import key, storable
+
+_WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
+_MOST_LISTED = 100
+
+
+class Connection(KnowledgeBase):
+    def __init__(self, path: Path, models: Models, encoder: str | None, progress: Progress, *, read_only: bool) -> None:
+        self._open(path, models, encoder, None, progress)
+        self._store.database.share(_WAIT, read_only=read_only)
+
+    def close(self) -> None:
+        """The models stay open for the others."""
+        self._store.database.close()
+
+    def load_models(self, *, extractor: bool) -> None:
+        models = self._models
+        models.encoder(hub.ENCODER.name)
+        for part in ("ranker", "reader", "planner", "relations", "pointer", *["extractor"] * extractor):
+            getattr(models, part)
+        if models.two_phase:
+            _ = models.two_phase.decoder
+        if self._store.documents.any():
+            self._encoder()
+
+    def finish_adding(self, report: AddReport) -> AddReport:
+        return self._finish_adding(report, extract=True)
+
+    def entities(self, words: str, most: int) -> list[tuple[str, int]]:
+        """Names with these words in them, and how often the base has each. The commonest come first."""
+        with self._reading():
+            wanted = key(storable(words))
+            found = dict(self._store.entities.commonest(wanted, most))
+            known = set(map(key, found))
+            edited = (fact.subject for fact in self._log.facts())
+            return [*{n: 1 for n in edited if wanted in key(n) and key(n) not in known}.items(), *found.items()][:most]
+
+    def neighbourhood(self, name: str) -> tuple[list[Fact], list[Fact], list[str]]:
+        """The facts in force about the entity, those whose value it is, and the documents that mention it."""
+        with self._reading():
+            log, store = self._log, self._store
+            names = log.identity.names(name := storable(name))
+            stored = {fact.id for _, fact in store.facts.touching(names, _MOST_LISTED) if key(fact.value) in names}
+            incoming = log.in_force(filter(None, map(store.facts.get, sorted(stored))))
+            incoming += [fact for fact in log.facts(names) if key(fact.value) in names]
+            passages = [p for top in (True, False) for p in store.entities.passages(names, as_topic=top, limit=50)]
+            documents = dict.fromkeys(passage.document for passage in store.documents.passages(passages).values())
+            return log.about(name), incoming, list(documents)
+
+    def run_calls(self, program: Program, question: str = "") -> dict[str, Any]:
+        """What the last of the agent's calls gives, with its facts and the relations that lead on from it."""
+        with self._reading():
+            graph = self._reasoners.views.graph
+            executor, run = Executor(graph, question, lambda: self._models.ranker), Run()
+            for call in program:
+                run = executor.step(run, call)
+            if run.last is None:
+                raise CallError("The program is empty. Write one call a line.")
+            around = executor.tools.get_relation(run.last) if isinstance(run.last, NodeSet) else run.last
+            nodes = run.answers[:_MOST_LISTED]
+            return {
+                "count": len(run.answers),
+                "results": nodes,
+                "labels": {node: graph.label(node) for node in nodes if graph.label(node) != node},
+                **(_listed(around.outgoing, around.incoming) if isinstance(around, Relations) else {}),
+                "steps": [graph.cite(triple).to_dict() for triple in run.triples()[:_MOST_LISTED]],
+            }
+
+
+def _listed(outgoing: Iterable[str], incoming: Iterable[str]) -> dict[str, list[str]]:
+    return {"outgoing_relations": list(outgoing), "incoming_relations": list(incoming)}

@@ -1,0 +1,147 @@
+"""The routes that ask, look inside and correct."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from facthop.records import Edit, ExtractReport
+from facthop.server import schemas
+from facthop.server.schemas import Served
+from facthop.text import storable
+
+router = APIRouter(prefix="/api")
+
+Limit = Annotated[int | None, Query(ge=1, description="The most to list. Default: all.")]
+Offset = Annotated[int, Query(ge=0, description="How many to pass over.")]
+
+
+@router.post("/ask", response_model=schemas.Answer)
+async def ask(body: schemas.Ask, service: Served) -> Any:
+    """Answer a question, citing the words that each hop rests on."""
+    answer = await service.run("asking", lambda kb: kb.ask(**body.model_dump(exclude={"id"})))
+    return {"id": body.id, **answer.to_dict()}
+
+
+@router.post("/search", response_model=schemas.Hits, response_model_exclude_unset=True)
+async def search(body: schemas.Search, service: Served) -> Any:
+    """Rank the passages that match a question."""
+    hits = await service.run("asking", lambda kb: kb.search(**body.model_dump(exclude={"id"})))
+    return {"id": body.id, "question": storable(body.question), "results": [hit.to_dict() for hit in hits]}
+
+
+@router.get("/facts", response_model=list[schemas.Fact])
+async def facts(
+    service: Served, subject: str | None = None, relation: str | None = None, limit: Limit = None, offset: Offset = 0
+) -> Any:
+    """List the facts in force, with their sources."""
+    found = await service.run("browsing", lambda kb: kb.facts(subject, relation))
+    return [fact.to_dict() for fact in found[offset:][:limit]]
+
+
+@router.get("/entities", response_model=list[schemas.Entity])
+async def entities(service: Served, words: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Any:
+    """List the names that have these words, the commonest first."""
+    found = await service.run("browsing", lambda kb: kb.entities(words, limit))
+    return [{"name": name, "count": count} for name, count in found]
+
+
+@router.get("/entity", response_model=schemas.Neighbourhood)
+async def entity(name: str, service: Served) -> Any:
+    """Give an entity's facts, up to 100 that lead to it, and documents that mention it."""
+    own, incoming, documents = await service.run("browsing", lambda kb: kb.neighbourhood(name))
+    listed = {"facts": [fact.to_dict() for fact in own], "incoming": [fact.to_dict() for fact in incoming]}
+    return {"name": name, **listed, "documents": documents}
+
+
+@router.get("/documents", response_model=list[schemas.Listed])
+async def documents(service: Served, limit: Limit = None, offset: Offset = 0) -> Any:
+    """List the documents."""
+    found = await service.run("browsing", lambda kb: kb.documents())
+    return [document.to_dict() for document in found[offset:][:limit]]
+
+
+@router.get("/show", response_model=schemas.Text)
+async def show(document: str, service: Served) -> Any:
+    """Give a document's stored text, in whose code points citations count."""
+    found = await service.run("browsing", lambda kb: kb.show(document))
+    return {"document": found.name, "text": found.text}
+
+
+@router.get("/conflicts", response_model=list[schemas.Conflict])
+async def conflicts(service: Served) -> Any:
+    """List where documents disagree on a single value."""
+    return [conflict.to_dict() for conflict in await service.run("asking", lambda kb: kb.conflicts())]
+
+
+@router.get("/history")
+async def history(service: Served) -> list[Edit]:
+    """List the edits, oldest first."""
+    return await service.run("browsing", lambda kb: kb.history())
+
+
+@router.get("/info")
+async def info(service: Served) -> dict[str, Any]:
+    """Say what the base holds and which models built it."""
+    return await service.run("browsing", lambda kb: kb.info())
+
+
+@router.get("/check", response_model=schemas.Check)
+async def check(service: Served) -> Any:
+    """Verify the file and every citation."""
+    problems = await service.run("asking", lambda kb: kb.check())
+    return {"ok": not problems, "problems": problems}
+
+
+@router.get("/status", response_model=schemas.Status)
+async def status(service: Served) -> Any:
+    """Say whether the models are loaded, and how far any long work has got."""
+    return service.status()
+
+
+@router.post("/load", response_model=schemas.Status)
+async def load(service: Served) -> Any:
+    """Try again to load the models, if that failed."""
+    service.load_again()
+    return service.status()
+
+
+@router.post("/set", response_model=schemas.EditReport)
+async def set_value(body: schemas.Set, service: Served) -> Any:
+    """Correct a fact. Later answers use it, whatever the documents say."""
+    return (await service.run("editing", lambda kb: kb.set(**body.model_dump()))).to_dict()
+
+
+@router.post("/retract", response_model=schemas.EditReport)
+async def retract(body: schemas.Retract, service: Served) -> Any:
+    """Stop using a fact."""
+    return (await service.run("editing", lambda kb: kb.retract(body.fact_id))).to_dict()
+
+
+@router.post("/merge", response_model=schemas.EditReport)
+async def merge(body: schemas.Merge, service: Served) -> Any:
+    """Treat two names as one entity."""
+    return (await service.run("editing", lambda kb: kb.merge(body.name, body.other))).to_dict()
+
+
+@router.post("/split", response_model=schemas.EditReport)
+async def split(body: schemas.Split, service: Served) -> Any:
+    """Keep two names apart, or separate two entities of one name."""
+    return (await service.run("editing", lambda kb: kb.split(**body.model_dump()))).to_dict()
+
+
+@router.post("/undo")
+async def undo(service: Served, body: schemas.Undo | None = None) -> Edit:
+    """Take back an edit."""
+    return await service.run("editing", lambda kb: kb.undo(body.edit if body else None))
+
+
+@router.post("/remove")
+async def remove(body: schemas.Remove, service: Served) -> dict[str, list[str]]:
+    """Forget documents and all that came from them."""
+    return {"removed": await service.run("adding", lambda kb: kb.remove(body.documents))}
+
+
+@router.post("/extract")
+async def extract(service: Served, body: schemas.Extract | None = None) -> ExtractReport:
+    """Extract facts from the passages that lack them, or from all."""
+    return await service.run("extracting", lambda kb: kb.extract(redo=bool(body and body.redo)))

@@ -1,0 +1,182 @@
+"""What the HTTP API takes and gives. The results are those of the command's --json."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, Request
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from facthop import records
+from facthop.reason.reasoners import REASONERS
+from facthop.retrieve.search import RETRIEVERS
+from facthop.server.service import Service
+from facthop.text import storable
+
+
+def _service(request: Request) -> Any:
+    return request.app.state.service
+
+
+Served = Annotated[Service, Depends(_service)]
+Id = Annotated[Annotated[str, AfterValidator(storable)] | int, Field(description="Comes back with the result.")]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Ask(_Request):
+    question: str
+    id: Id = "q1"
+    reasoner: str = Field("auto", description=", ".join(REASONERS))
+    guess: bool = False
+    only: list[str] = Field([], description="Globs of the documents to use.")
+    paper_lookup: bool = False
+
+
+class Search(_Request):
+    question: str
+    id: Id = "q1"
+    k: int = Field(5, ge=1, le=1000)
+    retriever: str | None = Field(None, description=", ".join(RETRIEVERS))
+    only: list[str] = []
+    explain: bool = False
+
+
+class Set(_Request):
+    subject: str
+    relation: str
+    value: str
+    replaces: str | None = None
+    new: bool = False
+
+
+class Retract(_Request):
+    fact_id: str
+
+
+class Merge(_Request):
+    name: str
+    other: str
+
+
+class Split(Merge):
+    documents: list[str] = []
+
+
+class Undo(_Request):
+    edit: int | None = Field(None, description="Its id in the history. Default: the last.")
+
+
+class Remove(_Request):
+    documents: list[str] = Field(min_length=1)
+
+
+class Extract(_Request):
+    redo: bool = False
+
+
+class Statement(BaseModel):
+    id: str
+    subject: str
+    relation: str
+    value: str
+    origin: records.Origin
+    state: records.State
+
+
+class Fact(Statement):
+    sources: list[records.Source]
+
+
+class Step(BaseModel):
+    fact: Statement | None
+    source: records.Source | None
+
+
+class Answer(BaseModel):
+    id: str | int
+    question: str
+    status: Literal["answered", "unknown"]
+    answer: str | None
+    answers: list[str]
+    confidence: float
+    reasoner: str
+    seconds: float
+    steps: list[Step]
+    note: str | None
+    conflicts: list[Step]
+    program: list[str]
+    nodes: list[str]
+    topics: list[str]
+    trace: str | None
+
+
+class Hit(BaseModel):
+    document: str
+    start: int
+    end: int
+    text: str
+    page: int | None
+    score: float
+    corrected: str | None
+    paths: list[records.Route] | None = None
+
+
+class Hits(BaseModel):
+    id: str | int
+    question: str
+    results: list[Hit]
+
+
+class EditReport(BaseModel):
+    edit: records.Edit
+    superseded: list[Fact]
+    sources: list[records.Source]
+    kept: list[Fact]
+
+
+class Conflict(BaseModel):
+    subject: str
+    relation: str
+    facts: list[Fact]
+
+
+class Listed(BaseModel):
+    document: str
+    title: str
+    characters: int
+
+
+class Text(BaseModel):
+    document: str
+    text: str
+
+
+class Entity(BaseModel):
+    name: str
+    count: int
+
+
+class Neighbourhood(BaseModel):
+    name: str
+    facts: list[Fact]
+    incoming: list[Fact]
+    documents: list[str]
+
+
+class Check(BaseModel):
+    ok: bool
+    problems: list[records.Problem]
+
+
+class Work(BaseModel):
+    stage: str
+    done: int
+    total: int
+
+
+class Status(BaseModel):
+    models: Literal["loading", "ready", "failed"]
+    message: str
+    read_only: bool
+    work: list[Work]

@@ -1,0 +1,34 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx2
+
+QUESTION = "Where was the founder of Orla Press born?"
+
+
+@contextmanager
+def serving(*flags, **environment):
+    """The real command on a free port, and a client of it."""
+    command = [sys.executable, "-m", "facthop", "serve", "--port", "0", "--json", *map(str, flags)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
+        try:
+            url = json.loads(process.stdout.readline())["url"]
+            with httpx2.Client(base_url=url, timeout=120, trust_env=False) as client:
+                client.url, client.process = url, process
+                yield client
+        finally:
+            process.terminate()
+            process.wait(30)
+
+
+def post(client, route, status=200, **body):
+    reply = client.post(f"/api/{route}", json=body)
+    assert reply.status_code == status, reply.text
+    return reply.json()
+
+
+def upload(client, files, route="add", **query):
+    return client.post(f"/api/{route}", params=query, files=[("files", pair) for pair in files.items()])
