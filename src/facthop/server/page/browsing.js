@@ -11,7 +11,8 @@ const attempt = (work) => () => work().catch((error) => notify("error", error.me
 const item = (words, ...actions) => h("li", {}, h("div", {}, words), actions);
 const list = (items) => h("ul", { class: "list" }, items);
 const openFact = (fact) => openSource(fact, fact.sources[0]);
-const factItem = (fact) => item(statement(fact), button(placeOf(fact, fact.sources[0]), () => openFact(fact), "link"));
+const sourceLink = (fact) => button(placeOf(fact, fact.sources[0]), () => openFact(fact), "link");
+const factItem = (fact) => item(statement(fact), sourceLink(fact));
 const documentLink = (name) => button(name, () => openSource(null, { document: name }), "link");
 
 async function paged(route, query, shown, otherwise) {
@@ -74,7 +75,9 @@ export async function entity(name) {
   const { facts, incoming, documents } = await get("entity", { name });
   const all = [...facts, ...incoming];
   const current = (some, end) => some.filter((fact) => fact.state === "asserted").map((f) => ({ ...f, [end]: name }));
-  const drawn = [...current(facts, "subject"), ...current(incoming, "value")].slice(0, MOST_DRAWN);
+  const linked = [...current(facts, "subject"), ...current(incoming, "value")];
+  const distinct = new Map(linked.map((fact) => [[fact.subject, fact.relation, fact.value].join("\n"), fact]));
+  const drawn = [...distinct.values()].slice(0, MOST_DRAWN);
   const open = ({ id }) => openFact(all.find((fact) => fact.id === id));
   const save = (given) =>
     attempt(() => edit(["Saved ", statement({ subject: name, ...given })], [["set", { subject: name, ...given }]]))();
@@ -100,7 +103,7 @@ export async function conflicts() {
     const given = { subject, relation, value };
     return button("Keep this", attempt(() => edit(["Saved ", statement(given)], [["set", given]])), "writes");
   }
-  const side = (fact) => fill(h("li"), [...factItem(fact).children], keep(fact));
+  const side = (fact) => item([h("p", {}, h("b", {}, fact.value)), sourceLink(fact)], keep(fact));
   const shown = (await get("conflicts")).map(({ subject, relation, facts }) => [
     h("h2", {}, `${subject} → ${relation}`),
     list(facts.map(side)),

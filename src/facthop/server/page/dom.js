@@ -42,6 +42,7 @@ export function notify(topic, words, ...actions) {
   const notice = h("div", { class: "notice", id: `notice-${topic}` }, h("div", {}, words), actions);
   notice.append(h("button", { class: "plain", "aria-label": "Dismiss", onclick: () => notice.remove() }, "✕"));
   document.getElementById("notices").append(notice);
+  return notice;
 }
 
 export const announceChange = () => dispatchEvent(new Event("basechange"));

@@ -39,7 +39,7 @@ export function graph(facts, { isStart, isAnswer = () => false, open }) {
     node.element ? [] : [(node.element = entityLink(node.name, isAnswer(node.name) ? "node final" : "node"))];
   for (const link of links) {
     const { subject, relation, value, origin } = link.fact;
-    const about = { class: `edge ${origin}`, "aria-label": `${subject}, ${relation}, ${value}: open the source` };
+    const about = { class: origin === "edit" ? "edge edit" : "edge", "aria-label": `${subject}, ${relation}, ${value}: open the source` };
     link.element = h("button", { ...about, onclick: () => open(link.fact) }, relation);
     box.append(...shown(link.near), link.element, ...shown(link.far));
   }
@@ -65,11 +65,11 @@ function line({ near, far, element, backwards }, downwards) {
     downwards ? [y + end * height, x + width / 2] : [x + end * width, y + height / 2];
   const at = (along, across) => (downwards ? `${across} ${along}` : `${along} ${across}`);
   const [start, label, end] = [side(near.element, 1), side(element, 0), side(far.element, 0)];
-  const [tip, turn, middle] = [backwards ? start : end, backwards ? 7 : -7, (start[0] + label[0]) / 2];
+  const [tip, turn, middle] = [backwards ? [label[0] - 10, label[1]] : end, backwards ? 7 : -7, start[0] + 12];
   const path = document.createElementNS(SVG, "path");
   path.setAttribute(
     "d",
-    `M${at(...start)} C${at(middle, start[1])} ${at(middle, label[1])} ${at(...label)} L${at(...end)}
+    `M${at(...start)} C${at(middle, start[1])} ${at(start[0], label[1])} ${at(middle + 8, label[1])} L${at(...end)}
      M${at(tip[0] + turn, tip[1] - 4)} L${at(...tip)} L${at(tip[0] + turn, tip[1] + 4)}`,
   );
   return path;

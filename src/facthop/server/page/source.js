@@ -91,7 +91,8 @@ export async function edit(words, requests) {
 export async function undo(ids) {
   try {
     for (const id of ids) await post("undo", { edit: id });
-    notify("edit", "The edit is undone.");
+    const notice = notify("edit", "The edit is undone.");
+    setTimeout(() => notice.remove(), 4000);
   } catch (error) {
     notify("edit", error.message);
   }
