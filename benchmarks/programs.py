@@ -41,7 +41,8 @@ from facthop.agent.synthesis import from_path, from_query
 from facthop.edits.log import EditLog
 from facthop.formats.decoding import decode
 from facthop.formats.graphs import read_graph
-from facthop.formats.json_lines import read_bytes, read_rows
+from facthop.formats.json_lines import read_rows
+from facthop.formats.limits import read_bytes
 from facthop.models.choice import Models
 from facthop.store.store import Store
 

@@ -123,7 +123,7 @@ def test_windows_text_keeps_its_accents(kb, write):
 def test_each_unreadable_file_is_named_and_the_rest_finish(facthop, write):
     write("d/good.md", "Wrens nest low.")
     write("d/cut.pdf", b"%PDF-1.4 oops")
-    write("d/fake.docx", b"not a zip")
+    write("d/fake.docx", b"PK\x03\x04 cut")
     write("d/photo.png", b"\x89PNG")
     write("d/binary.txt", b"ELF\x01\0\0\0\0\0\0 and so on")
     write("d/ragged.csv", "a,b\n1,2\n3,4\n5,6,7\n")
@@ -134,7 +134,7 @@ def test_each_unreadable_file_is_named_and_the_rest_finish(facthop, write):
     reasons = {problem["name"]: problem["reason"] for problem in done.rows[0]["problems"]}
     expected = {
         "d/cut.pdf": "damaged",
-        "d/fake.docx": "Word",
+        "d/fake.docx": "damaged",
         "d/photo.png": "--exclude",
         "d/binary.txt": "binary",
         "d/ragged.csv": "line 4",

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
 from facthop.build.indexing import add_paths, adopt_encoder
+from facthop.build.workers import Workers, workers_at
 from facthop.correcting.editor import Editor
 from facthop.correcting.forgetting import forget
 from facthop.correcting.review import contradictions, open_conflicts
@@ -21,7 +22,7 @@ from facthop.edits.passages import edit_document, with_edits
 from facthop.errors import InputError, ModelError
 from facthop.formats.files import matches
 from facthop.formats.graphs import Graph, format_to_write, read_graph, write_graph
-from facthop.kbevo.extractor import TwoPhaseExtractor
+from facthop.kbevo.extractor import extractor_of
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
@@ -44,7 +45,7 @@ from facthop.retrieve.graph import Found, GraphSearch
 from facthop.retrieve.layers import four_layers
 from facthop.retrieve.search import RETRIEVERS, Search
 from facthop.store.store import Store
-from facthop.text import contains, storable
+from facthop.text import composed, contains, storable
 
 if TYPE_CHECKING:
     from facthop.agent.remote import SparqlGraph
@@ -114,41 +115,48 @@ class KnowledgeBase:
         exclude: str | Sequence[str] = (),
         dry_run: bool = False,
         sync: bool = False,
+        ray: str | None = None,
     ) -> AddReport:
         """Add files and folders, and update those that changed. Unreadable input is reported, not raised.
 
-        `sync` also removes the documents whose files are gone from these folders.
+        `sync` also removes the documents whose files are gone from these folders. `ray` is a cluster's address.
         """
         roots = [_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        report = add_paths(
-            self._store, self._encoder, roots, _listed(exclude), self._progress, dry_run=dry_run, sync=sync
-        )
-        if dry_run:
-            return report
-        if report.removed:
-            forget(self._store, report.removed)
-        return self._finish_adding(report, extract=extract)
+        with workers_at(ray, self._models) as workers:
+            report = add_paths(
+                self._store, self._encoder, roots, _listed(exclude), workers, self._progress, dry_run=dry_run, sync=sync
+            )
+            if dry_run:
+                return report
+            if report.removed:
+                forget(self._store, report.removed)
+            self._store.vectors.update_index(self._progress)
+            return self._finish_adding(report, self._extract(workers) if extract else None)
 
-    def _finish_adding(self, report: AddReport, *, extract: bool) -> AddReport:
-        problems = report.problems + (self.extract().problems if extract else ())
+    def _finish_adding(self, report: AddReport, extracted: ExtractReport | None) -> AddReport:
+        problems = report.problems + (extracted.problems if extracted else ())
         with self._reading():
             found = contradictions(self._log, self._models, {*report.added, *report.updated})
         return replace(report, problems=problems, contradictions=found)
 
-    def extract(self, *, redo: bool = False) -> ExtractReport:
+    def extract(self, *, redo: bool = False, ray: str | None = None) -> ExtractReport:
         """Extract facts from the passages that lack them, or from all. Old facts serve until they are replaced."""
+        with workers_at(ray, self._models) as workers:
+            return self._extract(workers, redo=redo)
+
+    def _extract(self, workers: Workers, *, redo: bool = False) -> ExtractReport:
         if not redo and not self._store.documents.to_extract():
             return ExtractReport(0, 0, 0, ())
-        phases = self._reasoners.phases
-        extractor = TwoPhaseExtractor(phases) if phases else self._models.extractor
         if redo:
+            extractor_of(self._models)  # a model that cannot be loaded must fail before anything is marked
             self._store.documents.mark_all_to_extract()
-        return extract_facts(self._store, extractor, self._progress)
+        return extract_facts(self._store, self._models, extractor_of, workers, self._progress)
 
     def remove(self, names: str | Iterable[str]) -> list[str]:
         """Forget documents and all that came from them, and return their full names. Rewrites the file."""
         full = list(dict.fromkeys(self._document(name).name for name in _listed(names)))
         forget(self._store, full)
+        self._store.vectors.update_index(self._progress)
         return full
 
     def ask(
@@ -250,7 +258,9 @@ class KnowledgeBase:
 
     def import_graph(self, path: AnyPath, *, format: str | None = None) -> ImportReport:
         """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
-        return import_graph(self._store, self._encoder, read_graph(_path(path), format), self._progress)
+        report = import_graph(self._store, self._encoder, read_graph(_path(path), format), self._progress)
+        self._store.vectors.update_index(self._progress)
+        return report
 
     def export_graph(self, path: AnyPath, *, format: str | None = None) -> None:
         """Write the facts in force. JSON Lines also holds the documents, sources and edits, and loses nothing."""
@@ -352,7 +362,7 @@ def _checked(question: str) -> str:
         raise InputError("The question is empty. Write it in quotation marks.")
     if len(question) > _LONGEST_QUESTION:
         raise InputError(f"The question has more than {_LONGEST_QUESTION:,} characters. Add long text as a document.")
-    return storable(question)
+    return composed(question)
 
 
 def _listed(given: str | Iterable[str]) -> list[str]:

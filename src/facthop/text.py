@@ -7,7 +7,11 @@ from functools import lru_cache
 Span = tuple[int, int]
 
 # A trailing + or # belongs to the word, so that C, C++ and C# stay three names.
-WORD = re.compile(r"(?:[^\W_][\u0300-\u036f]*)+(?:[+#]+(?!\w))?")
+# Chinese and Japanese have no spaces, so each character is a word. Indic and Thai vowel signs belong to their letter.
+_UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+SIGNS = "\u0300-\u036f" + "".join(c for c in map(chr, range(0x900, 0xF00)) if unicodedata.category(c)[0] == "M")
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+WORD = re.compile(rf"(?:[^\W_{_UNSPACED}][{SIGNS}]*)+(?:[+#]+(?![^\W{_UNSPACED}]))?|[{_UNSPACED}]")
 STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -18,6 +22,7 @@ STOP_WORDS = frozenset(
 )
 
 _PLAIN_LETTERS = str.maketrans("łŁøØđĐıħðÐ’‘“”–—", "lLoOdDihdD''\"\"--")
+_VOICING = "\u3099\u309a"  # marks that make another kana, not an accent
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _ABBREVIATIONS = frozenset(
     re.findall(
@@ -41,12 +46,18 @@ def unaccent(text: str) -> str:
 
 def _unaccented(text: str) -> str:
     decomposed = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
-    return "".join(char for char in decomposed if not unicodedata.combining(char))
+    kept = (char for char in decomposed if not unicodedata.combining(char) or char in _VOICING)
+    return unicodedata.normalize("NFC", "".join(kept))
 
 
 def storable(text: str) -> str:
     """The text with the characters that SQLite and UTF-8 cannot hold replaced, one for one."""
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
+def composed(text: str) -> str:
+    """As `storable`, and with each accented letter as one character."""
+    return unicodedata.normalize("NFC", storable(text))
 
 
 def words(text: str) -> list[str]:

@@ -7,19 +7,34 @@ from datetime import date, datetime
 
 from dateutil import parser
 
+from facthop.text import unaccent
+
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
-    rf"\b(?:\d{{4}}[-/]\d\d?[-/]\d\d?|{_DAY}[ -](?:of )?{_MONTH}(?:,?[ -]\d{{3,4}})?"
+    rf"\b(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d{{4}}\.\d\d?\.\d\d?|\d\d?-{_MONTH}-\d\d(?!\d)"
+    rf"|{_DAY}[ -](?:of )?{_MONTH}(?:,?[ -]\d{{3,4}})?"
     rf"|{_MONTH} {_DAY}\b(?:,? \d{{3,4}})?|{_MONTH},? \d{{3,4}})(?!\d)",
     re.IGNORECASE,
 )
 _NUMERIC_DATE = re.compile(r"\b(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
+_SHORT_YEAR = re.compile(r"(\d\d?/\d\d?/|\d\d\.\d\d\.)(\d\d)")
+_EASTERN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_WORDED_DATE = re.compile(r"\b(\d\d?)(?:\.|er)? ?(?:de )?([^\W\d]{3,10})\.? ?(?:de )?(\d{4})\b")
+# How the months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_OPENINGS = (
+    "jan|ene|gen feb|fev mar|maa|mrz apr|avr|abr may|mai|mag|mei jun|juin|giu "
+    "jul|juil|lug aug|aou|ago sep|set oct|okt|ott|out nov dec|dez|dic"
+)
+_LAST_SHORT_YEAR = 68  # as in POSIX
 _CLOCK = re.compile(r"\b(\d\d?):(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?", re.IGNORECASE)
-_NUMBER = re.compile(r"((?<![\w-])[-−][$€£]?)?(\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+)(?:[.,](\d+))?")
+_TIME_OF_DAY = re.compile(r" \d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?$")
+_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:[,' ]\d{3})+|(?:\.\d{3}){2,}|\.\d{3}(?=,\d))(?!\d)"
+_NUMBER = re.compile(rf"((?<![\w-])[-−][$€£]?)?({_GROUPED}|\d+)(?:[.,](\d+))?")
+_IN_DEFICIT = re.compile(r"\([$€£]?\d+[,.][\d,.]+\)")  # as accounts write it
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _NUMBER_WORDS = {
     **{word: n for n, word in enumerate(f"{_SMALL} sixteen seventeen eighteen nineteen".split())},
@@ -90,9 +105,11 @@ class Quantity:
 
 def parse_value(text: str) -> Date | Quantity | None:
     """The first date in the text, or else its first number. None if there is none, or it is ambiguous."""
-    text = " ".join(text.split())
+    text = _respelt(" ".join(text.split()))
     if match := _NUMERIC_DATE.search(text):
         first, second, year = map(int, match.groups())
+        if "." in match[0] and second <= 12:  # with points, the day comes first
+            return _checked(Date(year, second, first))
         if first != second and max(first, second) <= 12:
             return None  # 01/02/2024 is in January or February, and a guess would be silent
         return _checked(Date(year, min(first, second), max(first, second)))
@@ -106,9 +123,21 @@ def parse_value(text: str) -> Date | Quantity | None:
     return _parse_quantity(text.lower())
 
 
+def _respelt(text: str) -> str:
+    """With a date in a short or foreign spelling written in one that the other patterns know."""
+    if short := _SHORT_YEAR.fullmatch(text):
+        return f"{short[1]}{19 if int(short[2]) > _LAST_SHORT_YEAR else 20}{short[2]}"
+    if worded := _WORDED_DATE.fullmatch(text):
+        for month, openings in enumerate(_MONTH_OPENINGS.split(), 1):
+            if re.match(openings, unaccent(worded[2]).lower()):
+                return f"{worded[3]}-{month}-{worded[1]}"
+    return _EASTERN_DATE.sub(r"\1-\2-\3", text)
+
+
 def in_iso_form(texts: Collection[str]) -> dict[str, str | None]:
     """For those like 05/03/2024: the date, in the order that the others show, or None if they show none or both."""
-    found = {text: tuple(map(int, m.groups())) for text in texts if (m := _NUMERIC_DATE.fullmatch(text.strip()))}
+    matches = {text: _NUMERIC_DATE.fullmatch(_respelt(_TIME_OF_DAY.sub("", text.strip()))) for text in texts}
+    found = {text: tuple(map(int, match.groups())) for text, match in matches.items() if match and "." not in match[0]}
     orders = {first > 12 for first, second, _ in found.values() if max(first, second) > 12}
     order = 1 if orders == {False} else -1
     return {
@@ -142,7 +171,9 @@ def _parse_date(text: str) -> Date | None:
 
 def _parse_quantity(text: str) -> Quantity | None:
     if match := _NUMBER.search(text):
-        amount = float(f"{re.sub('[, ]', '', match[2])}.{match[3] or 0}") * (-1 if match[1] else 1)
+        amount = float(f"{re.sub('[^0-9]', '', match[2]) or match[2]}.{match[3] or 0}") * (
+            -1 if match[1] or _IN_DEFICIT.fullmatch(text) else 1
+        )
         following = re.findall(r"[^\W_]+", text[match.end() :])
     else:
         following = re.findall(r"[a-z]+", text)
@@ -170,7 +201,7 @@ def typed_form(text: str) -> tuple[str, str] | None:
     """`("date", ISO date)` or `("number", digits)` when the whole text is one."""
     if not _MAY_BE_TYPED.fullmatch(text):
         return None
-    value = parse_value(text)
+    value = parse_value(text := _respelt(_TIME_OF_DAY.sub("", text)))
     if isinstance(value, Date) and (_DATE.fullmatch(text) or _NUMERIC_DATE.fullmatch(text)):
         return "date", str(value)
     if isinstance(value, Quantity) and _NUMBER.fullmatch(text):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from facthop.agent.calls import CallError
+from facthop.numerals import decimal_marks, with_decimal_point
 from facthop.values import Date, Quantity, as_date, in_iso_form, parse_value, typed_form
 
 Order = tuple[float, ...]
@@ -13,7 +14,7 @@ Order = tuple[float, ...]
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _XSD_DATE = re.compile(r"(-?\d{4})(?:-(0[1-9]|1[0-2])(?:-(\d\d)(?:T[\d:.]+)?)?)?(?:Z|[+-]\d\d:\d\d)?")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
-_AMOUNT = re.compile(r"[-−]?[$€£]?\d[\d,. ]*(?:[a-z%]+ ?){0,2}")
+_AMOUNT = re.compile(r"\(?[-−]?[$€£]? ?\d[\d,.' ]*(?: ?[$€£])?(?:[a-z%]+ ?){0,2}\)?")
 
 
 @lru_cache(maxsize=65536)
@@ -31,7 +32,9 @@ def is_only_a_value(text: str) -> bool:
 
 
 def settled(values: Collection[str]) -> dict[str, str]:
-    """Dates like 05/03/2024 in a form that can be compared. Leaving them out would give a wrong count."""
+    """Dates like 05/03/2024 and numbers like 1.200 in a form that can be compared."""
+    if decimal_marks(values) == {","}:
+        return {text: with_decimal_point(text) for text in values}
     forms = in_iso_form(values)
     if unclear := [text for text, form in forms.items() if form is None]:
         raise CallError(

@@ -210,8 +210,13 @@ def _passing(edges: list[Edge], test: Operator, value: str | None) -> list[Edge]
         raise CallError(f"{test.symbol} takes {'a' if value is None else 'no'} value.")
     if value is None:
         return sorted(edges) if test.symbol == EXISTS else _extreme(edges, test.symbol, 1)
-    dates = settled({value, *(end for _, end in edges)}) if order_of([value]) else {}
+    dates = _forms({end for _, end in edges}, value) if order_of([value]) else {}
     return sorted(edge for edge in edges if passes(dates.get(edge[1], edge[1]), test.symbol, dates.get(value, value)))
+
+
+def _forms(ends: set[str], wanted: str) -> dict[str, str]:
+    """The question's date is read as the graph's are, and its number as English."""
+    return settled({wanted, *ends} if order_of([wanted]) == "date" and not wanted.isdigit() else ends)
 
 
 def _extreme(edges: list[Edge], symbol: str, count: int) -> list[Edge]:

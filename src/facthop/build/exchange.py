@@ -10,8 +10,8 @@ from facthop.build.mentions import find_mentions
 from facthop.build.passages import split_passages
 from facthop.build.views import sentence_around, view_of
 from facthop.errors import InputError
-from facthop.formats.files import titled_text
 from facthop.formats.graphs.model import Claim, Graph, StoredDocument, StoredPassage, Triple
+from facthop.formats.reading import titled_text
 from facthop.models.protocols import Encoder
 from facthop.records import Fact, ImportReport, Passage, Progress
 from facthop.store.documents import TABLE_EXTRACTOR

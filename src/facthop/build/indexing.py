@@ -2,26 +2,52 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from facthop.build.grounding import row_facts
 from facthop.build.intake import Change, Intake
 from facthop.build.mentions import find_mentions
 from facthop.build.passages import split_passages
 from facthop.build.views import view_of
-from facthop.errors import StoreError
-from facthop.formats.files import File, find_files
-from facthop.models.protocols import Encoder
+from facthop.build.workers import Workers
+from facthop.errors import InputError, ModelError, StoreError
+from facthop.formats.files import File, find_files, is_gone, stored_path
+from facthop.formats.layout import Layout
+from facthop.models.choice import Models
+from facthop.models.protocols import Encoder, Vectors
 from facthop.records import AddReport, Document, Passage, Problem, Progress
 from facthop.store.documents import TABLE_EXTRACTOR
+from facthop.store.entities import Mention
 from facthop.store.store import Store
-from facthop.text import storable
 
 log = logging.getLogger(__name__)
 
 _PASSAGES_AT_ONCE = 64
+_BYTES_AT_ONCE = 40_000
+_MOST_TEXTS = 1024  # that are tokenised at once
 _TICKS_A_FILE = 1000
+
+
+@dataclass(frozen=True)
+class _Read:
+    change: Change
+    document: Document | None = None
+    passages: Sequence[Passage] = ()
+    mentions: Sequence[list[Mention]] = ()
+    notes: Sequence[str] = ()
+
+
+@dataclass
+class _Batch:
+    """Small documents are embedded and committed together. `done` is the progress that these complete."""
+
+    changes: list[Change] = field(default_factory=list)
+    done: int = 0
+    encoder: tuple[str, str] | None = None  # its name and fingerprint
 
 
 def add_paths(
@@ -29,6 +55,7 @@ def add_paths(
     encoder: Callable[[], Encoder],
     paths: Sequence[Path],
     exclude: Sequence[str],
+    workers: Workers,
     progress: Progress,
     *,
     dry_run: bool,
@@ -40,76 +67,93 @@ def add_paths(
     """
     found = [item for path in paths for item in find_files(path, exclude)]
     problems = [item for item in found if isinstance(item, Problem)]
-    base = store.database.path.resolve()
-    files = [item for item in found if isinstance(item, File) and item.path != base]
+    base = str(store.database.path.resolve())
+    own = {base + ending for ending in ("", "-journal", ".index", ".vectors")}
+    files = [item for item in found if isinstance(item, File) and str(item.path) not in own]
     names: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": [], "outdated": [], "gone": []}
-    intake, writer = Intake(store.documents, sync=sync), _Writer(store, encoder)
+
+    def with_encoder(batch: _Batch) -> _Batch:
+        if not dry_run and any(change.size for change in batch.changes):
+            fingerprint = encoder().fingerprint
+            batch.encoder = store.vectors.encoder or "", fingerprint
+        return batch
+
+    total = len(files) * _TICKS_A_FILE
+    progress("Indexing", 0, total)
+    batches = map(with_encoder, _batches(Intake(store.documents, sync=sync), files, problems))
+    for batch, results, vectors in workers.map(_prepare, batches):
+        problems += [result for result in results if isinstance(result, Problem)]
+        read = [result for result in results if isinstance(result, _Read)]
+        for each in read:
+            names["unchanged" if each.change.action == "moved" else each.change.action].append(each.change.name)
+            for note in each.notes:
+                log.warning("%s: %s.", each.change.name, note)
+        if not dry_run and (read := [each for each in read if each.change.action not in ("unchanged", "gone")]):
+            _commit(store, read, batch, vectors)
+        progress("Indexing", batch.done, total)
+    for folder in (os.path.realpath(path) for path in paths if sync and path.is_dir()):
+        names["gone"] += [known.name for known in store.documents.below(stored_path(folder)) if is_gone(known.path)]
+    added, updated, unchanged = (tuple(names[action]) for action in ("added", "updated", "unchanged"))
+    gone = tuple(sorted({*names["gone"]} - {*added, *updated, *unchanged}))
+    return AddReport(added, updated, unchanged, tuple(sorted(problems, key=lambda problem: problem.name)), gone)
+
+
+def _batches(intake: Intake, files: list[File], problems: list[Problem]) -> Iterator[_Batch]:
+    changes, size = list[Change](), 0
     for number, file in enumerate(files):
-        changes = intake.changes(file)
-        for place, change in enumerate(changes):
-            done = number * _TICKS_A_FILE + place * _TICKS_A_FILE // len(changes)
-            progress("Indexing", done, len(files) * _TICKS_A_FILE)
+        some = intake.changes(file)
+        for place, change in enumerate(some):
             if isinstance(change, Problem):
                 problems.append(change)
                 continue
-            names["unchanged" if change.action == "moved" else change.action].append(change.name)
-            if not dry_run and change.action not in ("unchanged", "gone"):
-                writer.add(change)
-    writer.flush()
-    progress("Indexing", 1, 1)
-    for folder in (os.path.realpath(path) for path in paths if sync and path.is_dir()):
-        names["gone"] += [known.name for known in store.documents.below(storable(folder)) if _is_gone(known.path)]
-    added, updated, unchanged = (tuple(names[action]) for action in ("added", "updated", "unchanged"))
-    return AddReport(
-        added, updated, unchanged, tuple(problems), tuple(sorted({*names["gone"]} - {*added, *updated, *unchanged}))
-    )
+            changes.append(change)
+            if (size := size + change.size) >= _BYTES_AT_ONCE or len(changes) >= 8 * _PASSAGES_AT_ONCE:
+                yield _Batch(changes, number * _TICKS_A_FILE + place * _TICKS_A_FILE // len(some))
+                changes, size = [], 0
+    yield _Batch(changes, len(files) * _TICKS_A_FILE)
 
 
-def _is_gone(path: str) -> bool:
-    """A file in a folder that cannot be read is not known to be gone."""
+def _prepare(models: Models, batch: _Batch) -> tuple[_Batch, list[_Read | Problem], Vectors | None]:
+    """All the work that needs no base, so any machine can do it."""
+    results = list(map(_read, batch.changes))
+    texts = [view_of(p).text for result in results if isinstance(result, _Read) for p in result.passages]
+    if not (texts and batch.encoder):
+        return replace(batch, changes=[]), results, None
+    name, fingerprint = batch.encoder
+    if (encoder := models.encoder(name)).fingerprint != fingerprint:
+        raise ModelError(f"A worker's copy of {name} differs from this machine's. Give both the same files.")
+    parts = [texts[first : first + _MOST_TEXTS] for first in range(0, len(texts), _MOST_TEXTS)]
+    return replace(batch, changes=[]), results, np.concatenate(list(map(encoder.encode, parts)))
+
+
+def _read(change: Change) -> _Read | Problem:
+    if change.source is None:
+        return _Read(change)
     try:
-        Path(path).stat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
+        layout = change.source if isinstance(change.source, Layout) else change.source.layout()
+    except InputError as error:
+        return Problem(change.name, str(error))
+    document, passages = Document(change.name, layout.title, layout.text), split_passages(change.name, layout)
+    return _Read(replace(change, source=None), document, passages, list(map(find_mentions, passages)), layout.notes)
 
 
-class _Writer:
-    """Embeds and commits several small documents at once, to use every core. None is ever stored in part."""
-
-    def __init__(self, store: Store, encoder: Callable[[], Encoder]) -> None:
-        self._store, self._encoder = store, encoder
-        self._waiting: list[tuple[Change, list[Passage]]] = []
-
-    def add(self, change: Change) -> None:
-        self._waiting.append((change, split_passages(change.name, change.layout) if change.layout else []))
-        if sum(len(passages) or 1 for _, passages in self._waiting) >= _PASSAGES_AT_ONCE:
-            self.flush()
-
-    def flush(self) -> None:
-        if not self._waiting:
-            return
-        store = self._store
-        texts = [view_of(passage).text for _, passages in self._waiting for passage in passages]
-        encoder = self._encoder() if texts else None
-        vectors = encoder.encode(texts) if encoder else None
-        with store.database.transaction():
-            for change, passages in self._waiting:
-                if change.action == "moved":
-                    store.documents.move(change.name, change.path)
-                elif change.layout is None:
-                    store.documents.delete(change.name)
-                else:
-                    document = Document(change.name, change.layout.title, change.layout.text)
-                    ids = store.documents.put(document, change.path, change.digest, passages)
-                    if encoder and vectors is not None:
-                        store.vectors.put(ids, encoder.fingerprint, vectors[: len(ids)])
-                        vectors = vectors[len(ids) :]
-                    for number, passage in zip(ids, passages, strict=True):
-                        store.entities.put(number, find_mentions(passage))
-                        if passage.cells:
-                            store.facts.replace(number, row_facts(passage), TABLE_EXTRACTOR)
-        self._waiting = []
+def _commit(store: Store, read: list[_Read], batch: _Batch, vectors: Vectors | None) -> None:
+    with store.database.transaction():
+        for each in read:
+            change = each.change
+            if change.action == "moved":
+                store.documents.move(change.name, change.path)
+            elif each.document is None:
+                store.documents.delete(change.name)
+            else:
+                ids = store.documents.put(each.document, change.path, change.digest, each.passages)
+                if batch.encoder and vectors is not None:
+                    store.vectors.put(ids, batch.encoder[1], vectors[: len(ids)])
+                    vectors = vectors[len(ids) :]
+                for number, passage, mentions in zip(ids, each.passages, each.mentions, strict=True):
+                    store.entities.put(number, mentions)
+                    if passage.cells:
+                        store.facts.replace(number, row_facts(passage), TABLE_EXTRACTOR)
 
 
 def adopt_encoder(store: Store, name: str, encoder: Encoder, progress: Progress) -> None:
@@ -134,3 +178,5 @@ def adopt_encoder(store: Store, name: str, encoder: Encoder, progress: Progress)
         raise StoreError(f"{error} It was embedded with {before}; leave out --encoder to use it as it is.") from error
     if missing:
         progress("Embedding again", len(missing), len(missing))
+        store.vectors.index.delete()
+        store.vectors.update_index(progress)

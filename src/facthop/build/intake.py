@@ -1,7 +1,6 @@
 """Decides, for each file, which documents it holds, what they are called and whether they changed."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, count
@@ -9,23 +8,28 @@ from pathlib import Path
 from typing import Literal
 
 from facthop.errors import InputError
-from facthop.formats.files import File, check_readable, read_layout, read_lines, titled_digest
-from facthop.formats.json_lines import read_bytes
+from facthop.formats.files import File, is_gone, name_of, stored_path
 from facthop.formats.layout import Layout
+from facthop.formats.reading import Content, titled_digest
 from facthop.records import Problem
 from facthop.store.documents import Documents, Provenance
-from facthop.text import storable
 
 
 @dataclass(frozen=True)
 class Change:
-    """What to do about one document. Only one that is added or updated has a layout."""
+    """What to do about one document. Only one that is added or updated has a source."""
 
     action: Literal["added", "updated", "unchanged", "moved", "outdated", "gone"]
     name: str
     path: str
     digest: str = ""
-    layout: Layout | None = None
+    source: Layout | Content | None = None
+
+    @property
+    def size(self) -> int:
+        return (
+            0 if self.source is None else len(self.source.text if isinstance(self.source, Layout) else self.source.data)
+        )
 
 
 class Intake:
@@ -41,34 +45,32 @@ class Intake:
             return []
         self._seen.add(file.path)
         try:
-            check_readable(file)
-            data = read_bytes(file.path)
-            return list(self._lines(file, data)) if file.kind == "lines" else [self._whole(file, data)]
+            collection = (content := Content.of(file)).collection()
+            return [self._whole(content)] if collection is None else list(self._lines(file, collection))
         except InputError as error:
             return [Problem(file.name, str(error))]
 
-    def _whole(self, file: File, data: bytes) -> Change:
-        path, digest = storable(str(file.path)), hashlib.sha256(data).hexdigest()
+    def _whole(self, content: Content) -> Change:
+        path, digest = stored_path((file := content.file).path), hashlib.sha256(content.data).hexdigest()
         known = next(iter(self._documents.from_path(path)), None)
         name = known.name if known else ""
         for name in [] if known else _longer_names(file):
             known = self._holder(name)
             # A file that is gone from its old place has moved, if its folder or its content is the same.
-            if not known or (not os.path.exists(known.path) and ("/" in name or known.digest == digest)):  # noqa: PTH110
+            if not known or (is_gone(known.path) and ("/" in name or known.digest == digest)):
                 break
         is_same = known is not None and known.digest == digest
-        layout = None if is_same else read_layout(file, data)
         self._given[name] = Provenance(name, "", path, digest)
         if known and is_same:
             return Change("unchanged" if known.path == path else "moved", name, path)
-        return Change("updated" if known else "added", name, path, digest, layout)
+        return Change("updated" if known else "added", name, path, digest, content)
 
-    def _lines(self, file: File, data: bytes) -> Iterator[Change | Problem]:
+    def _lines(self, file: File, collection: list[Layout | Problem]) -> Iterator[Change | Problem]:
         """A line that changed replaces the document of the same title that this file gave before."""
-        path = storable(str(file.path))
+        path = stored_path(file.path)
         layouts: dict[str, Layout] = {}
         is_whole = True
-        for item in read_lines(file, data):
+        for item in collection:
             if isinstance(item, Problem):
                 is_whole = False
                 yield item
@@ -87,7 +89,7 @@ class Intake:
                     break
             self._given[name] = Provenance(name, layout.title, path, digest)
             if known and known.digest == digest:
-                yield Change("unchanged" if os.path.exists(known.path) else "moved", name, path)  # noqa: PTH110
+                yield Change("moved" if is_gone(known.path) else "unchanged", name, path)
             else:
                 stale.discard(name)
                 yield Change("updated" if known else "added", name, path, digest, layout)
@@ -101,6 +103,6 @@ class Intake:
 
 def _longer_names(file: File) -> Iterator[str]:
     """The file's name, then the same with more and more of the folders above it."""
-    above = [storable(part) for part in file.path.parts[1 : -len(file.name.split("/"))]]
+    above = [name_of(part) for part in file.path.parts[1 : -len(file.name.split("/"))]]
     with_folders = ("/".join([*above[first:], file.name]) for first in range(len(above), -1, -1))
     return chain(with_folders, (f"{number}/{file.name}" for number in count(2)))

@@ -1,5 +1,7 @@
 """`facthop add` and `facthop extract`."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +21,7 @@ def add(
     exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Pass over these; may be repeated.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")] = False,
     sync: Annotated[bool, Option("--sync", help="Also remove documents whose files are gone.")] = False,
+    ray: options.Ray = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
@@ -27,8 +30,9 @@ def add(
 ) -> None:
     """Add documents, and update those that changed."""
     path = Path(":memory:") if dry_run and not kb.exists() else kb
-    with options.opened(path, create=True, **chosen(model, base_url, encoder)) as base:
-        report = base.add(paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync)
+    # Ray prints its warnings to standard output.
+    with redirect_stdout(sys.stderr), options.opened(path, create=True, **chosen(model, base_url, encoder)) as base:
+        report = base.add(paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync, ray=ray)
     warn_of(report)
     if dry_run and not as_json:
         for verb, names in (("add", report.added), ("update", report.updated), ("remove", report.removed)):
@@ -54,15 +58,16 @@ def summary(report: AddReport) -> str:
 
 def extract(
     redo: Annotated[bool, Option("--redo", help="Read every passage again, as for a better model.")] = False,
+    ray: options.Ray = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """Extract facts from the passages that still lack them."""
-    with options.opened(kb, create=False, **chosen(model, base_url)) as base:
+    with redirect_stdout(sys.stderr), options.opened(kb, create=False, **chosen(model, base_url)) as base:
         try:
-            report = base.extract(redo=redo)
+            report = base.extract(redo=redo, ray=ray)
         except KeyboardInterrupt:
             if redo:
                 output.warn("To go on without starting again, leave out --redo.")

@@ -28,6 +28,7 @@ Planner = Annotated[str | None, Option("--planner", help="built-in or a trained 
 GraphModel = Annotated[
     str | None, Option("--graph-model", help="built-in, a trained folder, or a released checkpoint's hub id or folder.")
 ]
+Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Share the work among a Ray cluster.")]
 Sparql = Annotated[str | None, Option("--sparql", metavar="URL", help="Use this endpoint's graph, in place of --kb.")]
 Split = Annotated[
     str | None,

@@ -27,6 +27,7 @@ def forget(store: Store, names: Iterable[str]) -> None:
                 )
             )
     cache_beside(store.database.path).unlink(missing_ok=True)
+    store.vectors.index.delete()
     store.compact()
 
 

@@ -11,7 +11,8 @@ from facthop.evaluate import graph_sets
 from facthop.evaluate.questions import Question, parse_questions
 from facthop.formats.decoding import decode
 from facthop.formats.graphs.g_reasoner import questions_file
-from facthop.formats.json_lines import Row, read_bytes, read_rows
+from facthop.formats.json_lines import Row, read_rows
+from facthop.formats.limits import read_bytes
 
 HUB_FILES: dict[str, tuple[str, ...]] = {
     "hotpotqa": ("hotpotqa/hotpot_qa", "distractor/validation-00000-of-00001.parquet"),

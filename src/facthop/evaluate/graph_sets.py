@@ -10,7 +10,8 @@ from typing import Any
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode
-from facthop.formats.json_lines import Row, read_bytes
+from facthop.formats.json_lines import Row
+from facthop.formats.limits import read_bytes
 
 
 def read_lines(path: Path) -> list[Row]:

@@ -1,8 +1,11 @@
 """Turns a text file's bytes into text."""
 
 import codecs
+import re
+from contextlib import suppress
 
 from facthop.errors import InputError
+from facthop.text import composed
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -11,16 +14,19 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_WESTERN_SHARE = 0.15
+_WESTERN_SHARE = 0.15  # of the runs of bytes past ASCII; in other scripts most are long
+_SAMPLE = 1_000_000
+_KANA = re.compile("[\u3041-\u30fc]{2}")
+_KANJI = re.compile("[\u4e00-\u9fff]{2}")
 _STRAY_NULS = 3  # fixed-width exports leave a few
 
 
 def decode(data: bytes) -> str:
-    """The text, with every line ending in a plain newline."""
+    """The text, with its accents composed and every line ending in a plain newline."""
     text = decode_exactly(data)
     if text.count("\0") > _STRAY_NULS:
         raise InputError("holds binary data, not text")
-    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    return composed(text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def decode_exactly(data: bytes) -> str:
@@ -40,11 +46,23 @@ def _bare_utf16(data: bytes) -> str | None:
     return None
 
 
+def _is_jis(data: bytes) -> bool:
+    """Whether nearly all its pairs of bytes are of Shift-JIS's first level, and stand together."""
+    common = re.findall(rb"(?:[\x81-\x98][\x40-\xfc]){2,}", data)
+    return sum(byte > 127 for run in common for byte in run) > 0.8 * sum(byte > 127 for byte in data)
+
+
 def _guess(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
+    # Other text hardly ever reads as Japanese with runs of kana, or as nothing but runs of the common kanji.
+    with suppress(UnicodeError):
+        text = data.decode("cp932")
+        if _KANA.search(text) or (_KANJI.search(text) and not re.search("[\uff61-\uff9f]", text) and _is_jis(data)):
+            return text
     # Detection is unreliable with only a few accents to go by, and then Windows-1252 is by far the likeliest.
-    if sum(byte > 127 for byte in data) < _WESTERN_SHARE * len(data):
+    high = re.findall(rb"[\x80-\xff]+", data[:_SAMPLE])
+    if sum(len(run) > 2 for run in high) < _WESTERN_SHARE * len(high) + (not high):
         try:
             return data.decode("cp1252")
         except UnicodeDecodeError:

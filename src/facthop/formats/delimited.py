@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import accumulate, islice
 
@@ -11,6 +12,8 @@ from facthop.formats.tables import label_rows
 from facthop.text import trim
 
 _DELIMITERS = "\t;,|"
+_SAMPLE = 20_000
+_COLUMN_NAME = re.compile(r"[^\W\d][^.:!?]{0,39}\.?")
 
 
 def read_delimited(text: str, title: str) -> Layout:
@@ -39,9 +42,24 @@ def read_delimited(text: str, title: str) -> Layout:
                 f"line {text.count(chr(10), 0, start) + 1} has more cells than the header's {len(header)}; "
                 f"put quotation marks around cells that hold {delimiter!r}"
             )
-    labelled = label_rows(rows, title)
+    notes: list[str] = []
+    labelled = label_rows(rows, title, notes=notes if delimiter == ";" else None)
     blocks = [block for span, cells in zip(spans, labelled, strict=True) for block in table_block(span, cells)]
-    return Layout(title, text, blocks)
+    return Layout(title, text, blocks, notes)
+
+
+def is_table(text: str) -> bool:
+    """Whether text under another ending is one: every line has as many cells, below a header of short names."""
+    lines = [line for line in text[:_SAMPLE].split("\n")[: None if len(text) <= _SAMPLE else -1] if line.strip()]
+    delimiter = _delimiter(lines)
+    try:
+        rows = list(csv.reader(lines, delimiter=delimiter))
+    except csv.Error:
+        return False
+    if len(rows) < 3 or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
+        return False
+    is_prose = delimiter in ",;" and all(f"{delimiter} " in line for line in lines[1:])
+    return not is_prose and all(_COLUMN_NAME.fullmatch(name.strip()) for name in rows[0])
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -13,7 +13,7 @@ from facthop.errors import InputError
 from facthop.formats.layout import Layout, LayoutWriter
 
 
-def read_docx(data: bytes, title: str) -> Layout:
+def read(data: bytes, title: str) -> Layout:
     writer = LayoutWriter(title)
     try:
         document = docx.Document(io.BytesIO(data))

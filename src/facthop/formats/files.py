@@ -1,32 +1,19 @@
-"""Finds the files below a path and reads each by its format."""
+"""Finds the files below a path."""
 
-import hashlib
-import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch, fnmatchcase
 from pathlib import Path
 
-from facthop.errors import InputError
-from facthop.formats.decoding import decode
-from facthop.formats.delimited import read_delimited
-from facthop.formats.json_lines import numbered_rows
-from facthop.formats.layout import Layout
-from facthop.formats.markdown import paragraphs, read_markdown, read_text
+from facthop.formats.limits import DEEPEST, too_deep
 from facthop.records import Problem
-from facthop.text import storable
+from facthop.text import composed
 
-_KINDS = {
-    **dict.fromkeys((".md", ".markdown"), "markdown"),
-    **dict.fromkeys((".txt", ".text", ".rst", ".log", ""), "text"),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    **dict.fromkeys((".csv", ".tsv"), "table"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "lines"),
-    ".pdf": "pdf",
-    ".docx": "docx",
-}
-_DATABASES = (".db", ".db-journal", ".sqlite")
+_BY_PRODUCTS = (".db", ".db-journal", ".db.index", ".db.vectors", ".sqlite", ".lock", ".lck", ".tmp", ".swp", "~")
+_ESCAPED = re.compile(rb"\\x([89a-f][0-9a-f])")
+_SYSTEM_NAMES = ("__MACOSX", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -37,8 +24,8 @@ class File:
     name: str
 
     @property
-    def kind(self) -> str | None:
-        return _KINDS.get(self._unpacked.suffix.lower())
+    def ending(self) -> str:
+        return self._unpacked.suffix.lower()
 
     @property
     def title(self) -> str:
@@ -49,89 +36,70 @@ class File:
         return Path(self.name.removesuffix(".gz"))
 
 
+def stored_path(path: str | Path) -> str:
+    """The same under any locale. Bytes that are no UTF-8 are escaped, so that two files stay apart."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def name_of(path: str | Path) -> str:
+    """The same whether or not the file system decomposes accents."""
+    return composed(stored_path(path))
+
+
+def is_gone(stored: str) -> bool:
+    """A file in a folder that cannot be read is not known to be gone."""
+    try:
+        Path(os.fsdecode(_ESCAPED.sub(lambda byte: bytes.fromhex(byte[1].decode()), stored.encode()))).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.exists(stored.encode())  # noqa: PTH110
+    return not stored
+
+
 def find_files(root: Path, exclude: Sequence[str]) -> Iterator[File | Problem]:
-    """The files at or below the path, in a fixed order. Hidden files and folders are passed over."""
+    """The files at or below the path, in a fixed order. A folder that links lead to again is read once."""
 
     def wanted(path: Path) -> bool:
-        forms = (
-            path.name,
-            path.relative_to(root).as_posix(),
-            f"{root.name}/{path.relative_to(root).as_posix()}",
-        )
-        return not any(fnmatch(form, pattern.rstrip("/")) for form in forms for pattern in exclude)
+        below = path.relative_to(root)
+        forms = (path.name, below.as_posix(), f"{root.name}/{below.as_posix()}")
+        return not is_passed_over(below) and not any(fnmatch(f, glob.rstrip("/")) for f in forms for glob in exclude)
+
+    def is_new(folder: Path) -> bool:
+        """A link into the added folder, or to one above it, leads to nothing that was asked for and is not read."""
+        real = Path(os.path.realpath(folder))
+        if not folder.is_symlink():
+            return real not in linked
+        if real.is_relative_to(top) or top.is_relative_to(real) or any(map(real.is_relative_to, linked)):
+            return False
+        linked.add(real)
+        return True
 
     given, root = root, Path(os.path.abspath(root))  # noqa: PTH100 - resolving a link would change the name
     if not os.path.isdir(root):  # noqa: PTH112 - unlike Path.is_dir, never raises
         if not os.path.exists(root):  # noqa: PTH110
-            yield Problem(storable(str(given)), "does not exist; check the path")
+            yield Problem(name_of(given), "does not exist; check the path")
         elif wanted(root):
-            yield File(root.resolve(), storable(root.name))
+            yield File(root.resolve(), name_of(root.name))
         return
     errors: list[OSError] = []
-    for folder, folders, names in os.walk(root, onerror=errors.append):
-        folders[:] = sorted(name for name in folders if name[0] != "." and wanted(Path(folder, name)))
-        for path in (Path(folder, name) for name in sorted(names)):
-            if not is_passed_over(path.relative_to(root)) and wanted(path):
-                yield File(Path(os.path.realpath(path)), storable(path.relative_to(root.parent).as_posix()))
+    top, linked = root.resolve(), set[Path]()
+    for folder, folders, names in os.walk(root, onerror=errors.append, followlinks=True):
+        folders[:] = [name for name in sorted(folders) if wanted(Path(folder, name)) and is_new(Path(folder, name))]
+        if folders and len(Path(folder).relative_to(root).parts) == DEEPEST:
+            folders.clear()
+            yield Problem(name_of(folder), str(too_deep()))
+        for path in filter(wanted, (Path(folder, name) for name in sorted(names))):
+            yield File(Path(os.path.realpath(path)), name_of(path.relative_to(root.parent).as_posix()))
     for error in errors:
-        yield Problem(storable(str(error.filename)), f"cannot be listed ({error.strerror})")
+        yield Problem(name_of(error.filename), f"cannot be listed ({error.strerror})")
 
 
 def is_passed_over(path: Path) -> bool:
-    return any(part[0] == "." for part in path.parts) or path.name.startswith("~$") or path.name.endswith(_DATABASES)
+    """Hidden files, and what editors, databases and systems leave beside documents."""
+    is_hidden = any(part.startswith((".", "~$")) or part in _SYSTEM_NAMES for part in path.parts)
+    return is_hidden or path.name.endswith(_BY_PRODUCTS)
 
 
 def matches(document: str, glob: str) -> bool:
     """Whether the pattern fits the document's name, an end of its path, or a folder above it."""
     forms = (form for start in ("", "*/") for form in (start + glob, f"{start}{glob.rstrip('/')}/*"))
     return document == glob or any(fnmatchcase(document, form) for form in forms)
-
-
-def check_readable(file: File) -> None:
-    if file.kind is None:
-        raise InputError(
-            "is not Markdown, text, HTML, CSV, TSV, PDF, DOCX or JSON Lines; convert it, or pass it over with --exclude"
-        )
-    if not os.path.isfile(file.path):  # noqa: PTH113
-        raise InputError("is a broken link or not a regular file")
-
-
-def read_layout(file: File, data: bytes) -> Layout:
-    """The one document in a file of any kind but JSON Lines."""
-    if file.kind == "pdf":
-        from facthop.formats.pdf import read_pdf
-
-        return read_pdf(data, file.title)
-    if file.kind == "docx":
-        from facthop.formats.docx import read_docx
-
-        return read_docx(data, file.title)
-    if file.kind == "html":
-        from facthop.formats.html import read_html
-
-        return read_html(decode(data), file.title)
-    readers = {"markdown": read_markdown, "table": read_delimited}
-    return readers.get(file.kind or "", read_text)(decode(data), file.title)
-
-
-def read_lines(file: File, data: bytes) -> Iterator[Layout | Problem]:
-    """The documents of a JSON Lines file, one a line."""
-    for number, row in numbered_rows(decode(data)):
-        fields = {name.strip().lower(): value for name, value in (row or {}).items()}
-        text, title = fields.get("text"), fields.get("title")
-        if isinstance(text, str) and text.strip():
-            title = storable("" if title is None else str(title)).strip()
-            yield titled_text(title or f"{file.title} line {number}", storable(text))
-        else:
-            yield Problem(f"{file.name} line {number}", 'is not a JSON object with a "text" that has words')
-
-
-def titled_digest(title: str, text: str) -> str:
-    """By this, `add` recognises a document that is given as a string."""
-    return hashlib.sha256(json.dumps([title, text]).encode()).hexdigest()
-
-
-def titled_text(title: str, text: str) -> Layout:
-    """A document that is given as a string. It may hold Markdown headings and tables."""
-    blocks = read_markdown(text, title).blocks if "|" in text or "# " in text else paragraphs(text)
-    return Layout(title, text, blocks)

@@ -6,19 +6,40 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from facthop.formats.layout import Layout, LayoutWriter
+from facthop.formats.limits import too_deep
 
 _UNSEEN = "script, style, noscript, template, nav, svg, iframe, select, button, [hidden]"
 _BLOCKS = re.compile(
     "p|div|li|ul|ol|dl|dt|section|article|aside|header|footer|main|blockquote|pre|figure|figcaption"
     "|address|details|summary|form|fieldset|hr|table|caption|tr|td|th|h[1-6]"
 )
+_NESTING = re.compile(r"<(/)?(?:div|span|table|[uod]l|section|article|blockquote|center)\b", re.IGNORECASE)
+_DEEPEST = 10_000  # pages that never close their tags are common
 _WIDEST_SPAN = 100
 
 
 def read_html(text: str, title: str) -> Layout:
-    page = LexborHTMLParser(text)
+    page = _parsed(text)
     named = page.css_first("head > title")
     writer = LayoutWriter((named and " ".join(named.text().split())) or title)
+    _write_page(page, writer)
+    return writer.finish()
+
+
+def write_html(text: str, writer: LayoutWriter) -> None:
+    _write_page(_parsed(text), writer)
+
+
+def _parsed(text: str) -> LexborHTMLParser:
+    """The parser's time grows with the square of the depth."""
+    depth = 0
+    for tag in _NESTING.finditer(text):
+        if (depth := max(depth + (-1 if tag[1] else 1), 0)) > _DEEPEST:
+            raise too_deep(_DEEPEST)
+    return LexborHTMLParser(text)
+
+
+def _write_page(page: LexborHTMLParser, writer: LayoutWriter) -> None:
     for unseen in reversed(page.css(_UNSEEN)):
         unseen.decompose()
     line: list[str] = []
@@ -34,7 +55,6 @@ def read_html(text: str, title: str) -> Layout:
             _write_table(item, writer)
         else:
             writer.heading(_text(item), int(str(item.tag)[1]))
-    return writer.finish()
 
 
 def _walk(root: LexborNode | None, *, keep_structure: bool) -> Iterator[str | LexborNode]:

@@ -1,25 +1,15 @@
 """Reads JSON Lines files, gzipped or not."""
 
-import gzip
 import json
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode
+from facthop.formats.limits import read_bytes
 
 Row = dict[str, Any]
-
-
-def read_bytes(path: Path) -> bytes:
-    """The file's content, unpacked if it is gzipped."""
-    try:
-        data = path.read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot be read ({getattr(error, 'strerror', None) or error})") from error
 
 
 def numbered_rows(text: str) -> Iterator[tuple[int, Row | None]]:
@@ -39,7 +29,7 @@ def read_rows(path: Path) -> list[Row]:
         text = decode(read_bytes(path))
         is_array = text.lstrip().startswith("[")
         numbered = list(enumerate(json.loads(text), 1) if is_array else numbered_rows(text))
-    except (InputError, ValueError) as error:
+    except (InputError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     for number, row in numbered:
         if not isinstance(row, dict):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from facthop.formats.tables import Cells, label_rows
-from facthop.text import trim
+from facthop.text import composed, trim
 
 
 @dataclass(frozen=True)
@@ -25,36 +25,41 @@ class Layout:
     title: str
     text: str
     blocks: list[Block]
+    notes: list[str] = field(default_factory=list)  # what the user should know was left out or assumed
 
 
 @dataclass
 class LayoutWriter:
-    """Assembles the text of a format that is not stored as plain text."""
+    """Assembles the text of a format that is not stored as plain text. Unless it `is_titled`, an opening heading
+    replaces the title."""
 
     title: str
+    is_titled: bool = False
+    notes: list[str] = field(default_factory=list)
     _pieces: list[str] = field(default_factory=list)
     _blocks: list[Block] = field(default_factory=list)
     _length: int = 0
     _heading: str = ""
 
     def heading(self, text: str, level: int, page: int | None = None) -> None:
-        if label := " ".join(text.split()):
+        if label := " ".join(composed(text).split()):
             self._heading = label
             self._blocks.append(Block("heading", *self._write(label), label, level, page))
 
     def paragraph(self, text: str, page: int | None = None) -> None:
         if text.strip():
-            self._blocks.append(Block("paragraph", *self._write(text.strip()), page=page))
+            self._blocks.append(Block("paragraph", *self._write(composed(text).strip()), page=page))
 
     def table(self, rows: list[list[str]], page: int | None = None, *, has_header: bool = True) -> None:
-        rows = [[" ".join(cell.split()) for cell in row] for row in rows if "".join(row).strip()]
+        rows = [[" ".join(composed(cell).split()) for cell in row] for row in rows if "".join(row).strip()]
         labelled = label_rows(rows, self._heading or self.title, has_header=has_header)
         for number, row in enumerate(rows):
             span = self._write(" | ".join(row), "\n" if number else "\n\n")
             self._blocks += table_block(span, labelled[number], page)
 
     def finish(self) -> Layout:
-        return Layout(title_of(self._blocks, self.title), "".join(self._pieces), self._blocks)
+        title = composed(self.title) if self.is_titled else title_of(self._blocks, composed(self.title))
+        return Layout(title, "".join(self._pieces), self._blocks, self.notes)
 
     def _write(self, text: str, separator: str = "\n\n") -> tuple[int, int]:
         before = separator if self._pieces else ""

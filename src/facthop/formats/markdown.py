@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from facthop.formats.layout import Block, Layout, table_block, title_of
+from facthop.formats.limits import DEEPEST, too_deep
 from facthop.formats.tables import label_rows
 from facthop.text import trim
 
@@ -29,7 +30,9 @@ def read_markdown(text: str, title: str) -> Layout:
         first, last = token.map or (0, 0)
         return trim(text, offsets[first], offsets[last])
 
-    tokens = MarkdownIt("commonmark").enable("table").parse(body)
+    tokens = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST}).enable("table").parse(body)
+    if any(token.level >= 2 * DEEPEST - 1 for token in tokens):  # the parser drops what lies deeper
+        raise too_deep()
     topic = title
     rows: list[list[str]] = []
     spans: list[tuple[int, int]] = []

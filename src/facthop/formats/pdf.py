@@ -3,16 +3,15 @@
 import re
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any
+from itertools import pairwise
 
 import pypdfium2 as pdfium
 
 from facthop.errors import InputError
 from facthop.formats.layout import Layout, LayoutWriter
+from facthop.formats.pdf_lines import RUNNING_ON, Cell, Line, pages_of
 
 # Distances are in line heights.
-_CELL_GAP = 0.7
 _PARAGRAPH_GAP = 0.6
 _ROW_GAP = 2.5
 _HEADING_SIZE = 1.15
@@ -20,32 +19,10 @@ _LONGEST_HEADING = 100
 _LONGEST_COLUMN_NAME = 35
 
 
-@dataclass
-class _Cell:
-    left: float
-    right: float
-    text: str
-
-
-@dataclass
-class _Line:
-    top: float
-    bottom: float
-    cells: list[_Cell] = field(default_factory=list)
-
-    @property
-    def height(self) -> float:
-        return max(self.top - self.bottom, 1)
-
-    @property
-    def text(self) -> str:
-        return " ".join(cell.text for cell in self.cells)
-
-
-def read_pdf(data: bytes, title: str) -> Layout:
+def read(data: bytes, title: str) -> Layout:
     try:
         with closing(pdfium.PdfDocument(data)) as document:
-            pages = [_lines(page) for page in document]
+            pages = pages_of(document)
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():
             raise InputError("is an encrypted PDF; save a copy without the password") from error
@@ -54,45 +31,41 @@ def read_pdf(data: bytes, title: str) -> Layout:
     for line in (line for lines in pages for line in lines):
         heights[round(line.height, 1)] += len(line.text)
     if not heights:
-        raise InputError("has no text; if it is a scan, run OCR on it first")
+        raise InputError("has no text, so it is probably a scanned PDF; run OCR on it first")
     writer = LayoutWriter(title)
-    columns: list[_Cell] = []
+    if blank := [str(number) for number, lines in enumerate(pages, 1) if not lines]:
+        writer.notes.append(f"there is no text on page {', '.join(blank[:20])}; if that is scanned, run OCR on it")
+    _join_broken_words(pages)
+    columns: list[Cell] = []
     for number, lines in enumerate(pages, 1):
         columns = _write_page(lines, number, heights.most_common(1)[0][0], columns, writer)
     return writer.finish()
 
 
-def _lines(page: Any) -> list[_Line]:
-    """The page's lines in the order they were drawn, split into cells at wide gaps."""
-    lines: list[_Line] = []
-    with closing(page), closing(page.get_textpage()) as letters:
-        space = ""
-        for index in range(letters.count_chars()):
-            code = pdfium.raw.FPDFText_GetUnicode(letters, index)
-            char = "-" if code in (2, 0xFFFE) else chr(code)  # PDFium's marks for a hyphen at a line's end
-            if char.isspace() or not char.isprintable():
-                space = " "
-                continue
-            left, bottom, right, top = letters.get_charbox(index, loose=True)
-            if not lines or not lines[-1].bottom <= (top + bottom) / 2 <= lines[-1].top:
-                lines.append(_Line(top, bottom))
-            cells = lines[-1].cells
-            if not cells or left - cells[-1].right > _CELL_GAP * lines[-1].height:
-                cells.append(_Cell(left, right, char))
-            else:
-                cells[-1].text += space + char
-                cells[-1].right = right
-            space = ""
-    return lines
+def _join_broken_words(pages: list[list[Line]]) -> None:
+    """The rest of a word moves up to its start. Its hyphen stays if the document has it so elsewhere, or in a name."""
+    prose = [line.cells[0] for lines in pages for line in lines if len(line.cells) == 1]
+    compounds = {word.lower() for cell in prose for word in re.findall(r"[^\W\d]+-[^\W\d]+", cell.text)}
+    for above, below in pairwise(prose):
+        start, rest = re.search(r"[^\W\d]{1,40}-$", above.text), re.match(r"([^\W\d]+)\S*\s*", below.text)
+        if start and rest and rest[1] not in ("and", "or"):
+            is_compound = (start[0] + rest[1]).lower() in compounds or (rest[1].istitle() and len(rest[1]) > 1)
+            above.text = above.text[: None if is_compound else -1] + rest[0].rstrip()
+            below.text = below.text[rest.end() :]
 
 
-def _write_page(lines: list[_Line], page: int, usual: float, columns: list[_Cell], writer: LayoutWriter) -> list[_Cell]:
+def _is_wrapped(lines: list[Line]) -> bool:
+    """Whether the lines end where the room did. In a narrow column, each would otherwise pass for a sentence."""
+    return sum(line.text[:1].islower() for line in lines[1:]) >= RUNNING_ON * (len(lines) - 1)
+
+
+def _write_page(lines: list[Line], page: int, usual: float, columns: list[Cell], writer: LayoutWriter) -> list[Cell]:
     """Write the page. `columns` is the header of a table that ended the page before; so is the result."""
-    paragraph: list[_Line] = []
+    paragraph: list[Line] = []
 
     def close_paragraph() -> None:
         text = "\n".join(line.text for line in paragraph)
-        writer.paragraph(re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text), page)
+        writer.paragraph(re.sub(r"\n+(?![-•*]|\d+[.)] )", " ", text) if _is_wrapped(paragraph) else text, page)
         paragraph.clear()
 
     position, unfinished = 0, []
@@ -121,7 +94,7 @@ def _write_page(lines: list[_Line], page: int, usual: float, columns: list[_Cell
     return unfinished
 
 
-def _rows(header: list[_Cell], lines: list[_Line], above: _Line) -> tuple[list[list[str]], int]:
+def _rows(header: list[Cell], lines: list[Line], above: Line) -> tuple[list[list[str]], int]:
     """The rows that line up under the header, and how many lines they take."""
     names = [cell.text for cell in header]
     if len(names) < 2 or max(map(len, names)) > _LONGEST_COLUMN_NAME or not any(map(str.isalpha, names[0])):
@@ -143,12 +116,12 @@ def _rows(header: list[_Cell], lines: list[_Line], above: _Line) -> tuple[list[l
     return (rows, used) if rows and all(sum(map(bool, row)) > 1 for row in rows) else ([], 0)
 
 
-def _ends_table(line: _Line, following: list[_Line]) -> bool:
+def _ends_table(line: Line, following: list[Line]) -> bool:
     """A lone first cell starts a row only if the row's other cells follow beside it."""
     return not any(later.top > line.bottom + line.height / 2 for later in following[:4])
 
 
-def _column(cell: _Cell, header: list[_Cell]) -> int | None:
+def _column(cell: Cell, header: list[Cell]) -> int | None:
     """The column that the cell stands in, or None if it runs across two."""
     overlaps = [min(cell.right, name.right) - max(cell.left, name.left) for name in header]
     return overlaps.index(max(overlaps)) if sum(overlap > 0 for overlap in overlaps) <= 1 else None

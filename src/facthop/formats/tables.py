@@ -2,15 +2,20 @@
 
 from collections import Counter
 
+from facthop.numerals import decimal_marks, with_decimal_point
+
 Cells = tuple[tuple[str, str], ...]
 
 _FORM_HEADERS = {"", "value", "values", "detail", "details"}
 
 
-def label_rows(rows: list[list[str]], topic: str, *, has_header: bool = True) -> list[Cells | None]:
+def label_rows(
+    rows: list[list[str]], topic: str, *, has_header: bool = True, notes: list[str] | None = None
+) -> list[Cells | None]:
     """For each row its `(column, value)` cells, key first; None for the header, and no cells for prose.
 
-    A two-column form (`Owner | Ida Moss`) describes `topic`, the heading or title above it.
+    A two-column form (`Owner | Ida Moss`) describes `topic`, the heading or title above it. With `notes`, the file
+    is of a kind that goes with decimal commas; where nothing else shows them, that is assumed and noted.
     """
     filled = [sum(map(bool, row)) for row in rows]
     header = next((number for number, count in enumerate(filled) if count > 1), None)
@@ -34,11 +39,26 @@ def label_rows(rows: list[list[str]], topic: str, *, has_header: bool = True) ->
     width = max(map(len, rows))
     names = [" ".join(name.replace("_", " ").split()) for name in _padded(rows[header], width)]
     names = [name or f"column {number + 1}" for number, name in enumerate(names)]
-    body = [_padded(row, width) for row in body]
+    body = _with_decimal_points([_padded(row, width) for row in body], names, notes)
     key_column = _key_column([row for row in body if sum(map(bool, row)) > 1], width)
     order = [key_column, *(column for column in range(width) if column != key_column)]
     labelled = [tuple((names[column], row[column]) for column in order if row[column]) for row in body]
     return [*(() for _ in range(header)), None, *(cells if len(cells) > 1 else () for cells in labelled)]
+
+
+def _with_decimal_points(rows: list[list[str]], names: list[str], notes: list[str] | None) -> list[list[str]]:
+    """1.200 is a thousand and more only in a column, or else a table, that shows decimal commas."""
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    marks = [decimal_marks(column) for column in columns]
+    shown = set().union(*(found for found in marks if found))
+    for name, column, own in zip(names, columns, marks, strict=True):
+        is_assumed = notes is not None and not shown
+        if own is not None and ((own or shown) == {","} or is_assumed):
+            before, column[:] = list(column), map(with_decimal_point, column)
+            changed = next(((old, new) for old, new in zip(before, column, strict=True) if old != new), None)
+            if notes is not None and is_assumed and changed:
+                notes.append(f"in {name}, {changed[0]} is read as {changed[1]}; if that is wrong, save it with commas")
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _padded(row: list[str], width: int) -> list[str]:

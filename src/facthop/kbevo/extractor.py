@@ -6,9 +6,14 @@ from collections.abc import Sequence
 from facthop.errors import ReplyError
 from facthop.kbevo.phases import Built, TwoPhase
 from facthop.kbevo.texts import context_of
-from facthop.models.protocols import Triple
+from facthop.models.choice import Models
+from facthop.models.protocols import Extractor, Triple
 
 log = logging.getLogger(__name__)
+
+
+def extractor_of(models: Models) -> Extractor:
+    return TwoPhaseExtractor(TwoPhase(models.two_phase)) if models.two_phase else models.extractor
 
 
 class TwoPhaseExtractor:

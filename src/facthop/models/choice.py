@@ -69,6 +69,13 @@ class Models:
         own = Path(folder or "", name)
         return own if folder not in (None, BUILT_IN) and own.is_file() else SHIPPED / name
 
+    @property
+    def choice(self) -> tuple[str, str | None]:
+        """The model and its server, as another process would name them."""
+        return str(Path(self._model).resolve()) if Path(
+            self._model
+        ).is_dir() and not self._base_url else self._model, self._base_url
+
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
         causal = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []

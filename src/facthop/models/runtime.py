@@ -16,6 +16,8 @@ _AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 def workers() -> int:
     """Small models run fastest as one single-threaded worker a core."""
+    if (chosen := os.environ.get("FACTHOP_THREADS", "")).isdecimal() and int(chosen):
+        return int(chosen)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_WORKERS)
 

@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from facthop.models.protocols import Triple
-from facthop.text import unaccent
+from facthop.text import SIGNS, unaccent
 
 EXTRACTOR_WINDOW = 360
 
 _UNKNOWN_ID = 2
-_RISKY = re.compile(r"\w*[^\W\x00-\x7f]\w*|[^\w\s]")
+_RISKY = re.compile(rf"\w*[^\W\x00-\x7f][\w{SIGNS}]*|[^\w\s]")
 
 
 def planner_prompt(question: str) -> str:

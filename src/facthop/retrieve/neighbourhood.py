@@ -54,6 +54,7 @@ class Neighbourhood:
             if len(rows) < most:
                 rows[bridge.row] = None
         self.rows = list(rows)
+        query.measure(np.array(self.rows))
         for seed, some in zip(seeds, offers, strict=True):
             self.bridges += _limited([offer for offer in some if offer[1].row in rows] + self._in_words(seed, some))
 
@@ -69,6 +70,7 @@ class Neighbourhood:
             return []
         which = np.repeat(np.arange(len(names)), [len(found.rows) for found in bearers])
         rows, hows = np.concatenate([found.rows for found in bearers]), np.concatenate([b.hows for b in bearers])
+        self.query.measure(rows)
         worth = np.array([self._worth(name) for name in names], np.float32)[which]
         is_topic = hows & TOPIC > 0
         merit = np.where(hows >= PART, 0.6 * worth, worth + is_topic * (0.3 + worth / 2))

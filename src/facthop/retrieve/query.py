@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from facthop.network.wiring import Floats, Indices
-from facthop.retrieve.table import best
+from facthop.retrieve.table import NEAR, best
 from facthop.retrieve.view import GraphView, Name
 from facthop.store.links import PART, TOPIC
 from facthop.text import STOP_WORDS, key, stem, words
@@ -47,11 +47,13 @@ class Query:
         keyword = self.coverage / lengths + _HEADER_BONUS * in_header
         self.keyword = keyword / max((keyword + outside).max(), 1e-6)
         # Encoders differ in how alike they find unrelated texts, so likeness counts from the base's own middle.
-        cosines = np.einsum("pd,d->p", table.vectors(), vector)
-        self._usual = float(np.median(cosines[:: 1 + table.size // 2000]))
-        self.likeness = self.above_usual(cosines)
-        self.dense = np.maximum(self.likeness / max((self.likeness + outside).max(), 1e-6), -1)
+        cosines, self._usual = table.cosines(vector)
+        self._is_unmeasured = np.isnan(cosines)
+        self.likeness = np.nan_to_num(self.above_usual(cosines))
+        self._likest = max((self.likeness + outside).max(), 1e-6)
+        self.dense = np.maximum(self.likeness / self._likest, -1)
         self.prior = (self.keyword + self.dense) / 2 + outside
+        self.measure(best(self.keyword, NEAR))
 
         self.names = self._names()
         merit, found_by_name = self.prior.copy(), []
@@ -66,6 +68,14 @@ class Query:
         starts = np.unique([*found_by_name, *(row for scores in measures for row in best(scores, _BY_EACH_MEASURE))])
         self.starts: list[int] = starts[best(merit[starts], len(starts))].tolist() if len(starts) else []
         self.start_weights = np.maximum(merit[self.starts], 0)
+
+    def measure(self, rows: Indices) -> None:
+        """In a large base, a passage that is not among the nearest counts as usual until it is measured."""
+        if len(new := np.unique(rows[self._is_unmeasured[rows]])):
+            self.likeness[new] = self.above_usual(np.einsum("pd,d->p", self.view.table.vectors(new), self.vector))
+            self.dense[new] = np.maximum(self.likeness[new] / self._likest, -1)
+            self.prior[new] = (self.keyword[new] + self.dense[new]) / 2
+            self._is_unmeasured[new] = False
 
     def _names(self) -> list[Name]:
         """A name that no passage bears leads on through the facts that were edited or imported."""
@@ -100,5 +110,6 @@ class Query:
         return (cosines - self._usual) / max(1 - self._usual, 1e-3)
 
     def top(self, rows: Indices, count: int) -> list[int]:
+        self.measure(rows)
         chosen: list[int] = rows[best(self.prior[rows], count)].tolist() if count and len(rows) else []
         return chosen

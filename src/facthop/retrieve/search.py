@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
 from facthop.models.protocols import Encoder
+from facthop.retrieve.table import NEAR
 from facthop.store.store import Store
-from facthop.text import STOP_WORDS, WORD
+from facthop.text import STOP_WORDS, UNSPACED, WORD
 
 RETRIEVERS = ("graph", "hybrid", "dense", "keyword")
 Ranking = list[tuple[int, float]]
@@ -16,6 +17,7 @@ Ranking = list[tuple[int, float]]
 _FUSED_DEPTH = 50
 _FUSION_OFFSET = 10
 _MOST_WORDS = 64
+_MOST_NEAR = 1000
 
 
 class Search:
@@ -28,18 +30,20 @@ class Search:
         return {"hybrid": self._hybrid, "dense": self._dense, "keyword": self._keyword}[retriever](question, limit)
 
     def _keyword(self, question: str, limit: int) -> Ranking:
-        words = list(dict.fromkeys(word.lower() for word in WORD.findall(question)))
+        words = [word.lower() for word in WORD.findall(question)]
+        pairs = [f"{one} {other}" for one, other in pairwise(words) if UNSPACED.match(one) and UNSPACED.match(other)]
+        words = list(dict.fromkeys(pairs + words))
         telling = [word for word in words if word not in STOP_WORDS]
         return self._store.documents.match((telling or words)[:_MOST_WORDS], limit)
 
     def _dense(self, question: str, limit: int) -> Ranking:
         if not self._store.documents.any():
             return []
-        encoder = self._encoder()
-        ids, matrix = self._store.vectors.matrix()
+        vector, vectors = self._encoder().encode([question])[0], self._store.vectors
+        ids, matrix = (limit < _MOST_NEAR and vectors.near(vector, max(2 * limit, NEAR))) or vectors.matrix()
         if not ids:
             return []
-        scores = np.einsum("pd,d->p", matrix, encoder.encode([question])[0])  # no BLAS threads beside the models'
+        scores = np.einsum("pd,d->p", matrix, vector)  # no BLAS threads beside the models'
         rows = (row for row in np.argsort(-scores, kind="stable") if self._store.database.in_scope(ids[row][1]))
         return [(ids[row][0], float(scores[row])) for row in islice(rows, limit)]
 

@@ -156,7 +156,7 @@ class _Describer:
             return
         seeds, rows = np.array([(bridge.seed, bridge.row) for bridge in bridges]).T
         one, other, weights = query.holds[:, seeds], query.holds[:, rows], query.weights
-        first, second = table.vectors()[seeds], table.vectors()[rows]
+        first, second = table.vectors(seeds), table.vectors(rows)
         # What the question says beyond the seed.
         rest = query.vector - np.einsum("ed,d->e", first, query.vector)[:, None] * first
         rest /= np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-6)

@@ -13,6 +13,7 @@ from facthop.store.store import Store
 
 Mask = NDArray[np.bool_]
 
+NEAR = 200  # vectors that an approximate index is asked for
 _REMEMBERED_WORDS = 4096
 
 
@@ -40,6 +41,8 @@ class PassageTable:
         self._by_id = np.argsort(self.ids)
         self._sorted_ids = self.ids[self._by_id]
         self.postings = lru_cache(_REMEMBERED_WORDS)(self._postings)
+        self._is_large = False
+        self._sample: Floats | None = None
 
     def rows_of(self, ids: Indices | Sequence[int]) -> Indices:
         return self._by_id[np.searchsorted(self._sorted_ids, ids)]
@@ -51,8 +54,22 @@ class PassageTable:
         """Inverse document frequency, from 0 to 1 in a base of any size."""
         return log((self.size + 1) / max(count, 1)) / log(max(self.size + 1, 2))
 
-    def vectors(self) -> Floats:
-        return self._store.vectors.matrix()[1]
+    def cosines(self, vector: Floats) -> tuple[Floats, float]:
+        """With every row, and the usual one. In a large base, all but the nearest are NaN."""
+        near, step = self._store.vectors.near(vector, NEAR), 1 + self.size // 2000
+        self._is_large = near is not None
+        if near is None:
+            cosines: Floats = np.einsum("pd,d->p", self._store.vectors.matrix()[1], vector)
+            return cosines, float(np.median(cosines[::step]))
+        if self._sample is None:
+            self._sample = self.vectors(np.arange(0, self.size, step))
+        cosines = np.full(self.size, np.nan, np.float32)
+        cosines[self.rows_of([number for number, _ in near[0]])] = np.einsum("pd,d->p", near[1], vector)
+        return cosines, float(np.median(np.einsum("pd,d->p", self._sample, vector)))
+
+    def vectors(self, rows: Indices) -> Floats:
+        vectors = self._store.vectors
+        return vectors.of(self.ids[rows].tolist()) if self._is_large else vectors.matrix()[1][rows]
 
     def allowed(self) -> Mask:
         """The rows that the present scope admits."""

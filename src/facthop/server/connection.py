@@ -38,7 +38,7 @@ class Connection(KnowledgeBase):
             self._encoder()
 
     def finish_adding(self, report: AddReport) -> AddReport:
-        return self._finish_adding(report, extract=True)
+        return self._finish_adding(report, self.extract())
 
     def entities(self, words: str, most: int) -> list[tuple[str, int]]:
         """Names with these words in them, and how often the base has each. The commonest come first."""

@@ -22,6 +22,7 @@ _EXPLANATIONS = {
     "SQLITE_READONLY": "is read-only. Make it and its folder writable, or work on a copy",
     "SQLITE_CANTOPEN": "cannot be opened. Check that its folder exists and that you may write there",
     "SQLITE_BUSY": "is in use by another program. Try again when that has finished",
+    "SQLITE_IOERR": "cannot be read or written. Check that its disk is attached and has room, and try again",
     "SQLITE_FULL": "cannot grow because the disk is full. Free some space and run the command again",
 }
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from facthop.records import Document, Passage
 from facthop.store.database import Database
-from facthop.text import contains, key
+from facthop.text import UNSPACED, contains, key, words
 
 TABLE_EXTRACTOR = "table"
 
@@ -38,10 +38,11 @@ class Documents:
         )
         owner = self._db.value("SELECT last_insert_rowid()")
         self._db.execute_many(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (owner, p.start, p.end, p.text, p.title, p.heading, p.page)
                 + ((json.dumps(p.cells, ensure_ascii=False), TABLE_EXTRACTOR) if p.cells else (None, None))
+                + (_spaced(p),)
                 for p in passages
             ),
         )
@@ -121,15 +122,15 @@ class Documents:
     def mark_all_to_extract(self) -> None:
         self._db.execute("UPDATE passages SET extractor = NULL WHERE cells IS NULL")
 
-    def match(self, words: Sequence[str], limit: int) -> list[tuple[int, float]]:
-        """Passages that hold any of the words, by BM25. The words are quoted, so none is an operator."""
-        if not words:
+    def match(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
+        """Passages that hold any of the terms, by BM25. They are quoted, so none is an operator."""
+        if not terms:
             return []
         return self._db.execute(
-            """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5) AS score
+            """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5, 1) AS score
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
             WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY score DESC, d.name, p.start LIMIT ?""",
-            " OR ".join(map(quoted, words)),
+            " OR ".join(map(quoted, terms)),
             limit,
         )
 
@@ -145,6 +146,11 @@ class Documents:
             limit + _STEM_MATCHES,
         )
         return [number for number, text in rows if all(contains(text, phrase) for phrase in phrases)][:limit]
+
+
+def _spaced(passage: Passage) -> str | None:
+    text = " ".join([passage.header, passage.text, *(name for name, _ in passage.cells)])
+    return " ".join(words(text)) if UNSPACED.search(text) else None
 
 
 def quoted(phrase: str) -> str:

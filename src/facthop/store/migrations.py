@@ -16,7 +16,8 @@ CREATE TABLE documents (
 );
 CREATE INDEX documents_by_path ON documents (path);
 
--- `cells` is JSON, for table rows. `extractor` is null until facts have been extracted.
+-- `cells` is JSON, for table rows. `extractor` is null until facts have been extracted. Where there is Chinese or
+-- Japanese, `spaced` repeats the header and the text with each such character as a word.
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY,
     document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
@@ -27,31 +28,35 @@ CREATE TABLE passages (
     heading TEXT NOT NULL,
     page INTEGER,
     cells TEXT,
-    extractor TEXT
+    extractor TEXT,
+    spaced TEXT
 );
 CREATE UNIQUE INDEX passages_by_document ON passages (document, start);
 CREATE INDEX passages_to_extract ON passages (id) WHERE extractor IS NULL;
 
 CREATE VIRTUAL TABLE keywords USING fts5 (
-    title, heading, text, cells,
+    title, heading, text, cells, spaced,
     content = passages, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 CREATE TRIGGER index_passage AFTER INSERT ON passages BEGIN
-    INSERT INTO keywords (rowid, title, heading, text, cells)
-    VALUES (new.id, new.title, new.heading, new.text, new.cells);
+    INSERT INTO keywords (rowid, title, heading, text, cells, spaced)
+    VALUES (new.id, new.title, new.heading, new.text, new.cells, new.spaced);
 END;
 CREATE TRIGGER unindex_passage AFTER DELETE ON passages BEGIN
-    INSERT INTO keywords (keywords, rowid, title, heading, text, cells)
-    VALUES ('delete', old.id, old.title, old.heading, old.text, old.cells);
+    INSERT INTO keywords (keywords, rowid, title, heading, text, cells, spaced)
+    VALUES ('delete', old.id, old.title, old.heading, old.text, old.cells, old.spaced);
 END;
 
 -- Little-endian float16. Two encoders stand side by side only while the base is being re-embedded.
+-- `digest` is a hash of the vector, and its key in the approximate index.
 CREATE TABLE vectors (
     passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
     encoder TEXT NOT NULL,
     vector BLOB NOT NULL,
+    digest INTEGER NOT NULL,
     UNIQUE (passage, encoder)
 );
+CREATE INDEX vectors_by_digest ON vectors (digest);
 
 -- An entity is the key of its name. `is_topic` marks a title, a heading or a row's key.
 CREATE TABLE mentions (

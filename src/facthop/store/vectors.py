@@ -1,19 +1,29 @@
 """Passage vectors, and the record of the encoder that made them."""
 
+import json
 from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from facthop.records import Progress
 from facthop.store.database import Database
+from facthop.store.vector_index import Keys, VectorIndex
 
 Matrix = NDArray[np.float32]
+
+LARGE = 50_000  # passages; below this, comparing with all of them is as quick
+_MOST_LACKING = 2000
 
 
 class PassageVectors:
     def __init__(self, database: Database) -> None:
         self._db = database
         self._loaded: tuple[tuple[int, int], list[tuple[int, str]], Matrix] | None = None
+        self.index = VectorIndex(database.path)
+        self._lacking: tuple[tuple[int, int], Keys | None] | None = None
 
     @property
     def encoder(self) -> str | None:
@@ -34,9 +44,10 @@ class PassageVectors:
         self._db.execute("DELETE FROM vectors WHERE encoder != ?", fingerprint)
 
     def put(self, passages: Sequence[int], fingerprint: str, vectors: Matrix) -> None:
+        blobs = (row.astype("<f2").tobytes() for row in vectors)
         self._db.execute_many(
-            "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)",
-            ((p, fingerprint, row.astype("<f2").tobytes()) for p, row in zip(passages, vectors, strict=True)),
+            "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)",
+            ((p, fingerprint, blob, _digest(blob)) for p, blob in zip(passages, blobs, strict=True)),
         )
 
     def missing(self, fingerprint: str) -> list[int]:
@@ -52,6 +63,56 @@ class PassageVectors:
                 JOIN vectors v ON v.passage = p.id WHERE v.encoder = ? ORDER BY d.name, p.start""",
                 self.fingerprint,
             )
-            flat = np.frombuffer(b"".join(row[1] for row in rows), "<f2").astype(np.float32)
-            self._loaded = revision, [(row[0], row[2]) for row in rows], flat.reshape(len(rows), -1 if rows else 0)
+            self._loaded = revision, [(row[0], row[2]) for row in rows], _matrix(rows)
         return self._loaded[1:]
+
+    def of(self, passages: Sequence[int]) -> Matrix:
+        sql = """SELECT passage, vector FROM json_each(?) wanted CROSS JOIN vectors
+            ON passage = wanted.value AND encoder = ? ORDER BY wanted.key"""
+        return _matrix(self._db.execute(sql, json.dumps(passages), self.fingerprint))
+
+    def near(self, vector: Matrix, count: int) -> tuple[list[tuple[int, str]], Matrix] | None:
+        """As `matrix`, but only some, among which the nearest are very likely to be. None if no index can tell."""
+        if self._lacking is None or self._lacking[0] != self._db.revision:
+            keys = self._keys()
+            self._lacking = self._db.revision, None if keys is None else self.index.lacking(keys)
+        if (lacking := self._lacking[1]) is None or len(lacking) > _MOST_LACKING or self._db.is_restricted:
+            return None
+        rows = self._db.execute(
+            """SELECT p.id, v.vector, d.name FROM json_each(?) wanted CROSS JOIN vectors v ON v.digest = wanted.value
+            JOIN passages p ON p.id = v.passage JOIN documents d ON d.id = p.document
+            WHERE v.encoder = ? ORDER BY d.name, p.start""",
+            json.dumps(list({*self.index.nearest(vector, count), *lacking.tolist()})),
+            self.fingerprint,
+        )
+        return [(row[0], row[2]) for row in rows], _matrix(rows)
+
+    def update_index(self, progress: Progress) -> None:
+        """A few new vectors wait, so that a small addition stays quick."""
+
+        def vectors_of(keys: Keys) -> Matrix:
+            sql = """SELECT 0, (SELECT vector FROM vectors WHERE digest = wanted.value)
+                FROM json_each(?) wanted ORDER BY wanted.key"""
+            return _matrix(self._db.execute(sql, json.dumps(keys.tolist())))
+
+        with self._db.transaction(writing=False):
+            if (keys := self._keys()) is not None and len(self.index.lacking(keys)) > _MOST_LACKING // 2:
+                self.index.update(keys, vectors_of, progress)
+                self._lacking = None
+
+    def _keys(self) -> Keys | None:
+        """None for a small base, and for one that is part-way to another encoder."""
+        if (count := self._db.value("SELECT count(*) FROM vectors")) < LARGE:
+            return None
+        if count != self._db.value("SELECT count(*) FROM passages"):
+            return None
+        return np.array(json.loads(self._db.value("SELECT json_group_array(DISTINCT digest) FROM vectors")), np.uint64)
+
+
+def _digest(blob: bytes) -> int:
+    return int.from_bytes(blake2b(blob, digest_size=7).digest())
+
+
+def _matrix(rows: list[Any]) -> Matrix:
+    flat = np.frombuffer(b"".join(row[1] for row in rows), "<f2").astype(np.float32)
+    return flat.reshape(len(rows), -1 if rows else 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from facthop.build.grounding import ground
 from facthop.build.passages import split_passages
 from facthop.build.views import windows
-from facthop.formats.files import titled_text
+from facthop.formats.reading import titled_text
 from facthop.models.protocols import Triple
 from facthop.models.t5_text import EXTRACTOR_WINDOW, extractor_prompt, write_triples
 from facthop.records import Passage

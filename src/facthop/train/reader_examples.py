@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from facthop.build.passages import split_passages
 from facthop.build.views import view_of
-from facthop.formats.files import titled_text
 from facthop.formats.json_lines import Row
+from facthop.formats.reading import titled_text
 from facthop.plans import REFERENCE, Lookup, parse_plan
 from facthop.records import Passage
 from facthop.text import Span, contains, key, locate, sentences, terms

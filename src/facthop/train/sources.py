@@ -9,8 +9,9 @@ from typing import TypeVar
 
 from facthop.build.passages import split_passages
 from facthop.errors import InputError
-from facthop.formats.files import File, read_layout
+from facthop.formats.files import File
 from facthop.formats.json_lines import Row, read_rows
+from facthop.formats.reading import Content
 from facthop.records import Passage
 from facthop.train.recipe import Recipe
 
@@ -20,7 +21,7 @@ Example = TypeVar("Example")
 def passages_of(document: Row) -> list[Passage]:
     """A collection's document, read and cut as `add` would."""
     name = document["document"]
-    return split_passages(name, read_layout(File(Path(name), name), document["text"].encode()))
+    return split_passages(name, Content(File(Path(name), name), document["text"].encode()).layout())
 
 
 @dataclass

@@ -22,7 +22,7 @@ from facthop.formats.graphs import (
 )
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.nodes import NodeGraph
-from facthop.formats.json_lines import read_bytes
+from facthop.formats.limits import read_bytes
 
 __all__ = ["ENDING_OF", "FORMATS", "IMPORT_ONLY", "Graph", "format_to_write", "read_graph", "write_graph"]
 

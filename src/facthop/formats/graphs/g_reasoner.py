@@ -10,11 +10,11 @@ import numpy as np
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
-from facthop.formats.files import titled_digest
 from facthop.formats.graphs.model import Graph, StoredDocument
 from facthop.formats.graphs.nodes import DOCUMENT, ENTITY, Node, NodeGraph
 from facthop.formats.graphs.separated import read_table, write_table
-from facthop.formats.json_lines import read_bytes
+from facthop.formats.limits import read_bytes
+from facthop.formats.reading import titled_digest
 from facthop.records import Document
 from facthop.text import storable
 

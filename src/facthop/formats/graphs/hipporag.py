@@ -10,7 +10,8 @@ from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
 from facthop.formats.graphs.model import Claim, Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain
-from facthop.formats.json_lines import numbered_rows, read_bytes
+from facthop.formats.json_lines import numbered_rows
+from facthop.formats.limits import read_bytes
 from facthop.text import key
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from facthop.formats.decoding import decode_exactly
 from facthop.formats.graphs import graphml
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
-from facthop.formats.json_lines import read_bytes
+from facthop.formats.limits import read_bytes
 
 _GRAPH = "graph_chunk_entity_relation.graphml"
 _CHUNKS = "kv_store_text_chunks.json"

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
 from facthop.errors import InputError
-from facthop.formats.files import File, titled_digest
+from facthop.formats.files import File
 from facthop.formats.graphs.descriptions import relations
 from facthop.formats.graphs.model import Claim, Excerpt, Graph, StoredDocument
+from facthop.formats.kinds import ENDINGS
+from facthop.formats.reading import titled_digest
 from facthop.records import Document
 from facthop.text import storable
 
@@ -122,7 +124,7 @@ class Gathered:
 
     def _file(self, name: str, text: str) -> Excerpt:
         file = File(Path(PureWindowsPath(name).name), name)  # PureWindowsPath splits at either kind of slash
-        return self.text(name, file.title if file.path.suffix and file.kind else name, text)
+        return self.text(name, file.title if file.path.suffix and file.ending in ENDINGS else name, text)
 
     def _excerpts(self, chunks: Iterable[str]) -> tuple[Excerpt, ...]:
         return tuple(excerpt for chunk in chunks for excerpt in self._chunks.get(chunk, ()))

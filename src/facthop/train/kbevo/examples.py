@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facthop.errors import InputError
-from facthop.formats.json_lines import Row, read_bytes
+from facthop.formats.json_lines import Row
+from facthop.formats.limits import read_bytes
 from facthop.kbevo import texts
 from facthop.models.language import END, ENTITY, RETURN
 from facthop.text import storable

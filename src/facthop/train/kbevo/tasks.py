@@ -12,7 +12,7 @@ from facthop.errors import InputError
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import given_name
 from facthop.evaluate.questions import Question
-from facthop.formats.json_lines import read_bytes
+from facthop.formats.limits import read_bytes
 from facthop.kbevo.texts import context_of
 from facthop.knowledge_base import KnowledgeBase
 from facthop.records import Progress

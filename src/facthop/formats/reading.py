@@ -1,0 +1,135 @@
+"""Reads a file's documents, by its format."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from facthop.errors import InputError
+from facthop.formats.decoding import decode
+from facthop.formats.delimited import read_delimited
+from facthop.formats.files import File
+from facthop.formats.json_lines import Row, numbered_rows
+from facthop.formats.kinds import OPENING, check_opening, kind_of
+from facthop.formats.layout import Layout, LayoutWriter
+from facthop.formats.limits import DEEPEST, LARGEST_TEXT, check_cells, check_size, read_bytes, too_deep
+from facthop.formats.markdown import paragraphs, read_markdown, read_text
+from facthop.records import Problem
+from facthop.text import composed
+
+# Imported on use, since their libraries are slow to load.
+_BINARY = {"PDF": "pdf", "Word": "docx", "Excel": "xlsx", "PowerPoint": "pptx", "EPUB": "epub", "mail": "mail"}
+
+
+@dataclass(frozen=True)
+class Content:
+    """A file that has been loaded but not yet parsed. That can happen on another machine."""
+
+    file: File
+    data: bytes
+
+    @classmethod
+    def of(cls, file: File) -> "Content":
+        if not os.path.isfile(file.path):  # noqa: PTH113 - unlike Path.is_file, never raises
+            raise InputError("is a broken link or not a regular file")
+        try:
+            with file.path.open("rb") as opened:
+                check_opening(file.ending, opened.read(OPENING))
+        except OSError as error:
+            raise InputError(f"cannot be read ({error.strerror})") from error
+        return cls(file, read_bytes(file.path))
+
+    def collection(self) -> list[Layout | Problem] | None:
+        """The documents of a JSON file whose objects have a "text"; None for a file that is one document."""
+        if kind_of(self.file.ending, self.data) != "json":
+            return None
+        unit, rows = _records(decode(self.data))
+        if any(row for _, row in rows) and not any(_is_document(row) for _, row in rows):
+            return None
+        return [self._document(f"{unit} {number}", _lowered(row)) for number, row in rows]
+
+    def _document(self, place: str, fields: Row) -> Layout | Problem:
+        text, title = fields.get("text"), fields.get("title")
+        if not (isinstance(text, str) and text.strip()):
+            return Problem(f"{self.file.name} {place}", 'is not a JSON object with a "text" that has words')
+        title = composed("" if title is None else str(title)).strip()
+        try:
+            return titled_text(title or f"{self.file.title} {place}", composed(text))
+        except InputError as error:
+            return Problem(f"{self.file.name} {place}", str(error))
+
+    def layout(self) -> Layout:
+        kind, title = kind_of(self.file.ending, self.data), self.file.title
+        if kind in _BINARY:
+            layout: Layout = import_module(f"facthop.formats.{_BINARY[kind]}").read(self.data, title)
+            return layout
+        check_size(len(self.data), LARGEST_TEXT)
+        if kind == "html":
+            from facthop.formats.html import read_html
+
+            return read_html(decode(self.data), title)
+        readers = {"markdown": read_markdown, "table": read_delimited, "json": _read_records}
+        return readers.get(kind, read_text)(decode(self.data), title)
+
+
+def _lowered(row: Row | None) -> Row:
+    return {name.strip().lower(): value for name, value in (row or {}).items()}
+
+
+def _is_document(row: Row | None) -> bool:
+    return "text" in _lowered(row)
+
+
+def _records(text: str) -> tuple[str, list[tuple[int, Row | None]]]:
+    """The objects of an array, of the one array in an object, or of JSON Lines; and what to call their places."""
+    try:
+        whole = json.loads(text)
+    except RecursionError as error:
+        raise too_deep() from error
+    except ValueError as error:
+        if text.lstrip()[:1] == "[" or text.lstrip().partition("\n")[0].strip() == "{":
+            raise InputError(f"is not valid JSON ({error}); correct it") from error
+        return "line", list(numbered_rows(text))
+    if isinstance(whole, dict) and len(whole) == 1 and isinstance(inner := next(iter(whole.values())), list):
+        whole = inner
+    items = whole if isinstance(whole, list) else [whole]
+    unit = "item" if isinstance(whole, list) else "line"
+    return unit, [(number, item if isinstance(item, dict) else None) for number, item in enumerate(items, 1)]
+
+
+def _read_records(text: str, title: str) -> Layout:
+    """Objects with no "text" are the rows of a table."""
+    unit, numbered = _records(text)
+    if bad := next((number for number, row in numbered if row is None), None):
+        raise InputError(f"{unit} {bad} is not a JSON object; correct it")
+    rows = [dict(_cells(row, "", 0)) for _, row in numbered]
+    names, writer = list(dict.fromkeys(name for row in rows for name in row)), LayoutWriter(title)
+    check_cells(len(names) * len(rows))
+    writer.table([names, *([row.get(name, "") for name in names] for row in rows)])
+    return writer.finish()
+
+
+def _cells(value: Any, name: str, depth: int) -> Iterator[tuple[str, str]]:
+    if depth > DEEPEST:
+        raise too_deep()
+    if isinstance(value, dict):
+        for inner, part in value.items():
+            yield from _cells(part, f"{name} {inner}".strip(), depth + 1)
+    elif isinstance(value, list):
+        yield name, ", ".join(text for part in value for _, text in _cells(part, name, depth + 1))
+    elif value is not None:
+        yield name, ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def titled_digest(title: str, text: str) -> str:
+    """By this, `add` recognises a document that is given as a string."""
+    return hashlib.sha256(json.dumps([title, text]).encode()).hexdigest()
+
+
+def titled_text(title: str, text: str) -> Layout:
+    """A document that is given as a string. It may hold Markdown headings and tables."""
+    blocks = read_markdown(text, title).blocks if "|" in text or "# " in text else paragraphs(text)
+    return Layout(title, text, blocks)

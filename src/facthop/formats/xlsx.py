@@ -1,0 +1,94 @@
+"""Excel workbooks. Each visible sheet is a heading with a table."""
+
+import io
+import re
+import warnings
+from contextlib import closing
+from datetime import datetime, time
+from itertools import groupby
+from typing import Any
+
+import openpyxl
+
+from facthop.errors import InputError
+from facthop.formats.layout import Layout, LayoutWriter
+from facthop.formats.limits import check_cells
+
+_UNNAMED = re.compile(r"(?:Sheet|Tabelle|Feuil|Hoja|Foglio|Blad) ?\d*")
+
+
+def read(data: bytes, title: str) -> Layout:
+    writer = LayoutWriter(title, is_titled=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not read
+            sheets, formulas = _sheets(data, computed=True), _sheets(data, computed=False)
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file raises errors of zipfile, the XML parser and openpyxl alike
+        raise InputError("is not a readable Excel workbook; open it and save it again") from error
+    for name, rows in sheets.items():
+        if rows is None:
+            writer.notes.append(f"its hidden sheet {name} is not read")
+            continue
+        for values, written in zip(rows, formulas[name] or (), strict=False):
+            if any(value is None and formula for value, formula in zip(values, written, strict=False)):
+                raise InputError(f"has formulas with no saved results in {name}; open it and save it again")
+        if any(map(any, rows)) and not _UNNAMED.fullmatch(name):
+            writer.heading(name, 1)
+        for table in _tables([[cell or "" for cell in row] for row in rows]):
+            writer.table(table)
+    return writer.finish()
+
+
+def _sheets(data: bytes, *, computed: bool) -> dict[str, list[list[str | None]] | None]:
+    sheets: dict[str, list[list[str | None]] | None] = {}
+    with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)) as book:
+        cells = 0
+        for sheet in book.worksheets:
+            rows: list[list[str | None]] = []
+            sheets[sheet.title] = rows if sheet.sheet_state == "visible" else None
+            sheet.reset_dimensions()  # the size that a file declares is often wrong
+            for row in sheet.iter_rows() if sheet.sheet_state == "visible" else ():
+                check_cells(cells := cells + len(row) + 1)
+                rows.append(list(map(_text, row)))
+    return sheets
+
+
+def _text(cell: Any) -> str | None:
+    """None for a cell with no value; a formula whose result is empty text has one."""
+    value, style = cell.value, cell.number_format or ""
+    if value is None:
+        return "" if cell.data_type in ("str", "s") else None
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat(" ", "minutes")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return str(value)
+    if "%" in style:
+        return f"{value * 100:.12g}%"
+    if re.fullmatch("0{2,}", style) and value == int(value):  # a code, such as a postcode
+        return f"{int(value):0{len(style)}d}"
+    currency = re.search(r"[£€¥]|(?<!\[)\$", style)
+    amount = f"{abs(value):.2f}" if ".00" in style and round(value, 2) == value else f"{abs(value):.15g}"
+    return "-" * (value < 0) + (currency[0] if currency else "") + amount
+
+
+def _tables(rows: list[list[str]]) -> list[list[list[str]]]:
+    """After an empty row, a new table starts only with a title, or with words above a column of numbers."""
+    tables: list[list[list[str]]] = []
+    for block in (list(group) for is_filled, group in groupby(rows, any) if is_filled):
+        is_titled = len(block) > 2 and sum(map(bool, block[0])) == 1 and _is_header(block[1:])
+        if not tables or is_titled or _is_header(block):
+            tables.append([])
+        tables[-1] += block
+    margins = [min(next(n for n, cell in enumerate(row) if cell) for row in table) for table in tables]
+    return [[row[margin:] for row in table] for table, margin in zip(tables, margins, strict=True)]
+
+
+def _is_header(block: list[list[str]]) -> bool:
+    has_digit = [[any(map(str.isdigit, cell)) for cell in row] for row in block]
+    numbers = [all(column) for column in zip(*has_digit[1:], strict=False)]
+    above_numbers = [name for name, is_numeric in zip(block[0], numbers, strict=False) if is_numeric]
+    is_named = bool(above_numbers) and all(re.search(r"[^\W\d]{3}", name) for name in above_numbers)
+    return is_named and not any(has_digit[0]) and not {"tbc", "tbd", "none", "unknown"} & {*map(str.lower, block[0])}

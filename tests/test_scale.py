@@ -1,0 +1,79 @@
+"""Ray, and the approximate index."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from test_faults import content
+
+from facthop import InputError, KnowledgeBase
+from facthop.retrieve import query, search, table
+from facthop.store import vectors
+
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+LOOPBACK |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "only-for-this-test"}
+QUESTION = "Where was the founder of Orla Press born?"
+
+
+def busy_workers(cluster):
+    children = psutil.Process(cluster.pid).children(recursive=True)
+    return [child for child in children if child.is_running() and "_on_a_worker" in "".join(child.cmdline())]
+
+
+def test_a_cluster_that_loses_a_worker_builds_the_base_of_one_process(facthop, examples, write, kb):
+    write("more/rows.csv", "name,town\n" + "".join(f"Person {n},Town {n}\n" for n in range(40)))
+    write("more/cut.pdf", b"%PDF-1.4")
+    command, killed = [sys.executable, Path(__file__).with_name("ray_cluster.py")], []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | LOOPBACK) as cluster:
+        address = cluster.stdout.readline().decode().strip()
+
+        def kill_one():
+            while not (found := busy_workers(cluster)) and cluster.poll() is None:
+                time.sleep(0.05)
+            for worker in found[:1]:
+                worker.send_signal(signal.SIGKILL)
+                killed.append(worker.pid)
+
+        threading.Thread(target=kill_one, daemon=True).start()
+        flags = ["--ray", address, "--kb", "shared.db", "--json"]
+        [report] = facthop("add", examples, "more", *flags, status=1, **LOOPBACK).rows
+    assert killed and [problem["name"] for problem in report["problems"]] == ["more/cut.pdf"]
+    kb.add([examples, "more"])
+    with KnowledgeBase("shared.db") as shared:
+        assert content(shared) == content(kb)
+        assert shared.search(QUESTION) == kb.search(QUESTION)
+    with pytest.raises(InputError, match="Cannot join Ray"):
+        kb.extract(ray=address)
+
+
+def test_the_index_agrees_with_exact_search_and_follows_the_file(orla, write, monkeypatch):
+    def found(retriever):
+        with KnowledgeBase() as kb:
+            return [hit.passage for hit in kb.search(QUESTION, k=2, retriever=retriever)]
+
+    rows = write("rows.csv", "name,town\n" + "".join(f"Person {n},Town {n}\n" for n in range(60)))
+    orla.add(rows)
+    exact, index = {name: found(name) for name in ("dense", "graph")}, Path("facthop.db.index")
+    for module, name, value in [(vectors, "LARGE", 50), (vectors, "_MOST_LACKING", 4), (search, "NEAR", 8)]:
+        monkeypatch.setattr(module, name, value)
+    for module in (table, query):
+        monkeypatch.setattr(module, "NEAR", 8)
+    orla.add(rows)
+    with monkeypatch.context() as patch:
+        patch.delattr(vectors.PassageVectors, "matrix")
+        assert {name: found(name) for name in exact} == exact
+        built = index.read_bytes()
+        orla.add(write("new.txt", "The founder of Orla Press was born where?"), extract=False)
+        assert found("dense")[0].document == "new.txt" and index.read_bytes() == built
+    orla.remove("new.txt")
+    for damaged in (built[:999], b"", b"x" * 999):
+        index.write_bytes(damaged)
+        assert found("dense") == exact["dense"]
+    orla.add(rows)
+    assert len(index.read_bytes()) == len(built)
