@@ -92,10 +92,8 @@ def main(work: Path, only: list[str]) -> None:
     for make, count in ((passages, 10_000), (facts, 100_000)):
         if only in ([], [make.__name__]):
             small, large = make(work, count), make(work, 10 * count)
-            for figure in small:
-                print(
-                    f"{make.__name__}, {figure}: {small[figure]:.3g}, {large[figure]:.3g}, x{large[figure] / small[figure]:.2f}"
-                )
+            for figure, one, other in zip(small, small.values(), large.values(), strict=True):
+                print(f"{make.__name__}, {figure}: {one:.3g}, {other:.3g}, x{other / max(one, 1e-9):.2f}")
             if make is passages:
                 print(f"the index finds {recall(work / 'passages-100000.db'):.1f}% of the exact 10 nearest")
 
