@@ -24,6 +24,8 @@ from facthop.build.grounding import ground, row_facts
 from facthop.build.passages import split_passages
 from facthop.formats.decoding import decode
 from facthop.formats.files import File
+from facthop.formats.graphs import read_graph
+from facthop.formats.question_files import read_questions
 from facthop.formats.reading import Content
 from facthop.text import sentences
 from facthop.values import Date, parse_value
@@ -108,6 +110,8 @@ SAME_TABLE = {
     "semicolons.csv": CLEAN.replace(",", ";").replace("1200.5", "1.200,5"),
     "tabs.txt": CLEAN.replace(",", "\t").replace("1200.5", "1\xa0200,5").encode("utf-16"),
     "untidy.csv": "Fees for 2024,,\n,,\n NAME , Town,FEE \n\n" + CLEAN.partition("\n")[2].replace(",", " , "),
+    "grouped.csv": "Person,Details,\n" + CLEAN,
+    "reordered.csv": "".join(",".join(row[::-1]) + "\n" for row in ROWS),
     "records.json": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in NUMERIC[1:]]).replace(".0}", "}"),
     "sheets.xlsx": saved(workbook(A=[["Fees"], [], *NUMERIC[:2]], B=[[None, *row] for row in NUMERIC[::2]])),
     "workbook.csv": saved(workbook(A=NUMERIC)),
@@ -206,6 +210,27 @@ def test_answers_are_the_same_from_a_continental_table_or_graph(kb, write):
     assert kb.ask("Which book was published last?", reasoner="agent", guess=True).answer == "Reed"
     kb.import_graph(write("g.csv", "Ely;height;1.200\nHull;height;95,5\nBath;height;980\n"))
     assert kb.ask("What has the largest height?", reasoner="agent", guess=True).answer == "Ely"
+
+
+def test_a_total_is_no_row_like_the_others(kb, write):
+    kb.add(write("books.csv", "Book,Price\nSalt,12.50\nReed,９５．５\nTotal,108\n"))
+    assert kb.ask("Which book has the highest price?").answer == "Reed"
+    assert kb.ask("How many books are there?").answer == "2"
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "cp1252"])
+def test_questions_and_triples_from_a_spreadsheet(write, delimiter, codec):
+    def file(*rows):
+        return write(
+            "f.csv", "".join(delimiter.join(row) + "\r\n" for row in [["Saved in May"], [""], *rows]).encode(codec)
+        )
+
+    asked = file([" ID ", "Question"], ["7", ' "Who, then, runs Köln?"'], ["", ""])
+    assert read_questions(asked) == [{"id": "7", "question": "Who, then, runs Köln?"}]
+    for header in ([], [["SUBJECT", " Relation ", "value"]]):
+        graph = read_graph(file(*header, ["Zoë ", " town", "Köln"], ["", "", ""], ["Ida", "town", "Ely"]), None)
+        assert graph.triples == [("Zoë", "town", "Köln"), ("Ida", "town", "Ely")]
 
 
 def two_column_pdf(across):

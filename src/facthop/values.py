@@ -29,6 +29,7 @@ _MONTH_OPENINGS = (
     "jan|ene|gen feb|fev mar|maa|mrz apr|avr|abr may|mai|mag|mei jun|juin|giu "
     "jul|juil|lug aug|aou|ago sep|set oct|okt|ott|out nov dec|dez|dic"
 )
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
 _LAST_SHORT_YEAR = 68  # as in POSIX
 _CLOCK = re.compile(r"\b(\d\d?):(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r" \d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?$")
@@ -105,7 +106,7 @@ class Quantity:
 
 def parse_value(text: str) -> Date | Quantity | None:
     """The first date in the text, or else its first number. None if there is none, or it is ambiguous."""
-    text = _respelt(" ".join(text.split()))
+    text = _respelt(" ".join(text.translate(_FULL_WIDTH).split()))
     if match := _NUMERIC_DATE.search(text):
         first, second, year = map(int, match.groups())
         if "." in match[0] and second <= 12:  # with points, the day comes first

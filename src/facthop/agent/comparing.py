@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from facthop.agent.calls import CallError
 from facthop.numerals import decimal_marks, with_decimal_point
+from facthop.text import unaccent
 from facthop.values import Date, Quantity, as_date, in_iso_form, parse_value, typed_form
 
 Order = tuple[float, ...]
@@ -28,6 +29,7 @@ def _typed(text: str) -> Date | Quantity | None:
 
 def is_only_a_value(text: str) -> bool:
     """A name such as Apollo 13 holds a number, and is still not equal to it."""
+    text = unaccent(text)  # which also narrows full-width digits
     return any(pattern.fullmatch(text) for pattern in (_PLAIN_NUMBER, _XSD_DATE, _AMOUNT)) or bool(typed_form(text))
 
 

@@ -1,5 +1,6 @@
 """The tables of a base as a graph: a type for each table, and a node for each row."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
@@ -8,6 +9,8 @@ from facthop.build.grounding import row_facts
 from facthop.edits.log import EditLog
 from facthop.models.protocols import Triple
 from facthop.records import Fact, Passage, Step
+
+_TOTAL = re.compile(r"\W*(?:(?:grand |sub-?)?totals?|sum|average)\W*", re.IGNORECASE)
 
 Links = dict[str, list[tuple[str, str]]]
 """For each node, its relations with their other ends."""
@@ -55,7 +58,7 @@ class Rows:
                 self.steps[node, row.cells[0][0].lower(), name] = Step(None, row.source())
             for fact in row_facts(row):
                 self._add_cell(node, fact, by_row)
-            if not _is_form(table):
+            if not _is_form(table) and not _TOTAL.fullmatch(name):  # or it would be counted, and be the largest
                 self.types[kind].update(column.lower() for column, _ in row.cells[not by_row :])
                 self.steps.setdefault((node, IN_TABLE, kind), Step(None, row.source()))
 

@@ -13,14 +13,14 @@ from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
 from facthop.cli.showing import place_of, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
-from facthop.formats.json_lines import read_rows
+from facthop.formats.question_files import read_questions
 from facthop.reason.reasoners import REASONERS
 from facthop.records import Answer
 from facthop.rendering import as_page
 from facthop.retrieve.search import RETRIEVERS
 
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]
-Questions = Annotated[Path | None, Option(metavar="FILE", help='JSON Lines of {"id", "question"}.')]
+Questions = Annotated[Path | None, Option(metavar="FILE", help='JSON Lines of {"id", "question"}, or such a table.')]
 Only = Annotated[list[str] | None, Option(metavar="GLOB", help="Use just these documents; may be repeated.")]
 
 
@@ -127,8 +127,8 @@ def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str]]:
     if path is None or question is not None:
         raise BadParameter("Give either a question or --questions FILE.")
     asked = []
-    for number, row in enumerate(read_rows(path), 1):
+    for number, row in enumerate(read_questions(path), 1):
         if not isinstance(row.get("question"), str) or not row["question"].strip():
             raise InputError(f'{path}: row {number} has no "question". Write {{"id": …, "question": …}} on each line.')
-        asked.append((row.get("id", row.get("_id", f"q{number}")), row["question"]))
+        asked.append((next((row[n] for n in ("id", "_id") if row.get(n) is not None), f"q{number}"), row["question"]))
     return asked

@@ -1,7 +1,5 @@
 """Finds a data set, in a file or on the hub, and picks the questions to ask."""
 
-import csv
-import io
 import random
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +7,9 @@ from pathlib import Path
 from facthop.errors import InputError
 from facthop.evaluate import graph_sets
 from facthop.evaluate.questions import Question, parse_questions
-from facthop.formats.decoding import decode
 from facthop.formats.graphs.g_reasoner import questions_file
 from facthop.formats.json_lines import Row, read_rows
-from facthop.formats.limits import read_bytes
+from facthop.formats.question_files import read_questions
 
 HUB_FILES: dict[str, tuple[str, ...]] = {
     "hotpotqa": ("hotpotqa/hotpot_qa", "distractor/validation-00000-of-00001.parquet"),
@@ -55,19 +52,15 @@ def read_table(path: Path) -> list[Row]:
     suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
     if suffix == ".txt":
         return graph_sets.read_lines(path)
-    if suffix not in (".parquet", ".tsv", ".csv"):
-        return graph_sets.unwrapped(read_rows(path))
+    if suffix != ".parquet":
+        return graph_sets.unwrapped(read_questions(path))
     try:
-        if suffix == ".parquet":
-            from pyarrow import parquet
+        from pyarrow import parquet
 
-            return list(parquet.read_table(path).to_pylist())
-        lines = io.StringIO(decode(read_bytes(path)))
-        rows = csv.DictReader(lines, delimiter="\t" if suffix == ".tsv" else ",", restkey="", strict=True)
-        return [{name.strip().lower(): cell or None for name, cell in row.items()} for row in rows]
+        return list(parquet.read_table(path).to_pylist())
     except ImportError as error:
         raise InputError(f"{path} is a Parquet file. Run `pip install 'facthop[parquet]'` to read it.") from error
-    except (InputError, OSError, ValueError, csv.Error) as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
 
 

@@ -47,7 +47,8 @@ def _text(part: Any) -> str:
     charset = part.get_content_charset("utf-8")
     try:
         # Mail that says Latin-1 is Windows-1252 in practice.
-        text: str = data.decode("cp1252" if charset == "iso-8859-1" else charset).replace("\r\n", "\n")
+        text: str = data.decode("cp1252" if charset == "iso-8859-1" else charset)
     except (LookupError, ValueError):
         text = decode(data)
+    text = "\n".join(text.replace("\0", "").splitlines())
     return text.replace(" \n", " ") if part.get_param("format") == "flowed" else text

@@ -6,6 +6,7 @@ from facthop.numerals import decimal_marks, with_decimal_point
 
 Cells = tuple[tuple[str, str], ...]
 
+_KEY_HEADERS = {"name", "full name"}
 _FORM_HEADERS = {"", "value", "values", "detail", "details"}
 
 
@@ -36,11 +37,13 @@ def label_rows(
         return [() for _ in rows]
     if header and filled[header - 1] == max(filled) - 1 == 1 and not rows[header - 1][0]:
         header, body = header - 1, rows[header:]  # a header whose corner cell is blank
+    elif _heads_groups(rows[header], body):
+        header, body = header + 1, body[1:]
     width = max(map(len, rows))
     names = [" ".join(name.replace("_", " ").split()) for name in _padded(rows[header], width)]
     names = [name or f"column {number + 1}" for number, name in enumerate(names)]
     body = _with_decimal_points([_padded(row, width) for row in body], names, notes)
-    key_column = _key_column([row for row in body if sum(map(bool, row)) > 1], width)
+    key_column = _key_column([row for row in body if sum(map(bool, row)) > 1], names)
     order = [key_column, *(column for column in range(width) if column != key_column)]
     labelled = [tuple((names[column], row[column]) for column in order if row[column]) for row in body]
     return [*(() for _ in range(header)), None, *(cells if len(cells) > 1 else () for cells in labelled)]
@@ -61,18 +64,25 @@ def _with_decimal_points(rows: list[list[str]], names: list[str], notes: list[st
     return [list(row) for row in zip(*columns, strict=True)]
 
 
+def _heads_groups(row: list[str], below: list[list[str]]) -> bool:
+    """Whether it only spans the columns, which the next row names."""
+    has_digit = [any(map(str.isdigit, "".join(each))) for each in below[:2]]
+    return has_digit == [False, True] and all(below[0]) and not all(_padded(row, len(below[0]))[1:])
+
+
 def _padded(row: list[str], width: int) -> list[str]:
     return row + [""] * (width - len(row))
 
 
-def _key_column(rows: list[list[str]], width: int) -> int:
+def _key_column(rows: list[list[str]], names: list[str]) -> int:
     """The first column that names each row once; names are preferred to numbers and dates."""
 
-    def merit(column: int) -> tuple[bool, bool, int]:
+    def merit(column: int) -> tuple[bool, bool, bool, int]:
         values = [row[column] for row in rows]
         counts = Counter(values)
         is_unique = "" not in counts and len(counts) == len(values)
         is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for value in values) > len(values)
-        return is_unique and is_name and column < 3, is_unique and column == 0, -column
+        is_called_name = is_unique and is_name and names[column].lower() in _KEY_HEADERS
+        return is_called_name, is_unique and is_name and column < 3, is_unique and column == 0, -column
 
-    return max(range(width), key=merit)
+    return max(range(len(names)), key=merit)

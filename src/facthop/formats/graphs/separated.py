@@ -17,6 +17,7 @@ _HEADER = ("subject", "relation", "value")
 # A spreadsheet runs such a cell as a formula, unless an apostrophe opens it.
 _FORMULA = re.compile(r"'*(?!-\d+(?:\.\d+)?\Z)(?:[\t\r\n]|\s*[=+\-@])")
 _LONGEST_CELL = 2**30
+_ROWS_ABOVE_HEADER = 20
 
 
 def detect(text: str, expected: str | None) -> str:
@@ -24,17 +25,25 @@ def detect(text: str, expected: str | None) -> str:
     marks = {"tsv": "\t", "pipe": "|", "csv": ","}
     if expected in marks and lines and lines[0].count(marks[expected]) >= 2:
         return expected
-    return max(marks, key=lambda name: (sum(line.count(marks[name]) >= 2 for line in lines), name == expected))
+
+    def fitting(name: str) -> int:
+        return sum(line.count(marks[name]) >= 2 or (name == "csv" and line.count(";") >= 2) for line in lines)
+
+    return max(marks, key=lambda name: (fitting(name), name == expected))
 
 
 def read(text: str, delimiter: str) -> Graph:
     if text.startswith("sep=") and text[5:6] in "\r\n":  # Excel's hint
         delimiter, text = text[4], text[5:]
-    elif delimiter == "," and text.partition("\n")[0].count(";") >= 2 > text.partition("\n")[0].count(","):
+    elif delimiter == "," and _has_semicolons(text):
         delimiter = ";"
     rows = _rows(text, delimiter)
-    first = next((number for number, row in enumerate(rows) if any(row)), 0)
+    # Above a header there may be anything; with none, only titles, which fill one cell.
+    opening = list(enumerate(rows[:_ROWS_ABOVE_HEADER]))
+    first = next((number for number, row in opening if sum(map(bool, row)) > 2), 0)
     header = _places(rows[first]) if rows else None
+    if not header and any(sum(map(bool, row)) > 1 for row in rows[:first]):
+        first = 0
     subject, relation, value = header or (0, 1, 2)
     width = len(rows[first]) if header else 3
     triples = []
@@ -49,11 +58,18 @@ def read(text: str, delimiter: str) -> Graph:
     return Graph(triples)
 
 
+def _has_semicolons(text: str) -> bool:
+    lines = text[:20_000].split("\n")[:_ROWS_ABOVE_HEADER]
+    line = next((line for line in lines if max(line.count(";"), line.count(",")) >= 2), "")
+    unquoted = re.sub('"[^"]*"', "", line)
+    return unquoted.count(";") >= 2 > len(re.findall(r",(?!\d)|(?<!\d),", unquoted))
+
+
 def _rows(text: str, delimiter: str) -> list[list[str]]:
     """Quoted as in CSV, if that gives even rows. Many triple files quote nothing, yet hold quotation marks."""
     try:
         rows = read_table(text, delimiter)
-        if len({len(row) for row in rows if any(row)}) <= 1 or delimiter in ",;":
+        if len({len(row) for row in rows if len(row) > 1}) <= 1 or delimiter in ",;":
             return rows
     except InputError:
         if delimiter in ",;":

@@ -108,5 +108,5 @@ class Schedule:
 def read_tiers(path: Path) -> dict[str, int]:
     try:
         return {name: int(row["score"]) for name, row in json.loads(read_bytes(path))["results"].items()}
-    except (InputError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (InputError, ValueError, OverflowError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} holds no tier scores ({error}). `facthop train tiers` writes them.") from error

@@ -1,0 +1,47 @@
+"""Questions as JSON, or as a table that a spreadsheet saved."""
+
+import csv
+import io
+from itertools import zip_longest
+from pathlib import Path
+
+from facthop.errors import InputError
+from facthop.formats.decoding import decode
+from facthop.formats.json_lines import Row, read_rows
+from facthop.formats.limits import read_bytes
+
+_OWN_FIELDS = ("id", "question", "answer", "type")
+_LINES_ABOVE_HEADER = 20
+
+
+def read_questions(path: Path) -> list[Row]:
+    """A table's header is its first row with a cell that says "question"."""
+    try:
+        text = decode(read_bytes(path))
+        if not text.lstrip().startswith(("{", "[")) and (rows := _table(text)) is not None:
+            return rows
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+    if Path(path.name.removesuffix(".gz")).suffix.lower() in (".csv", ".tsv") and not text.lstrip().startswith("{"):
+        raise InputError(f'{path} has no column named "question". Name it in a header row.')
+    return [row | {tidy: row[n] for n in row if (tidy := n.strip().lower()) in _OWN_FIELDS} for row in read_rows(path)]
+
+
+def _table(text: str) -> list[Row] | None:
+    lines = io.StringIO(text).readlines()
+    for place, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        for delimiter in sorted("\t;,", key=line.count, reverse=True):  # a lone column is split at tabs, which it lacks
+            names = [name.strip(' "\n').lower() for name in line.split(delimiter)]
+            if "question" not in names:
+                continue
+            body = csv.reader(lines[place + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
+            rows: list[Row] = []
+            for cells in ([cell.strip() for cell in row] for row in body if "".join(row).strip()):
+                if any(cells[len(names) :]):
+                    number = place + 1 + body.line_num
+                    raise InputError(
+                        f"line {number} has more cells than the header; put its question in quotation marks"
+                    )
+                rows.append({name: cell or None for name, cell in zip_longest(names, cells[: len(names)])})
+            return rows
+    return None
