@@ -71,7 +71,7 @@ def seed_of(*parts: object) -> int:
 
 class TwoPhase:
     """`most` caps a whole completion, inserted tokens included, as in training. Otherwise each of 16 turns may have
-    1,024 tokens, within the model's context."""
+    1,024 tokens, or the model's own `turn_tokens`, within the model's context."""
 
     def __init__(self, model: LanguageModel, sampling: Sampling = GREEDY, most: int | None = None) -> None:
         self.model, self._sampling, self._most, self._vocabulary = model, sampling, most, model.vocabulary
@@ -79,6 +79,9 @@ class TwoPhase:
             self.lookup_settings = LookupSettings(**model.settings.get("lookup", {}))
         except TypeError as error:
             raise ModelError(f"The {SETTINGS_FILE} of {model.name} is not usable ({error}). Correct it.") from error
+        self._most_a_turn = most or model.settings.get("turn_tokens", TURN_TOKENS)
+        if not isinstance(self._most_a_turn, int) or self._most_a_turn < 1:
+            raise ModelError(f"turn_tokens in the {SETTINGS_FILE} of {model.name} is no whole number. Correct it.")
         self._template = model.settings.get("chat_template", ())
         if not self._template and (lost := [m for m in MARKERS if len(self._vocabulary.markup(m)) != 1]):
             raise ModelError(f"{lost[0]} is not one token of {model.name}. Train it with `facthop train sft`.")
@@ -91,7 +94,7 @@ class TwoPhase:
             texts.building_prompt(context, question, instructed=bool(self._template))
             for context, question in zip(contexts, shown, strict=True)
         ]
-        transcripts = self._transcripts(prompts, seeds, self._most or TURN_TOKENS)
+        transcripts = self._transcripts(prompts, seeds, self._most_a_turn)
         self.model.complete(transcripts, self._sampling, [RETURN])
         return list(map(self._built, transcripts))
 
@@ -136,6 +139,6 @@ class TwoPhase:
     def _transcripts(self, prompts: list[str], seeds: Sequence[int], most: int) -> list[Transcript]:
         ids = {prompt: self._vocabulary.prompt(prompt, self._template) for prompt in prompts}
         return [
-            self.model.transcript(ids[prompt], most, self._most or TURN_TOKENS, seed)
+            self.model.transcript(ids[prompt], most, self._most_a_turn, seed)
             for prompt, seed in zip(prompts, seeds or [0] * len(prompts), strict=True)
         ]

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from facthop.errors import InputError
 from facthop.evaluate.datasets import HUB_FILES
 from facthop.kbevo.index import LookupSettings
+from facthop.kbevo.phases import TURN_TOKENS
 from facthop.models.language import BACKENDS
 
 DEBUG = Path(__file__).parents[1] / "debug"
@@ -23,7 +24,7 @@ _CHOICES = {
 }
 _POSITIVE = (
     "batch_size device_batch_size rollout_batch_size validate_every save_every max_length bases answers epochs "
-    "max_tokens temperature top_p clip epsilon"
+    "max_tokens turn_tokens temperature top_p clip epsilon"
 )
 
 
@@ -79,6 +80,7 @@ class SftRecipe(Common):
     new_model: dict[str, int] = field(default_factory=dict)
     phases: list[int] = field(default_factory=lambda: [1, 2])
     with_question: bool = False
+    turn_tokens: int = TURN_TOKENS
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ def train_sft(recipe: SftRecipe, place: Place) -> dict[str, Any] | None:
     policy = Policy.new(recipe.new_model, texts) if recipe.new_model else Policy.load(place.model(recipe.model))
     policy.add_markers([*MARKERS, *[ALL_RELATIONS] * recipe.lookup.all_relations])
     policy.settings = {"lookup": asdict(recipe.lookup), "with_question": recipe.with_question}
+    policy.settings["turn_tokens"] = recipe.turn_tokens
     vocabulary, longest = policy.vocabulary(), policy.context(recipe.max_length)
     # A target that is cut short would teach the model never to end.
     examples = [example for each in trajectories if len((example := encode(each, vocabulary)).ids) <= longest]
