@@ -115,7 +115,7 @@ SAME_TABLE = {
     "records.json": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in NUMERIC[1:]]).replace(".0}", "}"),
     "sheets.xlsx": saved(workbook(A=[["Fees"], [], *NUMERIC[:2]], B=[[None, *row] for row in NUMERIC[::2]])),
     "workbook.csv": saved(workbook(A=NUMERIC)),
-    "page.xls": HTML,
+    "page.xls": HTML.replace("Besan", "Be&shy;san"),
     "table.xlsx": CLEAN,
     "slides.pptx": slides(),
     "slides.pdf": slides(),
@@ -254,6 +254,26 @@ def two_column_pdf(across):
 def test_a_pdf_with_columns_running_headers_and_hyphens(across):
     text = layout_of("report.pdf", two_column_pdf(across)).text
     assert [" ".join(text[start:end].split()) for start, end in sentences(text)] == PROSE
+
+
+def test_justified_lines_are_no_table_and_a_sentence_may_cross_pages():
+    prose = [
+        "The International Cartographic Association, Northumberland Conservation Volunteers, met Ida Moss.",
+        *PROSE,
+    ] * 4
+    pdf = FPDF(format=(75, 100))
+    pdf.set_font("Helvetica", size=10)
+    pdf.add_page()
+    pdf.multi_cell(0, 4.2, " ".join(prose), align="J")
+    passages = split_passages("a", layout_of("a.pdf", bytes(pdf.output())))
+    assert [passage.text[start:end] for passage in passages for start, end in sentences(passage.text)] == prose
+    assert passages[-1].page > 2
+
+
+def test_merged_cells_belong_to_each_row():
+    book = workbook(A=[["name", "team"], ["Ida", "Maps"], ["Tom"]])
+    book["A"].merge_cells("B2:B3")
+    assert facts_of("a.xlsx", saved(book)) == {("Ida", "team", "Maps"), ("Tom", "team", "Maps")}
 
 
 def blank_pdf():

@@ -56,8 +56,8 @@ def storable(text: str) -> str:
 
 
 def composed(text: str) -> str:
-    """As `storable`, and with each accented letter as one character."""
-    return unicodedata.normalize("NFC", storable(text))
+    """As `storable`, with each accented letter as one character, and without the unseen marks that split a word."""
+    return unicodedata.normalize("NFC", re.sub("[\xad\u200b\u2060]", "", storable(text)))
 
 
 def words(text: str) -> list[str]:

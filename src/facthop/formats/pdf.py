@@ -9,7 +9,8 @@ import pypdfium2 as pdfium
 
 from facthop.errors import InputError
 from facthop.formats.layout import Layout, LayoutWriter
-from facthop.formats.pdf_lines import RUNNING_ON, Cell, Line, pages_of
+from facthop.formats.pdf_lines import Cell, Line, pages_of
+from facthop.text import sentences
 
 # Distances are in line heights.
 _PARAGRAPH_GAP = 0.6
@@ -17,6 +18,7 @@ _ROW_GAP = 2.5
 _HEADING_SIZE = 1.15
 _LONGEST_HEADING = 100
 _LONGEST_COLUMN_NAME = 35
+_SENTENCE_END = re.compile(r"[.!?:][\"”’)]*$")
 
 
 def read(data: bytes, title: str) -> Layout:
@@ -36,6 +38,7 @@ def read(data: bytes, title: str) -> Layout:
     if blank := [str(number) for number, lines in enumerate(pages, 1) if not lines]:
         writer.notes.append(f"there is no text on page {', '.join(blank[:20])}; if that is scanned, run OCR on it")
     _join_broken_words(pages)
+    _finish_sentences(pages)
     columns: list[Cell] = []
     for number, lines in enumerate(pages, 1):
         columns = _write_page(lines, number, heights.most_common(1)[0][0], columns, writer)
@@ -54,9 +57,17 @@ def _join_broken_words(pages: list[list[Line]]) -> None:
             below.text = below.text[rest.end() :]
 
 
-def _is_wrapped(lines: list[Line]) -> bool:
-    """Whether the lines end where the room did. In a narrow column, each would otherwise pass for a sentence."""
-    return sum(line.text[:1].islower() for line in lines[1:]) >= RUNNING_ON * (len(lines) - 1)
+def _finish_sentences(pages: list[list[Line]]) -> None:
+    """A sentence that runs over a page's end is cited whole, on the page where it starts."""
+    for lines, following in pairwise(pages):
+        while lines and following and lines[-1].is_wrapped and not _SENTENCE_END.search(lines[-1].text):
+            last, first = lines[-1], following[0]
+            if len(last.cells) > 1 or len(first.cells) > 1 or abs(last.height - first.height) > 0.1 * last.height:
+                break
+            end = sentences(first.text)[0][1] if first.text else 0
+            last.cells[0].text += f" {first.text[:end]}".rstrip()
+            first.cells[0].text = first.text[end:].strip()
+            last.is_wrapped = not first.text and following.pop(0).is_wrapped
 
 
 def _write_page(lines: list[Line], page: int, usual: float, columns: list[Cell], writer: LayoutWriter) -> list[Cell]:
@@ -64,8 +75,8 @@ def _write_page(lines: list[Line], page: int, usual: float, columns: list[Cell],
     paragraph: list[Line] = []
 
     def close_paragraph() -> None:
-        text = "\n".join(line.text for line in paragraph)
-        writer.paragraph(re.sub(r"\n+(?![-•*]|\d+[.)] )", " ", text) if _is_wrapped(paragraph) else text, page)
+        text = "".join(line.text + ("\n", " ")[line.is_wrapped] for line in paragraph)
+        writer.paragraph(re.sub(r" (?=[ \n])|(?<=\w-) (?=\d)", "", text), page)
         paragraph.clear()
 
     position, unfinished = 0, []
@@ -84,7 +95,10 @@ def _write_page(lines: list[Line], page: int, usual: float, columns: list[Cell],
             unfinished = header if position >= len(lines) - 2 else []  # a page number may follow
         elif line.height > _HEADING_SIZE * usual and len(line.text) <= _LONGEST_HEADING:
             close_paragraph()
-            writer.heading(line.text, 1000 - round(line.height), page)
+            parts = [line]
+            while position + 1 < len(lines) and _continues(parts[-1], lines[position + 1]):
+                parts.append(lines[position := position + 1])
+            writer.heading(" ".join(part.text for part in parts), 1000 - round(line.height), page)
         else:
             if paragraph and paragraph[-1].bottom - line.top > _PARAGRAPH_GAP * line.height:
                 close_paragraph()
@@ -92,6 +106,10 @@ def _write_page(lines: list[Line], page: int, usual: float, columns: list[Cell],
         position += 1
     close_paragraph()
     return unfinished
+
+
+def _continues(heading: Line, line: Line) -> bool:
+    return abs(line.height - heading.height) < 0.2 and abs(heading.bottom - line.top) < _PARAGRAPH_GAP * line.height
 
 
 def _rows(header: list[Cell], lines: list[Line], above: Line) -> tuple[list[list[str]], int]:

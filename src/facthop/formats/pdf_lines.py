@@ -1,11 +1,11 @@
 """A PDF's placed letters as lines in reading order: columns one after another, and no running headers."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 from typing import Any
 
@@ -13,10 +13,12 @@ import pypdfium2 as pdfium
 
 _CELL_GAP = 0.7  # line heights
 _MARGIN = 0.12  # of the page's height
+_INDENT = 20  # points
 _FEWEST_LINES = 3  # of a column
 _FEWEST_WORDS = 4  # in a column's usual line; a table's cells have fewer, or do not run on
-RUNNING_ON = 0.3  # the share of a column's lines that go on with a small letter
+_RUNNING_ON = 0.3  # the share of a column's lines that go on with a small letter
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?#(?: ?(?:/|of) ?#)?\W*", re.IGNORECASE)
+_OPENS_AN_ITEM = re.compile(r"[-•*▪] ?|\d{1,2}[.)] |[A-Z][a-z]+(?: [A-Za-z]+)?: ")
 _LIGATURES = {0xFB00 + n: letters for n, letters in enumerate(["ff", "fi", "fl", "ffi", "ffl", "st", "st"])}
 
 
@@ -33,10 +35,19 @@ class Line:
     bottom: float
     cells: list[Cell] = field(default_factory=list)
     is_in_margin: bool = False
+    is_wrapped: bool = False  # it ends only because the room does
 
     @property
     def height(self) -> float:
         return max(self.top - self.bottom, 1)
+
+    @property
+    def left(self) -> float:
+        return self.cells[0].left
+
+    @property
+    def right(self) -> float:
+        return self.cells[-1].right
 
     @property
     def text(self) -> str:
@@ -44,7 +55,25 @@ class Line:
 
 
 def pages_of(document: Any) -> list[list[Line]]:
-    return [_in_columns(lines) for lines in _without_running_lines([_lines(page) for page in document])]
+    pages = [_in_columns(lines) for lines in _without_running_lines([_lines(page) for page in document])]
+    _mark_wrapped([line for lines in pages for line in lines])
+    return pages
+
+
+def _mark_wrapped(lines: list[Line]) -> None:
+    """The next line goes on with a small letter, or with a word that would not have fitted in the column."""
+    rights = defaultdict(list)
+    for line in lines:
+        rights[round(line.left / _INDENT)].append(line.right)
+    edges = {left: sorted(some)[-_FEWEST_LINES] for left, some in rights.items() if len(some) > _FEWEST_LINES}
+    for line, following in pairwise(lines):
+        word, width = following.text.partition(" ")[0], line.right - line.left
+        edge = max(edges.get(round(line.left / _INDENT) + step, 0) for step in (-1, 0))
+        is_full = 0 < edge < line.right + 1.2 * (len(word) + 1) * width / len(line.text) and _is_prose([line], 2)
+        is_item = _OPENS_AN_ITEM.match(following.text) and not (
+            word[0].isdigit() and line.text[-1].isalpha() and is_full
+        )
+        line.is_wrapped = not is_item and (is_full or word[0].islower())
 
 
 def _lines(page: Any) -> list[Line]:
@@ -69,6 +98,17 @@ def _lines(page: Any) -> list[Line]:
                 cells[-1].text += space + char
                 cells[-1].right = right
             space = ""
+    return _with_justified_lines_whole(lines)
+
+
+def _with_justified_lines_whole(lines: list[Line]) -> list[Line]:
+    """Stretched spaces are not a table's gaps. They are equal, and their line is just as wide as others of prose."""
+    edges = {(round(line.left), round(line.right)) for line in lines if len(line.cells) == 1}
+    for line in lines:
+        gaps = [later.left - cell.right for cell, later in pairwise(line.cells)]
+        is_even = bool(gaps) and max(gaps) - min(gaps) < line.height / 4 and max(gaps) < (line.right - line.left) / 2
+        if is_even and any(abs(line.left - left) + abs(line.right - right) < 3 for left, right in edges):
+            line.cells = [Cell(line.left, line.right, line.text)]
     return lines
 
 
@@ -126,8 +166,8 @@ def _side(lines: list[Line], gutter: float, is_left: bool) -> list[Line]:
 
 def _runs_on(lines: list[Line]) -> bool:
     running_on = sum(line.text[0].islower() for line in lines)
-    return len(lines) >= _FEWEST_LINES and _is_prose(lines) and running_on >= RUNNING_ON * len(lines)
+    return len(lines) >= _FEWEST_LINES and _is_prose(lines) and running_on >= _RUNNING_ON * len(lines)
 
 
-def _is_prose(lines: list[Line]) -> bool:
-    return median(len(cell.text.split()) for line in lines for cell in line.cells) >= _FEWEST_WORDS
+def _is_prose(lines: list[Line], words: int = _FEWEST_WORDS) -> bool:
+    return median(len(cell.text.split()) for line in lines for cell in line.cells) >= words

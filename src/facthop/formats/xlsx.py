@@ -14,6 +14,7 @@ from facthop.errors import InputError
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import check_cells
 
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _UNNAMED = re.compile(r"(?:Sheet|Tabelle|Feuil|Hoja|Foglio|Blad) ?\d*")
 
 
@@ -51,7 +52,19 @@ def _sheets(data: bytes, *, computed: bool) -> dict[str, list[list[str | None]] 
             for row in sheet.iter_rows() if sheet.sheet_state == "visible" else ():
                 check_cells(cells := cells + len(row) + 1)
                 rows.append(list(map(_text, row)))
+            with sheet._get_source() as source:  # the streaming reader gives no merged cells
+                _fill_down(rows, _MERGED.findall(source.read()))
     return sheets
+
+
+def _fill_down(rows: list[list[str | None]], merged: list[bytes]) -> None:
+    """A cell that spans rows belongs to each of them."""
+    for span in merged:
+        column, first, _, last = openpyxl.utils.range_boundaries(span.decode())
+        values = [value for row in rows[first - 1 : first] for value in row[column - 1 : column]]
+        for row in (row for row in rows[first:last] if values and any(row)):
+            row += [None] * (column - len(row))
+            row[column - 1] = values[0]
 
 
 def _text(cell: Any) -> str | None:
