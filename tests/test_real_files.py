@@ -20,6 +20,7 @@ import pytest
 from fpdf import FPDF
 
 from facthop import InputError
+from facthop.agent.comparing import ordered, passes
 from facthop.build.grounding import ground, row_facts
 from facthop.build.passages import split_passages
 from facthop.formats.decoding import decode
@@ -110,6 +111,9 @@ SAME_TABLE = {
     "semicolons.csv": CLEAN.replace(",", ";").replace("1200.5", "1.200,5"),
     "tabs.txt": CLEAN.replace(",", "\t").replace("1200.5", "1\xa0200,5").encode("utf-16"),
     "untidy.csv": "Fees for 2024,,\n,,\n NAME , Town,FEE \n\n" + CLEAN.partition("\n")[2].replace(",", " , "),
+    "remarks.csv": "Staff list,,Updated 5 May\nReport date:,2024-05-01\n\n" + CLEAN,
+    "stray.csv": CLEAN.encode().replace("ç".encode(), b"\xe7"),
+    "wrapped.json": json.dumps({"count": 2, "results": [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]}),
     "grouped.csv": "Person,Details,\n" + CLEAN,
     "reordered.csv": "".join(",".join(row[::-1]) + "\n" for row in ROWS),
     "records.json": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in NUMERIC[1:]]).replace(".0}", "}"),
@@ -185,7 +189,8 @@ def test_spellings_of_a_date(text):
     ("text", "amount"),
     [
         *[(text, 1234567.5) for text in ("1,234,567.5", "1.234.567,5", "1 234 567,50 €", "1'234'567.5", "12,34,567.5")],
-        *[("0,125", 0.125), ("1.234,5", 1234.5), ("(1,200)", -1200)],
+        *[("0,125", 0.125), ("1.234,5", 1234.5), ("$(1,200)", -1200), ("5e-05", 0.00005), ("$.99", 0.99), ("$5B", 5e9)],
+        *[("two thousand five hundred", 2500), ("one million two hundred thousand", 1.2e6), ("25 Marina 2000", 25)],
     ],
 )
 def test_spellings_of_a_number(text, amount):
@@ -216,6 +221,59 @@ def test_a_total_is_no_row_like_the_others(kb, write):
     kb.add(write("books.csv", "Book,Price\nSalt,12.50\nReed,９５．５\nTotal,108\n"))
     assert kb.ask("Which book has the highest price?").answer == "Reed"
     assert kb.ask("How many books are there?").answer == "2"
+    assert kb.ask("What has the highest price?", reasoner="agent", guess=True).answer == "Reed"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fact"),
+    [
+        ("a.csv", "Name,Role,Notes,\nIda,Head,new,yes\nTom,Rep,since 2020,no", ("Ida", "role", "Head")),
+        ("a.csv", 'Name,Grades,Pay\nIda,"1,2","52,000"\nTom,3,"41,500"', ("Ida", "pay", "52,000")),
+        ("a.csv", "Name,Town\nPaweł,Białystok".encode("cp1250"), ("Paweł", "town", "Białystok")),
+        ("a.md", "| Name | Town |\n|-|-|\n| Ida | York<br>Leeds |", ("Ida", "town", "York Leeds")),
+        ("a.html", "<table><tr><th>Name<th>Pay<tr><td>Ida<td>10<sup>3</sup>", ("Ida", "pay", "10^3")),
+    ],
+)
+def test_tables_that_invite_a_misreading(name, text, fact):
+    assert fact in facts_of(name, text)
+
+
+def test_no_text_is_lost_to_the_mail_reader():
+    receipt = "Supplier: Acme\nReceived: 5 May 2024\nApproved by: Ida Moss"
+    assert layout_of("a.txt", receipt).text == receipt
+    message = EmailMessage()
+    message.set_content(" ")
+    message.add_alternative("<p>First.</p>", subtype="html")
+    message.add_attachment("Second.", disposition="inline")
+    assert layout_of("a.eml", bytes(message)).text == "First.\n\nSecond."
+
+
+@pytest.mark.parametrize(("one", "other"), [("12a", "12b"), ("1.2.3", "1.2.9"), ("9780141036137", "9780141036144")])
+def test_codes_that_start_alike_are_not_equal(one, other):
+    assert passes(one, "=", one) and not passes(one, "=", other)
+
+
+def test_the_latest_entry_of_a_day():
+    times = ["2024-03-05 09:00", "2024-03-05T17:00", "2024-03-04 23:00"]
+    assert sorted(times, key=ordered(times).get) == [times[2], *times[:2]]
+
+
+@pytest.mark.parametrize("angle", [0, 90, 270])
+def test_a_pdf_table_on_a_turned_page_with_numbers_set_right(angle):
+    (pdf := FPDF()).add_page()
+    pdf.set_font("Helvetica", size=10)
+    cells = [
+        (40, 0, "Name"),
+        (70, 0, "Salary"),
+        (105, 0, "Bonus"),
+        (40, 1, "Ida Moss"),
+        (92, 1, "52000"),
+        (125, 1, "300"),
+    ]
+    with pdf.rotation(angle, 105, 148):
+        for left, row, text in cells:
+            pdf.text(left, 140 + 6 * row, text)
+    assert facts_of("a.pdf", bytes(pdf.output())) == {("Ida Moss", "salary", "52000"), ("Ida Moss", "bonus", "300")}
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

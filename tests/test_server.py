@@ -72,7 +72,10 @@ def test_uploads_replace_their_namesakes_and_can_be_removed(shared):
     assert shared.get("/api/facts?subject=Zed Vane").json()[0]["value"] == "Hull"
     assert upload(shared, {"a/zed.txt": "Zed Vane was born in Ely."}).json()["updated"] == ["uploads/a/zed.txt"]
     assert post(shared, "ask", question="Where was Zed Vane born?")["answer"] == "Ely"
-    assert post(shared, "remove", documents=["zed.txt"]) == {"removed": ["uploads/a/zed.txt"]}
+    reports = [upload(shared, {"p.jsonl": f'{{"title": "Owl", "text": "{text}"}}'}).json() for text in ("Hoot", "Who")]
+    assert reports[1]["updated"] == ["Owl"]
+    assert "read as 1200" in upload(shared, {"t.csv": "a;b\nx;1.200"}, dry_run=True).json()["warnings"][0]["reason"]
+    assert post(shared, "remove", documents=["zed.txt", "Owl"]) == {"removed": ["uploads/a/zed.txt", "Owl"]}
 
 
 def test_an_export_imports_into_an_empty_base(shared):

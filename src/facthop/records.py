@@ -259,7 +259,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class AddReport:
-    """The names of the documents that `add` handled, and the input that it had to skip."""
+    """The names of the documents that `add` handled, the input that it had to skip, and in `warnings` the parts of
+    documents that it left out or had to assume."""
 
     added: tuple[str, ...]
     updated: tuple[str, ...]
@@ -267,6 +268,7 @@ class AddReport:
     problems: tuple[Problem, ...]
     removed: tuple[str, ...] = ()
     contradictions: tuple[Contradiction, ...] = ()
+    warnings: tuple[Problem, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,10 @@ def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
     return f'{_STYLE}<div class="facthop mathjax_ignore tex2jax_ignore">{"".join(parts)}</div>'
 
 
+def with_state(relation: str, state: str) -> str:
+    return relation if state == "asserted" else f"{relation} ({state})"
+
+
 def place_of(step: dict[str, Any]) -> str:
     if not (source := step["source"]):
         return ORIGINS[step["fact"]["origin"]]
@@ -65,8 +69,7 @@ def _step(step: dict[str, Any]) -> str:
     fact, source, shown = step["fact"], step["source"], ""
     if fact:
         subject, value = (f'<span class="node">{escape(fact[end])}</span>' for end in ("subject", "value"))
-        state = "" if fact["state"] == "asserted" else f" ({fact['state']})"
-        shown = f"<p>{subject} → {escape(fact['relation'])}{state} → {value}</p>"
+        shown = f"<p>{subject} → {escape(with_state(fact['relation'], fact['state']))} → {value}</p>"
     if source:
         quote = source["quote"]
         start, end = next(iter(locate(quote, fact["value"]) if fact else ()), (0, 0))

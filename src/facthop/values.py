@@ -24,18 +24,28 @@ _NUMERIC_DATE = re.compile(r"\b(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
 _SHORT_YEAR = re.compile(r"(\d\d?/\d\d?/|\d\d\.\d\d\.)(\d\d)")
 _EASTERN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _WORDED_DATE = re.compile(r"\b(\d\d?)(?:\.|er)? ?(?:de )?([^\W\d]{3,10})\.? ?(?:de )?(\d{4})\b")
-# How the months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTH_OPENINGS = (
-    "jan|ene|gen feb|fev mar|maa|mrz apr|avr|abr may|mai|mag|mei jun|juin|giu "
-    "jul|juil|lug aug|aou|ago sep|set oct|okt|ott|out nov dec|dez|dic"
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_NAMES = (
+    "january januari janvier enero gennaio janeiro",
+    "february februari fevrier febrero febbraio fevereiro",
+    "march marzo mrz mars marco maart",
+    "aprile avril abril",
+    "mayo maio maggio mei",
+    "june junio juin giugno junho",
+    "july julio juillet luglio julho",
+    "augustus aout agosto",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
 )
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
 _LAST_SHORT_YEAR = 68  # as in POSIX
 _CLOCK = re.compile(r"\b(\d\d?):(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r" \d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?$")
 _GROUPED = r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:[,' ]\d{3})+|(?:\.\d{3}){2,}|\.\d{3}(?=,\d))(?!\d)"
-_NUMBER = re.compile(rf"((?<![\w-])[-−][$€£]?)?({_GROUPED}|\d+)(?:[.,](\d+))?")
-_IN_DEFICIT = re.compile(r"\([$€£]?\d+[,.][\d,.]+\)")  # as accounts write it
+_NUMBER = re.compile(rf"((?<![\w-])[-−][$€£]?)?({_GROUPED}|\d+|(?<![\w.])(?=\.\d))(?:[.,](\d+))?(e[-+]\d\d?\b)?")
+_IN_DEFICIT = re.compile(r"[$€£]? ?\([$€£]?\d+[,.][\d,.]+\)")  # as accounts write it
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _NUMBER_WORDS = {
     **{word: n for n, word in enumerate(f"{_SMALL} sixteen seventeen eighteen nineteen".split())},
@@ -43,7 +53,16 @@ _NUMBER_WORDS = {
     "eighty": 80,
     "ninety": 90,
 }
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}
+_SCALES = {
+    "hundred": 1e2,
+    "thousand": 1e3,
+    "k": 1e3,
+    "million": 1e6,
+    "billion": 1e9,
+    "bn": 1e9,
+    "mn": 1e6,
+    "trillion": 1e12,
+}
 _CURRENCIES = {"$": "usd|dollars?", "€": "eur|euros?", "£": "gbp"}
 _UNITS: dict[str, dict[str, float]] = {
     "seconds": {
@@ -116,12 +135,19 @@ def parse_value(text: str) -> Date | Quantity | None:
         return _checked(Date(year, min(first, second), max(first, second)))
     if match := _DATE.search(text):
         return _parse_date(match[0])
-    if match := _CLOCK.search(text):
-        hour = int(match[1]) % 12 + 12 * (match[3].lower() == "p") if match[3] else int(match[1])
-        return Quantity(hour * 60 + int(match[2]), "time of day", 1, "minutes")
+    if (minutes := minutes_in(text)) is not None:
+        return Quantity(minutes, "time of day", 1, "minutes")
     if match := re.search(r"\b(\d{1,4}) ?BCE?\b", text):
         return Date(-int(match[1]))
     return _parse_quantity(text.lower())
+
+
+def minutes_in(text: str) -> int | None:
+    """Since midnight, if it has a time of day."""
+    if not (match := _CLOCK.search(re.sub(r"(?<=\d)T(?=\d)", " ", text))):
+        return None
+    hour = int(match[1]) % 12 + 12 * (match[3].lower() == "p") if match[3] else int(match[1])
+    return hour * 60 + int(match[2])
 
 
 def _respelt(text: str) -> str:
@@ -129,8 +155,8 @@ def _respelt(text: str) -> str:
     if short := _SHORT_YEAR.fullmatch(text):
         return f"{short[1]}{19 if int(short[2]) > _LAST_SHORT_YEAR else 20}{short[2]}"
     if worded := _WORDED_DATE.fullmatch(text):
-        for month, openings in enumerate(_MONTH_OPENINGS.split(), 1):
-            if re.match(openings, unaccent(worded[2]).lower()):
+        for month, names in enumerate(_MONTH_NAMES, 1):
+            if any(name.startswith(unaccent(worded[2]).lower()) for name in names.split()):
                 return f"{worded[3]}-{month}-{worded[1]}"
     return _EASTERN_DATE.sub(r"\1-\2-\3", text)
 
@@ -172,7 +198,7 @@ def _parse_date(text: str) -> Date | None:
 
 def _parse_quantity(text: str) -> Quantity | None:
     if match := _NUMBER.search(text):
-        amount = float(f"{re.sub('[^0-9]', '', match[2]) or match[2]}.{match[3] or 0}") * (
+        amount = float(f"{re.sub('[^0-9]', '', match[2]) or match[2]}.{match[3] or 0}{match[4] or ''}") * (
             -1 if match[1] or _IN_DEFICIT.fullmatch(text) else 1
         )
         following = re.findall(r"[^\W_]+", text[match.end() :])
@@ -183,14 +209,17 @@ def _parse_quantity(text: str) -> Quantity | None:
         if not following:
             return None
         amount = 0
-    spelt_out = not match
+    spelt_out, total = not match, 0.0
     while following and (following[0] in _SCALES or (spelt_out and following[0] in (*_NUMBER_WORDS, "and"))):
         word = following.pop(0)
         amount = amount * _SCALES[word] if word in _SCALES else amount + _NUMBER_WORDS.get(word, 0)
+        if _SCALES.get(word, 0) > _SCALES["hundred"] and not (following and following[0] in _SCALES):
+            total, amount = total + amount, 0
+    amount += total
     written = following[0] if following else ""
     for symbol, names in _CURRENCIES.items():
         if symbol in text or re.search(rf"\b(?:{names})\b", text):
-            return Quantity(amount * (1e6 if written == "m" else 1), symbol)
+            return Quantity(amount * {"m": 1e6, "b": 1e9}.get(written, 1), symbol)
     for unit, scales in _UNITS.items():
         for names, scale in scales.items():
             if re.fullmatch(names, written):

@@ -135,7 +135,8 @@ class BaseGraph:
         ends = self._store.facts.ends_of(relation, most + 1, backwards=backwards)
         nodes = {self._names.node(end, None, is_imported=origin == "import") for end, origin in ends}
         nodes |= {self._names.node(fact.value if backwards else fact.subject, None) for fact in self._log.facts()}
-        return nodes | {triple[2 * backwards] for triple in self._rows.steps if triple[1] == relation}
+        nodes |= {triple[2 * backwards] for triple in self._rows.steps if triple[1] == relation}
+        return nodes - self._rows.totals
 
     def _make_room(self) -> None:
         if self._remembered > _MOST_REMEMBERED:

@@ -49,6 +49,10 @@ class Call:
 Program = tuple[Call, ...]
 
 
+def hop_tool(backwards: bool) -> str:
+    return "get_head_entity" if backwards else "get_tail_entity"
+
+
 def parse_program(text: str) -> Program:
     return tuple(parse_call(line) for line in text.split("\n") if line.strip())
 

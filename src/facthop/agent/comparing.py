@@ -8,7 +8,7 @@ from functools import lru_cache
 from facthop.agent.calls import CallError
 from facthop.numerals import decimal_marks, with_decimal_point
 from facthop.text import unaccent
-from facthop.values import Date, Quantity, as_date, in_iso_form, parse_value, typed_form
+from facthop.values import Date, Quantity, as_date, find_values, in_iso_form, minutes_in, parse_value, typed_form
 
 Order = tuple[float, ...]
 
@@ -33,11 +33,18 @@ def is_only_a_value(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (_PLAIN_NUMBER, _XSD_DATE, _AMOUNT)) or bool(typed_form(text))
 
 
-def settled(values: Collection[str]) -> dict[str, str]:
-    """Dates like 05/03/2024 and numbers like 1.200 in a form that can be compared."""
-    if decimal_marks(values) == {","}:
+def _is_no_code(text: str) -> bool:
+    """Room 12a, version 1.2.3 and a phone number start as numbers do, and are equal only as text."""
+    found, text = _typed(text), unaccent(text)
+    is_whole = _PLAIN_NUMBER.fullmatch(text) or typed_form(text) or find_values(text) == [(0, len(text))]
+    return is_only_a_value(text) and bool(is_whole or getattr(found, "unit", True))
+
+
+def settled(values: Collection[str], beside: Collection[str] = ()) -> dict[str, str]:
+    """The likes of 05/03/2024 and 1.200 in a form that can be compared, as they and those `beside` them show."""
+    if decimal_marks([*values, *beside]) == {","}:
         return {text: with_decimal_point(text) for text in values}
-    forms = in_iso_form(values)
+    forms = {text: form for text, form in in_iso_form([*values, *beside]).items() if text in values}
     if unclear := [text for text, form in forms.items() if form is None]:
         raise CallError(
             f"It is unclear whether {unclear[0]} has the day or the month first. Write it as year-month-day."
@@ -74,7 +81,7 @@ def _orders(one: str, other: str) -> tuple[Order, Order] | None:
         is_one_kind = first.unit == second.unit or not (first.unit and second.unit)
         # A bare number is in the other's written unit.
         amounts = (a.amount * (1 if a.unit else b.scale) for a, b in ((first, second), (second, first)))
-        return ((float(f"{next(amounts):.12g}"),), (float(f"{next(amounts):.12g}"),)) if is_one_kind else None
+        return ((float(f"{next(amounts):.15g}"),), (float(f"{next(amounts):.15g}"),)) if is_one_kind else None
     start, end = as_date(first), as_date(second)
     if start is None or end is None or (start.year is None) != (end.year is None):
         return None
@@ -88,7 +95,7 @@ def passes(value: str, symbol: str, wanted: str) -> bool:
             raise CallError(f"{wanted!r} is no number or date, so only = and != apply to it.")
         orders = _orders(value, wanted)
         return orders is not None and bool(_ORDERINGS[symbol](*orders))
-    orders = _orders(value, wanted) if is_only_a_value(wanted) and is_only_a_value(value) else None
+    orders = _orders(value, wanted) if _is_no_code(wanted) and _is_no_code(value) else None
     return (value == wanted if orders is None else orders[0] == orders[1]) == (symbol == "=")
 
 
@@ -99,6 +106,6 @@ def ordered(values: Iterable[str]) -> dict[str, Order]:
     if typed and len(quantities) == len(typed) and len({q.unit for q in quantities.values()} - {""}) <= 1:
         return {value: (found.amount,) for value, found in quantities.items()}
     dates = {value: date for value, found in typed.items() if (date := as_date(found))}
-    if not typed or len(dates) < len(typed):
+    if not typed or len(dates) < len(typed) or len({date.year is None for date in dates.values()}) > 1:
         raise CallError("Those values are not numbers or dates of one kind, so they have no order.")
-    return {value: tuple(part or 0 for part in date.parts) for value, date in dates.items()}
+    return {value: (*(part or 0 for part in date.parts), minutes_in(value) or 0) for value, date in dates.items()}

@@ -15,19 +15,20 @@ Option = TypeVar("Option")
 Path = tuple[tuple[str, bool], ...]
 """Relations, each with whether it is followed backwards."""
 
+_MOST_HOPS = 3
 _MOST_PATHS = 5000
 _TRIES = 20  # for each program wanted
 _ENDINGS = ("plain", "plain", "count", "filter", "extreme")
 
 
-def search_programs(executor: Executor, topic: str, answers: Collection[str], most_hops: int = 3) -> Iterator[Program]:
+def search_programs(executor: Executor, topic: str, answers: Collection[str]) -> Iterator[Program]:
     """The chains from the topic that give exactly these answers, shortest first.
 
     Several may fit one question by chance; the one that fits the most questions of a kind is the likeliest meant.
     """
-    wanted, tried = frozenset(answers), 0
+    wanted, tried = {answer.casefold() for answer in answers}, 0
     frontier: list[tuple[Path, int | None, NodeSet]] = [((), None, NodeSet(frozenset([topic])))]
-    for hops in range(1, most_hops + 1):
+    for hops in range(1, _MOST_HOPS + 1):
         reached = []
         for path, left_after, members in frontier:
             for way in _ways(executor, members):
@@ -38,19 +39,18 @@ def search_programs(executor: Executor, topic: str, answers: Collection[str], mo
                     reached.append(((*path, way), left_after, found))
                     if left_after is None and topic in found.members:
                         reached.append(((*path, way), hops, NodeSet(found.members - {topic})))
-        yield from (from_path(topic, p, leaves_topic_after=after) for p, after, s in reached if s.members == wanted)
+        fitting = ((path, after) for path, after, found in reached if set(map(str.casefold, found.members)) == wanted)
+        yield from (from_path(topic, path, leaves_topic_after=after) for path, after in fitting)
         frontier = reached
 
 
-def sample_programs(
-    executor: Executor, topics: Sequence[str], count: int, chance: random.Random, most_hops: int = 3
-) -> list[Program]:
+def sample_programs(executor: Executor, topics: Sequence[str], count: int, chance: random.Random) -> list[Program]:
     """Distinct programs that have an answer: a chain, which may end in a count, a filter or a superlative."""
     found: dict[Program, None] = {}
     for _ in range(count * _TRIES if topics else 0):
         if len(found) < count:
             with suppress(CallError):
-                program = _sample(executor, chance.choice(topics), chance.randint(1, most_hops), chance)
+                program = _sample(executor, chance.choice(topics), chance.randint(1, _MOST_HOPS), chance)
                 found |= {program: None} if executor.run(program).answers else {}
     return list(found)
 

@@ -20,7 +20,7 @@ TOOLS = {
 }
 _REQUIRED = {name: sum(p.default is p.empty for p in parameters) for name, parameters in TOOLS.items()}
 _MOST_STEPS = 30
-_MOST_RESULTS = 100_000
+MOST_RESULTS = 100_000
 _SETS, _ANSWER = Sequence[NodeSet], NodeSet | Scalar
 _WANTED: dict[Any, str] = {
     NodeSet: "a set's variable or a name",
@@ -50,10 +50,13 @@ class Run:
             return [("no", "yes")[self.last.value] if isinstance(self.last.value, bool) else str(self.last.value)]
         return sorted(self.last.members) if isinstance(self.last, NodeSet) else []
 
+    @property
+    def basis(self) -> Value | None:
+        return self.last.basis if isinstance(self.last, Scalar) else self.last
+
     def triples(self) -> list[Triple]:
         """Those that the answers rest on."""
-        basis = self.last.basis if isinstance(self.last, Scalar) else self.last
-        return basis.support(basis.members) if isinstance(basis, NodeSet) else []
+        return self.basis.support(self.basis.members) if isinstance(self.basis, NodeSet) else []
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Outcome:
 class Executor:
     """`ranker` is loaded only if a semantic tool is called. `most` caps the size of every set."""
 
-    def __init__(self, graph: Graph, question: str, ranker: Callable[[], Ranker], most: int = _MOST_RESULTS) -> None:
+    def __init__(self, graph: Graph, question: str, ranker: Callable[[], Ranker], most: int = MOST_RESULTS) -> None:
         self.tools = Toolbox(graph, question, ranker, most)
 
     def run(self, program: Program) -> Run:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
-from facthop.agent.calls import EXISTS, Argument, Call, Nodes, Operator, Variable
+from facthop.agent.calls import EXISTS, Argument, Call, Nodes, Operator, Variable, hop_tool
 from facthop.agent.comparing import as_count, order_of
-from facthop.agent.executor import Executor, Run
+from facthop.agent.executor import MOST_RESULTS, Executor, Run
 from facthop.agent.graphs import Graph
 from facthop.agent.mentions import Reading
 from facthop.agent.sets import NodeSet
@@ -135,13 +135,13 @@ class Moves:
         elif act in (Act.EVERY, Act.KEEP):
             other = state.after(run, "get_entity_by_type", move.name)
         if act in (Act.MEET, Act.WITHOUT):
-            other = other.after(run, _hop(not move.backwards), other.current or "", move.name)
+            other = other.after(run, hop_tool(not move.backwards), other.current or "", move.name)
         there = other.current or ""
         match act:
             case Act.FROM | Act.EVERY:
                 return other
             case Act.HOP:
-                return state.after(run, _hop(move.backwards), here, move.name)
+                return state.after(run, hop_tool(move.backwards), here, move.name)
             case Act.MEET | Act.KEEP:
                 return other.after(run, "intersect", (here, there))
             case Act.WITHOUT:
@@ -176,8 +176,8 @@ class Moves:
         if move.act in TESTS:
             return before.after(self._executor, "judge", here, move.name, Operator(TESTS[move.act]), mention.text)
         subjects, values = (mention.nodes, before.members or ())[:: 1 if move.backwards else -1]
-        edges = self._graph.edges(subjects, move.name, 0, backwards=False) if state.members else []
-        wanted = {start for start, _ in self._graph.edges(values, move.name, 0, backwards=True)}
+        edges = self._graph.edges(subjects, move.name, MOST_RESULTS, backwards=False) if state.members else []
+        wanted = {start for start, _ in self._graph.edges(values, move.name, MOST_RESULTS, backwards=True)}
         value = min({end for _, end in edges} & wanted or values)
         before = before.after(self._executor, "union", mention.nodes) if move.backwards else before
         return before.after(self._executor, "judge", before.current or "", move.name, Operator("="), value)
@@ -191,7 +191,3 @@ def _is_object_of(relation: str, state: State) -> bool:
     name = tuple(plain_wording(relation).split())
     is_owner = words[mention.last : mention.last + 1] in (("'",), ("’",))
     return len(name) > 1 and name[-1] in STOP_WORDS and words[: mention.first][-len(name) :] == name and not is_owner
-
-
-def _hop(backwards: bool) -> str:
-    return "get_head_entity" if backwards else "get_tail_entity"

@@ -28,6 +28,7 @@ class Rows:
         self.types: dict[str, set[str]] = defaultdict(set)
         self.labels: dict[str, str] = {}
         self.named: dict[str, list[str]] = defaultdict(list)
+        self.totals: set[str] = set()  # rows that would be counted with the others, and be the largest
         self.taken: set[Fact] = set()
         tables = list(_tables(rows))
         cells = Counter(cell for table in tables if not _is_form(table) for cell in self._cells_of(table))
@@ -58,7 +59,9 @@ class Rows:
                 self.steps[node, row.cells[0][0].lower(), name] = Step(None, row.source())
             for fact in row_facts(row):
                 self._add_cell(node, fact, by_row)
-            if not _is_form(table) and not _TOTAL.fullmatch(name):  # or it would be counted, and be the largest
+            if _TOTAL.fullmatch(name):
+                self.totals.add(node)
+            elif not _is_form(table):
                 self.types[kind].update(column.lower() for column, _ in row.cells[not by_row :])
                 self.steps.setdefault((node, IN_TABLE, kind), Step(None, row.source()))
 

@@ -7,7 +7,7 @@ one first, as the reasoning chain. Any other branch is a test: the program walks
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from facthop.agent.calls import EXISTS, Argument, Call, Nodes, Operator, Program, Variable
+from facthop.agent.calls import EXISTS, Argument, Call, Nodes, Operator, Program, Variable, hop_tool
 from facthop.agent.graphs import TYPE_RELATIONS
 from facthop.agent.patterns import (
     Compare,
@@ -55,7 +55,7 @@ class Writer:
         return self._made.setdefault((tool, arguments), Variable(f"v{len(self._made)}"))
 
     def hop(self, nodes: Nodes, relation: str, *, backwards: bool) -> Variable:
-        return self.call("get_head_entity" if backwards else "get_tail_entity", nodes, relation)
+        return self.call(hop_tool(backwards), nodes, relation)
 
     def joined(self, tool: str, sets: Sequence[Nodes]) -> Nodes:
         distinct = tuple(dict.fromkeys(sets))

@@ -1,5 +1,6 @@
 """KG-Agent's 13 tools, and those that it lacks. No tool falls back silently: a failure is a CallError."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +11,9 @@ from facthop.agent.comparing import order_of, ordered, passes, settled
 from facthop.agent.graphs import TYPE_RELATIONS, Edge, Graph
 from facthop.agent.sets import Hop, NodeSet
 from facthop.models.protocols import Ranker, Triple
+from facthop.values import in_iso_form
 
+_TWO_WAYS = re.compile(r"\d[.,]\d{3}\b|\d[/-]\d\d?[/-]\d")
 _RETRIEVED = 10
 _MOST_NAMESAKES = 20
 
@@ -56,7 +59,9 @@ class Toolbox:
         self, entities: NodeSet, relation: str, test: Operator, value: str | None = None
     ) -> NodeSet:
         """The entities with a value of the relation that passes. argmax, argmin and exists take no value."""
-        return _picked(entities, relation, _passing(self._edges(entities.members, relation), test, value))
+        return _picked(
+            entities, relation, self._passing(self._edges(entities.members, relation), relation, test, value)
+        )
 
     def get_candidate_entity(self, mention: str) -> NodeSet:
         """The entities that the words may name."""
@@ -80,7 +85,7 @@ class Toolbox:
         """Whether some value of the relation passes."""
         if not (edges := self._edges(entities.members, relation)):
             raise CallError(f"They have no {relation!r}, so there is nothing to judge.")
-        passing = _passing(edges, test, value)
+        passing = self._passing(edges, relation, test, value)
         return Scalar(bool(passing), _picked(entities, relation, passing or edges))
 
     def end(self, answer: NodeSet | Scalar) -> NodeSet | Scalar:
@@ -121,7 +126,8 @@ class Toolbox:
         """The entities with the largest (argmax) or smallest (argmin) values. A tie for the last place is kept."""
         if order.symbol not in EXTREMES or count < 1:
             raise CallError("top_k takes argmax or argmin, and a count from 1 up.")
-        return _picked(entities, relation, _extreme(self._edges(entities.members, relation), order.symbol, count))
+        edges = self._edges(entities.members, relation)
+        return _picked(entities, relation, _extreme(edges, order.symbol, count, self._beside(edges, relation)))
 
     def most_common(self, entities: NodeSet) -> NodeSet:
         """Of the entities that a hop gave, those that it reached from the most others."""
@@ -133,7 +139,7 @@ class Toolbox:
 
     def get_entity_by_value(self, relation: str, test: Operator, value: str | None = None) -> NodeSet:
         """As get_entity_by_constraint, among all the graph's entities."""
-        return _picked(None, relation, _passing(self._edges(None, relation), test, value))
+        return _picked(None, relation, self._passing(self._edges(None, relation), relation, test, value))
 
     def filter_values(self, values: NodeSet, test: Operator, value: str | None = None) -> NodeSet:
         """The members that pass themselves."""
@@ -193,6 +199,13 @@ class Toolbox:
         self._check_size(edges)
         return edges
 
+    def _passing(self, edges: list[Edge], relation: str, test: Operator, value: str | None) -> list[Edge]:
+        return _passing(edges, test, value, self._beside(edges, relation))
+
+    def _beside(self, edges: list[Edge], relation: str) -> list[str]:
+        """Where these values may not show how they are written, others of the relation do."""
+        return self._graph.sample(relation) if any(_TWO_WAYS.search(end) for _, end in edges) else []
+
     def _check_size(self, items: Collection[object]) -> None:
         if len(items) > self._most:
             raise CallError(f"That gives more than {self._most} results. Start from a smaller set.")
@@ -205,25 +218,25 @@ def _in_words(relation: str) -> str:
     return relation.replace(".", " ").replace("_", " ")
 
 
-def _passing(edges: list[Edge], test: Operator, value: str | None) -> list[Edge]:
+def _passing(edges: list[Edge], test: Operator, value: str | None, beside: Collection[str] = ()) -> list[Edge]:
     if (test.symbol in COMPARISONS) != (value is not None):
         raise CallError(f"{test.symbol} takes {'a' if value is None else 'no'} value.")
     if value is None:
-        return sorted(edges) if test.symbol == EXISTS else _extreme(edges, test.symbol, 1)
-    dates = _forms({end for _, end in edges}, value) if order_of([value]) else {}
+        return sorted(edges) if test.symbol == EXISTS else _extreme(edges, test.symbol, 1, beside)
+    dates = _forms({end for _, end in edges}, value, beside) if order_of([value]) else {}
     return sorted(edge for edge in edges if passes(dates.get(edge[1], edge[1]), test.symbol, dates.get(value, value)))
 
 
-def _forms(ends: set[str], wanted: str) -> dict[str, str]:
+def _forms(ends: set[str], wanted: str, beside: Collection[str]) -> dict[str, str]:
     """The question's date is read as the graph's are, and its number as English."""
-    return settled({wanted, *ends} if order_of([wanted]) == "date" and not wanted.isdigit() else ends)
+    return settled({wanted, *ends} if in_iso_form([wanted]) else ends, beside)
 
 
-def _extreme(edges: list[Edge], symbol: str, count: int) -> list[Edge]:
+def _extreme(edges: list[Edge], symbol: str, count: int, beside: Collection[str]) -> list[Edge]:
     """A node with several values is placed by its best."""
     if not edges:
         return []
-    dates = settled({value for _, value in edges})
+    dates = settled({value for _, value in edges}, beside)
     orders = ordered(dates.get(value, value) for _, value in edges)
     orders |= {text: orders[form] for text, form in dates.items() if form in orders}
     ranked = sorted(

@@ -9,7 +9,6 @@ from facthop.agent.calls import Call, CallError, Variable, parse_call
 from facthop.agent.executor import TOOLS, Executor, Outcome, Run
 from facthop.agent.memory import UNKNOWN, Memory
 from facthop.agent.sets import NodeSet
-from facthop.agent.tools import Scalar
 from facthop.models.protocols import CallWriter
 
 _MOST_PROMPTS = 24
@@ -84,6 +83,5 @@ def _check(call: Call, run: Run, memory: Memory) -> None:
         is_unknown = call.tool == "get_entity_by_value" and not memory.graph.sample(str(given["relation"]))
         if is_unknown or call.tool in ("get_entity_by_type", "get_candidate_entity"):
             raise CallError("The graph has nothing of that name.")
-    basis = run.last.basis if isinstance(run.last, Scalar) else run.last
-    if run.is_ended and isinstance(basis, NodeSet) and not basis.rests_on_facts():
+    if run.is_ended and isinstance(run.basis, NodeSet) and not run.basis.rests_on_facts():
         raise CallError("No fact of the graph supports that answer. Reach it with the tools.")

@@ -60,6 +60,7 @@ def add_paths(
     *,
     dry_run: bool,
     sync: bool,
+    origin: Path | None = None,
 ) -> AddReport:
     """Index what is new or changed. `encoder` is called only when there is something to embed.
 
@@ -69,7 +70,7 @@ def add_paths(
     problems = [item for item in found if isinstance(item, Problem)]
     base = str(store.database.path.resolve())
     own = {base + ending for ending in ("", "-journal", ".index", ".vectors")}
-    files = [item for item in found if isinstance(item, File) and str(item.path) not in own]
+    files = [replace(item, origin=origin) for item in found if isinstance(item, File) and str(item.path) not in own]
     names: dict[str, list[str]] = {"added": [], "updated": [], "unchanged": [], "outdated": [], "gone": []}
 
     def with_encoder(batch: _Batch) -> _Batch:
@@ -78,6 +79,7 @@ def add_paths(
             batch.encoder = store.vectors.encoder or "", fingerprint
         return batch
 
+    warnings: list[Problem] = []
     total = len(files) * _TICKS_A_FILE
     progress("Indexing", 0, total)
     batches = map(with_encoder, _batches(Intake(store.documents, sync=sync), files, problems))
@@ -86,8 +88,7 @@ def add_paths(
         read = [result for result in results if isinstance(result, _Read)]
         for each in read:
             names["unchanged" if each.change.action == "moved" else each.change.action].append(each.change.name)
-            for note in each.notes:
-                log.warning("%s: %s.", each.change.name, note)
+            warnings += [Problem(each.change.name, note) for note in each.notes]
         if not dry_run and (read := [each for each in read if each.change.action not in ("unchanged", "gone")]):
             _commit(store, read, batch, vectors)
         progress("Indexing", batch.done, total)
@@ -95,7 +96,8 @@ def add_paths(
         names["gone"] += [known.name for known in store.documents.below(stored_path(folder)) if is_gone(known.path)]
     added, updated, unchanged = (tuple(names[action]) for action in ("added", "updated", "unchanged"))
     gone = tuple(sorted({*names["gone"]} - {*added, *updated, *unchanged}))
-    return AddReport(added, updated, unchanged, tuple(sorted(problems, key=lambda problem: problem.name)), gone)
+    problems.sort(key=lambda problem: problem.name)
+    return AddReport(added, updated, unchanged, tuple(problems), gone, warnings=tuple(warnings))
 
 
 def _batches(intake: Intake, files: list[File], problems: list[Problem]) -> Iterator[_Batch]:

@@ -51,7 +51,7 @@ class Intake:
             return [Problem(file.name, str(error))]
 
     def _whole(self, content: Content) -> Change:
-        path, digest = stored_path((file := content.file).path), hashlib.sha256(content.data).hexdigest()
+        path, digest = stored_path((file := content.file).home), hashlib.sha256(content.data).hexdigest()
         known = next(iter(self._documents.from_path(path)), None)
         name = known.name if known else ""
         for name in [] if known else _longer_names(file):
@@ -67,7 +67,7 @@ class Intake:
 
     def _lines(self, file: File, collection: list[Layout | Problem]) -> Iterator[Change | Problem]:
         """A line that changed replaces the document of the same title that this file gave before."""
-        path = stored_path(file.path)
+        path = stored_path(file.home)
         layouts: dict[str, Layout] = {}
         is_whole = True
         for item in collection:
@@ -103,6 +103,6 @@ class Intake:
 
 def _longer_names(file: File) -> Iterator[str]:
     """The file's name, then the same with more and more of the folders above it."""
-    above = [name_of(part) for part in file.path.parts[1 : -len(file.name.split("/"))]]
+    above = [name_of(part) for part in file.home.parts[1 : -len(file.name.split("/"))]]
     with_folders = ("/".join([*above[first:], file.name]) for first in range(len(above), -1, -1))
     return chain(with_folders, (f"{number}/{file.name}" for number in count(2)))

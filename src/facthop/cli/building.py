@@ -46,6 +46,8 @@ def add(
 
 def warn_of(report: AddReport) -> None:
     output.report_problems(report.problems)
+    for warning in report.warnings:
+        output.warn(output.one_line(f"{warning.name}: {warning.reason}."))
     for found in report.contradictions:
         output.warn(f"{quote_line(found.source)} contradicts {edit_line(found.edit)}.")
         output.warn(f"  The edit stands; `facthop undo {found.edit.id}` takes it back.")

@@ -5,7 +5,7 @@ from rich.text import Text
 from facthop.cli import output
 from facthop.cli.output import one_line
 from facthop.records import Answer, Edit, Fact, Passage, Route, Source, Step
-from facthop.rendering import MOST_STEPS, ORIGINS
+from facthop.rendering import MOST_STEPS, ORIGINS, with_state
 from facthop.text import locate
 
 
@@ -68,8 +68,7 @@ def show_trace(answer: Answer) -> None:
 
 
 def _opening(fact: Fact) -> str:
-    state = "" if fact.state == "asserted" else f" ({fact.state})"
-    return f"{one_line(fact.subject)} → {one_line(fact.relation)}{state} → "
+    return f"{one_line(fact.subject)} → {one_line(with_state(fact.relation, fact.state))} → "
 
 
 def _step_text(step: Step) -> Text:

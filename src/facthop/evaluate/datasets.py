@@ -7,6 +7,7 @@ from pathlib import Path
 from facthop.errors import InputError
 from facthop.evaluate import graph_sets
 from facthop.evaluate.questions import Question, parse_questions
+from facthop.formats.files import ending_of
 from facthop.formats.graphs.g_reasoner import questions_file
 from facthop.formats.json_lines import Row, read_rows
 from facthop.formats.question_files import read_questions
@@ -49,7 +50,7 @@ def load_dataset(source: str, limit: int | None, seed: int, split: str = "test")
 
 
 def read_table(path: Path) -> list[Row]:
-    suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
+    suffix = ending_of(path.name)
     if suffix == ".txt":
         return graph_sets.read_lines(path)
     if suffix != ".parquet":

@@ -18,6 +18,10 @@ _WESTERN_SHARE = 0.15  # of the runs of bytes past ASCII; in other scripts most 
 _SAMPLE = 1_000_000
 _KANA = re.compile("[\u3041-\u30fc]{2}")
 _KANJI = re.compile("[\u4e00-\u9fff]{2}")
+_STRAY = re.compile(r"[\udc80-\udcff]")
+_PAST_ASCII = re.compile(r"[^\0-\x7f\udc80-\udcff]")
+# Polish and Czech letters, which in Windows-1252 would be signs such as ³ and £ inside words.
+_CENTRAL_EUROPEAN = re.compile(rb"[a-z][\xb3\xb9\xbf\x9d\x9f][a-z]|\xa3[a-z\xf3]{3}")
 _STRAY_NULS = 3  # fixed-width exports leave a few
 
 
@@ -55,6 +59,9 @@ def _is_jis(data: bytes) -> bool:
 def _guess(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
+    mixed = data.decode("utf-8", "surrogateescape")
+    if 2 * len(_STRAY.findall(mixed)) <= len(_PAST_ASCII.findall(mixed)):  # UTF-8, with a little pasted in
+        return _STRAY.sub(lambda byte: bytes([ord(byte[0]) & 255]).decode("cp1252", "replace"), mixed)
     # Other text hardly ever reads as Japanese with runs of kana, or as nothing but runs of the common kanji.
     with suppress(UnicodeError):
         text = data.decode("cp932")
@@ -64,7 +71,7 @@ def _guess(data: bytes) -> str:
     high = re.findall(rb"[\x80-\xff]+", data[:_SAMPLE])
     if sum(len(run) > 2 for run in high) < _WESTERN_SHARE * len(high) + (not high):
         try:
-            return data.decode("cp1252")
+            return data.decode("cp1250" if _CENTRAL_EUROPEAN.search(data) else "cp1252")
         except UnicodeDecodeError:
             pass
     best = from_bytes(data).best()

@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 
 from facthop.errors import InputError
 from facthop.formats.layout import Layout, table_block
-from facthop.formats.tables import label_rows
+from facthop.formats.tables import header_of, label_rows
 from facthop.text import trim
 
 _DELIMITERS = "\t;,|"
@@ -35,7 +35,7 @@ def read_delimited(text: str, title: str) -> Layout:
             first = reader.line_num + skipped
     except csv.Error as error:
         raise InputError(f"line {first + 1} is not a table row ({error}); correct it and add it again") from error
-    header = next((row for row in rows if sum(map(bool, row)) > 1), None)
+    header = None if (place := header_of(rows)) is None else rows[place]
     for row, (start, _) in zip(rows, spans, strict=True):
         if header and any(row[len(header) :]):
             raise InputError(

@@ -18,22 +18,28 @@ _SYSTEM_NAMES = ("__MACOSX", "desktop.ini")
 
 @dataclass(frozen=True)
 class File:
-    """`name` is the path from the added folder's own name down, or the file's name if it was added alone."""
+    """`name` is the path from the added folder's own name down, or the file's name if it was added alone.
+    A temporary copy is remembered as if it lay below `origin`."""
 
     path: Path
     name: str
+    origin: Path | None = None
 
     @property
     def ending(self) -> str:
-        return self._unpacked.suffix.lower()
+        return ending_of(self.name)
 
     @property
     def title(self) -> str:
-        return self._unpacked.stem.replace("_", " ")
+        return Path(self.name.removesuffix(".gz")).stem.replace("_", " ")
 
     @property
-    def _unpacked(self) -> Path:
-        return Path(self.name.removesuffix(".gz"))
+    def home(self) -> Path:
+        return self.origin / self.name if self.origin else self.path
+
+
+def ending_of(name: str) -> str:
+    return Path(name.removesuffix(".gz")).suffix.lower()
 
 
 def stored_path(path: str | Path) -> str:

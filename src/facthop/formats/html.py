@@ -75,6 +75,8 @@ def _walk(root: LexborNode | None, *, keep_structure: bool) -> Iterator[str | Le
             children = list(node.iter(include_text=True))[::-1]
             if node.tag == "dd":
                 stack += ["", *children, ": "]
+            elif node.tag == "sup" and node.text()[:1].isdigit():  # or a footnote's number would join an amount
+                stack += [*children, "^"]
             elif node.tag == "dt":
                 stack += [*children, ""]
             else:

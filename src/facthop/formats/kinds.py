@@ -25,7 +25,9 @@ _MEMBERS = {"word/": "Word", "xl/": "Excel", "ppt/": "PowerPoint", "META-INF/con
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)?<(?:!doctype html|html|body)[\s>]", re.IGNORECASE)
 _HEADERS = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
-_MIME = re.compile(r"^(?:MIME-Version|Content-Transfer-Encoding|Received):", re.IGNORECASE | re.MULTILINE)
+_MIME = re.compile(
+    r"^(?:MIME-Version|Content-Transfer-Encoding):|^Received: (?:from|by) \S+\.", re.IGNORECASE | re.MULTILINE
+)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _IMAGES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")
 _UNKNOWN = (

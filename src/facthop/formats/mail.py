@@ -3,6 +3,8 @@
 import codecs
 import email
 import email.policy
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from facthop.errors import InputError
@@ -21,25 +23,38 @@ def read(data: bytes, title: str) -> Layout:
     try:
         message: Any = email.message_from_bytes(data, policy=email.policy.default)
         headers = {name: " ".join(str(message[name]).split()) for name in _HEADERS if message[name]}
-        body, attached = message.get_body(("plain", "html")), list(message.iter_attachments())
+        parts = list(_parts(message))
     except RecursionError as error:
         raise too_deep() from error
     except (ValueError, LookupError, AttributeError, TypeError) as error:  # its header parser has such slips
         raise InputError("is not a readable mail; save it as text") from error
     writer = LayoutWriter(headers.get("Subject", title), is_titled=True)
     writer.paragraph("\n".join(f"{name}: {value}" for name, value in headers.items()))
-    if body is None:
-        writer.notes.append("it has no text body; it may be encrypted")
-    elif body.get_content_subtype() == "html":
-        write_html(_text(body), writer)
-    else:
-        text = _text(body)
-        for block in paragraphs(text):
+    for part in filter(_is_text, parts):
+        if part.get_content_subtype() == "html":
+            write_html(_text(part), writer)
+            continue
+        for block in paragraphs(text := _text(part)):
             writer.paragraph(text[block.start : block.end])
-    if names := ", ".join(name for part in attached if (name := part.get_filename())):
+    if names := ", ".join(part.get_filename() or part.get_content_type() for part in parts if not _is_text(part)):
         writer.paragraph(f"Attachments: {names}")
         writer.notes.append(f"its attachments are not read ({names}); save and add them")
     return writer.finish()
+
+
+def _parts(part: Any) -> Iterator[Any]:
+    """Of alternatives, the plainest that says anything."""
+    if part.get_content_maintype() != "multipart":
+        yield part
+        return
+    inner = [list(_parts(each)) for each in part.iter_parts()]
+    if part.get_content_subtype() == "alternative":
+        inner = [some for some in inner if any(_is_text(each) and _text(each).strip() for each in some)][:1]
+    yield from chain(*inner)
+
+
+def _is_text(part: Any) -> bool:
+    return part.get_content_type() in ("text/plain", "text/html") and not part.get_filename()
 
 
 def _text(part: Any) -> str:

@@ -13,6 +13,7 @@ from facthop.text import trim
 
 _FRONT_MATTER = re.compile(r"---\n((?:[\w-]+:.*\n)(?:.*\n){0,60}?)---(?:\n|$)")
 _PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
+_PARTING = re.compile(r"(?:soft|hard)break|<(?:br|sup)\b", re.IGNORECASE)
 _LONGEST_TITLE = 80
 
 
@@ -56,7 +57,12 @@ def read_markdown(text: str, title: str) -> Layout:
 
 
 def _plain(inline: Token) -> str:
-    pieces = (child.content if child.type in ("text", "code_inline") else "" for child in inline.children or [])
+    pieces = (
+        child.content
+        if child.type in ("text", "code_inline")
+        else " " * bool(_PARTING.match(child.content or child.type))
+        for child in inline.children or []
+    )
     return " ".join("".join(pieces).split())
 
 

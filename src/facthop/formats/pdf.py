@@ -142,4 +142,6 @@ def _ends_table(line: Line, following: list[Line]) -> bool:
 def _column(cell: Cell, header: list[Cell]) -> int | None:
     """The column that the cell stands in, or None if it runs across two."""
     overlaps = [min(cell.right, name.right) - max(cell.left, name.left) for name in header]
+    if max(overlaps) <= 0 and cell.left > header[0].left and not any(map(str.isalpha, cell.text)):
+        return max(n for n, name in enumerate(header) if name.left < cell.left)  # a number is set to the right
     return overlaps.index(max(overlaps)) if sum(overlap > 0 for overlap in overlaps) <= 1 else None

@@ -1,11 +1,13 @@
 """A PDF's placed letters as lines in reading order: columns one after another, and no running headers."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
@@ -80,7 +82,9 @@ def _lines(page: Any) -> list[Line]:
     """In the order they were drawn, split into cells at wide gaps."""
     lines: list[Line] = []
     with closing(page), closing(page.get_textpage()) as letters:
-        space, height = "", page.get_height()
+        space, turns = "", _quarter_turns(letters)
+        _, floor, _, ceiling = _upright(page.get_bbox(), turns)
+        low, high = floor + _MARGIN * (ceiling - floor), ceiling - _MARGIN * (ceiling - floor)
         for index in range(letters.count_chars()):
             code = pdfium.raw.FPDFText_GetUnicode(letters, index)
             # 2 and FFFE are PDFium's marks for a hyphen at a line's end.
@@ -88,9 +92,9 @@ def _lines(page: Any) -> list[Line]:
             if char.isspace() or not char.isprintable():
                 space = " "
                 continue
-            left, bottom, right, top = letters.get_charbox(index, loose=True)
+            left, bottom, right, top = _upright(letters.get_charbox(index, loose=True), turns)
             if not lines or not lines[-1].bottom <= (top + bottom) / 2 <= lines[-1].top:
-                lines.append(Line(top, bottom, is_in_margin=not _MARGIN * height < bottom < (1 - _MARGIN) * height))
+                lines.append(Line(top, bottom, is_in_margin=not low < bottom < high))
             cells = lines[-1].cells
             if not cells or left - cells[-1].right > _CELL_GAP * lines[-1].height:
                 cells.append(Cell(left, right, char))
@@ -99,6 +103,19 @@ def _lines(page: Any) -> list[Line]:
                 cells[-1].right = right
             space = ""
     return _with_justified_lines_whole(lines)
+
+
+def _quarter_turns(letters: Any) -> int:
+    """Clockwise, of most of the page's text."""
+    angles = (pdfium.raw.FPDFText_GetCharAngle(letters, index) for index in range(0, letters.count_chars(), 7))
+    return max(Counter(round(angle / (math.pi / 2)) % 4 for angle in angles).items(), key=itemgetter(1), default=(0,))[
+        0
+    ]
+
+
+def _upright(box: tuple[float, float, float, float], turns: int) -> tuple[float, float, float, float]:
+    left, bottom, right, top = box
+    return _upright((-top, left, -bottom, right), turns - 1) if turns else box
 
 
 def _with_justified_lines_whole(lines: list[Line]) -> list[Line]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode
+from facthop.formats.files import ending_of
 from facthop.formats.json_lines import Row, read_rows
 from facthop.formats.limits import read_bytes
 
@@ -22,7 +23,7 @@ def read_questions(path: Path) -> list[Row]:
             return rows
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
-    if Path(path.name.removesuffix(".gz")).suffix.lower() in (".csv", ".tsv") and not text.lstrip().startswith("{"):
+    if ending_of(path.name) in (".csv", ".tsv") and not text.lstrip().startswith("{"):
         raise InputError(f'{path} has no column named "question". Name it in a header row.')
     return [row | {tidy: row[n] for n in row if (tidy := n.strip().lower()) in _OWN_FIELDS} for row in read_rows(path)]
 
@@ -31,7 +32,9 @@ def _table(text: str) -> list[Row] | None:
     lines = io.StringIO(text).readlines()
     for place, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for delimiter in sorted("\t;,", key=line.count, reverse=True):  # a lone column is split at tabs, which it lacks
-            names = [name.strip(' "\n').lower() for name in line.split(delimiter)]
+            names = [
+                name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            ]
             if "question" not in names:
                 continue
             body = csv.reader(lines[place + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)

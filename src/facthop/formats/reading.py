@@ -93,8 +93,11 @@ def _records(text: str) -> tuple[str, list[tuple[int, Row | None]]]:
         if text.lstrip()[:1] == "[" or text.lstrip().partition("\n")[0].strip() == "{":
             raise InputError(f"is not valid JSON ({error}); correct it") from error
         return "line", list(numbered_rows(text))
-    if isinstance(whole, dict) and len(whole) == 1 and isinstance(inner := next(iter(whole.values())), list):
-        whole = inner
+    if isinstance(whole, dict) and not _is_document(whole):
+        lists = [part for part in whole.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
+        whole = lists[0] if len(lists) == 1 else whole
+        if len(lists) > 1:
+            raise InputError("holds several lists of objects; save each as a file of its own")
     items = whole if isinstance(whole, list) else [whole]
     unit = "item" if isinstance(whole, list) else "line"
     return unit, [(number, item if isinstance(item, dict) else None) for number, item in enumerate(items, 1)]

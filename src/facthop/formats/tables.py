@@ -3,9 +3,11 @@
 from collections import Counter
 
 from facthop.numerals import decimal_marks, with_decimal_point
+from facthop.text import has_digit
 
 Cells = tuple[tuple[str, str], ...]
 
+_MOST_REMARKS = 8
 _KEY_HEADERS = {"name", "full name"}
 _FORM_HEADERS = {"", "value", "values", "detail", "details"}
 
@@ -19,8 +21,7 @@ def label_rows(
     is of a kind that goes with decimal commas; where nothing else shows them, that is assumed and noted.
     """
     filled = [sum(map(bool, row)) for row in rows]
-    header = next((number for number, count in enumerate(filled) if count > 1), None)
-    if header is None:
+    if (header := header_of(rows)) is None:
         return [() for _ in rows]
     body = rows[header + 1 :]
     labels = [cell.endswith(":") for row in rows[header:] for cell in row[:1]]
@@ -37,8 +38,6 @@ def label_rows(
         return [() for _ in rows]
     if header and filled[header - 1] == max(filled) - 1 == 1 and not rows[header - 1][0]:
         header, body = header - 1, rows[header:]  # a header whose corner cell is blank
-    elif _heads_groups(rows[header], body):
-        header, body = header + 1, body[1:]
     width = max(map(len, rows))
     names = [" ".join(name.replace("_", " ").split()) for name in _padded(rows[header], width)]
     names = [name or f"column {number + 1}" for number, name in enumerate(names)]
@@ -56,7 +55,9 @@ def _with_decimal_points(rows: list[list[str]], names: list[str], notes: list[st
     shown = set().union(*(found for found in marks if found))
     for name, column, own in zip(names, columns, marks, strict=True):
         is_assumed = notes is not None and not shown
-        if own is not None and ((own or shown) == {","} or is_assumed):
+        # Another column's "1,2" may be a list, so it cannot turn 52,000 into 52.
+        is_like_others = not own and shown == {","} and (notes is not None or "," not in "".join(column))
+        if own is not None and (own == {","} or is_like_others or is_assumed):
             before, column[:] = list(column), map(with_decimal_point, column)
             changed = next(((old, new) for old, new in zip(before, column, strict=True) if old != new), None)
             if notes is not None and is_assumed and changed:
@@ -64,10 +65,24 @@ def _with_decimal_points(rows: list[list[str]], names: list[str], notes: list[st
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _heads_groups(row: list[str], below: list[list[str]]) -> bool:
-    """Whether it only spans the columns, which the next row names."""
-    has_digit = [any(map(str.isdigit, "".join(each))) for each in below[:2]]
-    return has_digit == [False, True] and all(below[0]) and not all(_padded(row, len(below[0]))[1:])
+def header_of(rows: list[list[str]]) -> int | None:
+    """The first row of several cells, unless it and the next are only remarks, or groups, above a fuller header."""
+    filled = [sum(map(bool, row)) for row in rows]
+    if (first := next((number for number, count in enumerate(filled) if count > 1), None)) is None:
+        return None
+    full = filled.index(max(filled))
+    above, names, body = rows[first:full], rows[full], rows[full + 1 :]
+    if not (0 < len(above) <= _MOST_REMARKS and body) or any(name[:1].isdigit() for name in names):
+        return first
+    has_numbers = len(body) > 1 and any(all(map(has_digit, column)) for column in zip(*body[:9], strict=False))
+
+    def is_remark(row: list[str]) -> bool:
+        cells = [cell for cell in row if cell]
+        has_gap = bool(row[0]) and row[: len(cells)] != cells
+        return 2 * len(cells) <= filled[full] or has_gap or row[0].endswith(":") or has_digit("".join(cells[1:]))
+
+    is_named = len(above) == 1 or all(sum(map(bool, row)) <= 2 for row in above)
+    return full if is_named and not has_digit("".join(names)) and (has_numbers or is_remark(above[0])) else first
 
 
 def _padded(row: list[str], width: int) -> list[str]:

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from contextlib import closing
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +15,7 @@ from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import check_cells
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_WRITTEN_PERCENT = r'\\%|" ?%"'  # only a sign after the number, which does not scale it
 _UNNAMED = re.compile(r"(?:Sheet|Tabelle|Feuil|Hoja|Foglio|Blad) ?\d*")
 
 
@@ -70,8 +71,10 @@ def _fill_down(rows: list[list[str | None]], merged: list[bytes]) -> None:
 def _text(cell: Any) -> str | None:
     """None for a cell with no value; a formula whose result is empty text has one."""
     value, style = cell.value, cell.number_format or ""
-    if value is None:
-        return "" if cell.data_type in ("str", "s") else None
+    if value is None or cell.data_type == "e":
+        return "" if cell.data_type in ("str", "s", "e") else None
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds() / 3600:.6g} hours"
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ", "minutes")
     if isinstance(value, bool):
@@ -79,12 +82,12 @@ def _text(cell: Any) -> str | None:
     if not isinstance(value, int | float):
         return str(value)
     if "%" in style:
-        return f"{value * 100:.12g}%"
+        return f"{value * (1 if re.search(_WRITTEN_PERCENT, style) else 100):.12g}%"
     if re.fullmatch("0{2,}", style) and value == int(value):  # a code, such as a postcode
         return f"{int(value):0{len(style)}d}"
-    currency = re.search(r"[£€¥]|(?<!\[)\$", style)
+    currency = re.search(r"(?<=\[\$)[^-\]]+|[£€¥]|(?<!\[)\$", style)
     amount = f"{abs(value):.2f}" if ".00" in style and round(value, 2) == value else f"{abs(value):.15g}"
-    return "-" * (value < 0) + (currency[0] if currency else "") + amount
+    return "-" * (value < 0) + (currency[0] + " " * currency[0].isalpha() if currency else "") + amount
 
 
 def _tables(rows: list[list[str]]) -> list[list[list[str]]]:

@@ -70,6 +70,11 @@ class NetworkConfig:
         return "late" in self.fusion
 
     @property
+    def is_gfm(self) -> bool:
+        """GFM-RAG scores entities, and ranks documents by those."""
+        return self.ranker != "none"
+
+    @property
     def reads_nodes(self) -> bool:
         return self.fusion != "none"
 

@@ -41,7 +41,6 @@ class Placed:
 
     def __init__(self, inputs: Inputs, team: Team, owners: Indices | None) -> None:
         self._team, self._own, wiring = team, None, inputs.wiring
-        self.is_split = owners is not None
         if owners is None:
             self._graph = Tensors.of(inputs).to(team.device)
             return

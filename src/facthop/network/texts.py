@@ -58,7 +58,7 @@ class GraphTexts:
 
     def inputs(self, graph: NodeGraph) -> tuple[Inputs, Indices]:
         """The input, and which of the graph's nodes it has: for GFM-RAG, only the entities."""
-        config, is_gfm = self._config, self._config.ranker != "none"
+        config, is_gfm = self._config, self._config.is_gfm
         kept = graph.of_type(ENTITY) if is_gfm else np.arange(len(graph.nodes))
         rows = graph.between(ENTITY, ENTITY) if is_gfm else graph.edges.copy()
         rows[:, ::2] = np.searchsorted(kept, rows[:, ::2])

@@ -47,7 +47,6 @@ class GraphSearch:
         self._store, self._models, self._encoder, self._log, self._progress = store, models, encoder, log, progress
         self._view: GraphView | None = None
         self._whole: tuple[GraphView, Linker, WholeRetriever] | None = None
-        self.effort = Effort()
 
     @property
     def view(self) -> GraphView:
@@ -80,7 +79,7 @@ class GraphSearch:
         query = self._local.query(view, question)
         if not query.starts:
             return []
-        [last] = deque(self._local.rounds(query, self.effort), maxlen=1)
+        [last] = deque(self._local.rounds(query, Effort()), maxlen=1)
         ranking = last.ranking()[:limit]
         if len(ranking) < limit:  # passages beyond the neighbourhood follow, by their own match
             rest = query.prior.copy()

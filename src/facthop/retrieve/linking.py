@@ -25,7 +25,7 @@ class Linker:
 
     def starts(self, config: NetworkConfig, question: str) -> list[int]:
         """GFM-RAG starts from the question's names; G-Reasoner from its nearest facts and documents."""
-        if config.ranker != "none":
+        if config.is_gfm:
             return self.nearest([question[start:end] for start, end in names_in(question)] or [question])
         vector = self._encoder.uncached.encode([question])[0]
         entities = self._by_facts(vector) or _top(self._entities, self._entity_vectors, vector, _STARTS)

@@ -44,7 +44,7 @@ class WholeRetriever:
     ) -> None:
         self.graph, self._network, self._texts, self._make_pass = graph, network, texts, make_pass
         self._inputs, self._kept = texts.inputs(graph)
-        self._is_gfm = network.config.ranker != "none"
+        self._is_gfm = network.config.is_gfm
 
     @cached_property
     def _pass(self) -> Pass:

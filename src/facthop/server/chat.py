@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from facthop.errors import InputError
 from facthop.records import Answer, Step
-from facthop.rendering import MOST_STEPS, place_of
+from facthop.rendering import MOST_STEPS, place_of, with_state
 from facthop.server.schemas import Served
 
 router = APIRouter(prefix="/v1")
@@ -74,7 +74,7 @@ def as_markdown(answer: Answer) -> str:
 
 
 def _step(step: Step) -> str:
-    fact = f"{step.fact.subject} → {step.fact.relation} → {step.fact.value}: " if step.fact else ""
+    fact = f"{f.subject} → {with_state(f.relation, f.state)} → {f.value}: " if (f := step.fact) else ""
     quote = f"“{step.source.quote}” " if step.source else ""
     return _plain(f"{fact}{quote}({place_of(step.to_dict())})")
 

@@ -8,6 +8,8 @@ from facthop.agent.calls import CallError, Program
 from facthop.agent.executor import Executor, Run
 from facthop.agent.sets import NodeSet
 from facthop.agent.tools import Relations
+from facthop.build.indexing import add_paths
+from facthop.build.workers import ThisProcess
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
 from facthop.models.choice import Models
@@ -16,6 +18,7 @@ from facthop.text import key, storable
 
 _WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
 _MOST_LISTED = 100
+_WEB = Path("/(web)")
 
 
 class Connection(KnowledgeBase):
@@ -36,6 +39,17 @@ class Connection(KnowledgeBase):
             _ = models.two_phase.decoder
         if self._store.documents.any():
             self._encoder()
+
+    def add_uploads(self, folder: Path, *, dry_run: bool) -> AddReport:
+        """Indexes them under a path that is the same each time, so that a later upload replaces an earlier one."""
+        store, workers, progress = self._store, ThisProcess(self._models), self._progress
+        report = add_paths(
+            store, self._encoder, [folder], (), workers, progress, dry_run=dry_run, sync=False, origin=_WEB
+        )
+        if dry_run:
+            return report
+        store.vectors.update_index(progress)
+        return self._finish_adding(report, None)
 
     def finish_adding(self, report: AddReport) -> AddReport:
         return self._finish_adding(report, self.extract())

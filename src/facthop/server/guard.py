@@ -10,7 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MEGABYTE = 1_000_000
+from facthop.formats.limits import MEGABYTE
+
 LARGEST_UPLOAD, LARGEST_BODY = 200 * MEGABYTE, 2 * MEGABYTE
 
 _UPLOADS = ("/api/add", "/api/import")

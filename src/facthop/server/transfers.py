@@ -55,7 +55,7 @@ async def add(files: list[UploadFile], service: Served, extract: bool = True, dr
             names = [path.relative_to(folder.parent) for path in paths]
             hidden = [name.as_posix() for name in names if is_passed_over(name)]
             problems = tuple(Problem(name, "is a hidden, lock or database file; rename it") for name in hidden)
-            report = kb.add(folder, extract=False, dry_run=dry_run)
+            report = kb.add_uploads(folder, dry_run=dry_run)
             return replace(report, problems=report.problems + problems)
 
     report = await service.run("adding", index)

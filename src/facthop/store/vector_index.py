@@ -50,16 +50,19 @@ class VectorIndex:
         index.expansion_search = max(_SEARCH_WIDTH, count)
         return list(index.search(vector, count).keys.tolist())
 
-    def update(self, keys: Keys, vectors_of: Callable[[Keys], NDArray[np.float32]], progress: Progress) -> None:
+    def update(
+        self, keys: Keys, width: int, vectors_of: Callable[[Keys], tuple[Keys, NDArray[np.float32]]], progress: Progress
+    ) -> None:
         from usearch.index import Index
 
         index, new = self._index(), self.lacking(keys)
         if index is None or len(index) + len(new) > _MOST_STALE * len(keys):
-            index, new = Index(ndim=vectors_of(keys[:1]).shape[1], metric="cos", dtype="i8"), keys
+            index, new = Index(ndim=width, metric="cos", dtype="i8"), keys
         self._loaded, unfinished = None, self._path.with_name(f".{uuid4().hex}.partial")
         for first in range(0, len(new), _AT_ONCE):
             progress("Indexing vectors", first, len(new))
-            index.add(some := new[first : first + _AT_ONCE], vectors_of(some))
+            if len((found := vectors_of(new[first : first + _AT_ONCE]))[0]):
+                index.add(*found)
         progress("Indexing vectors", len(new), len(new))
         try:
             index.save(str(unfinished))

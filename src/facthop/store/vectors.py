@@ -78,11 +78,13 @@ class PassageVectors:
             self._lacking = self._db.revision, None if keys is None else self.index.lacking(keys)
         if (lacking := self._lacking[1]) is None or len(lacking) > _MOST_LACKING or self._db.is_restricted:
             return None
+        if not (nearest := self.index.nearest(vector, count)):  # the file has been deleted since
+            return None
         rows = self._db.execute(
             """SELECT p.id, v.vector, d.name FROM json_each(?) wanted CROSS JOIN vectors v ON v.digest = wanted.value
             JOIN passages p ON p.id = v.passage JOIN documents d ON d.id = p.document
             WHERE v.encoder = ? ORDER BY d.name, p.start""",
-            json.dumps(list({*self.index.nearest(vector, count), *lacking.tolist()})),
+            json.dumps(list({*nearest, *lacking.tolist()})),
             self.fingerprint,
         )
         return [(row[0], row[2]) for row in rows], _matrix(rows)
@@ -90,15 +92,16 @@ class PassageVectors:
     def update_index(self, progress: Progress) -> None:
         """A few new vectors wait, so that a small addition stays quick."""
 
-        def vectors_of(keys: Keys) -> Matrix:
-            sql = """SELECT 0, (SELECT vector FROM vectors WHERE digest = wanted.value)
-                FROM json_each(?) wanted ORDER BY wanted.key"""
-            return _matrix(self._db.execute(sql, json.dumps(keys.tolist())))
+        def vectors_of(keys: Keys) -> tuple[Keys, Matrix]:
+            """A few at a time, and in no transaction, so that others can write while the index is built."""
+            sql = "SELECT digest, vector FROM vectors WHERE digest IN (SELECT value FROM json_each(?)) GROUP BY digest"
+            rows = self._db.execute(sql, json.dumps(keys.tolist()))
+            return np.array([row[0] for row in rows], np.uint64), _matrix(rows)
 
-        with self._db.transaction(writing=False):
-            if (keys := self._keys()) is not None and len(self.index.lacking(keys)) > _MOST_LACKING // 2:
-                self.index.update(keys, vectors_of, progress)
-                self._lacking = None
+        if (keys := self._keys()) is not None and len(self.index.lacking(keys)) > _MOST_LACKING // 2:
+            width = self._db.value("SELECT length(vector) / 2 FROM vectors LIMIT 1")
+            self.index.update(keys, width, vectors_of, progress)
+            self._lacking = None
 
     def _keys(self) -> Keys | None:
         """None for a small base, and for one that is part-way to another encoder."""

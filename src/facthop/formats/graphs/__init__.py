@@ -8,6 +8,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
+from facthop.formats.files import ending_of
 from facthop.formats.graphs import (
     g_reasoner,
     graphml,
@@ -82,7 +83,7 @@ def _read(path: Path, format: str | None) -> Graph:
             if format:
                 raise
             raise InputError(f"{error}. It is no folder of HippoRAG, LightRAG or GraphRAG either") from error
-    if not format and _ending(path) in hipporag.PICKLES:
+    if not format and ending_of(path.name) in hipporag.PICKLES:
         raise InputError(hipporag.NO_PICKLES)
     text = decode_exactly(read_bytes(path))
     format = format or _detect(path, text)
@@ -108,7 +109,7 @@ def _by_layout(path: Path) -> str | None:
 
 
 def _detect(path: Path, text: str) -> str:
-    by_ending = _ENDINGS.get(_ending(path))
+    by_ending = _ENDINGS.get(ending_of(path.name))
     if by_ending in (None, "g-reasoner", "kbevo", "jsonl") and hipporag.is_content(text):
         return "hipporag"
     if lightrag.is_content(text):
@@ -126,7 +127,7 @@ def format_to_write(path: Path, format: str | None) -> str:
     if format in IMPORT_ONLY:
         raise InputError(f"The format {format} can only be imported. Export as one of: {', '.join(FORMATS)}.")
     _check(format, FORMATS)
-    if chosen := format or ("g-reasoner" if path.is_dir() else _ENDINGS.get(_ending(path))):
+    if chosen := format or ("g-reasoner" if path.is_dir() else _ENDINGS.get(ending_of(path.name))):
         return chosen
     raise InputError(f"The ending of {path} names no format. Give --format: {', '.join(FORMATS)}.")
 
@@ -147,10 +148,6 @@ def write_graph(path: Path, format: str, graph: Graph | NodeGraph) -> None:
             unfinished.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path} ({error.strerror}). Check its folder and the free space.") from error
-
-
-def _ending(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).suffix.lower()
 
 
 def _check(format: str | None, choices: tuple[str, ...]) -> None:

@@ -38,16 +38,17 @@ async function add(files) {
   };
   notify("add", `Adding ${counted(files.length, "file")}…`);
   try {
-    const overridden = new Set();
+    const remarks = new Set();
     for (const body of batches(files.filter(fits))) {
       const done = await post("add?extract=false", body);
       for (const kind in counts) counts[kind] += done[kind].length;
       problems.push(...done.problems);
-      for (const { source } of done.contradictions) overridden.add(`An edit overrides words of ${source.document}.`);
+      for (const { source } of done.contradictions) remarks.add(`An edit overrides words of ${source.document}.`);
+      for (const { name, reason } of done.warnings) remarks.add(`${name}: ${reason}.`);
       report("You can ask already, while the facts are read.");
     }
     problems.push(...(await post("extract")).problems);
-    report(...overridden);
+    report(...remarks);
   } catch (error) {
     report(error.message);
   }

@@ -1,6 +1,5 @@
 """Lessons about the user's graph: from questions with their answers, or from programs sampled from the graph."""
 
-import hashlib
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from facthop.models.relations import plain_wording
 from facthop.records import Progress
 from facthop.text import Span, key, locate, terms
 from facthop.train.agent.lessons import Script, executor_for
+from facthop.train.held_out import is_held_out
 
 Chain = tuple[Move, ...]
 
@@ -55,11 +55,6 @@ def examples_of(question: Question, graph: Graph) -> list[Example]:
     names = sorted(wording.candidates, key=lambda name: -len(wording.said(name.first, name.last)))[:_TOPICS]
     spans = [(wording.spans[name.first][0], wording.spans[name.last - 1][1]) for name in names]
     return [Example(question, span, (name.exact or name.senses)[0][0]) for name, span in zip(names, spans, strict=True)]
-
-
-def is_held_out(template: str, share: float) -> bool:
-    """By the template's hash, so that a test file can be split the same way."""
-    return int.from_bytes(hashlib.sha256(template.encode()).digest()[:4]) < share * 2**32
 
 
 def chosen(questions: Sequence[Question], graph: Graph, per_template: int, held_out: float) -> list[list[Example]]:

@@ -54,20 +54,22 @@ class AgentRecipe:
             raise ValueError("the pointer needs a rank above 0, and annotated queries train only a language model")
 
 
-def _settings(path: Path) -> dict[str, Any]:
+def _settings(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
     settings = tomllib.loads(path.read_text(encoding="utf-8"))
-    return settings | ({"examples": path.parent / settings["examples"]} if "examples" in settings else {})
+    if path.resolve() in seen:
+        raise ValueError("its base leads back to itself")
+    base = settings.pop("base", None)
+    earlier = _settings(path.parent / base, (*seen, path.resolve())) if base else {"examples": path.parent / "data"}
+    return earlier | settings | ({"examples": path.parent / settings["examples"]} if "examples" in settings else {})
 
 
 def load_recipe(path: Path) -> AgentRecipe:
     """`base` names another recipe, whose settings this one changes."""
     try:
         settings = _settings(path)
-        if base := settings.pop("base", None):
-            settings = {"examples": (path.parent / base).parent / "data", **_settings(path.parent / base), **settings}
         if settings.pop("task", None) != "agent":
             raise ValueError('it lacks task = "agent"')
-        defaults: dict[str, Any] = {"start_from": None, "examples": path.parent / "data"}
+        defaults: dict[str, Any] = {"start_from": None}
         return AgentRecipe(**defaults | settings)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot use the recipe {path}: {error}. See recipes/ for examples.") from error

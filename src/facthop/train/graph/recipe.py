@@ -98,14 +98,14 @@ class GraphRecipe:
 
     def losses_for(self, config: NetworkConfig) -> tuple[Loss, ...]:
         """The recipe's, or else those that this kind of network was made with."""
-        kind = "entity" if config.ranker != "none" else DOCUMENT
+        kind = "entity" if config.is_gfm else DOCUMENT
         published = (Loss("bce", 0.3, kind), Loss("ranking", 0.7, kind))
         distilled = published + (Loss("distillation"),) * (kind == DOCUMENT)
         losses = self.losses or ((Loss("contrast"),) if config.features == "signals" else distilled)
         for loss in losses:
             if config.features == "signals" and (loss.nodes != DOCUMENT or loss.name in ("distillation", "kl")):
                 raise InputError(f"The {loss.name} loss on {loss.nodes} nodes needs a network that reads text.")
-            if config.ranker != "none" and loss.nodes != kind:
+            if config.is_gfm and loss.nodes != kind:
                 raise InputError(f'A network with a ranker scores only entities. Give each loss nodes = "{kind}".')
         return losses
 
@@ -114,7 +114,9 @@ def load_recipe(path: Path) -> GraphRecipe:
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8"))
         if (task := settings.pop("task", "graph")) != "graph":
-            raise ValueError(f"its task is {task}, which `facthop train sft` runs")
+            raise ValueError(
+                f"its task is {task}, which `facthop train {task if task in ('agent', 'grpo') else 'sft'}` runs"
+            )
         if network := settings.get("network"):
             width = {"feature_width": signals.WIDTH} if network.get("features") == "signals" else {}
             settings["network"] = NetworkConfig(**network | width)

@@ -1,6 +1,5 @@
 """The graphs to train on, each with its questions: data sets, published folders, and the user's own base."""
 
-import hashlib
 import logging
 import shutil
 from collections import defaultdict
@@ -24,6 +23,7 @@ from facthop.records import Progress
 from facthop.retrieve.view import GraphView
 from facthop.text import contains
 from facthop.train.graph.recipe import Data, GraphRecipe
+from facthop.train.held_out import is_held_out
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Asked:
 
     def is_held_out(self, share: float) -> bool:
         """By its wording, so that a question falls on one side in every graph that has it."""
-        return int.from_bytes(hashlib.sha256(self.text.encode()).digest()[:4]) < share * 2**32
+        return is_held_out(self.text, share)
 
 
 @dataclass(frozen=True)

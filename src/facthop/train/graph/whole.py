@@ -104,7 +104,7 @@ class QuestionCourse:
 
     def _scores(self, loaded: Loaded, number: int, logits: Floats) -> Scores:
         documents = loaded.graph.of_type(DOCUMENT)
-        is_gfm = self._config.ranker != "none"
+        is_gfm = self._config.is_gfm
         scores = document_scores(self._config, loaded.graph, loaded.kept, logits) if is_gfm else logits[documents]
         groups = loaded.targets[number][DOCUMENT]
         rivals = scores[_labels(documents, groups) == NEGATIVE]
