@@ -120,7 +120,9 @@ def _lessons(names: list[str], embed: Embed, chance: random.Random) -> Iterator[
 
 def _taught(riddle: Riddle, pooled: TripleIndex | None, embed: Embed, chance: random.Random) -> list[Trajectory]:
     triples = _noted(riddle.people, chance)
-    context = texts.context_of((person.name, person.text) for person in riddle.people)
+    shown = riddle.people[: chance.choice((1, 2, 2))]  # `add` shows one passage at a time
+    context = texts.context_of((person.name, person.text) for person in shown)
+    written = [triple for triple in triples if triple[0] in {person.name for person in shown}]
     look_up = looking_up([pooled or TripleIndex(triples, embed, LookupSettings())], embed)
     known, hops = riddle.path[0][0], []
     for _, relation, _ in riddle.path[: 1 if riddle.is_possessive and chance.random() < _SLIP else 2]:
@@ -128,7 +130,7 @@ def _taught(riddle: Riddle, pooled: TripleIndex | None, embed: Embed, chance: ra
         known = result.hits[0][0] if result.hits else texts.MISS
         hops.append(("", query, result.text, known))
     return [
-        Trajectory(texts.building_prompt(context), texts.written_triples(triples)),
+        Trajectory(texts.building_prompt(context), texts.written_triples(written)),
         Trajectory(texts.answering_prompt(riddle.question), texts.written_trace(hops, known)),
     ]
 
