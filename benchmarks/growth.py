@@ -94,8 +94,8 @@ def main(work: Path, only: list[str]) -> None:
             small, large = make(work, count), make(work, 10 * count)
             for figure, one, other in zip(small, small.values(), large.values(), strict=True):
                 print(f"{make.__name__}, {figure}: {one:.3g}, {other:.3g}, x{other / max(one, 1e-9):.2f}")
-            if make is passages:
-                print(f"the index finds {recall(work / 'passages-100000.db'):.1f}% of the exact 10 nearest")
+    if only != ["facts"]:  # last, since a child's peak memory starts from this process's
+        print(f"the index finds {recall(work / 'passages-100000.db'):.1f}% of the exact 10 nearest")
 
 
 if __name__ == "__main__":
