@@ -42,6 +42,10 @@ def ending_of(name: str) -> str:
     return Path(name.removesuffix(".gz")).suffix.lower()
 
 
+def plain_or_packed(folder: Path, name: str) -> Path | None:
+    return next((path for path in (folder / name, folder / f"{name}.gz") if path.is_file()), None)
+
+
 def stored_path(path: str | Path) -> str:
     """The same under any locale. Bytes that are no UTF-8 are escaped, so that two files stay apart."""
     return os.fsencode(path).decode(errors="backslashreplace")

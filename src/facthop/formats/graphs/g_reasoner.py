@@ -10,6 +10,7 @@ import numpy as np
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
+from facthop.formats.files import plain_or_packed
 from facthop.formats.graphs.model import Graph, StoredDocument
 from facthop.formats.graphs.nodes import DOCUMENT, ENTITY, Node, NodeGraph
 from facthop.formats.graphs.separated import read_table, write_table
@@ -25,7 +26,7 @@ _RAW_DOCUMENTS = "raw/documents.json"
 
 
 def is_part(path: Path) -> bool:
-    return path.name.removesuffix(".gz") in _COLUMNS and all(_find(path.parent, name) for name in _COLUMNS)
+    return path.name.removesuffix(".gz") in _COLUMNS and all(plain_or_packed(path.parent, name) for name in _COLUMNS)
 
 
 def has_graph(folder: Path) -> bool:
@@ -34,7 +35,7 @@ def has_graph(folder: Path) -> bool:
 
 def questions_file(folder: Path, split: str) -> Path:
     """The split with its start nodes if it has been processed, or else the raw one."""
-    found = (_find(inner, f"{split}.json") for inner in (_tables_folder(folder), folder / "raw"))
+    found = (plain_or_packed(inner, f"{split}.json") for inner in (_tables_folder(folder), folder / "raw"))
     if path := next(filter(None, found), None):
         return path
     raise InputError(f"{folder} holds neither processed/stage1/{split}.json nor raw/{split}.json. Give a data set.")
@@ -42,7 +43,7 @@ def questions_file(folder: Path, split: str) -> Path:
 
 def read(folder: Path) -> Graph:
     """Document nodes that have text become documents, whose mentions the index finds again for itself."""
-    if not has_graph(folder) and (raw := _find(folder, _RAW_DOCUMENTS)):
+    if not has_graph(folder) and (raw := plain_or_packed(folder, _RAW_DOCUMENTS)):
         return Graph(documents=[_document(*pair) for pair in _raw_documents(raw).items() if all(map(str.strip, pair))])
     found = read_nodes(folder)
     contents = ((number, found.nodes[number].attributes.get("content")) for number in found.of_type(DOCUMENT).tolist())
@@ -92,12 +93,8 @@ def _tables_folder(folder: Path) -> Path:
     return next((inner for inner in (folder / "processed/stage1", folder / "stage1") if inner.is_dir()), folder)
 
 
-def _find(folder: Path, name: str) -> Path | None:
-    return next((path for path in (folder / name, folder / f"{name}.gz") if path.is_file()), None)
-
-
 def _table(folder: Path, name: str) -> list[dict[str, str]]:
-    if (path := _find(folder, name)) is None:
+    if (path := plain_or_packed(folder, name)) is None:
         raise InputError(f"holds no {name}; give a graph file, or a folder with {', '.join(_COLUMNS)}")
     header, *rows = [row for row in read_table(decode_exactly(read_bytes(path))) if any(row)] or [[]]
     header = [column.strip().lower() for column in header]

@@ -7,6 +7,7 @@ from typing import Any
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
+from facthop.formats.files import plain_or_packed
 from facthop.formats.graphs import graphml
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
@@ -39,7 +40,7 @@ def is_content(text: str) -> bool:
 
 def read(path: Path) -> Graph:
     folder = only([file.parent for file in find(path)], path, _GRAPH) if path.is_dir() else path.parent
-    file = _file(folder, _GRAPH) if path.is_dir() or is_part(path) else path
+    file = plain_or_packed(folder, _GRAPH) if path.is_dir() or is_part(path) else path
     if file is None:
         raise InputError(f"lacks {_GRAPH}; let LightRAG finish indexing, with its default NetworkXStorage")
     try:
@@ -74,7 +75,7 @@ def _gather_texts(folder: Path, gathered: Gathered) -> None:
 
 
 def _store(folder: Path, name: str) -> dict[str, dict[str, Any]]:
-    if (file := _file(folder, name)) is None:
+    if (file := plain_or_packed(folder, name)) is None:
         return {}
     try:
         records = json.loads(decode_exactly(read_bytes(file)))
@@ -87,10 +88,6 @@ def _store(folder: Path, name: str) -> dict[str, dict[str, Any]]:
 
 def _has_content(record: Any) -> bool:
     return isinstance(record, dict) and isinstance(record.get("content", 0), str | None)
-
-
-def _file(folder: Path, name: str) -> Path | None:
-    return next((path for path in (folder / name, folder / f"{name}.gz") if path.is_file()), None)
 
 
 def _file_name(record: dict[str, Any]) -> str:

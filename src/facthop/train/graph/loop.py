@@ -1,5 +1,6 @@
 """The training loop that every stage shares: steps, validation, the best weights, and resuming."""
 
+import math
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from facthop.errors import InputError
 from facthop.network.split import Placed
 from facthop.network.team import Team
 from facthop.network.torch_model import TorchNetwork, has_fast_bfloat16, mixed_precision
+from facthop.network.wiring import Floats
 from facthop.records import Progress
 from facthop.train import checkpoints
 from facthop.train.graph.losses import Targets, loss_of
@@ -157,6 +159,11 @@ def means(team: Team, rows: Iterable[Scores], names: Sequence[str], *, is_shared
 def rank_scores(ranks: Sequence[float]) -> Scores:
     """From the filtered rank of each piece of a question's evidence."""
     return {"mrr": fmean(1 / rank for rank in ranks)} | {f"hits@{k}": fmean(r <= k for r in ranks) for k in (1, 3, 10)}
+
+
+def filtered_scores(rivals: Floats, found: Iterable[Floats]) -> Scores:
+    """From the logits of the wrong nodes, and those of each piece of evidence."""
+    return rank_scores([1 + int((rivals >= own.max()).sum()) if len(own) else math.inf for own in found])
 
 
 RANK_SCORES = tuple(rank_scores([1]))

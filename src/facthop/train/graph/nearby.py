@@ -27,7 +27,7 @@ from facthop.retrieve import signals
 from facthop.retrieve.local import Effort, LocalRetriever
 from facthop.retrieve.view import GraphView
 from facthop.store.store import Store
-from facthop.train.graph.loop import RANK_SCORES, Batch, Scores, means, rank_scores
+from facthop.train.graph.loop import RANK_SCORES, Batch, Scores, filtered_scores, means
 from facthop.train.graph.losses import NEGATIVE, PADDING, Targets
 from facthop.train.graph.recipe import GraphRecipe, Loss
 from facthop.train.graph.sources import NEEDS, Evidence, Source, warn_of_unusable
@@ -158,4 +158,4 @@ def _scores(example: Example, logits: Floats) -> Scores:
     logits = logits[: len(example.labels)]
     rivals = logits[example.labels == NEGATIVE]
     found = (logits[example.labels == label] for label in range(example.about[2]))
-    return rank_scores([1 + int((rivals >= own.max()).sum()) if len(own) else math.inf for own in found])
+    return filtered_scores(rivals, found)

@@ -18,7 +18,7 @@ from facthop.network.torch_model import TorchNetwork
 from facthop.network.wiring import Floats, Indices
 from facthop.retrieve.whole import document_scores, start_weights
 from facthop.train.graph.graphs import Graphs, Groups, Loaded
-from facthop.train.graph.loop import RANK_SCORES, Batch, Scores, means, rank_scores
+from facthop.train.graph.loop import RANK_SCORES, Batch, Scores, filtered_scores, means
 from facthop.train.graph.losses import NEGATIVE, Targets
 from facthop.train.graph.recipe import GraphRecipe
 from facthop.train.graph.sources import NEEDS, warn_of_unusable
@@ -109,7 +109,7 @@ class QuestionCourse:
         groups = loaded.targets[number][DOCUMENT]
         rivals = scores[_labels(documents, groups) == NEGATIVE]
         found = (scores[np.isin(documents, group)] for group in groups)
-        return rank_scores([1 + int((rivals >= own.max()).sum()) if len(own) else math.inf for own in found])
+        return filtered_scores(rivals, found)
 
     def _batch(self, loaded: Loaded, placed: Placed, numbers: Sequence[int], kinds: set[str]) -> Batch:
         graph, kept, questions = loaded.graph, loaded.kept, loaded.questions[list(numbers)]
