@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property, lru_cache
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, groupby
+from operator import itemgetter
 
 from facthop.agent.graphs import IN_TABLE, TYPE_RELATIONS, Edge, Sense
 from facthop.agent.names import Names
@@ -100,7 +101,7 @@ class BaseGraph:
         return Step(fact, fact.sources[0] if fact.sources else None)
 
     def _read_edges(self, known: _Edges, nodes: list[str], relation: str, backwards: bool) -> None:
-        found: defaultdict[str, dict[Edge, None]] = defaultdict(dict, {node: {} for node in nodes})
+        found: dict[str, dict[Edge, None]] = {node: {} for node in nodes}
         if known.keys_with_edges is not None:
             nodes = [node for node in nodes if key(node) in known.keys_with_edges]
         for node, _, other in self._touching(nodes, relation, backwards) if nodes else ():
@@ -109,8 +110,10 @@ class BaseGraph:
         if known.reads == _READS_BEFORE_ALL and not (self._is_restricted or self._log.edits or self._rows.steps):
             hops = self._store.facts.all_imported_hops(relation, _MOST_REMEMBERED // 4, backwards=backwards)
             known.keys_with_edges = None if hops is None else {name for name, _, _ in hops}
-            for _, node, other in hops or ():
-                found[node][node, other] = None
+            # Imported facts are distinct, so each node's edges need no set of their own to be gathered in.
+            whole = sorted(map(itemgetter(1, 2), hops or ()), key=itemgetter(0))
+            known |= {node: tuple(edges) for node, edges in groupby(whole, itemgetter(0)) if node not in found}
+            self._remembered += 2 * len(whole)
         known |= {node: tuple(edges) for node, edges in found.items()}
         self._remembered += len(found) + sum(map(len, found.values()))
 

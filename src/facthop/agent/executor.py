@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 from facthop.agent.calls import Argument, Call, CallError, Operator, Program, Variable
@@ -92,10 +93,7 @@ class Executor:
         parameters = TOOLS[call.tool]
         if not _REQUIRED[call.tool] <= len(call.arguments) <= len(parameters):
             raise CallError(f"Write {call.tool}({', '.join(parameter.name for parameter in parameters)}).")
-        given = [
-            _bound(run, parameter, argument) for parameter, argument in zip(parameters, call.arguments, strict=False)
-        ]
-        value = getattr(self.tools, call.tool)(*given)
+        value = getattr(self.tools, call.tool)(*map(_bound, repeat(run), parameters, call.arguments))
         variables = {**run.variables, call.target: value} if call.target else run.variables
         return Run((*run.calls, call), variables, value)
 
