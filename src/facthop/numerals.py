@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from facthop.text import has_digit
+
 _AMOUNT = re.compile(r"([-−+(]?(?:[$€£] ?|[A-Z]{3} )?-?)(\d[\d.,' ]*(?<=\d))( ?(?:[^\W\d]{1,4}|[$€£%])?\)?)")
 _WITH_COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:[.' ]\d{3})+|\d+)(?:,\d+)?")
 _WITH_POINT = re.compile(r"(?:[1-9]\d{0,2}(?:(?:,\d\d)*[,' ]\d{3})+|\d+)(?:\.\d+)?")
@@ -19,7 +21,7 @@ def _marks(text: str) -> set[str]:
 
 def decimal_marks(texts: Iterable[str]) -> set[str] | None:
     """Those that some of the amounts can only have been written with. None if the texts are not amounts."""
-    possible = [_marks(text) for text in texts if any(map(str.isdigit, text))]
+    possible = [_marks(text) for text in texts if has_digit(text)]
     if sum(map(bool, possible)) <= _AMOUNT_SHARE * len(possible):
         return None
     return {mark for marks in possible if len(marks) == 1 for mark in marks}

@@ -35,9 +35,12 @@ def is_only_a_value(text: str) -> bool:
 
 def _is_no_code(text: str) -> bool:
     """Room 12a, version 1.2.3 and a phone number start as numbers do, and are equal only as text."""
-    found, text = _typed(text), unaccent(text)
-    is_whole = _PLAIN_NUMBER.fullmatch(text) or typed_form(text) or find_values(text) == [(0, len(text))]
-    return is_only_a_value(text) and bool(is_whole or getattr(found, "unit", True))
+    if not is_only_a_value(text):
+        return False
+    if getattr(_typed(text), "unit", True):
+        return True
+    text = unaccent(text)
+    return bool(_PLAIN_NUMBER.fullmatch(text) or typed_form(text)) or find_values(text) == [(0, len(text))]
 
 
 def settled(values: Collection[str], beside: Collection[str] = ()) -> dict[str, str]:

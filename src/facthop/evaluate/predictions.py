@@ -38,6 +38,14 @@ def finished(paths: Iterable[Path]) -> dict[str, Row]:
     return {row["id"]: row for row in rows if row and _is_well_formed(row) and "error" not in row}
 
 
+def resumed(path: Path, key: str) -> dict[str, Row]:
+    """The rows that an earlier run appended, by this field. A line that was cut short is dropped from the file."""
+    saved = numbered_rows(path.read_text(encoding="utf-8", errors="replace") if path.exists() else "")
+    rows = {row[key]: row for _, row in saved if row}
+    rewrite(path, rows.values())
+    return rows
+
+
 def rewrite(path: Path, rows: Iterable[Row]) -> None:
     partial = path.with_suffix(".partial")
     partial.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")

@@ -19,7 +19,7 @@ from facthop.evaluate.questions import Question
 from facthop.evaluate.report import means, summarise
 from facthop.evaluate.run import Settings, digest, folder_for, predict, share_of
 from facthop.formats.graphs import Graph, read_graph, write_graph
-from facthop.formats.json_lines import Row, numbered_rows
+from facthop.formats.json_lines import Row
 from facthop.kbevo.index import TripleIndex, looking_up, remembering
 from facthop.kbevo.phases import TwoPhase, seed_of
 from facthop.kbevo.texts import context_of
@@ -148,9 +148,7 @@ def _built(
         builder = _phases(chosen := other if protocol.builder else models, sampling)
         path = folder / f"built-{digest([chosen.fingerprint(), builder.model.name, asdict(sampling), seed])}.jsonl"
         with FileLock(path.with_suffix(".lock")):
-            saved = numbered_rows(path.read_text(encoding="utf-8", errors="replace") if path.exists() else "")
-            rows = {row["context"]: row for _, row in saved if row}
-            predictions.rewrite(path, rows.values())
+            rows = predictions.resumed(path, "context")
             pending = sorted((context for context in asked if context not in rows), key=len)
             for first in range(0, len(pending), _AT_ONCE):
                 progress("Building triples", first, len(pending))

@@ -27,9 +27,17 @@ def read_rows(path: Path) -> list[Row]:
     """All objects of a JSON Lines file or a JSON array. Anything else in the file is an error."""
     try:
         text = decode(read_bytes(path))
+    except (InputError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from error
+    return rows_in(text, path)
+
+
+def rows_in(text: str, path: Path) -> list[Row]:
+    """As `read_rows`, for a file that has been read already."""
+    try:
         is_array = text.lstrip().startswith("[")
         numbered = list(enumerate(json.loads(text), 1) if is_array else numbered_rows(text))
-    except (InputError, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     for number, row in numbered:
         if not isinstance(row, dict):

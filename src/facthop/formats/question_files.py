@@ -8,7 +8,7 @@ from pathlib import Path
 from facthop.errors import InputError
 from facthop.formats.decoding import decode
 from facthop.formats.files import ending_of
-from facthop.formats.json_lines import Row, read_rows
+from facthop.formats.json_lines import Row, rows_in
 from facthop.formats.limits import read_bytes
 
 _OWN_FIELDS = ("id", "question", "answer", "type")
@@ -25,7 +25,9 @@ def read_questions(path: Path) -> list[Row]:
         raise InputError(f"{path}: {error}") from error
     if ending_of(path.name) in (".csv", ".tsv") and not text.lstrip().startswith("{"):
         raise InputError(f'{path} has no column named "question". Name it in a header row.')
-    return [row | {tidy: row[n] for n in row if (tidy := n.strip().lower()) in _OWN_FIELDS} for row in read_rows(path)]
+    return [
+        row | {tidy: row[n] for n in row if (tidy := n.strip().lower()) in _OWN_FIELDS} for row in rows_in(text, path)
+    ]
 
 
 def _table(text: str) -> list[Row] | None:

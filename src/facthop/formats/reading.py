@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -42,9 +43,13 @@ class Content:
             raise InputError(f"cannot be read ({error.strerror})") from error
         return cls(file, read_bytes(file.path))
 
+    @cached_property
+    def kind(self) -> str:
+        return kind_of(self.file.ending, self.data)
+
     def collection(self) -> list[Layout | Problem] | None:
         """The documents of a JSON file whose objects have a "text"; None for a file that is one document."""
-        if kind_of(self.file.ending, self.data) != "json":
+        if self.kind != "json":
             return None
         unit, rows = _records(decode(self.data))
         if any(row for _, row in rows) and not any(_is_document(row) for _, row in rows):
@@ -62,7 +67,7 @@ class Content:
             return Problem(f"{self.file.name} {place}", str(error))
 
     def layout(self) -> Layout:
-        kind, title = kind_of(self.file.ending, self.data), self.file.title
+        kind, title = self.kind, self.file.title
         if kind in _BINARY:
             layout: Layout = import_module(f"facthop.formats.{_BINARY[kind]}").read(self.data, title)
             return layout

@@ -13,6 +13,7 @@ import openpyxl
 from facthop.errors import InputError
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import check_cells
+from facthop.text import has_digit
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _WRITTEN_PERCENT = r'\\%|" ?%"'  # only a sign after the number, which does not scale it
@@ -103,8 +104,8 @@ def _tables(rows: list[list[str]]) -> list[list[list[str]]]:
 
 
 def _is_header(block: list[list[str]]) -> bool:
-    has_digit = [[any(map(str.isdigit, cell)) for cell in row] for row in block]
-    numbers = [all(column) for column in zip(*has_digit[1:], strict=False)]
+    digits = [list(map(has_digit, row)) for row in block]
+    numbers = [all(column) for column in zip(*digits[1:], strict=False)]
     above_numbers = [name for name, is_numeric in zip(block[0], numbers, strict=False) if is_numeric]
     is_named = bool(above_numbers) and all(re.search(r"[^\W\d]{3}", name) for name in above_numbers)
-    return is_named and not any(has_digit[0]) and not {"tbc", "tbd", "none", "unknown"} & {*map(str.lower, block[0])}
+    return is_named and not any(digits[0]) and not {"tbc", "tbd", "none", "unknown"} & {*map(str.lower, block[0])}

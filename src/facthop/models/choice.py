@@ -72,15 +72,14 @@ class Models:
     @property
     def choice(self) -> tuple[str, str | None]:
         """The model and its server, as another process would name them."""
-        return str(Path(self._model).resolve()) if Path(
-            self._model
-        ).is_dir() and not self._base_url else self._model, self._base_url
+        is_folder = not self._base_url and Path(self._model).is_dir()
+        return str(Path(self._model).resolve()) if is_folder else self._model, self._base_url
 
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
         causal = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []
         causal += sorted(Path(self._model).glob("model*.safetensors")) + sorted(
-            Path(self._model).glob("two_phase.json")
+            Path(self._model).glob(language.SETTINGS_FILE)
         )
         return [hub.sha256(path) for path in [*(self.weights(shipped.name) for shipped in _shipped()), *causal]]
 

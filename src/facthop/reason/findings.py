@@ -10,6 +10,7 @@ from facthop.records import Step
 from facthop.text import key
 
 LIKELY = 0.6
+BLIND_GUESS = 0.001
 
 
 @dataclass(frozen=True)

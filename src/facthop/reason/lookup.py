@@ -8,7 +8,7 @@ from functools import cache
 
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
 from facthop.reason.compute import compute
-from facthop.reason.findings import Finding
+from facthop.reason.findings import BLIND_GUESS, Finding
 from facthop.reason.planning import YES_OR_NO, is_yes_or_no, single_lookup, usable_plans
 from facthop.records import Answer
 
@@ -18,7 +18,6 @@ Find = Callable[[Lookup], list[Finding]]
 _RIVALS = 2
 _RIVAL_SHARE = 0.5
 _MOST_CHAINS = 16
-_BLIND_GUESS = 0.001
 _LONGEST_QUESTION = 1000
 
 
@@ -99,7 +98,7 @@ class _Run:
         if step.operation in ("gap", "days") and step == self._plan[-1]:
             return []
         fallback = "no" if step.operation in YES_OR_NO else labels[0]
-        return [Finding(fallback, _BLIND_GUESS, ())] if self._guess else []
+        return [Finding(fallback, BLIND_GUESS, ())] if self._guess else []
 
     def _start_of(self, argument: str) -> str:
         """The subject that the chain leading to this value starts from."""

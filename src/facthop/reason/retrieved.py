@@ -10,6 +10,7 @@ from facthop.models.choice import Models
 from facthop.models.protocols import Thinker
 from facthop.reason.evidence import Evidence, bears_out
 from facthop.reason.finder import Finder
+from facthop.reason.findings import BLIND_GUESS
 from facthop.reason.judge import Judge
 from facthop.reason.lookup import answer_by_lookups
 from facthop.records import Answer, Fact, Passage
@@ -21,7 +22,6 @@ _POOL = 10
 _MOST_THOUGHTS = 4
 _FACTS_A_HOP = 20
 _SURE = 0.9  # a chat model gives no probability
-_BLIND_GUESS = 0.001
 
 
 def answer_from_graph(
@@ -102,5 +102,5 @@ def _by_thinking(question: str, reasoner: str, pool: _Pool, thinker: Thinker, gu
         return replace(answer, note="The retrieved passages do not give it.")
     if not bears_out(lines, value, question):
         unsupported = replace(answer, note="The model's answer does not stand in any words that it quoted.")
-        return replace(unsupported, answers=(value,), confidence=_BLIND_GUESS) if guess else unsupported
+        return replace(unsupported, answers=(value,), confidence=BLIND_GUESS) if guess else unsupported
     return replace(answer, answers=(value,), confidence=_SURE * sum(map(bool, cited)) / len(cited))

@@ -10,13 +10,12 @@ from facthop.kbevo.phases import Episode, LookUp, TwoPhase
 from facthop.kbevo.texts import MISS, Query
 from facthop.models.protocols import Triple
 from facthop.plans import Lookup
-from facthop.reason.findings import Finding
+from facthop.reason.findings import BLIND_GUESS, Finding
 from facthop.records import Answer, Fact, Step
 
 _MOST_VALUES = 20
 _RIVALS = 4
 _SURE = 0.9  # the paper's lookup gives no probability
-_BLIND_GUESS = 0.001
 _VERBAL = re.compile(r"^(?:is|was|are|were|has|had|have|\w+ed)\b|\b(?:by|in|on|at|of|to|for|from|with|as)$")
 
 
@@ -78,4 +77,4 @@ def _answer(episode: Episode, findings: dict[Triple, Finding], guess: bool) -> A
     note = "The model's answer does not follow from its lookups." if episode.answer else "The model gave no answer."
     blank = replace(blank, note=f"Not found: {missed.entity} → {missed.relation}" if missed else note)
     is_guess = guess and episode.answer and episode.answer.lower() != MISS
-    return replace(blank, answers=(episode.answer or "",), confidence=_BLIND_GUESS) if is_guess else blank
+    return replace(blank, answers=(episode.answer or "",), confidence=BLIND_GUESS) if is_guess else blank

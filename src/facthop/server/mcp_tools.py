@@ -9,7 +9,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from facthop.agent.calls import Argument, Call, Variable, parse_program
+from facthop.agent.calls import Call, Variable, parse_program
 from facthop.agent.memory import TOOLBOX
 from facthop.errors import FacthopError
 from facthop.server.connection import Connection
@@ -42,12 +42,11 @@ class Reading:
         except FacthopError as error:
             raise ToolError(storable(str(error))) from error
 
-    async def _call(self, tool: str, *arguments: Argument) -> Result:
-        return await self._run("browsing", lambda kb: kb.run_calls((Call(tool, arguments),)))
+    async def _call(self, *program: Call) -> Result:
+        return await self._run("browsing", lambda kb: kb.run_calls(program))
 
     async def _on_all(self, entities: list[str], tool: str, *more: str) -> Result:
-        program = Call("union", (tuple(entities),), "v0"), Call(tool, (Variable("v0"), *more))
-        return await self._run("browsing", lambda kb: kb.run_calls(program))
+        return await self._call(Call("union", (tuple(entities),), "v0"), Call(tool, (Variable("v0"), *more)))
 
     async def ask(self, question: str, reasoner: str = "auto", guess: bool = False) -> Result:
         """Answer a question that has a short answer, in several hops if need be. Each step quotes its source.
@@ -80,7 +79,7 @@ class Reading:
 
     async def get_candidate_entity(self, mention: str) -> Result:
         """The graph's entities that the words may name, and the relations around them."""
-        return await self._call("get_candidate_entity", mention)
+        return await self._call(Call("get_candidate_entity", (mention,)))
 
     async def get_relation(self, entities: Names) -> Result:
         """The relations that leave the entities, and those that arrive at them."""

@@ -60,12 +60,9 @@ class Service:
         self._is_closing = True
 
     async def run(self, lane: Lane, work: Callable[[Connection], Result]) -> Result:
-        self.check(lane)
-        return await asyncio.wrap_future(self._submit(lane, work))
-
-    def check(self, lane: Lane) -> None:
         if lane not in self._lanes:
             raise ReadOnlyError("This server is read-only. To change the base, start it without --read-only.")
+        return await asyncio.wrap_future(self._submit(lane, work))
 
     def status(self) -> dict[str, Any]:
         state = "loading" if not self._loaded.done() else "failed" if self._failure else "ready"

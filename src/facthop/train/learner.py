@@ -15,6 +15,7 @@ from peft import LoraConfig, get_peft_model
 from torch.distributed.fsdp import fully_shard
 from transformers.utils.logging import disable_progress_bar
 
+from facthop.models.torch_decoder import best_device
 from facthop.network.torch_model import has_fast_bfloat16
 from facthop.train import checkpoints
 from facthop.train.learner_examples import Example
@@ -56,7 +57,7 @@ def cosine_schedule(step: int, steps: int, warm_up: float) -> float:
 
 
 def join() -> Accelerator:
-    accelerator = Accelerator(cpu=not (torch.cuda.is_available() or torch.backends.mps.is_available()))
+    accelerator = Accelerator(cpu=best_device() == "cpu")
     os.environ["FSDP_CPU_RAM_EFFICIENT_LOADING"] = "false"  # every process reads the weights, and then shards them
     return accelerator
 

@@ -9,7 +9,6 @@ from facthop.evaluate import predictions
 from facthop.evaluate.datasets import read_table
 from facthop.evaluate.metrics import f1
 from facthop.evaluate.run import digest
-from facthop.formats.json_lines import numbered_rows
 from facthop.kbevo import texts
 from facthop.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
 from facthop.kbevo.phases import LookUp, TwoPhase
@@ -48,10 +47,8 @@ def taught_examples(
 ) -> list[Trajectory]:
     """Each task's examples are added to `log` as they are made, so a teacher is never paid twice."""
     name = teacher.model.name if isinstance(teacher, TwoPhase) else teacher.name
-    saved = numbered_rows(log.read_text(encoding="utf-8", errors="replace") if log.exists() else "")
-    rows = {row["task"]: row for _, row in saved if row}
     log.parent.mkdir(parents=True, exist_ok=True)
-    predictions.rewrite(log, rows.values())
+    rows = predictions.resumed(log, "task")
     found: list[Trajectory] = []
     for done, task in enumerate(tasks, 1):
         if (known := digest([name, repr(task)])) not in rows:
