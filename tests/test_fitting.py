@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from facthop.models.choice import Models
-from facthop.train.judge import fit_logistic
+from facthop.train.logistic import fit_logistic
 from facthop.train.recipe import load_recipe
 
 RECIPES = Path(__file__).parents[1] / "recipes"

@@ -3,7 +3,7 @@ import pytest
 from facthop.plans import Computation, Lookup, parse_plan
 from facthop.reason.compute import compute
 from facthop.reason.findings import Finding
-from facthop.reason.lookup import answer_by_lookups
+from facthop.reason.lookup import follow
 from facthop.reason.subjects import as_asked
 
 BRIDGE = "owner: Who owns [Vale]? ; town: Where does [#1] live?"
@@ -69,7 +69,8 @@ def run(question, plan, known, guess=False):
     def find(lookup):
         return [Finding(value, probability, ()) for value, probability in known.get(lookup.subject, [])]
 
-    return answer_by_lookups(question, lambda _: [parse_plan(plan)], find, 0.5, guess=guess)
+    attempt = follow(question, [parse_plan(plan)], find, 0.5, guess=guess)
+    return attempt.answer or attempt.unknown
 
 
 def test_a_broken_chain_goes_back_to_a_rival():

@@ -77,3 +77,14 @@ def test_the_index_agrees_with_exact_search_and_follows_the_file(orla, write, mo
         assert found("dense") == exact["dense"]
     orla.add(rows)
     assert len(index.read_bytes()) == len(built)
+
+
+def test_many_open_bases_share_their_models(built):
+    bases, process = [KnowledgeBase(built) for _ in range(4)], psutil.Process()
+    sizes = []
+    for base in bases:
+        assert base.ask("Who founded Orla Press?").answer == "Ida Moss"
+        sizes.append(process.memory_info().rss)
+    for base in bases:
+        base.close()
+    assert sizes[-1] - sizes[0] < 450e6  # each base's own copy would take 300 MB

@@ -165,14 +165,20 @@ class KnowledgeBase:
         *,
         reasoner: str = "auto",
         guess: bool = False,
+        threshold: float | None = None,
         only: Globs = (),
         paper_lookup: bool = False,
     ) -> Answer:
         """Answer with cited steps, or say that the answer is unknown. `guess` answers on any evidence.
 
+        `threshold`, from 0 to 1, is the least confidence at which to answer; by default each reasoner has its own.
         With a two-phase model, `paper_lookup` gives it the exact lookup of the KBevo paper.
         """
-        return next(self.ask_many([question], reasoner=reasoner, guess=guess, only=only, paper_lookup=paper_lookup))
+        return next(
+            self.ask_many(
+                [question], reasoner=reasoner, guess=guess, threshold=threshold, only=only, paper_lookup=paper_lookup
+            )
+        )
 
     def ask_many(
         self,
@@ -180,12 +186,17 @@ class KnowledgeBase:
         *,
         reasoner: str = "auto",
         guess: bool = False,
+        threshold: float | None = None,
         only: Globs = (),
         paper_lookup: bool = False,
     ) -> Iterator[Answer]:
         """As `ask`, in order. A two-phase model answers them in batches, which is much faster."""
         if reasoner not in REASONERS:
             raise InputError(f"There is no reasoner {reasoner!r}. Choose from: {', '.join(REASONERS)}.")
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"The threshold is {threshold}. Give a confidence from 0 to 1, such as 0.8.")
+        if threshold is not None and guess:
+            raise InputError("A guess is given at any confidence. Leave out either the guess or the threshold.")
         if self._remote and (only or reasoner not in ("auto", "agent")):
             raise InputError("A SPARQL endpoint has no documents. Use the agent reasoner on it, without --only.")
         if paper_lookup and not (self._models.two_phase and reasoner in ("auto", "lookup")):
@@ -194,7 +205,9 @@ class KnowledgeBase:
         while batch := list(islice(waiting, size)):
             started = time.perf_counter()
             with self._reading(vectors=reasoner != "agent"), self._only(only):
-                answers = self._reasoners.answer(batch, reasoner, guess=guess, paper_lookup=paper_lookup)
+                answers = self._reasoners.answer(
+                    batch, reasoner, guess=guess, threshold=threshold, paper_lookup=paper_lookup
+                )
             seconds = (time.perf_counter() - started) / len(batch)
             yield from (replace(answer, seconds=seconds) for answer in answers)
 

@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 
 MAX_STEPS = 8
+CHECK = "check"
+UNNAMED = "answer"
+"""The relation of a lookup that no planner wrote."""
 REFERENCE = re.compile(r"(?<![\w#])#(\d)(?!\d)")
 
-_COMPUTATION = re.compile(r"(min|max|same|differ|less|more|gap|days)\s*\((.*?)\)(?:\s*of\s*\((.*)\))?")
+_COMPUTATION = re.compile(r"(min|max|same|differ|less|more|gap|days|both|which)\s*\((.*?)\)(?:\s*of\s*\((.*)\))?")
 _LOOKUP = re.compile(r"([^:\[\]#]+):\s*([^\[\]]*)\[(.+)\]([^\[\]]*)")
 _TAKES_TWO = ("less", "more", "gap", "days")
 
@@ -18,6 +21,14 @@ class Lookup:
     relation: str
     subject: str
     question: str
+
+    def about(self, subject: str) -> "Lookup":
+        return Lookup(self.relation, subject, self.question.replace(self.subject, subject, 1))
+
+    @property
+    def is_check(self) -> bool:
+        """Then `question` is a statement, and the value is yes or no."""
+        return self.relation == CHECK and not self.question.endswith("?")
 
 
 @dataclass(frozen=True)

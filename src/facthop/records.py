@@ -273,7 +273,7 @@ class AddReport:
 
 @dataclass(frozen=True)
 class ExtractReport:
-    """How many passages were read, and how many proposed facts were kept or dropped as ungrounded."""
+    """How many passages were read, and how many proposed facts were kept, or dropped as not borne out."""
 
     passages: int
     kept: int

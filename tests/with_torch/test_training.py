@@ -50,6 +50,33 @@ def test_the_int8_reader_and_planner_agree_with_the_reference():
     )
 
 
+@pytest.mark.parametrize(("role", "adapter"), [("checker", None), ("verifier", "verifier.safetensors")])
+def test_the_int8_checker_and_verifier_agree_with_the_reference(role, adapter):
+    *_, weigh = reference(transformers.AutoModelForSequenceClassification, hub.CHECKER, adapter)
+    pairs = [(TEXTS[0], f"Ida Moss - born in - {town}") for town in ("Leeds", "York")]
+    found = np.array(getattr(Models(), role).weigh(pairs))
+    plain = np.array([weigh(*pair).logits[0].softmax(0)[[1, 0]].numpy() for pair in pairs])
+    assert 1 / (1 + np.exp(-found)) == pytest.approx(plain, abs=0.1) and found[0, 0] > 0 > found[1, 0]
+
+
+def test_an_int8_adapter_has_the_gradients_of_a_plain_one():
+    from facthop.train.adapters import adapt
+
+    def gradients(int8):
+        torch.manual_seed(0)
+        model = torch.nn.Sequential()
+        model.add_module("query", torch.nn.Linear(64, 96))
+        model.add_module("dense", torch.nn.Linear(96, 32))
+        weights = adapt(model, 4, int8=int8).values()
+        for weight in weights:
+            torch.nn.init.normal_(weight, std=0.1)
+        model(torch.randn(2, 20, 64)).square().sum().backward()
+        return [weight.grad for weight in weights]
+
+    pairs = list(zip(gradients(True), gradients(False), strict=True))
+    assert len(pairs) == 4 and all(0 < (fast - plain).norm() < 0.02 * plain.norm() for fast, plain in pairs)
+
+
 def test_a_debug_run_writes_weights_that_answering_loads(orla, facthop, tmp_path):
     [run] = facthop("train", "sft", "--debug", "--output", "out", "--json").rows
     assert any(np.abs(weight).max() > 0 for name, weight in load_file(run["weights"]).items() if name.endswith("_B"))

@@ -1,32 +1,51 @@
-"""The fact tier: a model proposes facts, and the grounded ones are stored."""
+"""The fact tier: a model proposes facts, and those that their passage bears out are stored."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from facthop.build.grounding import ground
+from facthop.build.verifying import are_stated
 from facthop.build.views import LONGEST_HEADER, windows
 from facthop.build.workers import Workers
 from facthop.errors import ModelError, ReplyError
 from facthop.models.choice import Models
-from facthop.models.protocols import Extractor, Triple
+from facthop.models.protocols import Checker, Extractor
 from facthop.records import ExtractReport, Fact, Passage, Problem, Progress
 from facthop.store.store import Store
-from facthop.text import Span, flatten
+from facthop.text import flatten
 
 _FAILURES_IN_A_ROW = 10
 _PASSAGES_A_BATCH = 8
 
 
+Proposals = list[Fact | None] | ReplyError
+"""Those of one window of a passage; None for each that was dropped."""
+
+
 def _propose(
     extractor_of: Callable[[Models], Extractor], models: Models, groups: list[dict[int, Passage]]
-) -> tuple[list[dict[int, Passage]], list[tuple[int, Span, list[Triple] | ReplyError]]]:
+) -> tuple[list[dict[int, Passage]], list[tuple[int, Proposals]]]:
     """Needs no base, so any machine can do it."""
     extractor = extractor_of(models)
     batches = [[(n, p, span) for n, p in group.items() for span in windows(p, extractor.window)] for group in groups]
     excerpts = [[(p.header[:LONGEST_HEADER], flatten(p.text[slice(*w)])[0]) for _, p, w in batch] for batch in batches]
-    parts = (part for batch in batches for part in batch)
-    return groups, [
-        (n, span, triples) for (n, _, span), triples in zip(parts, extractor.extract(excerpts), strict=True)
+    parts = [part for batch in batches for part in batch]
+    grounded: list[Proposals] = [
+        triples if isinstance(triples, ReplyError) else [ground(t, passage, span) for t in dict.fromkeys(triples)]
+        for (_, passage, span), triples in zip(parts, extractor.extract(excerpts), strict=True)
+    ]
+    if models.verifier:
+        grounded = _verified(models.verifier, grounded, [passage for _, passage, _ in parts])
+    return groups, [(number, facts) for (number, _, _), facts in zip(parts, grounded, strict=True)]
+
+
+def _verified(verifier: Checker, grounded: list[Proposals], passages: list[Passage]) -> list[Proposals]:
+    pairs = zip(grounded, passages, strict=True)
+    claims = [(fact, passage) for facts, passage in pairs if isinstance(facts, list) for fact in facts if fact]
+    verdicts = iter(are_stated(verifier, claims))
+    return [
+        [fact if fact and next(verdicts) else None for fact in facts] if isinstance(facts, list) else facts
+        for facts in grounded
     ]
 
 
@@ -49,16 +68,15 @@ def extract_facts(
     for groups, proposals in workers.map(partial(_propose, extractor_of), shares):
         passages = {number: passage for group in groups for number, passage in group.items()}
         facts: dict[int, list[Fact]] = {number: [] for number in passages}
-        for number, window, triples in proposals:
+        for number, proposed in proposals:
             passage = passages[number]
-            failures = failures + 1 if isinstance(triples, ReplyError) else 0
-            if isinstance(triples, ReplyError):
-                problems.append(Problem(passage.document, f"no facts at character {passage.start}: {triples}"))
+            failures = failures + 1 if isinstance(proposed, ReplyError) else 0
+            if isinstance(proposed, ReplyError):
+                problems.append(Problem(passage.document, f"no facts at character {passage.start}: {proposed}"))
                 facts.pop(number, None)
             elif number in facts:
-                grounded = [ground(triple, passage, window) for triple in dict.fromkeys(triples)]
-                facts[number] += [fact for fact in grounded if fact]
-                dropped += grounded.count(None)
+                facts[number] += [fact for fact in proposed if fact]
+                dropped += proposed.count(None)
         with store.database.transaction():
             current = store.documents.passages(list(facts))  # another program may have replaced some
             for number in (number for number in facts if current.get(number) == passages[number]):
@@ -66,7 +84,7 @@ def extract_facts(
                 store.documents.mark_extracted(number, extractor.name)
                 done, kept = done + 1, kept + len(set(facts[number]))
         if failures >= _FAILURES_IN_A_ROW:
-            raise ModelError(f"Stopped after {failures} unusable replies; the last: {triples}. Try another --model.")
+            raise ModelError(f"Stopped after {failures} unusable replies; the last: {proposed}. Try another --model.")
         progress("Extracting facts", started := started + len(passages), total)
     progress("Extracting facts", total, total)
     return ExtractReport(done, kept, dropped, tuple(problems))

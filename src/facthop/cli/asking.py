@@ -30,6 +30,7 @@ def ask(
     reasoner: Annotated[str, Option(metavar="|".join(REASONERS), help="How to answer.")] = "auto",
     paths: Annotated[list[str] | None, Option("--from", metavar="PATH", help="Add this first.")] = None,
     guess: options.Guess = False,
+    threshold: options.Threshold = None,
     only: Only = None,
     trace: Annotated[bool, Option("--trace", help="Also print the triples used and the raw lookups.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
@@ -45,6 +46,7 @@ def ask(
 ) -> None:
     """Answer a question, citing the words that each hop rests on."""
     options.check_choice("--reasoner", reasoner, REASONERS)
+    options.check_threshold(threshold, guess)
     if sparql and paths:
         raise BadParameter("An endpoint's graph cannot be added to. Leave out --from.", param_hint="--sparql")
     if html and questions:
@@ -60,7 +62,14 @@ def ask(
             failed = bool(report.problems)
             if report.added or report.updated:
                 output.warn(summary(report))
-        ask_many = partial(base.ask_many, reasoner=reasoner, guess=guess, only=only or (), paper_lookup=paper_lookup)
+        ask_many = partial(
+            base.ask_many,
+            reasoner=reasoner,
+            guess=guess,
+            threshold=threshold,
+            only=only or (),
+            paper_lookup=paper_lookup,
+        )
         answers = ask_many([text for _, text in asked])
         for done, (name, text) in enumerate(asked, 1):
             try:

@@ -34,6 +34,7 @@ def evaluate(
         list[str] | None, Option(metavar="NAME", help=f"Measure search alone: {', '.join(SEARCHES.values())}.")
     ] = None,
     guess: options.Guess = False,
+    threshold: options.Threshold = None,
     no_extract: options.NoExtract = False,
     hide_titles: Annotated[bool, Option("--hide-titles", help="Link passages as if they had no titles.")] = False,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="Passages that RAG reads; depth of recall.")] = 5,
@@ -71,8 +72,9 @@ def evaluate(
     ):
         for name in names or ():
             options.check_choice(flag, name, choices)
+    options.check_threshold(threshold, guess)
     if retrieval and not any(name.startswith("rag-") for name in baseline or ()):
-        raise BadParameter("Add --baseline rag-keyword or rag-dense to read it.", param_hint="--retrieval")
+        raise BadParameter("Add a --baseline such as rag-dense to read it.", param_hint="--retrieval")
     if not protocol and (builder or gold_passages or own_bases or greedy):
         raise BadParameter("--builder, --gold-passages, --own-bases and --greedy need --protocol kbevo.")
     # Few data sets are the published splits, so a retriever's figure means little without these two.
@@ -92,6 +94,7 @@ def evaluate(
         hide_titles=hide_titles,
         split=split,
         paper_lookup=paper_lookup,
+        threshold=threshold,
     )
     failed = False
     with output.long_work() as progress:

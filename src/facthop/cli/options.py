@@ -15,6 +15,9 @@ DEFAULT_KB = Path("facthop.db")
 
 Kb = Annotated[Path, Option("--kb", envvar="FACTHOP_KB", metavar="FILE", help="The knowledge base.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+Threshold = Annotated[
+    float | None, Option(min=0, max=1, metavar="P", help='Say "unknown" under this confidence, from 0 to 1.')
+]
 Guess = Annotated[bool, Option("--guess", help='Answer on any evidence, in place of "unknown".')]
 PaperLookup = Annotated[bool, Option("--paper-lookup", help="With a two-phase model, use KBevo's exact lookup.")]
 NoExtract = Annotated[bool, Option("--no-extract", help="Index only; leave facts to a later `extract`.")]
@@ -48,6 +51,11 @@ def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterato
 def check_exists(path: Path) -> None:
     if not path.exists():
         raise InputError(f"There is no knowledge base at {path}. Make one with `facthop add PATH`, or give --kb.")
+
+
+def check_threshold(threshold: float | None, guess: bool) -> None:
+    if threshold is not None and guess:
+        raise BadParameter("A guess is given at any confidence. Leave out --guess.", param_hint="--threshold")
 
 
 def check_choice(flag: str, given: str | None, choices: tuple[str, ...]) -> None:

@@ -7,7 +7,7 @@ from facthop.edits.log import EditLog
 from facthop.records import Document, Hit, Passage
 from facthop.text import Span, contains, locate, terms
 
-_MASK = "[retracted]"
+MASK = "[retracted]"
 
 
 def with_edits(log: EditLog, question: str, hits: list[Hit]) -> list[Hit]:
@@ -38,7 +38,7 @@ def edited(log: EditLog, passage: Passage) -> Passage:
 
     def now(cell: str) -> str:
         successors = (log.successor(correction) for correction in applied if correction.had(cell))
-        return next((new.value if new else _MASK for new in successors), cell)
+        return next((new.value if new else MASK for new in successors), cell)
 
     cells = passage.cells[:1] + tuple((column, now(cell)) for column, cell in passage.cells[1:])
     return replace(passage, text=_corrected(log, passage, applied), cells=cells)
@@ -70,7 +70,7 @@ def _corrected(log: EditLog, passage: Passage, corrections: list[Correction]) ->
             for start, end in locate(passage.text, old):
                 is_free = not any(start < last and first < end for first, last in changes)
                 if is_free and correction.covers(passage.source(start, end)):
-                    changes[start, end] = new.value if new else _MASK
+                    changes[start, end] = new.value if new else MASK
     text = passage.text
     for (start, end), words in sorted(changes.items(), reverse=True):
         text = text[:start] + words + text[end:]

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 
+from facthop.evaluate.metrics import given_name
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
-from facthop.models.protocols import Generator
+from facthop.models.protocols import Generator, Reader
 
 Search = Callable[[str], list[Row]]
 Baseline = Callable[[Generator, Question, Search, str], tuple[str, list[Row]]]
 """Also takes the sentence that allows "unknown". Gives the answer and the passages that were retrieved."""
+
+WITH_READER = "rag-reader"
 
 _TURNS = 4
 _MOST_PASSAGES = 15
@@ -55,6 +58,15 @@ def rag(generator: Generator, question: Question, search: Search, way_out: str) 
     return _read(generator, results, question, way_out), results
 
 
+def read_together(reader: Reader, question: Question, results: Sequence[Row], *, guess: bool) -> str | None:
+    """Plain RAG with the reasoners' own reader in the generator's place."""
+    context = " | ".join(
+        f"{given_name(r['document'])}: {' '.join((r.get('corrected') or r['text']).split())}" for r in results
+    )
+    [reading] = reader.read(question.text, [context])
+    return context[reading.start : reading.end] if reading and (guess or reading.log_odds > 0) else None
+
+
 def ircot(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
     """Each sentence of the reasoning is the next query."""
     results, thoughts = search(question.text), ""
@@ -95,6 +107,7 @@ BASELINES: dict[str, tuple[Baseline, str | None]] = {
     "all-passages": (all_passages, None),
     "rag-keyword": (rag, "keyword"),
     "rag-dense": (rag, "dense"),
+    WITH_READER: (rag, "hybrid"),
     "ircot-keyword": (ircot, "keyword"),
     "search-agent": (search_agent, "dense"),
 }

@@ -7,6 +7,7 @@ from statistics import fmean
 from facthop.evaluate.metrics import evidence_recall, exact_match, f1, filtered_ranks, interval, recall, set_scores
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
+from facthop.text import contains
 
 
 def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: int, seed: int) -> Row:
@@ -48,12 +49,17 @@ def _of_answer(question: Question, row: Row) -> dict[str, float]:
     answer = None if row.get("answer") is None else str(row["answer"])
     abstained = 100.0 * (answer is None and "error" not in row)
     if question.answer_sets:
-        given = [str(name) for name in row.get("answers") or ([] if answer is None else [answer])]
-        by_set = set_scores(given, [str(node) for node in row.get("nodes", ())], question.answer_sets)
+        named = [str(name) for name in row.get("answers") or ([] if answer is None else [answer])]
+        by_set = set_scores(named, [str(node) for node in row.get("nodes", ())], question.answer_sets)
         return {name: 100 * score * ("error" not in row) for name, score in by_set.items()} | {"unknown": abstained}
+    if question.is_for_search:
+        return {}
+    given = {} if answer is None else {"em_when_answered": 100 * exact_match(answer, question.answers)}
     if not question.answers:
-        return {} if question.is_for_search else {"unknown_when_unanswerable": abstained}
-    scores = {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
+        return given | {"unknown_when_unanswerable": abstained}
+    scores = given | {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
+    if question.type == "explanation":
+        scores["has_answer"] = 100.0 * any(contains(answer or "", gold) for gold in question.answers)
     if row.get("topics") and row.get("reasoner") == "agent" and not question.supporting:
         scores["em_when_linked"] = scores["em"]
     if "grounded" in row:

@@ -55,6 +55,7 @@ class Settings:
     hide_titles: bool = False
     split: str | None = None
     paper_lookup: bool = False
+    threshold: float | None = None
 
 
 def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
@@ -124,14 +125,23 @@ def _on_base(
         saved = predictions.read_predictions(settings.retrieval) if settings.retrieval else None
         pagerank = cache(lambda: stack.enter_context(closing(PageRankSearch(base, models, progress))))
         systems, info = (
-            Systems(kb, models, settings.k, settings.guess, saved, pagerank, settings.paper_lookup),
+            Systems(kb, models, settings.k, settings.guess, saved, pagerank, settings.paper_lookup, settings.threshold),
             kb.info(),
         )
         texts = [(document.name, digest(document.text)) for document in kb.documents()]
         content = [texts, info["facts"], info["extractors"], repr(kb.history())]
         weights = [*models.fingerprint(), hub.sha256(weights_file(models.graph_model))]
         conditions = digest(
-            [version("facthop"), weights, content, settings.guess, settings.k, saved, settings.paper_lookup]
+            [
+                version("facthop"),
+                weights,
+                content,
+                settings.guess,
+                settings.k,
+                saved,
+                settings.paper_lookup,
+                settings.threshold,
+            ]
         )
         for system in settings.systems:
             stem = folder / f"{system.replace(' ', '-')}-{conditions}"

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from facthop.errors import InputError, ReplyError
-from facthop.evaluate.baselines import BASELINES, all_passages, rag
+from facthop.evaluate.baselines import BASELINES, WITH_READER, all_passages, rag, read_together
 from facthop.evaluate.editing import Case
 from facthop.evaluate.metrics import normalise, top_documents
 from facthop.evaluate.pagerank import PageRankSearch
@@ -34,6 +34,7 @@ class Systems:
     saved: Mapping[str, Row] | None
     pagerank: Callable[[], PageRankSearch]
     paper_lookup: bool = False
+    threshold: float | None = None
 
     def predict(self, system: str, question: Question) -> Row:
         started = time.perf_counter()
@@ -69,7 +70,12 @@ class Systems:
     def _reason(self, reasoner: str, question: Question) -> Row:
         """Its ranking, for recall, is the passages that it cites and then the default search."""
         answer = self.kb.ask(
-            question.text, reasoner=reasoner, guess=self.guess, only=_only(question), paper_lookup=self.paper_lookup
+            question.text,
+            reasoner=reasoner,
+            guess=self.guess,
+            threshold=self.threshold,
+            only=_only(question),
+            paper_lookup=self.paper_lookup,
         )
         sources = [step.source for step in answer.steps if step.source]
         cited = [{"document": s.document, "start": s.start, "end": s.end, "text": s.quote} for s in sources]
@@ -96,6 +102,9 @@ class Systems:
 
         first: list[Row] = []
         way_out = "" if self.guess else ' If you cannot tell, say "unknown".'
+        if system == WITH_READER:
+            answer = read_together(self.models.reader, question, search(question.text), guess=self.guess)
+            return {"answer": answer, "results": first}
         answer, results = baseline(self.models.generator, question, search, way_out)
         row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer.strip()}
         return row | {"results": first if baseline is rag else results} if retriever else row

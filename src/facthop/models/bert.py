@@ -1,4 +1,4 @@
-"""The built-in encoder, ranker and reader: BERT-family models in int8."""
+"""The built-in encoder, ranker, checker and reader: BERT-family models in int8."""
 
 import json
 import math
@@ -110,6 +110,21 @@ class BertRanker(_Bert):
         state = (state - state.mean()) / np.sqrt(state.var() + self._about["epsilon"])
         normal: Vectors = state * self._heads[f"{block}.LayerNorm.weight"] + self._heads[f"{block}.LayerNorm.bias"]
         return normal
+
+
+class BertChecker(_Bert):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._tokenizer.enable_truncation(256)
+
+    def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
+        def odds(_: Any, states: Vectors) -> tuple[float, float]:
+            against, agreed, neither = self._head(
+                "classifier.out_proj", np.tanh(self._head("classifier.dense", states[0]))
+            )
+            return float(agreed - np.logaddexp(against, neither)), float(against - np.logaddexp(agreed, neither))
+
+        return self._map([self._tokenizer.encode(*pair) for pair in pairs], odds)
 
 
 class BertReader(_Bert):

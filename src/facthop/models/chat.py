@@ -28,8 +28,8 @@ the passages that the answer needs, with names in full. It is used to search for
 the thoughts settle the question."""
 _CONCLUDE = """Answer the question from the passages alone. First copy, letter for letter and in order, the sentence \
 that each step of the reasoning rests on. Then answer as briefly as the question allows: a name, a value, yes or no, \
-the chosen options, or prose where it asks for a summary or a piece of writing. If the passages do not give the \
-answer, it is null."""
+the chosen options, or prose where it asks why or how, or for a summary or a piece of writing. If the passages \
+do not give the answer, it is null."""
 _CALL = """Answer the question by a program over a knowledge graph. Given the memory, write the program's next call, \
 as `v0 = tool(arguments)`. Names, relations and values go in double quotation marks; variables, lists such as \
 [v0, v1] and the tests = != > >= < <= argmax argmin exists do not. Use get_tail_entity for a relation listed under \

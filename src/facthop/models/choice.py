@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub, language
 from facthop.models.cache import prepare
-from facthop.models.protocols import CallWriter, Encoder, Extractor, Generator, Planner, Ranker, Reader, Thinker
+from facthop.models.protocols import (
+    CallWriter,
+    Checker,
+    Encoder,
+    Extractor,
+    Generator,
+    Planner,
+    Ranker,
+    Reader,
+    Thinker,
+)
 
 if TYPE_CHECKING:
     from facthop.models.chat import ChatModel
@@ -93,6 +103,8 @@ class Models:
         for name in {hub.ENCODER.name, encoder or hub.ENCODER.name}:
             self.encoder(name)
         prepare(hub.RANKER)
+        prepare(hub.CHECKER)
+        prepare(hub.CHECKER, self.weights("verifier.safetensors"))
         prepare(hub.ENCODER, self.weights(AGENT_FILE))
         prepare(hub.READER, self.weights("reader.safetensors"))
         for name in ("planner.safetensors", "extractor.safetensors"):
@@ -160,6 +172,20 @@ class Models:
         from facthop.models.bert import BertRanker
 
         return BertRanker(prepare(hub.RANKER))
+
+    @cached_property
+    def checker(self) -> Checker:
+        from facthop.models.bert import BertChecker
+
+        return BertChecker(prepare(hub.CHECKER))
+
+    @cached_property
+    def verifier(self) -> Checker | None:
+        """It knows the built-in extractor's errors, and would overrule a larger model that is right."""
+        from facthop.models.bert import BertChecker
+
+        is_built_in = not (self.chat or self.two_phase)
+        return BertChecker(prepare(hub.CHECKER, self.weights("verifier.safetensors"))) if is_built_in else None
 
     @cached_property
     def reader(self) -> Reader:

@@ -45,6 +45,11 @@ RANKER = Checkpoint(
     "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
 )
+CHECKER = Checkpoint(
+    "cross-encoder/nli-MiniLM2-L6-H768",
+    "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+    "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35",
+)
 
 
 def sha256(path: Path) -> str:

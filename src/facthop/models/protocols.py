@@ -42,6 +42,11 @@ class Reader(Protocol):
         """The best span of each context, or None if the reader names none."""
 
 
+class Checker(Protocol):
+    def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
+        """For each `(text, statement)`, the log-odds that the text bears it out, and that it contradicts it."""
+
+
 class Planner(Protocol):
     def plan(self, question: str) -> list[Plan]:
         """Well-formed plans, best first."""

@@ -1,8 +1,9 @@
 """Loads a converted model into CTranslate2."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from tokenizers import Tokenizer
 from facthop.errors import ModelError
 
 _MOST_WORKERS = 8
+_MOST_LOADED = 10  # the built-in roles take eight
 _AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 
@@ -35,15 +37,29 @@ def has_exact_int8() -> bool:
     return "avx512_vnni" in _cpu_flags()
 
 
+def has_fast_bfloat16() -> bool:
+    """On Intel's processors it needs AMX: with AVX512-BF16 alone it runs at half the speed of float32."""
+    return "amx_bf16" in _cpu_flags() or _cpu_flags() >= {"avx512_bf16", "AuthenticAMD"}
+
+
+@cache
+def _loader(_process: int) -> Callable[[Any, Path, int], Any]:
+    """All bases of a process share their models. A forked one loads its own, since threads do not survive a fork."""
+    return lru_cache(_MOST_LOADED)(_loaded)
+
+
+def _loaded(engine: Any, folder: Path, threads: int) -> Any:
+    # Loading sets OpenMP to one thread for the thread that does it, which would slow torch in this one.
+    with ThreadPoolExecutor(1) as beside:
+        return beside.submit(engine, str(folder), compute_type="int8", inter_threads=threads, intra_threads=1).result()
+
+
 def load(engine: Any, folder: Path) -> tuple[Any, Any]:
     """The model in this CTranslate2 engine, and its tokenizer."""
     if _cpu_flags() >= _AVX512:  # CTranslate2 has these faster kernels, but uses them only when told to
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
     try:
-        # Loading sets OpenMP to one thread for the thread that does it, which would slow torch in this one.
-        with ThreadPoolExecutor(1) as loader:
-            options = {"compute_type": "int8", "inter_threads": workers(), "intra_threads": 1}
-            model = loader.submit(engine, str(folder), **options).result()
+        model = _loader(os.getpid())(engine, folder, workers())
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     except Exception as error:  # tokenizers raises a bare Exception
         raise ModelError(f"Cannot load the model in {folder}: {error}. Delete that folder and retry.") from error

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from facthop.models import runtime
 from facthop.network.config import NetworkConfig
 from facthop.network.equations import Network
 from facthop.network.kernels import LEAST_VARIANCE
@@ -48,10 +49,9 @@ def mixed_precision(device: Any, *, enabled: bool) -> AbstractContextManager[Any
 
 
 def has_fast_bfloat16(device: Any) -> bool:
-    """Processors without instructions for it emulate it, which is slower than float32."""
     if torch.device(device).type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return runtime.has_fast_bfloat16()
 
 
 class TorchNetwork(nn.Module):  # type: ignore[misc]

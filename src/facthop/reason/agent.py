@@ -29,7 +29,9 @@ class Agent:
     def _lexicon(self) -> pointing.Lexicon:
         return pointing.Lexicon(self._models.encoder(hub.ENCODER.name))
 
-    def answer(self, question: str, graph: Graph, *, guess: bool, built_in: bool = False) -> Answer:
+    def answer(
+        self, question: str, graph: Graph, *, guess: bool, threshold: float | None = None, built_in: bool = False
+    ) -> Answer:
         """`built_in` plans with the pointer even if a language model is chosen."""
         pointer, writer = self._models.pointer, None if built_in else self._models.call_writer
         executor = Executor(graph, question, lambda: self._models.ranker)
@@ -45,7 +47,8 @@ class Agent:
                 outcomes = writing.plan(Memory(graph, question, topics, describer.shortlist), executor, writer)
             else:
                 outcomes = pointing.plan(readings, describer, executor, pointer, guess=guess)
-            answer = _best(question, outcomes, graph, 0.0 if guess or writer else pointer.threshold, guess=guess)
+            usual = 0.0 if guess or writer else pointer.threshold
+            answer = _best(question, outcomes, graph, usual if threshold is None else threshold, guess=guess)
         except CallError as error:
             return Answer(question, (), 0.0, "agent", 0.0, (), str(error))
         return replace(answer, topics=topics)

@@ -10,10 +10,10 @@ from facthop.text import key
 _SURE = 0.7
 
 
-def choose(by_program: Answer, by_lookups: Callable[[], Answer], *, has_text: bool) -> Answer:
+def choose(by_program: Answer, by_lookups: Callable[[], Answer], threshold: float | None, *, has_text: bool) -> Answer:
     """A program is cheap, so it is always tried. A lookup reads the text and sees conflicts, so for a plain chain
     or over extracted facts it comes first, and the program only widens its answer, or computes where it has none."""
-    is_whole, is_sure = is_from_whole_sources(by_program), by_program.confidence >= _SURE
+    is_whole, is_sure = is_from_whole_sources(by_program), by_program.confidence >= max(_SURE, threshold or 0)
     is_list, is_computed = len(by_program.answers) > 1, not is_chain(by_program)
     if by_program.answers and is_whole and is_sure and (is_computed or not has_text):
         return by_program

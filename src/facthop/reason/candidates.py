@@ -1,17 +1,19 @@
 """Possible values for a lookup, each with the steps that would cite it."""
 
+import re
 from dataclasses import dataclass, replace
 
 from facthop.build.grounding import row_facts
 from facthop.build.states import state_of
 from facthop.build.views import View, sentence_around
 from facthop.models.protocols import Reading
-from facthop.plans import Lookup
+from facthop.plans import UNNAMED, Lookup
 from facthop.reason.subjects import Subject
 from facthop.records import Fact, Passage, Source, State, Step
 from facthop.store.store import Store
 from facthop.text import Span, contains, key, locate, sentences, terms
 
+_REST_OF_WORD = re.compile(r"(?:-[a-z]+)+")
 _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span is the value
 
 
@@ -51,7 +53,9 @@ def from_reading(store: Store, lookup: Lookup, subject: Subject, view: View, rea
 
 
 def _tidy(text: str, start: int, end: int) -> Span:
-    """Readers often take a stray comma, or half of a pair of brackets."""
+    """Readers often take a stray comma, half of a pair of brackets, or half of a hyphenated word."""
+    if "-" in text[start:end].rpartition(" ")[2] and (rest := _REST_OF_WORD.match(text, end)):
+        end = rest.end()
     while start < end and (text[start] in ' ,.;:"“' or (text[start] == "(" and ")" not in text[start:end])):
         start += 1
     while start < end and (text[end - 1] in ' ,.;:("”' or (text[end - 1] == ")" and "(" not in text[start:end])):
@@ -66,7 +70,11 @@ def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:
     start, end = sentence_around(passage, *span)
     source = passage.source(start, end)
     value = " ".join(passage.text[slice(*span)].split())
-    state = state_of(source.quote, (span[0] - start, span[1] - start), lookup.relation)
+    state = state_of(
+        source.quote,
+        (span[0] - start, span[1] - start),
+        lookup.question if lookup.relation == UNNAMED else lookup.relation,
+    )
     fact = Fact(lookup.subject, lookup.relation, value, "text", state, (source,))
     return Candidate(value, (Step(fact, source),), view, source.quote, state)
 

@@ -3,7 +3,7 @@
 from datetime import date
 from os.path import commonprefix
 
-from facthop.text import STOP_WORDS, has_digit, words
+from facthop.text import STOP_WORDS, has_digit, key, words
 from facthop.values import Date, Quantity, as_date, comparable, parse_value
 
 _SHORTEST_STEM = 4
@@ -12,6 +12,8 @@ _LONGEST_ENDING = 3
 
 def compute(operation: str, values: list[str], labels: list[str]) -> str | None:
     """The result, or None if the values cannot be compared or tie."""
+    if operation in ("both", "which"):
+        return _of_checks(operation, list(map(key, values)), labels)
     if operation in ("same", "differ"):
         is_same = all(_same(values[0], other) for other in values[1:])
         return "yes" if is_same == (operation == "same") else "no"
@@ -26,6 +28,14 @@ def compute(operation: str, values: list[str], labels: list[str]) -> str | None:
         return "yes" if (order[0] < order[1] if operation == "less" else order[0] > order[1]) else "no"
     chosen = min(order) if operation == "min" else max(order)
     return labels[order.index(chosen)] if order.count(chosen) == 1 else None
+
+
+def _of_checks(operation: str, verdicts: list[str], labels: list[str]) -> str | None:
+    if not set(verdicts) <= {"yes", "no"}:
+        return None
+    if operation == "both":
+        return "no" if "no" in verdicts else "yes"
+    return labels[verdicts.index("yes")] if verdicts.count("yes") == 1 else None
 
 
 def _same(one: str, other: str) -> bool:

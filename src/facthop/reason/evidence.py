@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from facthop.build.mentions import names_in
 from facthop.build.states import can_answer, state_of
 from facthop.edits.log import EditLog
-from facthop.edits.passages import applying, edited
+from facthop.edits.passages import MASK, applying, edited
 from facthop.records import Fact, Passage, Step
 from facthop.text import contains, find_all, key, sentences, terms, words
 
@@ -23,6 +23,10 @@ class Line:
     text: str
     step: Step
     edits: tuple[Fact, ...] = ()
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.edits) or bool(self.step.fact and self.step.fact.origin == "edit")
 
     def steps_for(self, answer: str) -> list[Step]:
         """Words that an edit overrides are cited only if the answer is some other part of them."""
@@ -51,9 +55,10 @@ def bears_out(lines: list[Line], value: str, question: str) -> bool:
 
 class Evidence:
     def __init__(self, log: EditLog, passages: Iterable[Passage], facts: Iterable[Fact]) -> None:
-        self._log = log
+        self._log, self.hides_a_line = log, False
         stated = [Line("facts", f"{f.subject}, {f.relation}: {f.value}.", Step(f, None)) for f in dict.fromkeys(facts)]
         groups = [group for group in (stated, *(list(self._lines_of(p)) for p in passages)) if group]
+        self.groups = [kept for group in groups if (kept := [line for line in group if MASK not in line.text])]
         self._lines = [line for group in groups for line in group]
         self.shown = [(group[0].header, " ".join(line.text for line in group)) for group in groups]
         text = " ".join(part for passage in self.shown for part in passage)
@@ -86,6 +91,8 @@ class Evidence:
             if passage.cells or not self._is_retracted(topics + _names(text), text):
                 name = passage.document
                 yield Line(self._renamed(header, name), self._renamed(text, name), Step(None, source), edits)
+            else:
+                self.hides_a_line = True
 
     def _is_retracted(self, subjects: list[str], text: str) -> bool:
         """A retracted fact that was only read is known by a hash of its two ends, so each phrase is tried as one."""

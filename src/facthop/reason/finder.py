@@ -1,6 +1,6 @@
 """One lookup: the stored facts first, then the passages, and all of it under the user's edits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from facthop.build.states import asks_other_state, can_answer
@@ -11,9 +11,11 @@ from facthop.models.choice import Models
 from facthop.plans import Lookup
 from facthop.reason.candidates import Candidate
 from facthop.reason.findings import LIKELY, Finding, arrange
-from facthop.reason.judge import ASKS_FOR_PERSON, Judge, other_names, probability
+from facthop.reason.judge import ASKS_FOR_PERSON, Judge, Signs, other_names, probability
 from facthop.reason.links import Link, link_signs, links_of
 from facthop.reason.overruling import overruled_by
+from facthop.reason.planning import is_given
+from facthop.reason.pool import Pool
 from facthop.reason.reading import ReadThrough
 from facthop.reason.subjects import Subject, full_name, link_subject
 from facthop.records import Fact
@@ -32,7 +34,7 @@ _MOST_NEIGHBOURS = 8
 
 class Finder:
     """Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone.
-    With `retrieved`, which gives the passages for a lookup's question, it reads no others. With `trusts_facts`, an
+    It favours the passages of the `pool`, and with a pool but no `search` it reads no others. With `trusts_facts`, an
     extracted fact answers as an imported one does, and passages are read only where none is sure."""
 
     def __init__(
@@ -42,18 +44,18 @@ class Finder:
         search: Search | None,
         models: Models,
         judge: Judge,
-        retrieved: Callable[[str], list[int]] | None = None,
+        pool: Pool | None = None,
         *,
         trusts_facts: bool = False,
     ) -> None:
-        self._retrieved, self._trusts_facts = retrieved, trusts_facts
+        self._pool, self._trusts_facts = pool, trusts_facts
         self._store, self._log, self._search, self._models, self._judge = store, log, search, models, judge
 
     def find(self, lookup: Lookup) -> list[Finding]:
         findings: list[Finding] = []
         for name, is_meant in self._log.identity.senses(lookup.subject):
             with self._store.database.scoped(is_meant):
-                found = list(self._corrected(_about(lookup, name)))
+                found = list(self._corrected(lookup.about(name)))
             is_namesake = key(name) not in self._log.identity.names(lookup.subject)
             findings += [f for f in found if not (is_namesake and f.link and f.is_edit and f.link.starts_at(name))]
         findings = [replace(f, value=self._log.identity.meaning(f.value, f.document)) for f in findings]
@@ -68,7 +70,7 @@ class Finder:
         # What the documents say of a superseded value, they now say of the new one.
         for correction in self._log.giving(lookup.subject):
             for old in correction.old_values:
-                for finding, overruling in self._found(_about(lookup, old)):
+                for finding, overruling in self._found(lookup.about(old)):
                     if overruling == correction and correction.fact and not correction.had(finding.value):
                         yield _from_link(Link(correction.fact, backwards=True), finding.probability)
 
@@ -76,16 +78,18 @@ class Finder:
         subject = link_subject(self._store, self._log, lookup.subject)
         stored = self._stored(subject)
         found = self._linked(lookup, subject, stored)
-        if all(finding.probability < self._judge.threshold for finding, _ in found):
+        if all(finding.probability < self._judge.hop_threshold for finding, _ in found):
             found += self._one_link_further(lookup, [finding for finding, correction in found if not correction])
         is_settled = self._trusts_facts and any(finding.probability >= _SURE for finding, _ in found)
         if is_settled or not self._store.documents.any():
             return found
-        reader = ReadThrough(self._store, self._models, lookup, subject, stored)
-        rounds = reader.among(self._retrieved(lookup.question)) if self._retrieved else reader.rounds(self._search)
+        retrieved = self._pool.after(lookup.question) if self._pool else None
+        reader = ReadThrough(self._store, self._models, lookup, subject, stored, retrieved)
+        rounds = reader.within_pool() if self._pool and not self._search else reader.rounds(self._search)
         for candidates in rounds:
             for candidate, signs in candidates:
-                finding = self._read(candidate, probability(self._judge.passages, signs), lookup, reader)
+                signs["new"] = -float(is_given(candidate.value, self._pool.question if self._pool else lookup.question))
+                finding = self._read(candidate, signs, lookup, reader)
                 found.append((finding, overruled_by(self._log, self._models.relations, candidate, lookup, subject)))
             if any(finding.probability >= _SURE and not correction for finding, correction in found):
                 break
@@ -99,7 +103,7 @@ class Finder:
         """A graph may hold a step that the question leaves out. The value may be a neighbour's, so it is a guess."""
         for first in [f for f in near if f.link and not f.link.backwards and not f.document][:_MOST_NEIGHBOURS]:
             subject = link_subject(self._store, self._log, first.value)
-            for then, correction in self._linked(_about(lookup, first.value), subject, self._stored(subject)):
+            for then, correction in self._linked(lookup.about(first.value), subject, self._stored(subject)):
                 if then.link and not then.link.backwards and not correction:
                     yield Finding(then.value, then.probability / 2, first.steps + then.steps, sound=False), None
 
@@ -131,17 +135,14 @@ class Finder:
         rows = self._store.documents.passages([passage]).values() if passage else ()
         return next((view_of(row).text for row in rows), f"{fact.subject} {fact.relation} {fact.value}")
 
-    def _read(self, candidate: Candidate, chance: float, lookup: Lookup, reader: ReadThrough) -> Finding:
+    def _read(self, candidate: Candidate, signs: Signs, lookup: Lookup, reader: ReadThrough) -> Finding:
         value, steps, sound = candidate.value, candidate.steps, reader.is_sound(candidate)
         full = ASKS_FOR_PERSON.search(lookup.question) and full_name(self._store, value, candidate.view.passage)
         if full and not self._log.identity.are_apart(value, full[0]):
             value = full[0]
             steps += () if any(step.source == full[1].source for step in steps) else (full[1],)
-        return Finding(value, chance * (1 if sound else _DOUBT), steps, sound)
-
-
-def _about(lookup: Lookup, subject: str) -> Lookup:
-    return Lookup(lookup.relation, subject, lookup.question.replace(lookup.subject, subject, 1))
+        chance = probability(self._judge.passages, signs) * (1 if sound else _DOUBT)
+        return Finding(value, chance, steps, sound, context=candidate.view.text, signs=signs)
 
 
 def _from_link(link: Link, chance: float) -> Finding:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from facthop.edits.conflicts import agree
+from facthop.reason.judge import Signs
 from facthop.reason.links import Link
 from facthop.records import Step
 from facthop.text import key
@@ -15,7 +16,10 @@ BLIND_GUESS = 0.001
 
 @dataclass(frozen=True)
 class Finding:
-    """One that is not `sound` is ruled out, and serves only a guess. `link` is None if it was read."""
+    """One that is not `sound` is ruled out, and serves only a guess. `link` is None if it was read.
+
+    `context` is the passage that it was read in, and `signs` what the judge weighed.
+    """
 
     value: str
     probability: float
@@ -24,6 +28,8 @@ class Finding:
     link: Link | None = None
     is_member: bool = False
     disputed_by: tuple[Step, ...] = ()
+    context: str = ""
+    signs: Signs = field(default_factory=dict, compare=False)
 
     @property
     def is_edit(self) -> bool:

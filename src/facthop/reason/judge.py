@@ -3,8 +3,10 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from facthop.build.mentions import unqualified
 from facthop.errors import ModelError
@@ -20,22 +22,37 @@ Signs = dict[str, float]
 ASKS_FOR_PERSON = re.compile(r"\bwho(?:m|se)?\b", re.IGNORECASE)
 _ASKS_FOR_NUMBER = re.compile(r"^when\b|\bhow (?:many|much|old|long)\b|\bwh(?:at|ich) (?:year|date)\b", re.IGNORECASE)
 _SUREST = 12
+_LEAST = 0.005
+_UNLISTED = 20
 
 
 @dataclass(frozen=True)
 class Judge:
-    """Weights for values read from passages, and for stored links. A hop is found from `threshold` up."""
+    """One set of weights for each kind of decision; docs/architecture.md describes them.
+
+    A hop is found from `hop_threshold` up, and an answer that was read in text is given from `threshold` up.
+    """
 
     passages: Signs
     links: Signs
+    supports: Signs
+    denials: Signs
+    sentences: Signs
+    chains: Signs
+    wholes: Signs
+    votes: Signs
+    hop_threshold: float
     threshold: float
 
     @classmethod
     def load(cls, path: Path) -> "Judge":
         try:
             saved = json.loads(path.read_bytes())
-            passages, links = ({name: float(w) for name, w in saved[part].items()} for part in ("passages", "links"))
-            return cls(passages, links, float(saved["threshold"]))
+            parts: dict[str, Any] = {
+                part: float(given) if part.endswith("threshold") else {name: float(w) for name, w in given.items()}
+                for part, given in saved.items()
+            }
+            return cls(**parts)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train sft`.") from error
 
@@ -44,18 +61,40 @@ def probability(weights: Signs, signs: Signs) -> float:
     return 1 / (1 + math.exp(-sum(weights.get(name, 0) * sign for name, sign in signs.items())))
 
 
-def passage_signs(candidate: Candidate, lookup: Lookup, subject: Subject, relevance: float, likeness: float) -> Signs:
-    """`likeness` is that of the lookup and the stored fact that agrees with the candidate, if one does."""
+def scaled(log_odds: float) -> float:
+    """From -1 to 1."""
+    return max(-_SUREST, min(log_odds, _SUREST)) / _SUREST
+
+
+def log_odds_of(chance: float) -> float:
+    return math.log(max(chance, _LEAST) / max(1 - chance, _LEAST))
+
+
+def nearness(rank: int | None) -> float:
+    """From 0, for the passage that the retriever puts first, down to -1, for one that it does not list."""
+    return -1.0 if rank is None else -math.log1p(rank) / math.log(_UNLISTED)
+
+
+def floats(signs: Mapping[str, float]) -> Signs:
+    return {name: float(sign) for name, sign in signs.items()}
+
+
+def passage_signs(
+    candidate: Candidate, lookup: Lookup, subject: Subject, relevance: float, likeness: float, rank: int | None
+) -> Signs:
+    """`likeness` is that of the lookup and the stored fact that agrees with the candidate, if one does. `rank` is the
+    passage's for the whole question."""
     view, passage = candidate.view, candidate.view.passage
     asked = asked_terms(lookup)
     topics = [passage.title, *passage.heading.split(" / "), *(cell for _, cell in passage.cells[:1])]
-    log_odds = max(-_SUREST, min(candidate.log_odds or 0, _SUREST)) / _SUREST
+    log_odds = scaled(candidate.log_odds or 0)
     signs = {
         "bias": 1,
         "reader": log_odds,
         "reader_is_sure": max(log_odds, 0),
         "read": -(candidate.log_odds is None),
-        "relevance": relevance / _SUREST,
+        "relevance": scaled(relevance),
+        "near_question": nearness(rank),
         "row": bool(passage.cells),
         "subject_is_topic": any(key(unqualified(topic)) in subject.names for topic in topics),
         "subject_is_title": key(passage.title) == key(subject.text),
@@ -71,7 +110,7 @@ def passage_signs(candidate: Candidate, lookup: Lookup, subject: Subject, releva
         "short": -min(len(words(candidate.value)), 10) / 10,
         "opens_document": passage.start == 0,
     }
-    return {name: float(sign) for name, sign in signs.items()}
+    return floats(signs)
 
 
 def asked_terms(lookup: Lookup) -> set[str]:

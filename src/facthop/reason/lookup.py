@@ -1,16 +1,15 @@
-"""The `lookup` reasoner: runs a plan hop by hop, and goes back to a rival value when a chain breaks."""
+"""Runs a plan hop by hop, and goes back to a rival value when a chain breaks."""
 
 import heapq
 import math
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
 from facthop.reason.compute import compute
 from facthop.reason.findings import BLIND_GUESS, Finding
-from facthop.reason.planning import YES_OR_NO, is_yes_or_no, single_lookup, usable_plans
-from facthop.records import Answer
+from facthop.reason.planning import YES_OR_NO, as_read, is_yes_or_no, single_lookup, usable_plans
+from facthop.records import Answer, Step
 
 Chain = tuple[Finding, ...]
 Find = Callable[[Lookup], list[Finding]]
@@ -18,52 +17,70 @@ Find = Callable[[Lookup], list[Finding]]
 _RIVALS = 2
 _RIVAL_SHARE = 0.5
 _MOST_CHAINS = 16
-_LONGEST_QUESTION = 1000
 
 
-def answer_by_lookups(
-    question: str, plan: Callable[[str], list[Plan]], find: Find, threshold: float, *, guess: bool
-) -> Answer:
-    asked = " ".join(question.split())[:_LONGEST_QUESTION]
-    plans, find = usable_plans(plan(asked), asked), cache(find)
+@dataclass(frozen=True)
+class Attempt:
+    """A plan, run. `unknown` shows the hops before the one that failed, or else before the weakest."""
+
+    plan: Plan
+    chain: Chain
+    answer: Answer | None
+    unknown: Answer
+    is_strict: bool
+
+    @property
+    def uses_edit(self) -> bool:
+        return any(step.fact and step.fact.origin == "edit" for finding in self.chain for step in finding.steps)
+
+
+def follow(
+    question: str, plans: list[Plan], find: Find, threshold: float, *, guess: bool, is_loose: bool = False
+) -> Attempt:
+    """The best plan, with every hop over the threshold. If that fails, a loose run takes any value, and a guess also
+    tries any plan, though that may leave out a hop."""
+    asked = as_read(question)
+    plans = usable_plans(plans, asked)
     if not plans and not is_yes_or_no(asked) and " or " not in asked:
         plans = [single_lookup(asked)]
-    answer = Answer(question, (), 0.0, "lookup", 0.0, (), "The question could not be broken into lookups.")
-    if plans:
-        answer = _Run(plans[0], find, threshold, guess=False).answer(answer)
-    if guess and not answer.answers:
-        for option in plans if is_yes_or_no(asked) else [*plans, single_lookup(asked)]:
-            if (guessed := _Run(option, find, 0, guess=True).answer(answer)).answers:
-                answer = guessed
-                break
-        else:
-            answer = replace(answer, answers=("no",)) if is_yes_or_no(asked) else answer
-    return answer
+    blank = Answer(question, (), 0.0, "lookup", 0.0, (), "The question could not be broken into lookups.")
+    strict = (
+        _Run(plans[0], find, threshold, guess=False).attempt(blank) if plans else Attempt((), (), None, blank, False)
+    )
+    if strict.answer or not (guess or is_loose):
+        return strict
+    others = plans[1:] if is_yes_or_no(asked) else [*plans[1:], single_lookup(asked)]
+    for option in plans[:1] + (others if guess else []):
+        if (loose := _Run(option, find, 0, guess=True).attempt(blank)).answer:
+            return replace(loose, unknown=strict.unknown)
+    return strict
 
 
 class _Run:
     def __init__(self, plan: Plan, find: Find, threshold: float, *, guess: bool) -> None:
         self._plan, self._find, self._threshold, self._guess = plan, find, threshold, guess
 
-    def answer(self, blank: Answer) -> Answer:
+    def attempt(self, blank: Answer) -> Attempt:
         chain = self._best_chain()
-        steps = tuple(dict.fromkeys(step for finding in chain for step in finding.steps))
-        conflicts = tuple(step for finding in chain for step in finding.disputed_by)
-        blank = replace(blank, conflicts=conflicts, trace=self._trace(chain))
         if len(chain) < len(self._plan):
-            return replace(blank, steps=steps, note=self._missing(chain))
-        members = [chain[-1]]
-        if chain[-1].is_member:
-            members = self._options(chain[:-1], most=None)
-            steps = tuple(dict.fromkeys([*steps, *(step for member in members for step in member.steps)]))
-        last = self._plan[-1]
-        return replace(
-            blank,
+            return Attempt(self._plan, chain, None, self._unknown(blank, chain), not self._guess)
+        members = self._options(chain[:-1], most=None) if chain[-1].is_member else [chain[-1]]
+        weakest, last = min(range(len(chain)), key=lambda place: chain[place].probability), self._plan[-1]
+        answer = replace(
+            self._shown(blank, chain),
             answers=tuple(member.value for member in members),
-            confidence=min(finding.probability for finding in chain),
-            steps=steps,
+            confidence=chain[weakest].probability,
+            steps=_steps_of([*chain, *members]),
             note=f"Computed {_written(last, chain)}." if isinstance(last, Computation) else None,
         )
+        return Attempt(self._plan, chain, answer, self._unknown(blank, chain[:weakest]), not self._guess)
+
+    def _shown(self, blank: Answer, chain: Chain) -> Answer:
+        conflicts = tuple(step for finding in chain for step in finding.disputed_by)
+        return replace(blank, steps=_steps_of(chain), conflicts=conflicts, trace=self._trace(chain))
+
+    def _unknown(self, blank: Answer, chain: Chain) -> Answer:
+        return replace(self._shown(blank, chain), note=self._missing(chain))
 
     def _best_chain(self) -> Chain:
         """The likeliest whole chain, or else the longest part of one. Best-first, so rivals cost only if needed."""
@@ -86,9 +103,11 @@ class _Run:
         step = self._plan[len(chain)]
         if isinstance(step, Computation):
             return self._computed(step, chain)
-        found = self._find(Lookup(step.relation, _filled(step.subject, chain), _filled(step.question, chain)))
+        found = self._find(filled(step, chain))
         found = [f for f in found if self._guess or (f.sound and f.probability >= self._threshold)]
-        return [f for f in found if f.probability >= _RIVAL_SHARE * found[0].probability][:most]
+        return [f for f in found if f.probability >= _RIVAL_SHARE * found[0].probability][
+            : 1 if step.is_check else most
+        ]
 
     def _computed(self, step: Computation, chain: Chain) -> list[Finding]:
         labels = [_filled(label, chain) for label in step.labels or map(self._start_of, step.arguments)]
@@ -98,6 +117,9 @@ class _Run:
         if step.operation in ("gap", "days") and step == self._plan[-1]:
             return []
         fallback = "no" if step.operation in YES_OR_NO else labels[0]
+        if step.operation == "which" and len(checks := [chain[n] for n in inputs(step)]) == len(labels):
+            leanings = [found.probability * (1 if found.value == "yes" else -1) for found in checks]
+            fallback = labels[leanings.index(max(leanings))]
         return [Finding(fallback, BLIND_GUESS, ())] if self._guess else []
 
     def _start_of(self, argument: str) -> str:
@@ -119,6 +141,14 @@ class _Run:
         if isinstance(step, Computation):
             return f"Cannot decide {_written(step, chain)}: the values tie, or are not of one kind."
         return f"Not found: {_filled(step.question, chain)}"
+
+
+def _steps_of(findings: Sequence[Finding]) -> tuple[Step, ...]:
+    return tuple(dict.fromkeys(step for finding in findings for step in finding.steps))
+
+
+def filled(step: Lookup, chain: Chain) -> Lookup:
+    return Lookup(step.relation, _filled(step.subject, chain), _filled(step.question, chain))
 
 
 def _filled(text: str, chain: Chain) -> str:

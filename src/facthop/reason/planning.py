@@ -4,19 +4,42 @@ import re
 from dataclasses import replace
 
 from facthop.build.mentions import names_in
-from facthop.plans import Computation, Lookup, Plan, references
+from facthop.plans import UNNAMED, Computation, Lookup, Plan, references
 from facthop.reason.subjects import as_asked, proper_words
-from facthop.text import words
+from facthop.text import contains, terms, words
 
-YES_OR_NO = ("same", "differ", "less", "more")
+YES_OR_NO = ("same", "differ", "less", "more", "both")
 
+_LONGEST_QUESTION = 1000
 _OPENS_WITH_VERB = re.compile(r"\W*(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b", re.IGNORECASE)
 _OFFERS_MORE = re.compile(r"\b(?:or|(?:me|us|know|say) (?:who|what|which|when|where|why|how|the))\b")
 _OPENS_WITH_QUESTION_WORD = re.compile(r"\W*(?:who|whose|what|which|when|where|why|how)\b", re.IGNORECASE)
+_WHY_OR_HOW = re.compile(
+    r"(?:^\W*|[,.:;?—–] +|\b(?:and|so|but|me|us|know|explain) )(?:[Ww]hy|[Hh]ow (?:come|to|do|does|did|can|could|should"
+    r"|would|will|must|is|are|was|were|am))\b|^\W*(?:[Ee]xplain|[Ww]hat(?:'s| is| was) the reason)\b"
+)
+
+
+def as_read(question: str) -> str:
+    """On one line, and no longer than the models can use."""
+    return " ".join(question.split())[:_LONGEST_QUESTION]
 
 
 def is_yes_or_no(question: str) -> bool:
-    return bool(_OPENS_WITH_VERB.match(question)) and not _OFFERS_MORE.search(question)
+    return (
+        bool(_OPENS_WITH_VERB.match(question)) and not _OFFERS_MORE.search(question) and not wants_explanation(question)
+    )
+
+
+def wants_explanation(question: str) -> bool:
+    return bool(_WHY_OR_HOW.search(question))
+
+
+def is_given(value: str, question: str) -> bool:
+    """Whether the question already has this value, give or take a title, and does not offer it as a choice."""
+    if " or " in question or is_yes_or_no(question):
+        return False
+    return contains(question, value) or 3 * len(terms(value) & terms(question)) > 2 * len(terms(value))
 
 
 def usable_plans(plans: list[Plan], question: str) -> list[Plan]:
@@ -29,11 +52,12 @@ def single_lookup(question: str) -> Plan:
     """The question as its own one hop, for when the planner writes nothing usable."""
     names = [question[start:end] for start, end in names_in(question)]
     plain = question.replace("#", "")  # a user's "#1" is not a reference
-    return (Lookup("answer", max(names, key=len, default=plain), plain),)
+    return (Lookup(UNNAMED, max(names, key=len, default=plain), plain),)
 
 
 def _gives_the_kind_asked(plan: Plan, question: str) -> bool:
-    if isinstance(plan[-1], Computation) and plan[-1].operation in YES_OR_NO:
+    last = plan[-1]
+    if last.operation in YES_OR_NO if isinstance(last, Computation) else last.is_check:
         return not _OPENS_WITH_QUESTION_WORD.match(question)
     return not is_yes_or_no(question)
 

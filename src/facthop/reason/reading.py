@@ -20,15 +20,29 @@ Round = list[tuple[Candidate, Signs]]
 
 _RANKED = 12
 _READ = 3
-_READ_LAST = 4
+_NEAREST = 5
+_READ_NEAREST = 2
+_USUAL_RANK = 1
 _RELATED = 0.5
 _SAME_RELATION = 0.7
 
 
 class ReadThrough:
+    """`pool` holds the passages retrieved for the whole question, if there was a search."""
+
     def __init__(
-        self, store: Store, models: Models, lookup: Lookup, subject: Subject, stored: list[tuple[int | None, Fact]]
+        self,
+        store: Store,
+        models: Models,
+        lookup: Lookup,
+        subject: Subject,
+        stored: list[tuple[int | None, Fact]],
+        pool: list[int] | None,
     ) -> None:
+        passages = store.documents.passages(pool or [])
+        self._pool = [n for n in pool or () if n in passages and store.database.in_scope(passages[n].document)]
+        self._ranks = {number: rank for rank, number in enumerate(self._pool)}
+        self._unlisted = _USUAL_RANK if pool is None else None
         self._store, self._models, self._lookup, self._subject = store, models, lookup, subject
         links = [(number, link) for number, fact in stored if number for link in links_of([fact], subject)]
         scores = likeness(models.relations, lookup, [(link.fact.relation, link.backwards) for _, link in links])
@@ -39,21 +53,20 @@ class ReadThrough:
         self._read: set[int] = set()
 
     def rounds(self, search: Search | None) -> Iterator[Round]:
-        """Passages with a like fact, then those about the subject, then any. The caller stops when it is sure."""
+        """Passages with a like fact, then those about the subject, then the question's, then any."""
         entities, names = self._store.entities, self._subject.names
         yield self._read_best(self._related()[:_RANKED], _READ)
         yield self._read_best(entities.passages(names, as_topic=True, limit=_RANKED), _READ)
+        yield self._read_best(self._pool[:_NEAREST], _READ_NEAREST)
         similar = [number for number, _ in search.rank(self._lookup.question, _RANKED)] if search else []
         similar = similar or self._store.documents.with_phrases([self._subject.text], _RANKED)
-        yield self._read_best(entities.passages(names, as_topic=False, limit=_RANKED) + similar, _READ_LAST)
+        yield self._read_best(self._pool + entities.passages(names, as_topic=False, limit=_RANKED) + similar, _READ)
 
-    def among(self, retrieved: list[int]) -> Iterator[Round]:
-        """Only these passages: those with a like fact, and then the most relevant."""
-        passages = self._store.documents.passages(retrieved).items()
-        numbers = [number for number, passage in passages if self._store.database.in_scope(passage.document)]
-        yield self._read_best([number for number in self._related() if number in numbers], _READ)
-        yield self._read_best(numbers, _READ)
-        yield self._read_best(numbers, _READ_LAST)
+    def within_pool(self) -> Iterator[Round]:
+        """Passages with a like fact, and then the most relevant."""
+        yield self._read_best([number for number in self._related() if number in self._pool], _READ)
+        yield self._read_best(self._pool, _READ)
+        yield self._read_best(self._pool, _READ)
 
     def _related(self) -> list[int]:
         return [
@@ -77,7 +90,10 @@ class ReadThrough:
         ):
             read = from_reading(self._store, lookup, subject, views[number], reading) if reading else None
             for candidate, score in self._with_stored(read, number, views[number]):
-                found.append((candidate, passage_signs(candidate, lookup, subject, self._relevance[number], score)))
+                signs = passage_signs(
+                    candidate, lookup, subject, self._relevance[number], score, self._ranks.get(number, self._unlisted)
+                )
+                found.append((candidate, signs))
         return found
 
     def _with_stored(self, read: Candidate | None, number: int, view: View) -> Iterator[tuple[Candidate, float]]:

@@ -1,6 +1,7 @@
 """The reasoners of one base, and what they keep between questions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 from facthop.agent.base import BaseGraph
@@ -13,9 +14,9 @@ from facthop.network.texts import CachedEncoder
 from facthop.reason.agent import Agent
 from facthop.reason.auto import choose
 from facthop.reason.finder import Finder
+from facthop.reason.inquiry import Inquiry
 from facthop.reason.judge import Judge
-from facthop.reason.lookup import answer_by_lookups
-from facthop.reason.retrieved import answer_from_graph
+from facthop.reason.planning import wants_explanation
 from facthop.reason.two_phase import Lookups, answer_in_two_phases
 from facthop.records import Answer, Progress
 from facthop.retrieve.graph import GraphSearch
@@ -56,33 +57,48 @@ class Reasoners:
     def batch_size(self, reasoner: str) -> int:
         return _TWO_PHASE_BATCH if reasoner in ("auto", "lookup") and self.phases else 1
 
-    def answer(self, questions: Sequence[str], reasoner: str, *, guess: bool, paper_lookup: bool) -> list[Answer]:
-        if reasoner in ("graph", "ircot"):
-            return [
-                answer_from_graph(q, reasoner, self._graph, self._models, self.judge, guess=guess) for q in questions
-            ]
+    def answer(
+        self, questions: Sequence[str], reasoner: str, *, guess: bool, threshold: float | None, paper_lookup: bool
+    ) -> list[Answer]:
+        answers = self._answer(questions, reasoner, guess, threshold, paper_lookup)
+        return [_withheld(a) if a.answers and a.confidence < (threshold or 0) else a for a in answers]
+
+    def _answer(
+        self, questions: Sequence[str], reasoner: str, guess: bool, threshold: float | None, paper_lookup: bool
+    ) -> list[Answer]:
         if reasoner == "agent" or self._remote:
-            return [self._agent.answer(q, self._remote or self.views.graph, guess=guess) for q in questions]
-        look_up: Callable[[str], Answer] = partial(self._look_up, guess=guess)
-        if self.phases:
+            graph = self._remote or self.views.graph
+            return [self._agent.answer(q, graph, guess=guess, threshold=threshold) for q in questions]
+
+        def look_up(question: str) -> Answer:
+            parts = self._search, self._graph, self._models, self.judge
+            return Inquiry(question, reasoner, *parts, guess=guess, threshold=threshold).answer()
+
+        from_text: Callable[[str], Answer] = look_up
+        if self.phases and reasoner in ("auto", "lookup"):
             lookups = self.views.paper_lookups(self.phases) if paper_lookup else self._own_lookups()
             answers = answer_in_two_phases(questions, self.phases, lookups, guess=guess)
-            look_up = dict(zip(questions, answers, strict=True)).__getitem__
-        if reasoner == "lookup" or paper_lookup or not (self._log().edits or self._store.facts.any()):
-            return list(map(look_up, questions))
+            from_text = dict(zip(questions, answers, strict=True)).__getitem__
+        if reasoner != "auto" or paper_lookup or not (self._log().edits or self._store.facts.any()):
+            return list(map(from_text, questions))
         has_text = self._store.documents.any()
-        programs = (self._agent.answer(q, self.views.graph, guess=False, built_in=True) for q in questions)
-        return [choose(p, partial(look_up, q), has_text=has_text) for q, p in zip(questions, programs, strict=True)]
-
-    def _look_up(self, question: str, guess: bool) -> Answer:
-        finder = Finder(self._store, self._log(), self._search, self._models, self.judge)
-        return answer_by_lookups(question, self._models.planner.plan, finder.find, self.judge.threshold, guess=guess)
+        return [
+            from_text(q)
+            if has_text and wants_explanation(q)
+            else choose(
+                self._agent.answer(q, self.views.graph, guess=False, built_in=True),
+                partial(from_text, q),
+                threshold,
+                has_text=has_text,
+            )
+            for q in questions
+        ]
 
     def _own_lookups(self) -> Lookups:
         log = self._log()
         finder = Finder(self._store, log, self._search, self._models, self.judge, trusts_facts=True)
         return Lookups.of_finder(
-            finder.find, lambda name: sorted({f.relation for f in log.about(name)}), self.judge.threshold
+            finder.find, lambda name: sorted({f.relation for f in log.about(name)}), self.judge.hop_threshold
         )
 
     @property
@@ -93,6 +109,11 @@ class Reasoners:
         if self._kept is None or self._kept[0] is not log:
             self._kept = log, Views(self._store, log, self._models, self._progress)
         return self._kept[1]
+
+
+def _withheld(answer: Answer) -> Answer:
+    note = f"The best answer has a confidence of {answer.confidence:.2f}, which is under the threshold."
+    return replace(answer, answers=(), nodes=(), confidence=0.0, note=note)
 
 
 class Views:

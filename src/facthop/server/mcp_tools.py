@@ -48,10 +48,14 @@ class Reading:
     async def _on_all(self, entities: list[str], tool: str, *more: str) -> Result:
         return await self._call(Call("union", (tuple(entities),), "v0"), Call(tool, (Variable("v0"), *more)))
 
-    async def ask(self, question: str, reasoner: str = "auto", guess: bool = False) -> Result:
-        """Answer a question that has a short answer, in several hops if need be. Each step quotes its source.
-        The status is "unknown" when evidence is missing. The reasoner is auto, lookup, agent, graph or ircot."""
-        return await self._run("asking", lambda kb: kb.ask(question, reasoner=reasoner, guess=guess).to_dict())
+    async def ask(
+        self, question: str, reasoner: str = "auto", guess: bool = False, threshold: float | None = None
+    ) -> Result:
+        """Answer a question, in several hops if need be. Each step quotes its source. The status is "unknown" when
+        the confidence is under the threshold (0 to 1). The reasoner is auto, lookup, agent, graph or ircot."""
+        return await self._run(
+            "asking", lambda kb: kb.ask(question, reasoner=reasoner, guess=guess, threshold=threshold).to_dict()
+        )
 
     async def search(self, question: str, k: Annotated[int, Field(ge=1, le=50)] = 5) -> Result:
         """The passages that best match. Where the user has corrected one, trust `corrected` over `text`."""

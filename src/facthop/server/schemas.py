@@ -29,6 +29,7 @@ class Ask(_Request):
     id: Id = "q1"
     reasoner: str = Field("auto", description=", ".join(REASONERS))
     guess: bool = False
+    threshold: float | None = Field(None, ge=0, le=1, description="The least confidence at which to answer.")
     only: list[str] = Field([], description="Globs of the documents to use.")
     paper_lookup: bool = False
 

@@ -9,6 +9,7 @@ from facthop.train.extractor_examples import extractor_examples
 from facthop.train.planner_examples import Pair, planner_examples
 from facthop.train.reader_examples import Reading, reader_examples
 from facthop.train.sources import Material
+from facthop.train.verifier_examples import Claim, verifier_examples
 
 Batch = dict[str, list[Any]]
 
@@ -17,6 +18,7 @@ _PADDING = {"attention_mask": 0, "labels": -100, "emphasis": 0}
 _OPERATION = re.compile(r"\b\w+(?=\(#)")
 _EMPHASIS = 8
 _LONGEST = 240
+_LONGEST_READ = 512
 _BATCHES_SORTED_TOGETHER = 40
 
 
@@ -24,10 +26,12 @@ def make_batches(material: Material, tokenizer: Any) -> list[Batch]:
     """Batches in training order. Each holds examples of similar length, so that little is padding."""
     if material.recipe.task == "reader":
         rows = list(_span_rows(reader_examples(material), tokenizer))
+    elif material.recipe.task == "verifier":
+        rows = list(_claim_rows(verifier_examples(material), tokenizer))
     else:
         examples = planner_examples if material.recipe.task == "planner" else extractor_examples
         rows = list(_text_rows(examples(material), tokenizer))
-    rows = [row for row in rows if len(row["input_ids"]) <= _LONGEST]
+    rows = [row for row in rows if len(row["input_ids"]) <= (_LONGEST if "labels" in row else _LONGEST_READ)]
     size, pad = material.recipe.batch_size, tokenizer.token_to_id("<pad>")
     batches = []
     for first in range(0, len(rows), size * _BATCHES_SORTED_TOGETHER):
@@ -64,6 +68,12 @@ def _span_rows(readings: list[Reading], tokenizer: Any) -> Iterator[dict[str, An
             "start_positions": inside[0],
             "end_positions": inside[-1],
         }
+
+
+def _claim_rows(claims: list[Claim], tokenizer: Any) -> Iterator[dict[str, Any]]:
+    for claim in claims:
+        encoded = tokenizer.encode(claim.text, claim.statement)
+        yield {"input_ids": encoded.ids, "attention_mask": encoded.attention_mask, "stated": float(claim.is_stated)}
 
 
 def _pad(rows: list[dict[str, Any]], pad: int) -> Batch:

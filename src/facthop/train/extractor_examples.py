@@ -11,11 +11,11 @@ from facthop.models.t5_text import EXTRACTOR_WINDOW, extractor_prompt, write_tri
 from facthop.records import Passage
 from facthop.text import find_all, flatten
 from facthop.train.planner_examples import Pair
-from facthop.train.sources import Material, passages_of
+from facthop.train.sources import Material, passage_of, passages_of
 
 
 def extractor_examples(material: Material) -> list[Pair]:
-    return material.mix({"written": _written, "openie": _openie})
+    return material.mix({"written": _written, "facts": _excerpts, "openie": _openie})
 
 
 def _written(material: Material) -> Iterator[Pair]:
@@ -23,6 +23,11 @@ def _written(material: Material) -> Iterator[Pair]:
         for document in documents:
             triples = [(subject, relation, value) for subject, relation, value in document["facts"]]
             yield from _pairs([passage for passage in passages_of(document) if not passage.cells], triples)
+
+
+def _excerpts(material: Material) -> Iterator[Pair]:
+    for row in material.excerpts("facts"):
+        yield from _pairs([passage_of(row)], [(subject, relation, value) for subject, relation, value in row["facts"]])
 
 
 def _openie(material: Material) -> Iterator[Pair]:

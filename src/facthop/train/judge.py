@@ -1,178 +1,194 @@
-"""Fits the judge and its threshold, on questions that the planner, extractor and reader never saw."""
+"""Fits the judge and its threshold, by asking questions that the planner, extractor and reader never saw.
+
+Each stage asks with the weights of the stages before it, so it learns from what answering will really show it.
+"""
 
 import json
 import logging
 import random
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict, dataclass, replace
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
+from facthop.edits.conflicts import agree
 from facthop.edits.log import EditLog
 from facthop.errors import InputError
-from facthop.evaluate.metrics import exact_match, f1
-from facthop.evaluate.predictions import rewrite
-from facthop.formats.json_lines import Row, read_rows
-from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
-from facthop.models.choice import BUILT_IN, Models
-from facthop.reason.finder import Finder
-from facthop.reason.judge import Judge, Signs
+from facthop.models.choice import BUILT_IN, SHIPPED, Models
+from facthop.plans import Lookup
+from facthop.reason.findings import Finding
+from facthop.reason.inquiry import Inquiry
+from facthop.reason.judge import Judge
 from facthop.reason.links import link_signs, links_of
-from facthop.reason.lookup import answer_by_lookups
-from facthop.reason.reading import ReadThrough
-from facthop.reason.subjects import Subject, link_subject
-from facthop.records import Fact, Progress
+from facthop.reason.lookup import filled
+from facthop.reason.planning import wants_explanation
+from facthop.reason.subjects import Subject
+from facthop.records import Progress
+from facthop.retrieve.graph import GraphSearch
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
-from facthop.text import key
-from facthop.train.reader_examples import GoldHop, triple_hops, written_hops
+from facthop.text import contains, key
+from facthop.train.logistic import Example, fit_logistic
 from facthop.train.recipe import Recipe
-from facthop.train.relations import written_facts
 from facthop.train.sources import Material
+from facthop.train.trials import Asked, Trial, is_right, trials
 
 log = logging.getLogger(__name__)
 
-Example = tuple[Signs, bool]
+Examples = Iterator[tuple[str, Example]]
+"""Each with the part of the judge that it fits."""
 
-_PENALTY = 0.3
-_NEWTON_STEPS = 30
-_CLOSE_ENOUGH = 0.5  # token F1: the judge should not learn to doubt a right value for its span's edges
-_THRESHOLDS = [round(0.05 * step, 2) for step in range(2, 17)]
+_BUILDERS = ("extractor.safetensors", "verifier.safetensors")
+_COST_OF_WRONG = 1.5  # a wrong answer misleads, while "unknown" only sends the user to look
+_THRESHOLDS = [round(0.05 * step, 2) for step in range(4, 17)]
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """Documents, the hops that they answer or do not, and whole questions."""
+class Examiner:
+    """Puts the trials' questions to any judge. The models' outputs are remembered, so asking again is quick."""
 
-    documents: Path
-    hops: list[GoldHop]
-    questions: list[Row]
-    facts: list[Fact]
+    def __init__(self, recipe: Recipe, data: Path | None, output: Path, progress: Progress, stack: ExitStack) -> None:
+        model = str(output) if any(output.glob("*.safetensors")) else BUILT_IN
+        self.models, self._progress = Models(model), progress
+        self.trials = list(trials(Material(recipe, data, random.Random(recipe.seed))))
+        if all(trial.seen or not trial.is_written for trial in self.trials):
+            raise InputError("The judge needs questions that nothing was trained on. Name collections in held_out.")
+        _remember(self.models.reader, "read")
+        _remember(self.models.ranker, "score")
+        self.models.planner.plan = cache(self.models.planner.plan)  # type: ignore[method-assign]
+        encoder, weights = (
+            partial(self.models.encoder, hub.ENCODER.name),
+            [hub.sha256(self.models.weights(name)) for name in _BUILDERS],
+        )
+        self._searches = {}
+        for trial in self.trials:
+            store = Store(trial.built(output / "judge-data", model, weights, progress))
+            stack.enter_context(closing(store.database))
+            graph = GraphSearch(store, self.models, encoder, cache(partial(EditLog, store)), progress)
+            graph.rank = cache(graph.rank)  # type: ignore[method-assign]
+            self._searches[trial.name] = Search(store, encoder), graph
+
+    def inquiries(self, judge: Judge, trials: Sequence[Trial], *, guess: bool) -> Iterator[tuple[Asked, Inquiry]]:
+        for trial in trials:
+            fitting = [asked for asked in trial.questions if asked.is_explanation == wants_explanation(asked.question)]
+            for number, asked in enumerate(fitting):
+                self._progress(f"Asking about {trial.name}", number, len(fitting))
+                yield (
+                    asked,
+                    Inquiry(asked.question, "auto", *self._searches[trial.name], self.models, judge, guess=guess),
+                )
+
+    def examples(
+        self, examples_of: Callable[[Asked, Inquiry], Examples], judge: Judge, trials: list[Trial]
+    ) -> Examples:
+        return (example for pair in self.inquiries(judge, trials, guess=True) for example in examples_of(*pair))
+
+
+def _remember(model: Any, method: str) -> None:
+    compute, known = getattr(model, method), dict[tuple[str, str], Any]()
+
+    def remembered(question: str, contexts: Sequence[str]) -> list[Any]:
+        new = [context for context in contexts if (question, context) not in known]
+        known.update(zip(((question, context) for context in new), compute(question, new), strict=True))
+        return [known[question, context] for context in contexts]
+
+    setattr(model, method, remembered)
 
 
 def fit_judge(recipe: Recipe, data: Path | None, output: Path, progress: Progress) -> Path:
-    """Uses the weights in `output` where it has them, and the shipped ones otherwise."""
+    """Uses the weights in `output` where it has them. It starts from the shipped judge, and a part that gets no
+    right or no wrong example stays as it is there."""
     output.mkdir(parents=True, exist_ok=True)
-    model = str(output) if any(output.glob("*.safetensors")) else BUILT_IN
-    models, material = Models(model), Material(recipe, data, random.Random(recipe.seed))
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        trials = [*_collections(material, Path(folder)), *_triples(material, Path(folder))]
-        stores = {trial.documents: stack.enter_context(_built(trial, model, progress)) for trial in trials}
-        read = [example for t in trials for example in _read_examples(t, stores[t.documents], models, progress)]
-        linked = [example for trial in trials for example in _link_examples(trial, models)]
-        judge = Judge(fit_logistic(read), fit_logistic(linked), 0)
-        gains = np.sum([_gains(trial, stores[trial.documents], models, judge) for trial in trials], axis=0)
-    log.info("%d readings, %d links; right less wrong by threshold: %s", len(read), len(linked), gains.tolist())
-    # Smoothed, since one or two questions separate neighbouring thresholds.
-    threshold = _THRESHOLDS[int(np.convolve(np.pad(gains, 1, "edge"), np.ones(3), "valid").argmax())]
+    with ExitStack() as stack:
+        examiner = Examiner(recipe, data, output, progress, stack)
+        unseen = [trial for trial in examiner.trials if not trial.seen]
+        judge = _refitted(Judge.load(SHIPPED / "judge.json"), _link_examples(unseen, examiner.models))
+        seen = [trial for trial in examiner.trials if trial.seen]
+        unlearnt = (example for example in examiner.examples(_hop_examples, judge, seen) if example[0] != "passages")
+        judge = _refitted(judge, chain(unlearnt, examiner.examples(_hop_examples, judge, unseen)))
+        for examples_of in (_answer_examples, _vote_examples):
+            judge = _refitted(judge, examiner.examples(examples_of, judge, unseen))
+        written = [trial for trial in unseen if trial.is_written]
+        judge = replace(
+            judge, threshold=_best_threshold(examiner.inquiries(replace(judge, threshold=0), written, guess=False))
+        )
     target = output / "judge.json"
-    target.write_text(json.dumps(asdict(replace(judge, threshold=threshold)), indent=1) + "\n", encoding="utf-8")
+    target.write_text(json.dumps(asdict(judge), indent=1) + "\n", encoding="utf-8")
     return target
 
 
-def fit_logistic(examples: list[Example]) -> Signs:
-    """Ridge-penalised logistic regression by Newton's method. A sign that would count the wrong way is left out."""
-    labels = np.array([is_right for _, is_right in examples])
-    if len(set(labels)) < 2:
-        raise InputError("The judge needs right and wrong candidates. Name some collections in held_out.")
-    names = list(examples[0][0])
-    while True:
-        signs = np.array([[example[name] for name in names] for example, _ in examples])
-        weights = np.zeros(len(names))
-        for _ in range(_NEWTON_STEPS):
-            predicted = 1 / (1 + np.exp(-signs @ weights))
-            slope = signs.T @ (predicted - labels) + _PENALTY * weights
-            curvature = (signs.T * predicted * (1 - predicted)) @ signs + _PENALTY * np.eye(len(names))
-            weights -= np.linalg.solve(curvature, slope)
-        fitted = {name: round(float(weight), 3) for name, weight in zip(names, weights, strict=True)}
-        lowest = min(fitted.keys() - {"bias"}, key=fitted.__getitem__, default=None)
-        if lowest is None or fitted[lowest] >= 0:
-            return fitted
-        names.remove(lowest)
+def _refitted(judge: Judge, examples: Examples) -> Judge:
+    parts: defaultdict[str, list[Example]] = defaultdict(list)
+    for part, example in examples:
+        parts[part].append(example)
+    log.info("Examples: %s", ", ".join(f"{len(found)} {part}" for part, found in parts.items()))
+    fitted: dict[str, Any] = {p: fit_logistic(found) for p, found in parts.items() if len({y for _, y in found}) > 1}
+    return replace(judge, **fitted)
 
 
-def _collections(material: Material, folder: Path) -> Iterator[_Trial]:
-    for name in material.recipe.held_out:
-        rows = read_rows(material.recipe.examples / "collections" / f"{name}.jsonl")
-        for row in (row for row in rows if "document" in row):
-            path = folder / name / row["document"]
-            if not path.resolve().is_relative_to(folder.resolve()):
-                raise InputError(f"The collection {name} names a document outside itself: {row['document']}.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(row["text"], encoding="utf-8")
-        questions = [row for row in rows if "question" in row]
-        hops = {hop.lookup: hop for question in questions for hop in written_hops(question)}
-        yield _Trial(
-            folder / name, list(hops.values()), questions, written_facts([row for row in rows if "document" in row])
-        )
-
-
-def _triples(material: Material, folder: Path) -> Iterator[_Trial]:
-    """A share of the 2WikiMultiHopQA train questions that the reader's recipe leaves out."""
-    if share := material.recipe.mix.get("triples"):
-        held_out = {row["_id"] for row in material.public("2wiki/train_pooled.jsonl.gz")}
-        rows = [row for row in material.public("2wiki/train.jsonl.gz") if row["_id"] in held_out]
-        rows = material.random.sample(rows, round(len(rows) * min(share, 1)))
-        texts = {title: " ".join(lines) for row in rows for title, lines in row["context"]}
-        rewrite(folder / "triples.jsonl", ({"title": title, "text": text} for title, text in texts.items()))
-        wordings = material.wordings()
-        yield _Trial(
-            folder / "triples.jsonl",
-            [hop for row in rows for hop in triple_hops(row, material, wordings)],
-            [],
-            [],
-        )
-
-
-@contextmanager
-def _built(trial: _Trial, model: str, progress: Progress) -> Iterator[Store]:
-    path = trial.documents.with_suffix(".db")
-    with KnowledgeBase(path, model=model, progress=progress) as kb:
-        kb.add(trial.documents)
-    store = Store(path)
-    with closing(store.database):
-        yield store
-
-
-def _search(store: Store, models: Models) -> Search:
-    return Search(store, lambda: models.encoder(hub.ENCODER.name))
-
-
-def _is_right(value: str, hop: GoldHop) -> bool:
-    return hop.value is not None and f1(value, [hop.value]) > _CLOSE_ENOUGH
-
-
-def _read_examples(trial: _Trial, store: Store, models: Models, progress: Progress) -> Iterator[Example]:
-    for number, hop in enumerate(trial.hops):
-        progress(f"Reading {trial.documents.stem}", number, len(trial.hops))
-        subject = link_subject(store, EditLog(store), hop.lookup.subject)
-        reader = ReadThrough(store, models, hop.lookup, subject, store.facts.touching(subject.names))
-        for candidate, signs in chain.from_iterable(reader.rounds(_search(store, models))):
-            if reader.is_sound(candidate):
-                yield signs, _is_right(candidate.value, hop)
-
-
-def _link_examples(trial: _Trial, models: Models) -> Iterator[Example]:
+def _link_examples(trials: list[Trial], models: Models) -> Examples:
     """The labelled facts stand in for an imported graph."""
-    for hop in trial.hops:
-        links = links_of(trial.facts, Subject(hop.lookup.subject, (key(hop.lookup.subject),), ()))
-        for link, signs in zip(links, link_signs(links, hop.lookup, models.relations), strict=True):
-            yield signs, _is_right(link.value, hop)
+    for trial in trials:
+        for hop in {hop.lookup: hop for asked in trial.questions for hop in asked.hops}.values():
+            links = links_of(trial.facts, Subject(hop.lookup.subject, (key(hop.lookup.subject),), ()))
+            for link, signs in zip(links, link_signs(links, hop.lookup, models.relations), strict=True):
+                if not hop.lookup.is_check:
+                    yield "links", (signs, is_right(link.value, [hop.value] if hop.value else []))
 
 
-def _gains(trial: _Trial, store: Store, models: Models, judge: Judge) -> list[int]:
-    """At each threshold, the right answers less the wrong ones; "unknown" counts nothing."""
-    finder = Finder(store, EditLog(store), _search(store, models), models, judge)
-    plan, find = cache(models.planner.plan), cache(finder.find)
-    gains = []
-    for threshold in _THRESHOLDS:
-        answers = [answer_by_lookups(q["question"], plan, find, threshold, guess=False) for q in trial.questions]
-        pairs = [(a.answer, q["answer"]) for a, q in zip(answers, trial.questions, strict=True) if a.answer]
-        gains.append(sum(1 if gold and exact_match(answer, [gold]) else -1 for answer, gold in pairs))
-    return gains
+def _hop_examples(asked: Asked, inquiry: Inquiry) -> Examples:
+    """Along the planner's own plan, for as long as its hops are right and their gold values can be told."""
+    plan, found = inquiry.attempt.plan, inquiry.attempt.chain
+    for place, step in enumerate(plan[: len(found)]):
+        if not isinstance(step, Lookup):
+            return
+        lookup = filled(step, found)
+        if (golds := asked.answers if place == len(plan) - 1 else _values_for(lookup, asked)) is None:
+            return
+        yield from (_labelled(lookup, one, golds) for one in inquiry.hops.find(lookup) if one.signs and one.sound)
+        if not is_right(found[place].value, golds):
+            return
+
+
+def _values_for(lookup: Lookup, asked: Asked) -> list[str] | None:
+    hops = [h for h in asked.hops if agree(h.lookup.subject, lookup.subject) and h.lookup.is_check == lookup.is_check]
+    bridges = [value for value in asked.bridges if not lookup.is_check and not contains(asked.question, value)]
+    return [hop.value for hop in hops if hop.value] if hops else bridges or None
+
+
+def _labelled(lookup: Lookup, found: Finding, golds: list[str]) -> tuple[str, Example]:
+    if lookup.is_check:
+        return "supports" if found.value == "yes" else "denials", (found.signs, found.value in golds)
+    if "says_more" in found.signs:
+        return "sentences", (found.signs, any(contains(gold, found.context) for gold in golds))
+    return "passages", (found.signs, is_right(found.value, golds))
+
+
+def _answer_examples(asked: Asked, inquiry: Inquiry) -> Examples:
+    if not inquiry.explains:
+        for part, proposal in (("chains", inquiry.chain), ("wholes", inquiry.whole)):
+            if proposal and proposal.signs:
+                yield part, (proposal.signs, is_right(proposal.answer.answer, asked.answers))
+
+
+def _vote_examples(asked: Asked, inquiry: Inquiry) -> Examples:
+    for vote in inquiry.votes() if inquiry.whole else ():
+        yield "votes", (vote.signs, is_right(vote.answer.answer, asked.answers))
+
+
+def _best_threshold(inquiries: Iterator[tuple[Asked, Inquiry]]) -> float:
+    """Where the gain is greatest: one for a right answer, nothing for "unknown", and a loss for a wrong answer."""
+    answers = ((inquiry.answer(), asked) for asked, inquiry in inquiries if not inquiry.explains)
+    given = [(a.confidence, is_right(a.answer, asked.answers)) for a, asked in answers if a.answers]
+    kept = [[right for confidence, right in given if confidence >= least] for least in _THRESHOLDS]
+    counts = [(sum(rights), len(rights) - sum(rights)) for rights in kept]
+    log.info("Right and wrong, by threshold: %s", dict(zip(_THRESHOLDS, counts, strict=True)))
+    gains = [right - _COST_OF_WRONG * wrong for right, wrong in counts]
+    # Smoothed, since a few questions separate neighbouring thresholds.
+    return _THRESHOLDS[int(np.convolve(np.pad(gains, 1, "edge"), np.ones(3), "valid").argmax())]

@@ -8,12 +8,14 @@ from facthop.formats.json_lines import Row, read_rows
 from facthop.models.t5_text import planner_prompt, spaced
 from facthop.plans import parse_plan
 from facthop.text import find_all, key, words
+from facthop.train import public
 from facthop.train.sources import Material
 from facthop.values import comparable
 
 Pair = tuple[str, str]
 
 _NESTED_A_PASS = 1000
+_DECOMPOSITIONS = "decompositions/musique_train.jsonl.gz"
 _SLOTS = ("<A>", "<B>", "<C>")
 _NAME = re.compile(r"\[((?:the )?[A-Z][^\]#]*)\]")
 _NAME_WORD = re.compile(r"\b[A-Z][a-z]{3,}\b")
@@ -98,10 +100,10 @@ def _frames(material: Material) -> Iterator[Pair]:
 
 
 def _labelled(material: Material) -> Iterator[Pair]:
-    rows = material.public("hotpotqa/train.jsonl.gz") + material.public("decompositions/musique_train.jsonl.gz")
-    questions = {row.get("_id") or row["id"]: row["question"] for row in rows}
-    for row in read_rows(material.recipe.examples / "plans/public.jsonl"):
-        yield questions[row["id"]], row["plan"]
+    plans = public.labelled_plans(material)
+    for row in public.hotpotqa(material) + public.musique(material, _DECOMPOSITIONS):
+        if plan := plans.get(row.get("_id") or row["id"]):
+            yield " ".join(row["question"].split()), plan
 
 
 def _lookup(wording: Row, subject: str) -> str:
@@ -111,7 +113,7 @@ def _lookup(wording: Row, subject: str) -> str:
 def _steps(material: Material) -> Iterator[Pair]:
     """Decompositions in which every step is `entity >> relation`."""
     wordings = material.wordings()
-    for row in material.public("decompositions/musique_train.jsonl.gz"):
+    for row in public.musique(material, _DECOMPOSITIONS):
         steps = [step["question"].partition(" >> ") for step in row["question_decomposition"]]
         if all(relation in wordings and ("#" in name or name in row["question"]) for name, _, relation in steps):
             yield (
@@ -123,7 +125,7 @@ def _steps(material: Material) -> Iterator[Pair]:
 def _triples(material: Material) -> Iterator[Pair]:
     """Plans that follow each question's gold triples."""
     wordings = material.wordings()
-    for row in material.public("decompositions/2wiki_train.jsonl.gz"):
+    for row in public.two_wiki(material):
         chains = _chains(row)
         if not chains or any(relation not in wordings for chain in chains for relation in chain.relations):
             continue

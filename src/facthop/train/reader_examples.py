@@ -1,16 +1,21 @@
-"""One-hop questions paired with a passage and the span that answers, or with no span."""
+"""Questions paired with a context and the span that answers, or with no span."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from facthop.build.passages import split_passages
-from facthop.build.views import view_of
-from facthop.formats.json_lines import Row
-from facthop.formats.reading import titled_text
-from facthop.plans import REFERENCE, Lookup, parse_plan
+from facthop.build.views import View, joined, view_of
 from facthop.records import Passage
-from facthop.text import Span, contains, key, locate, sentences, terms
-from facthop.train.sources import Material, passages_of
+from facthop.text import Span, contains, key, locate, sentences, terms, words
+from facthop.train import public
+from facthop.train.cases import Case, GoldHop, hotpotqa_case, musique_case, two_wiki_case, written_cases
+from facthop.train.sources import Material
+
+Cases = Callable[[Material], list[Case]]
+
+_MOST_ALIKE = 3
+_WITH_DISTRACTOR = 0.5
+_WITHOUT_ANSWER = 0.08
 
 
 @dataclass(frozen=True)
@@ -20,95 +25,160 @@ class Reading:
     answer: Span | None
 
 
-@dataclass(frozen=True)
-class GoldHop:
-    """A lookup with its references filled in, its value if it has one, and the document to read."""
-
-    lookup: Lookup
-    value: str | None
-    document: str
-
-
 def reader_examples(material: Material) -> list[Reading]:
-    return material.mix({"written": _written, "misses": _misses, "triples": _triples, "squad": _squad})
+    """A source is named `set-kind`, such as `musique-hops`."""
+    sets: dict[str, Cases] = {"written": _written, "2wiki": _two_wiki, "musique": _musique, "hotpotqa": _hotpotqa}
+    kinds = {
+        "hops": _hops,
+        "whole": _whole,
+        "passages": _other_passage,
+        "subjects": _other_subject,
+        "relations": _other_relation,
+    }
+    made: dict[str, list[Case]] = {}
+
+    def examples(name: str, kind: str, material: Material) -> Iterator[Reading]:
+        made[name] = made.get(name) or sets[name](material)
+        return kinds[kind](made[name], material)
+
+    sources = {f"{name}-{kind}": partial(examples, name, kind) for name in sets for kind in kinds}
+    return material.mix({**sources, "squad": _squad})
 
 
-def written_hops(question: Row) -> Iterator[GoldHop]:
-    values: list[str] = []
-    hops = iter(question["hops"])
-    for step in parse_plan(question["plan"]) or ():
-        value, document = next(hops, (None, None)) if isinstance(step, Lookup) else ("", None)
-        if isinstance(step, Lookup) and document:
-            subject, text = (REFERENCE.sub(lambda m: values[int(m[1]) - 1], t) for t in (step.subject, step.question))
-            yield GoldHop(Lookup(step.relation, subject, text), value, document)
-        if value is None:
-            return
-        values.append(value)
+def _written(material: Material) -> list[Case]:
+    return list(written_cases(material))
 
 
-def triple_hops(row: Row, material: Material, wordings: dict[str, Row]) -> Iterator[GoldHop]:
-    """The gold triples whose subject is the title of a supporting paragraph."""
-    titles = [title for title, _ in row["supporting_facts"]]
-    for subject, relation, value in row["evidences"]:
-        title = next((title for title in titles if key(title).startswith(key(subject))), None)
-        if title and relation in wordings:
-            question = material.random.choice(wordings[relation]["questions"]).replace("[X]", subject)
-            yield GoldHop(Lookup(wordings[relation]["relation"], subject, question), value, title)
+def _two_wiki(material: Material) -> list[Case]:
+    wordings = material.wordings()
+    return [two_wiki_case(row, material, wordings) for row in public.two_wiki(material)]
 
 
-def _positive(hop: GoldHop, passages: list[Passage]) -> Iterator[Reading]:
-    """The place where the value stands among the most words of the question."""
-    wanted, options = terms(hop.lookup.question), []
+def _musique(material: Material) -> list[Case]:
+    plans, wordings = public.labelled_plans(material), material.wordings()
+    return [musique_case(row, plans, wordings) for row in public.musique(material)]
+
+
+def _hotpotqa(material: Material) -> list[Case]:
+    plans = public.labelled_plans(material)
+    return [hotpotqa_case(row, plans) for row in public.hotpotqa(material)]
+
+
+def _distinct_hops(cases: list[Case]) -> list[tuple[GoldHop, Case]]:
+    pairs = {hop.lookup.question: (hop, case) for case in cases for hop in case.hops if not hop.lookup.is_check}
+    return list(pairs.values())
+
+
+def _place(question: str, value: str, passages: list[Passage]) -> tuple[View, Span] | None:
+    """Where the value stands among the most words of the question."""
+    wanted, options = terms(question), []
     for view in map(view_of, passages):
-        for start, end in locate(view.text, hop.value or ""):
+        for start, end in locate(view.text, value):
             sentence = next(view.text[a:b] for a, b in sentences(view.text) if b > start)
             merit = len(wanted & terms(view.text)), start >= view.body, len(wanted & terms(sentence)), -start
-            options.append((merit, Reading(hop.lookup.question, view.text, (start, end))))
-    if options:
-        yield max(options, key=lambda option: option[0])[1]
+            options.append((merit, (view, (start, end))))
+    return max(options, key=lambda option: option[0])[1] if options else None
 
 
-def _collection_hops(material: Material) -> Iterator[tuple[GoldHop, list[Passage]]]:
-    for documents, questions in material.collections():
-        passages = [passage for document in documents for passage in passages_of(document)]
-        hops = {hop.lookup.question: hop for question in questions for hop in written_hops(question)}
-        yield from ((hop, passages) for hop in hops.values())
+def _most_alike(question: str, passages: list[Passage]) -> list[View]:
+    wanted = terms(question)
+    return sorted(map(view_of, passages), key=lambda view: -len(wanted & terms(view.text)))[:_MOST_ALIKE]
 
 
-def _written(material: Material) -> Iterator[Reading]:
-    for hop, passages in _collection_hops(material):
-        own = [passage for passage in passages if passage.document == hop.document]
-        if hop.value:
-            yield from _positive(hop, own)
-        elif own:
-            yield Reading(hop.lookup.question, _most_alike(hop, own)[0], None)
+def _view_for(hop: GoldHop, case: Case) -> View | None:
+    own = case.of(hop.document)
+    found = _place(hop.lookup.question, hop.value, own) if hop.value else None
+    return found[0] if found else next(iter(_most_alike(hop.lookup.question, own)), None)
 
 
-def _misses(material: Material) -> Iterator[Reading]:
+def _hops(cases: list[Case], material: Material) -> Iterator[Reading]:
+    for hop, case in _distinct_hops(cases):
+        if hop.value and (found := _place(hop.lookup.question, hop.value, case.of(hop.document))):
+            yield Reading(hop.lookup.question, found[0].text, found[1])
+        elif not hop.value and (view := _view_for(hop, case)):
+            yield Reading(hop.lookup.question, view.text, None)
+
+
+def _whole(cases: list[Case], material: Material) -> Iterator[Reading]:
+    """The question itself, on the passages of all its hops together. Now and then the answer's is missing."""
+    random = material.random
+    for case in cases:
+        found = _place(case.question, case.answer, case.of(case.evidence[-1])) if case.answer else None
+        if len(set(case.evidence)) < 2 or case.answer in ("yes", "no") or (case.answer and not found):
+            continue
+        views = [_view_for(hop, case) for hop in case.hops] if len(case.hops) == len(case.evidence) else []
+        views = views or [next(iter(_most_alike(case.question, case.of(name))), None) for name in case.evidence]
+        views[-1] = found[0] if found else views[-1]
+        shown = list({view.text: view for view in views if view}.values())
+        others = [
+            p for p in case.passages if p.document not in case.evidence and not contains(p.text, case.answer or "")
+        ]
+        if others and random.random() < _WITH_DISTRACTOR:
+            shown.append(random.choice(_most_alike(case.question, others)))
+            rest = [view for view in shown if not contains(view.text, case.answer or "")]
+            if found and len(rest) > 1 and random.random() < _WITHOUT_ANSWER / _WITH_DISTRACTOR:
+                shown, found = rest, None
+        random.shuffle(shown)
+        context, starts = joined(shown)
+        offset = starts[shown.index(found[0])] if found else 0
+        yield Reading(case.question, context, found and (offset + found[1][0], offset + found[1][1]))
+
+
+def _other_passage(cases: list[Case], material: Material) -> Iterator[Reading]:
     """Passages that share the question's words but lack its value."""
-    for hop, passages in _collection_hops(material):
-        others = [passage for passage in passages if not contains(view_of(passage).text, hop.value or "")]
-        yield Reading(hop.lookup.question, material.random.choice(_most_alike(hop, others)[:3]), None)
+    for hop, case in _distinct_hops(cases):
+        others = [passage for passage in case.passages if not contains(view_of(passage).text, hop.value or "")]
+        if others:
+            yield Reading(
+                hop.lookup.question, material.random.choice(_most_alike(hop.lookup.question, others)).text, None
+            )
 
 
-def _most_alike(hop: GoldHop, passages: list[Passage]) -> list[str]:
-    wanted = terms(hop.lookup.question)
-    return sorted((view_of(passage).text for passage in passages), key=lambda text: -len(wanted & terms(text)))
+def _named_hops(cases: list[Case]) -> list[tuple[GoldHop, Case, View]]:
+    """Hops whose subject is a name that their passage has."""
+    viewed = ((hop, case, _view_for(hop, case)) for hop, case in _distinct_hops(cases) if hop.value)
+    return [
+        (h, c, v) for h, c, v in viewed if v and h.lookup.subject[0].isupper() and contains(v.text, h.lookup.subject)
+    ]
 
 
-def _triples(material: Material) -> Iterator[Reading]:
-    wordings = material.wordings()
-    held_out = {row["_id"] for row in material.public("2wiki/train_pooled.jsonl.gz")}
-    for row in material.public("2wiki/train.jsonl.gz"):
-        if row["_id"] not in held_out:
-            texts = {title: " ".join(lines) for title, lines in row["context"]}
-            for hop in triple_hops(row, material, wordings):
-                own = split_passages(hop.document, titled_text(hop.document, texts.get(hop.document, "")))
-                yield from _positive(hop, own)
-                other = material.random.choice([title for title in texts if title != hop.document])
-                if material.random.random() < 0.2 and not contains(texts[other], hop.value or ""):
-                    for passage in split_passages(other, titled_text(other, texts[other]))[:1]:
-                        yield Reading(hop.lookup.question, view_of(passage).text, None)
+def _swappable(hop: GoldHop, case: Case, named: list[tuple[GoldHop, Case, View]]) -> list[GoldHop]:
+    """Other hops of its collection if it has one, or else of its set."""
+    related = [other for other, its_case, _ in named if its_case.passages is case.passages]
+    return [other for other in (related if len(related) > len(case.hops) else (n[0] for n in named)) if other != hop]
+
+
+def _other_subject(cases: list[Case], material: Material) -> Iterator[Reading]:
+    """The right passage and relation, asked of a subject that the passage does not speak of."""
+    named = _named_hops(cases)
+    for hop, case, view in named:
+        present = set(words(view.text))
+        absent = [
+            other for other in _swappable(hop, case, named) if not set(key(other.lookup.subject).split()) & present
+        ]
+        alike = [other for other in absent if other.lookup.relation == hop.lookup.relation]
+        if absent:
+            subject = material.random.choice(alike or absent).lookup.subject
+            yield Reading(hop.lookup.question.replace(hop.lookup.subject, subject), view.text, None)
+
+
+def _other_relation(cases: list[Case], material: Material) -> Iterator[Reading]:
+    """The right passage and subject, asked for something that the passage has no word of."""
+    named = _named_hops(cases)
+    for hop, case, view in named:
+        present, opening = (
+            terms(f"{view.text} {hop.lookup.relation} {hop.lookup.question}"),
+            words(hop.lookup.question)[0],
+        )
+        asked = (
+            (other, terms(f"{other.lookup.relation} {other.lookup.question}") - terms(other.lookup.subject))
+            for other in _swappable(hop, case, named)
+        )
+        absent = [other for other, wanted in asked if len(wanted) > 1 and not wanted & present]
+        alike = [other for other in absent if words(other.lookup.question)[0] == opening]
+        if absent:
+            other = material.random.choice(alike or absent).lookup
+            yield Reading(other.question.replace(other.subject, hop.lookup.subject), view.text, None)
 
 
 def _squad(material: Material) -> Iterator[Reading]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "reader", "relations", "judge")
+TASKS = ("planner", "extractor", "verifier", "reader", "relations", "judge")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from facthop.models.relations import plain_wording
 from facthop.reason.links import without_subject
 from facthop.records import Fact, Progress
 from facthop.text import key
-from facthop.train.reader_examples import written_hops
+from facthop.train.cases import written_hops
 from facthop.train.recipe import Recipe
 from facthop.train.sources import Material, passages_of
 
@@ -94,7 +94,9 @@ def written_facts(documents: list[Row]) -> list[Fact]:
 def _written(material: Material) -> Iterator[Match]:
     for documents, questions in material.collections():
         ends = [(key(fact.subject), key(fact.value), fact.relation) for fact in written_facts(documents)]
-        for hop in (hop for question in questions for hop in written_hops(question) if hop.value):
+        for hop in (
+            hop for question in questions for hop in written_hops(question) if hop.value and not hop.lookup.is_check
+        ):
             pair = key(hop.lookup.subject), key(hop.value or "")
             for subject, value, relation in ends:
                 if pair in ((subject, value), (value, subject)):

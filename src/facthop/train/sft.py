@@ -9,23 +9,25 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import save_file
 from tokenizers import Tokenizer
-from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM
+from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
 from facthop.errors import InputError
-from facthop.models import hub
+from facthop.models import hub, runtime
 from facthop.network.torch_model import has_fast_bfloat16
 from facthop.train import checkpoints
+from facthop.train.adapters import SCALE, adapt
 from facthop.train.batches import Batch, make_batches
 from facthop.train.recipe import Recipe
 from facthop.train.sources import Material
 
 log = logging.getLogger(__name__)
 
-_ADAPTED = ["q", "k", "v", "o", "wi_0", "wi_1", "wo", "query", "key", "value", "dense"]
-_SCALE = 2
+_BASES = {
+    "reader": (hub.READER, AutoModelForQuestionAnswering),
+    "verifier": (hub.CHECKER, AutoModelForSequenceClassification),
+}
 _WARM_UP = 0.05
 _REPORT_EVERY = 50
 
@@ -33,31 +35,32 @@ _REPORT_EVERY = 50
 def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = None) -> Path:
     """Run the recipe, or its first `steps` batches, and return the adapter's file."""
     torch.manual_seed(recipe.seed)
-    base = hub.READER if recipe.task == "reader" else hub.T5
+    base, architecture = _BASES.get(recipe.task, (hub.T5, AutoModelForSeq2SeqLM))
     folder = hub.fetch(base)
     material = Material(recipe, data, random.Random(recipe.seed))
-    batches = make_batches(material, Tokenizer.from_file(str(folder / "tokenizer.json")))[:steps]
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    batches = make_batches(material, tokenizer)[:steps]
     if not batches:
         raise InputError(f"The recipe gives no examples. Check its mix and {recipe.examples}.")
-    architecture = AutoModelForQuestionAnswering if recipe.task == "reader" else AutoModelForSeq2SeqLM
-    config = LoraConfig(r=recipe.rank, lora_alpha=_SCALE * recipe.rank, target_modules=_ADAPTED)
-    model = inject_adapter_in_model(config, architecture.from_pretrained(folder))
-    model.eval()  # no dropout: on a CPU it is slow, and runs this short do not overfit
+    model = architecture.from_pretrained(folder).eval()  # no dropout: it is slow, and runs this short do not overfit
     output.mkdir(parents=True, exist_ok=True)
     weights = _fit(model, batches, recipe, output / f"{recipe.task}.checkpoint")
     target = output / f"{recipe.task}.safetensors"
-    adapter = {name.replace(".default.weight", ""): weight.detach().half().cpu() for name, weight in weights.items()}
-    save_file(adapter, target, metadata={"base_sha256": str(base.sha256), "scale": str(_SCALE)})
+    adapter = {name: weight.detach().half().cpu() for name, weight in weights.items()}
+    save_file(adapter, target, metadata={"base_sha256": str(base.sha256), "scale": str(SCALE)})
     return target
 
 
 def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> dict[str, Any]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    weights = {name: weight for name, weight in model.to(device).named_parameters() if weight.requires_grad}
+    bfloat16 = has_fast_bfloat16(device)
+    weights = adapt(model, recipe.rank, int8=device == "cpu" and not bfloat16 and runtime.has_exact_int8())
+    model.to(device)
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.0, fused=True)
     run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, batches]).encode()).hexdigest()
     first = checkpoints.resume(checkpoint, run, weights, optimizer).get("step", 0)
-    bfloat16 = has_fast_bfloat16(device)
     started, losses = time.monotonic(), []
     for step in range(first, len(batches)):
         rise, fall = (step + 1) / (_WARM_UP * len(batches)), 1 - step / len(batches)
@@ -80,6 +83,9 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
 
 
 def _loss(model: Any, batch: dict[str, Any]) -> Any:
+    if (stated := batch.pop("stated", None)) is not None:
+        against, agreed, neither = model(**batch).logits.float().T
+        return torch.nn.functional.binary_cross_entropy_with_logits(agreed - torch.logaddexp(against, neither), stated)
     if "emphasis" not in batch:
         return model(**batch).loss
     emphasis, labels = batch.pop("emphasis").flatten(), batch.pop("labels")

@@ -24,6 +24,10 @@ def passages_of(document: Row) -> list[Passage]:
     return split_passages(name, Content(File(Path(name), name), document["text"].encode()).layout())
 
 
+def passage_of(excerpt: Row) -> Passage:
+    return Passage(excerpt["title"], 0, len(excerpt["text"]), excerpt["text"], excerpt["title"])
+
+
 @dataclass
 class Material:
     """The project's own examples, and the folder of public data sets."""
@@ -43,6 +47,11 @@ class Material:
             if path.stem not in self.recipe.held_out:
                 rows = read_rows(path)
                 yield [row for row in rows if "document" in row], [row for row in rows if "question" in row]
+
+    def excerpts(self, folder: str) -> list[Row]:
+        """Short texts with their right and wrong facts. A file named after a held-out collection is left out."""
+        paths = sorted((self.recipe.examples / folder).glob("*.jsonl"))
+        return [row for path in paths if path.stem not in self.recipe.held_out for row in read_rows(path)]
 
     def wordings(self) -> dict[str, Row]:
         return dict(json.loads((self.recipe.examples / "wordings.json").read_text(encoding="utf-8")))

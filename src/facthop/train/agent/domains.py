@@ -1,7 +1,6 @@
 """Reads the written subjects that the built-in planner learns from. recipes/data/README.md gives the format."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,6 @@ from facthop.formats.json_lines import Row, read_rows
 
 VALUE_KINDS = ("number", "year", "date")
 
-_RELATIONS_A_GROUP = 12
 _NAMINGS = ("{}", "{}", "{}", "{}", "{}s", "has {}", "{} name", "main {}")
 _PLAIN = {
     "nouns": "NOUN/NOUNs",
@@ -78,26 +76,3 @@ def disguised(domain: Domain, words: Sequence[str], chance: random.Random) -> Do
             }
             relations[name] |= own | {"is_one_way": True}
     return Domain(domain.name, kinds, relations, [], [])
-
-
-def crowd_domains(path: Path, chance: random.Random) -> list[Domain]:
-    """zsRE's relations with the questions that people wrote for them, in random groups."""
-    asks: dict[str, set[str]] = defaultdict(set)
-    names: dict[str, None] = {}
-    for row in read_rows(path):
-        if row["question"].count("XXX") == 1 and not set("{}|") & set(row["question"] + row["subject"]):
-            asks[row["relation"]].add(row["question"].replace("XXX", "{}").rstrip("?. "))
-            names[row["subject"]] = None
-    relations = [
-        {"relation": f"r{n}", "from": "thing", "to": "value", "names": name, "asks": "|".join(sorted(asks[name]))}
-        for n, name in enumerate(sorted(asks))
-    ]
-    domains = []
-    for _ in relations:
-        kinds = {
-            kind: {"nouns": "thing/things", "names": "|".join(chance.sample(list(names), min(len(names), 20)))}
-            for kind in ("thing", "value")
-        }
-        group = chance.sample(relations, min(len(relations), _RELATIONS_A_GROUP))
-        domains.append(Domain(path.name, kinds, {row["relation"]: row for row in group}, [], []))
-    return domains

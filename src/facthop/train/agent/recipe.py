@@ -10,7 +10,7 @@ from facthop.errors import InputError
 from facthop.models.choice import BUILT_IN
 
 POINTER = "pointer"
-SOURCES = ("domains", "disguised", "zsre", "questions", "sampled", "webqsp", "cwq", "grailqa", "kqa_pro")
+SOURCES = ("domains", "disguised", "questions", "sampled", "webqsp", "cwq", "grailqa", "kqa_pro")
 DEBUG = Path(__file__).parents[1] / "debug" / "agent.toml"
 
 
@@ -50,7 +50,7 @@ class AgentRecipe:
             raise ValueError("learning_rate, weight_decay and each share must be numbers from 0 up")
         if unknown := [name for name in (*self.mix, *self.files) if name not in SOURCES]:
             raise ValueError(f"there is no source {unknown[0]!r}; choose from {', '.join(SOURCES)}")
-        if self.model == POINTER and (not self.rank or any(self.mix.get(name) for name in SOURCES[5:])):
+        if self.model == POINTER and (not self.rank or any(self.mix.get(name) for name in SOURCES[4:])):
             raise ValueError("the pointer needs a rank above 0, and annotated queries train only a language model")
 
 

@@ -25,7 +25,7 @@ from facthop.records import Progress
 from facthop.store.store import Store
 from facthop.text import STOP_WORDS
 from facthop.train.agent import annotated, own
-from facthop.train.agent.domains import Domain, crowd_domains, disguised, read_domains
+from facthop.train.agent.domains import Domain, disguised, read_domains
 from facthop.train.agent.invented import invented
 from facthop.train.agent.lessons import Lesson, Script, Source, executor_for, lesson_of
 from facthop.train.agent.recipe import AgentRecipe
@@ -60,12 +60,14 @@ class Sources:
         self._mix = {name: share for name, share in (own_mix | recipe.mix).items() if share}
         if not self._mix:
             raise InputError("The recipe's mix is empty. Fill it, or give --questions FILE or --sample N.")
-        self._domains = (
-            read_domains(recipe.examples / "domains") if {"domains", "disguised", "zsre"} & {*self._mix} else []
-        )
+        self._domains = read_domains(recipe.examples / "domains") if {"domains", "disguised"} & {*self._mix} else []
         self.held_out = [domain for domain in self._domains if domain.name in recipe.held_out]
-        makers = {"domains": self._written, "zsre": self._crowd, "questions": self._asked, "sampled": self._sampled}
-        makers["disguised"] = self._disguised
+        makers = {
+            "domains": self._written,
+            "disguised": self._disguised,
+            "questions": self._asked,
+            "sampled": self._sampled,
+        }
         self._sources = {name: make() for name, make in makers.items() if name in self._mix}
 
     def draw(self, chance: random.Random, count: int) -> list[Lesson]:
@@ -141,10 +143,6 @@ class Sources:
         return lambda chance: invented(
             [disguised(chance.choice(domains), words, chance)], domains, self._lexicon, chance
         )
-
-    def _crowd(self) -> Source:
-        groups = crowd_domains(self._file("zsre"), random.Random(self._recipe.seed))
-        return partial(invented, groups, self._training_domains(), self._lexicon)
 
     def _asked(self) -> Source:
         graph, recipe = self._graph, self._recipe

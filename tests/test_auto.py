@@ -1,0 +1,112 @@
+"""What the default reasoner adds to a chain of lookups."""
+
+import json
+
+import pytest
+
+from facthop import InputError, KnowledgeBase
+from facthop.reason.planning import wants_explanation
+
+BRIDGE = "Where was the founder of Orla Press born?"
+REASON = "The depot closed because the river flooded its yard twice in one winter."
+METHOD = "To book the van, write your name in the diary at reception and collect the key from Ana."
+NOTES = f"""# Vale Dairy
+
+Vale Dairy was started by Ana Brel in 1998. She still milks the goats herself.
+
+## The Ely depot
+
+The Ely depot opened in 2004 and shut in 2019. {REASON} Its staff moved to Soham.
+
+## House rules
+
+Dogs are allowed in the office. Smoking is not allowed in the yard. {METHOD}
+"""
+
+
+@pytest.fixture
+def dairy(kb, write):
+    kb.add(write("dairy.md", NOTES), extract=False)
+    return kb
+
+
+def quotes(answer):
+    return [step.source.quote for step in answer.steps if step.source]
+
+
+@pytest.mark.parametrize(
+    ("question", "sentence"), [("Why did the Ely depot close?", REASON), ("How do I book the van?", METHOD)]
+)
+def test_why_and_how_get_the_sentence_that_answers(dairy, question, sentence):
+    answer = dairy.ask(question)
+    assert sentence in answer.answer and sentence in quotes(answer)
+    assert answer.answer == " ".join(quotes(answer))
+
+
+def test_a_reason_that_is_not_given_is_unknown(dairy):
+    assert dairy.ask("Why did Tom Reyl resign?").status == "unknown"
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["How many goats are there?", "How long is the lease?", "Who wrote Why We Sleep?", "Who directed How to Fly?"],
+)
+def test_a_question_for_a_value_wants_no_explanation(question):
+    assert not wants_explanation(question)
+
+
+def test_an_explanation_follows_an_edit(dairy):
+    dairy.set("Ely depot", "closed because", "a fire burnt its yard", replaces="the river flooded its yard")
+    answer = dairy.ask("Why did the Ely depot close?")
+    assert "fire" in answer.answer and "river" not in answer.answer
+    assert any(step.fact and step.fact.origin == "edit" for step in answer.steps)
+
+
+def test_a_chat_model_explains_in_prose_with_citations(dairy, server):
+    prose = "The river flooded the depot yard twice in one winter, so it closed."
+    server.respond = lambda message: json.dumps({"quotes": [REASON], "answer": prose})
+    with KnowledgeBase(model="chat", base_url=server.url) as served:
+        answer = served.ask("Why did the Ely depot close?")
+    assert (answer.answer, quotes(answer)) == (prose, [REASON])
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "word"),
+    [
+        ("Are dogs allowed in the office?", "yes", "Dogs"),
+        ("Is smoking allowed in the yard?", "no", "Smoking"),
+        ("Is parking free on Sundays?", None, ""),
+    ],
+)
+def test_a_rule_answers_yes_or_no_or_is_unknown(dairy, question, expected, word):
+    answer = dairy.ask(question)
+    assert answer.answer == expected and word in " ".join(quotes(answer))
+
+
+def test_a_pronoun_is_followed(dairy):
+    assert dairy.ask("Who milks the goats?").answer == "Ana Brel"
+
+
+def test_the_threshold_decides_between_an_answer_and_unknown(orla, facthop):
+    confidence = orla.ask(BRIDGE).confidence
+    assert 0.5 < confidence < 1
+    assert orla.ask(BRIDGE, threshold=confidence).answer == "Leeds"
+    [row] = facthop("ask", BRIDGE, "--threshold", "1", "--json").rows
+    assert (row["status"], row["answer"]) == ("unknown", None)
+    doubtful = "Where was the owner of Fellside Freight born?"
+    assert orla.ask(doubtful).status == "unknown" and orla.ask(doubtful, threshold=0).confidence < confidence
+
+
+@pytest.mark.parametrize("reasoner", ["auto", "agent", "graph"])
+def test_every_reasoner_obeys_the_threshold(orla, reasoner):
+    question = "Who does Priya Anand report to?"
+    confidence = orla.ask(question, reasoner=reasoner).confidence
+    assert 0 < confidence < 1
+    assert orla.ask(question, reasoner=reasoner, threshold=(1 + confidence) / 2).status == "unknown"
+
+
+def test_a_bad_threshold_is_explained(orla, facthop):
+    for bad in (1.5, -1, float("nan")):
+        with pytest.raises(InputError, match="from 0 to 1"):
+            orla.ask(BRIDGE, threshold=bad)
+    assert "--guess" in facthop("ask", BRIDGE, "--threshold", "0.5", "--guess", status=2).stderr
