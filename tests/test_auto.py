@@ -110,3 +110,16 @@ def test_a_bad_threshold_is_explained(orla, facthop):
         with pytest.raises(InputError, match="from 0 to 1"):
             orla.ask(BRIDGE, threshold=bad)
     assert "--guess" in facthop("ask", BRIDGE, "--threshold", "0.5", "--guess", status=2).stderr
+
+
+@pytest.mark.parametrize("extract", [False, True])
+def test_notes_of_one_sentence_answer(kb, write, extract):
+    notes = {
+        "John Smith was born in York.": ("Where was John Smith born?", "York"),
+        "Bob Ray lives in Paris.": ("Where does Bob Ray live?", "Paris"),
+        "Sue Lin was born in 1950.": ("What is Sue Lin's date of birth?", "1950"),
+        "Vale Dairy is in Ely.": ("Where is Vale Dairy?", "Ely"),
+    }
+    kb.add([write(f"{number}.txt", text) for number, text in enumerate(notes)], extract=extract)
+    assert {question: kb.ask(question).answer for question, _ in notes.values()} == dict(notes.values())
+    assert [kb.ask(f"Where was {name} born?").answer for name in ("Bob Ray", "Sue Lin")] == [None, None]

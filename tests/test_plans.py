@@ -4,6 +4,7 @@ from facthop.plans import Computation, Lookup, parse_plan
 from facthop.reason.compute import compute
 from facthop.reason.findings import Finding
 from facthop.reason.lookup import follow
+from facthop.reason.planning import usable_plans
 from facthop.reason.subjects import as_asked
 
 BRIDGE = "owner: Who owns [Vale]? ; town: Where does [#1] live?"
@@ -87,3 +88,18 @@ def test_a_weak_hop_is_unknown_unless_guessing():
 
 def test_a_yes_or_no_question_never_gets_a_name():
     assert run("Does Vale have an owner?", "owner: Who owns [Vale]?", {"Vale": [("Al", 0.9)]}).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("question", "plan", "hops"),
+    [
+        ("What is Ida's birthplace?", "birthplace: Where was [Ida] born? ; place: What is [#1]?", 1),
+        ("What is the birth date of Ida?", "town: Where was [Ida] born? ; date of birth: When was [#1] born?", 1),
+        ("Who is Ida's boss's boss?", "boss: Who is the boss of [Ida]? ; boss: Who is the boss of [#1]?", 2),
+        ("Who is Ida's grandfather?", "father: Who is the father of [Ida]? ; father: Who is the father of [#1]?", 2),
+        ("Where is Ida's employer?", "employer: Who employs [Ida]? ; location: Where is [#1]?", 2),
+        ("Who owns Ida's employer?", "employer: Who employs [Ida]? ; owner: Who owns [#1]?", 2),
+    ],
+)
+def test_a_hop_that_the_question_has_no_words_for_is_dropped(question, plan, hops):
+    assert [len(usable) for usable in usable_plans([parse_plan(plan)], question)] == [hops]

@@ -1,10 +1,12 @@
 """One question put to the text. Its ways to an answer share one search, and give a calibrated confidence."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
 from facthop.edits.conflicts import agree
+from facthop.errors import ReplyError
 from facthop.models.choice import Models
 from facthop.plans import Computation, Lookup, Plan
 from facthop.reason.confidence import Proposal, chain_signs, vote_signs, whole_signs
@@ -137,7 +139,10 @@ class Inquiry:
         """The chain's answer and the second reading's, each more or less sure for what the other says."""
         chain = self.chain
         if (thinker := self._models.thinker) and self._wants_second_reading():
-            return _with_thought(chain, answer_by_thinking(self._question, "graph", self._pool, thinker, guess=False))
+            with suppress(ReplyError):  # a second reading that is garbled leaves the chain as it is
+                thought = answer_by_thinking(self._question, "graph", self._pool, thinker, guess=False)
+                return _with_thought(chain, thought)
+            return [chain] if chain else []
         if not self.whole:
             return [chain] if chain else []
         hops, is_broken = len(self.attempt.plan), not (chain and self.attempt.is_strict)

@@ -33,12 +33,15 @@ class Link:
         return key(self.fact.value if self.backwards else self.fact.subject) == key(name)
 
     def is_exactly(self, lookup: Lookup) -> bool:
-        """In "who reports to Ida?" the relation comes before the subject, which is then the fact's value."""
-        relation = plain_wording(self.fact.relation)
-        ending = f"{re.escape(key(relation))} (?:the )?{re.escape(key(lookup.subject))}"
-        if re.fullmatch(_OPENING + ending, " ".join(words(lookup.question))):
+        if _is_asked_backwards(self.fact.relation, lookup):
             return self.backwards
-        return not self.backwards and key(relation) == key(lookup.relation)
+        return not self.backwards and key(plain_wording(self.fact.relation)) == key(lookup.relation)
+
+
+def _is_asked_backwards(relation: str, lookup: Lookup) -> bool:
+    """In "who reports to Ida?" the relation comes before the subject, which is then the fact's value."""
+    ending = f"{re.escape(key(plain_wording(relation)))} (?:the )?{re.escape(key(lookup.subject))}"
+    return bool(re.fullmatch(_OPENING + ending, " ".join(words(lookup.question))))
 
 
 def links_of(facts: Sequence[Fact], subject: Subject) -> list[Link]:
@@ -56,8 +59,11 @@ def without_subject(lookup: Lookup) -> str:
 
 def likeness(matcher: RelationMatcher, lookup: Lookup, stored: Sequence[tuple[str, bool]]) -> list[tuple[float, float]]:
     """How like each stored relation is to the lookup's relation, and to its question."""
-    asked = lookup.relation, without_subject(lookup)
-    return list(zip(*(matcher.likeness(text, stored) for text in asked), strict=True))
+    # The question's own words show the direction, which a planner's name for the relation may not.
+    named = next((name for name in sorted({name for name, _ in stored}) if _is_asked_backwards(name, lookup)), None)
+    turned = [(name, backwards != bool(named)) for name, backwards in stored]
+    by_relation = matcher.likeness(named or lookup.relation, turned)
+    return list(zip(by_relation, matcher.likeness(without_subject(lookup), stored), strict=True))
 
 
 def link_signs(links: Sequence[Link], lookup: Lookup, matcher: RelationMatcher) -> list[Signs]:

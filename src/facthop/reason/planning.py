@@ -6,11 +6,12 @@ from dataclasses import replace
 from facthop.build.mentions import names_in
 from facthop.plans import UNNAMED, Computation, Lookup, Plan, references
 from facthop.reason.subjects import as_asked, proper_words
-from facthop.text import contains, terms, words
+from facthop.text import STOP_WORDS, contains, terms, words
 
 YES_OR_NO = ("same", "differ", "less", "more", "both")
 
 _LONGEST_QUESTION = 1000
+_ASKS_BY_ITSELF = ("where", "when", "how", "why", "whose")
 _OPENS_WITH_VERB = re.compile(r"\W*(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b", re.IGNORECASE)
 _OFFERS_MORE = re.compile(r"\b(?:or|(?:me|us|know|say) (?:who|what|which|when|where|why|how|the))\b")
 _OPENS_WITH_QUESTION_WORD = re.compile(r"\W*(?:who|whose|what|which|when|where|why|how)\b", re.IGNORECASE)
@@ -44,6 +45,7 @@ def is_given(value: str, question: str) -> bool:
 
 def usable_plans(plans: list[Plan], question: str) -> list[Plan]:
     fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
+    fitted = [_without_spare_hops(plan, question) for plan in fitted]
     usable = [plan for plan in dict.fromkeys(fitted) if _gives_the_kind_asked(plan, question) and not _repeats(plan)]
     return sorted(usable, key=lambda plan: _drops_a_name(plan, question))
 
@@ -53,6 +55,20 @@ def single_lookup(question: str) -> Plan:
     names = [question[start:end] for start, end in names_in(question)]
     plain = question.replace("#", "")  # a user's "#1" is not a reference
     return (Lookup(UNNAMED, max(names, key=len, default=plain), plain),)
+
+
+def _without_spare_hops(plan: Plan, question: str) -> Plan:
+    """A small planner may add a hop to a short question. One relation that uses up all its words needs no other."""
+    lookups = [step for step in plan if isinstance(step, Lookup) and not step.is_check]
+    if not 1 < len(lookups) == len(plan):
+        return plan
+    subject, wanted = lookups[0].subject, _telling_words(question)
+    named = [step.relation for step in lookups if _telling_words(f"{step.relation} {subject}") == wanted]
+    return (Lookup(named[0], subject, question.replace("#", "")),) if named else plan
+
+
+def _telling_words(text: str) -> list[str]:
+    return sorted(word for word in words(text) if word in _ASKS_BY_ITSELF or word not in STOP_WORDS)
 
 
 def _gives_the_kind_asked(plan: Plan, question: str) -> bool:

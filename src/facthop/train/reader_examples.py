@@ -10,6 +10,7 @@ from facthop.text import Span, contains, key, locate, sentences, terms, words
 from facthop.train import public
 from facthop.train.cases import Case, GoldHop, hotpotqa_case, musique_case, two_wiki_case, written_cases
 from facthop.train.sources import Material
+from facthop.train.statements import short_notes
 
 Cases = Callable[[Material], list[Case]]
 
@@ -30,6 +31,7 @@ def reader_examples(material: Material) -> list[Reading]:
     sets: dict[str, Cases] = {"written": _written, "2wiki": _two_wiki, "musique": _musique, "hotpotqa": _hotpotqa}
     kinds = {
         "hops": _hops,
+        "sentences": _sentences,
         "whole": _whole,
         "passages": _other_passage,
         "subjects": _other_subject,
@@ -42,7 +44,7 @@ def reader_examples(material: Material) -> list[Reading]:
         return kinds[kind](made[name], material)
 
     sources = {f"{name}-{kind}": partial(examples, name, kind) for name in sets for kind in kinds}
-    return material.mix({**sources, "squad": _squad})
+    return material.mix({**sources, "squad": _squad, "statements": _statements})
 
 
 def _written(material: Material) -> list[Case]:
@@ -97,6 +99,26 @@ def _hops(cases: list[Case], material: Material) -> Iterator[Reading]:
             yield Reading(hop.lookup.question, found[0].text, found[1])
         elif not hop.value and (view := _view_for(hop, case)):
             yield Reading(hop.lookup.question, view.text, None)
+
+
+def _sentences(cases: list[Case], material: Material) -> Iterator[Reading]:
+    """A hop's sentence alone, under another title, since people's notes are short and seldom named for a subject."""
+    named = _named_hops(cases)
+    for hop, _, view in named:
+        body, title = view.text[view.body :], material.random.choice(named)[2].passage.title
+        for sentence in (body[start:end] for start, end in sentences(body)):
+            if contains(sentence, hop.lookup.subject) and (spans := locate(sentence, hop.value or "")):
+                yield _titled(hop.lookup.question, title, sentence, spans[0])
+                break
+
+
+def _statements(material: Material) -> Iterator[Reading]:
+    return (_titled(*note) for note in short_notes(material))
+
+
+def _titled(question: str, title: str, text: str, span: Span | None) -> Reading:
+    header = f"{title}: "
+    return Reading(question, header + text, span and (len(header) + span[0], len(header) + span[1]))
 
 
 def _whole(cases: list[Case], material: Material) -> Iterator[Reading]:
