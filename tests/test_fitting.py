@@ -54,7 +54,7 @@ def test_a_fitted_matcher_and_judge_are_used(facthop, write, orla):
 
 def test_the_shipped_recipes_load_and_a_bad_one_is_explained(facthop, write):
     paths = [path for path in RECIPES.glob("*.toml") if not path.stem.startswith(("agent", "graph"))]
-    assert all(load_recipe(path).task == path.stem for path in paths)
+    assert all(load_recipe(path).task == path.stem.partition("-")[0] for path in paths)
     assert "rank" in facthop("train", "sft", write("r.toml", 'task = "reader"\nrank = 0\n[mix]'), status=1).stderr
 
 

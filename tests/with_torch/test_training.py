@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from facthop import InputError
 from facthop.models import hub
 from facthop.models.choice import SHIPPED, Models
 from facthop.models.t5_text import planner_prompt, unspaced
@@ -100,3 +103,16 @@ def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch, tmp_path):
     monkeypatch.setattr(sft.log, "info", interrupt)  # a run from the start would pass step 2 again
     resumed = load_file(sft.train(debug_recipe(), None, tmp_path / "resumed", 3))
     assert all(np.allclose(whole[name], resumed[name], atol=1e-3) for name in whole)
+
+
+def test_a_second_stage_goes_on_from_the_first(tmp_path):
+    from facthop.train import sft
+    from facthop.train.recipe import debug_recipe
+
+    first = sft.train(debug_recipe(), None, tmp_path / "first", 2)
+    still = replace(debug_recipe(), start_from=str(first), learning_rate=0, seed=1)
+    before, after = load_file(first), load_file(sft.train(still, None, tmp_path / "second", 1))
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+    for wrong, remedy in (({"rank": 2}, "another task or rank"), ({"start_from": "none"}, "Run the recipe")):
+        with pytest.raises(InputError, match=remedy):
+            sft.train(replace(still, **wrong), None, tmp_path / "third", 1)

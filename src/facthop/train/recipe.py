@@ -12,7 +12,8 @@ TASKS = ("planner", "extractor", "verifier", "reader", "relations", "judge")
 
 @dataclass(frozen=True)
 class Recipe:
-    """`mix` gives, for each source of examples, how many times it is seen; a fraction takes a sample."""
+    """`mix` gives, for each source of examples, how many times it is seen; a fraction takes a sample. `start_from` is
+    an adapter to go on from."""
 
     task: str
     examples: Path
@@ -22,6 +23,7 @@ class Recipe:
     learning_rate: float = 1e-3
     batch_size: int = 8
     seed: int = 0
+    start_from: str | None = None
 
     def __post_init__(self) -> None:
         if not all(isinstance(count, int) and count > 0 for count in (self.rank, self.batch_size)):

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
@@ -57,9 +58,12 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     bfloat16 = has_fast_bfloat16(device)
     weights = adapt(model, recipe.rank, int8=device == "cpu" and not bfloat16 and runtime.has_exact_int8())
+    if recipe.start_from:
+        _start_from(recipe.start_from, weights)
     model.to(device)
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.0, fused=True)
-    run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, batches]).encode()).hexdigest()
+    start = recipe.start_from and hub.sha256(Path(recipe.start_from))
+    run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, start, batches]).encode()).hexdigest()
     first = checkpoints.resume(checkpoint, run, weights, optimizer).get("step", 0)
     started, losses = time.monotonic(), []
     for step in range(first, len(batches)):
@@ -80,6 +84,17 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
             log.info("step %d of %d, loss %.3f, %.0f minutes left", step + 1, len(batches), recent, left)
     checkpoint.unlink(missing_ok=True)
     return weights
+
+
+def _start_from(path: str, weights: dict[str, Any]) -> None:
+    try:
+        saved = load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"Cannot start from {path}: {error}. Run the recipe that writes it first.") from error
+    if {name: part.shape for name, part in saved.items()} != {name: part.shape for name, part in weights.items()}:
+        raise InputError(f"Cannot start from {path}: it is for another task or rank. Change the recipe to match.")
+    for name, weight in weights.items():
+        weight.data.copy_(saved[name])
 
 
 def _loss(model: Any, batch: dict[str, Any]) -> Any:
