@@ -49,7 +49,13 @@ def test_a_reason_that_is_not_given_is_unknown(dairy):
 
 @pytest.mark.parametrize(
     "question",
-    ["How many goats are there?", "How long is the lease?", "Who wrote Why We Sleep?", "Who directed How to Fly?"],
+    [
+        "How many goats are there?",
+        "How long is the lease?",
+        "Who wrote Why We Sleep?",
+        "Who directed How to Fly?",
+        "Who wrote Sleep: Why We Need It?",
+    ],
 )
 def test_a_question_for_a_value_wants_no_explanation(question):
     assert not wants_explanation(question)
@@ -123,3 +129,49 @@ def test_notes_of_one_sentence_answer(kb, write, extract):
     kb.add([write(f"{number}.txt", text) for number, text in enumerate(notes)], extract=extract)
     assert {question: kb.ask(question).answer for question, _ in notes.values()} == dict(notes.values())
     assert [kb.ask(f"Where was {name} born?").answer for name in ("Bob Ray", "Sue Lin")] == [None, None]
+
+
+def test_another_persons_reason_is_not_given(kb, write):
+    kb.add(write("founder.md", "Orla Press was founded by Ida Marsh."))
+    kb.add(write("left.md", "Ida Marsh resigned because the board refused her plan."))
+    assert "refused" in kb.ask("Why did Ida Marsh resign?").answer
+    assert kb.ask("Why did Tom Reyl resign?").answer is None
+    kb.set("Orla Press", "founder", "Bob Ray", replaces="Ida Marsh")
+    assert kb.ask("Why did the founder of Orla Press resign?").answer is None
+
+
+def test_an_old_reason_in_other_words_is_not_given(dairy, write):
+    dairy.add(write("memo.md", "After the river flooded its yard, managers shut the Ely depot."), extract=False)
+    dairy.set("Ely depot", "closed because", "a fire burnt its yard", replaces="the river flooded its yard")
+    assert "river" not in (dairy.ask("Why was the Ely depot shut?").answer or "")
+
+
+def test_a_check_does_not_confirm_an_old_value(kb, write):
+    kb.add([write("a.md", "Vale Dairy is located in Ely."), write("b.md", "Vale Dairy, in Ely, sells goat cheese.")])
+    assert kb.ask("Is Vale Dairy in Ely?").answer == "yes"
+    kb.set("Vale Dairy", "located in", "Soham", replaces="Ely")
+    assert kb.ask("Is Vale Dairy in Ely?").answer != "yes"
+
+
+def test_a_surname_does_not_escape_an_edit(kb, write):
+    kb.add([write("a.md", "Ida Marsh is an editor."), write("b.md", "Marsh was born in Leeds.")], extract=False)
+    assert kb.ask("Who was born in Leeds?").answer == "Ida Marsh"
+    kb.set("Ida Marsh", "born in", "York", replaces="Leeds")
+    assert kb.ask("Who was born in Leeds?").answer is None
+
+
+@pytest.mark.parametrize("question", ["Priya was born where?", "Where was the founder of Orla Press born?"])
+def test_a_second_reading_does_not_skip_the_subject(kb, write, question):
+    kb.add(write("a.md", "Orla Press prints poetry. Bob Ray was born in Paris."), extract=False)
+    assert kb.ask(question, threshold=0.01).answer is None
+
+
+def test_a_polite_request_is_no_yes_or_no_question(orla):
+    assert orla.ask("Can you name the founder of Orla Press?").answer == "Ida Moss"
+
+
+def test_a_relation_asked_backwards_is_not_answered_forwards(kb, write):
+    kb.add(write("staff.csv", "name,reports to,married to\nJonas Weir,Priya Anand,Sue Lin\n"))
+    assert kb.ask("Who reports to Priya Anand?").answer == "Jonas Weir"
+    assert kb.ask("Who reports to Jonas Weir?", reasoner="lookup").answer is None
+    assert kb.ask("Who is married to Jonas Weir?").answer == "Sue Lin"

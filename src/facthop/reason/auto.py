@@ -15,12 +15,18 @@ def choose(by_program: Answer, by_lookups: Callable[[], Answer], threshold: floa
     or over extracted facts it comes first, and the program only widens its answer, or computes where it has none."""
     is_whole, is_sure = is_from_whole_sources(by_program), by_program.confidence >= max(_SURE, threshold or 0)
     is_list, is_computed = len(by_program.answers) > 1, not is_chain(by_program)
-    if by_program.answers and is_whole and is_sure and (is_computed or not has_text):
+    # Of two things that the question names, a program cites only the winner's value.
+    is_choice = " or " in by_program.question and key(by_program.answer or "") in key(by_program.question)
+    if by_program.answers and is_whole and is_sure and ((is_computed and not is_choice) or not has_text):
         return by_program
     looked_up = by_lookups()
     if not by_program.answers or looked_up.conflicts:
         return looked_up
-    if is_list and key(looked_up.answer or "") in map(key, by_program.answers):
+    if (
+        is_list
+        and by_program.confidence >= (threshold or 0)
+        and key(looked_up.answer or "") in map(key, by_program.answers)
+    ):
         return _led_by(by_program, looked_up.answer or "")
     return by_program if looked_up.answer is None and is_computed and is_sure else looked_up
 

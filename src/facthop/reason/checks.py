@@ -17,10 +17,12 @@ def check(lookup: Lookup, subject: Subject, evidence: Evidence, models: Models, 
     statement = lookup.question
     wanted, claimed = terms(statement), terms(statement) - terms(lookup.subject)
     premises = [_premise(group, place, subject) for group in evidence.groups for place in range(len(group))]
+    # A statement of nothing but an old value shares no word with the edit that answers it.
+    claimed_now = claimed.union(*(terms(f.value) for f, old in evidence.superseded(statement) if claimed <= terms(old)))
     edited = [
         lines
         for lines in premises
-        if lines[-1].is_edited and claimed & terms(lines[-1].text) and subject.is_in(_text(lines))
+        if lines[-1].is_edited and claimed_now & terms(lines[-1].text) and subject.is_in(_text(lines))
     ]
     premises = edited or premises
     premises = sorted(premises, key=lambda lines: -share(wanted, _text(lines)) - share(claimed, lines[-1].text))[

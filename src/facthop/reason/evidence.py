@@ -77,6 +77,10 @@ class Evidence:
         )
         return holding[:1] or list(parts)
 
+    def superseded(self, text: str) -> list[tuple[Fact, str]]:
+        """The edits of what the text names, each with a value that it overrides."""
+        return [(found.claim, old) for found in self._log.near((), text) for old in found.old_values]
+
     def _lines_of(self, passage: Passage) -> Iterator[Line]:
         header = passage.header or passage.document
         topics = [*header.split(" / "), *_names(passage.text)[:1]]

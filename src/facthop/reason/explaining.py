@@ -8,7 +8,8 @@ from facthop.reason.findings import Finding
 from facthop.reason.judge import Judge, Signs, floats, nearness, probability, scaled, share
 from facthop.reason.subjects import proper_words
 from facthop.records import Step
-from facthop.text import flatten, terms, words
+from facthop.store.store import Store
+from facthop.text import contains, flatten, terms, words
 
 _RANKED = 10
 _NEIGHBOUR_SHARE = 0.6  # of the best sentence's probability
@@ -20,9 +21,9 @@ _GIVES_REASON = re.compile(
 )
 
 
-def explain(question: str, evidence: Evidence, models: Models, judge: Judge) -> list[Finding]:
+def explain(question: str, evidence: Evidence, store: Store, models: Models, judge: Judge) -> list[Finding]:
     """One finding for each likely sentence, best first. The best also holds those of its neighbours that belong."""
-    groups, wanted = evidence.groups, terms(question)
+    groups, wanted = _in_force(question, evidence), terms(question)
     contexts = [f"{group[0].header}: {' '.join(map(_plain, group))}" for group in groups]
     read: dict[tuple[int, int], float] = {}
     for number, reading in enumerate(models.reader.read(question, contexts)):
@@ -55,10 +56,27 @@ def explain(question: str, evidence: Evidence, models: Models, judge: Judge) -> 
         kept = [n for n in beside if found.get((number, n), (0,))[0] >= _NEIGHBOUR_SHARE * chance]
         lines = [groups[number][n] for n in sorted([place, *kept])]
         steps = tuple(dict.fromkeys(step for line in lines for step in _steps(line)))
-        findings.append(
-            Finding(" ".join(map(_plain, lines)), chance, steps, context=groups[number][place].text, signs=weighed)
-        )
+        line, told = groups[number][place], " ".join(map(_plain, lines))
+        is_sound = _is_about(question, line, contexts[number], store)
+        findings.append(Finding(told, chance, steps, is_sound, context=line.text, signs=weighed))
     return findings
+
+
+def _in_force(question: str, evidence: Evidence) -> list[list[Line]]:
+    """An edit rewrites the sentences that it matched. Others may give the old value in other words."""
+    old = [value for _, value in evidence.superseded(question) if not contains(question, value)]
+    groups = (
+        [line for line in group if line.is_edited or not any(contains(line.text, value) for value in old)]
+        for group in evidence.groups
+    )
+    return [group for group in groups if group]
+
+
+def _is_about(question: str, line: Line, context: str, store: Store) -> bool:
+    """A document with none of the question's names explains something else."""
+    names = proper_words(question.partition(" ")[2])
+    document = store.documents.get(line.step.source.document) if names and line.step.source else None
+    return not names or bool(names & set(words(f"{context} {document.text if document else ''}")))
 
 
 def _plain(line: Line) -> str:

@@ -90,7 +90,8 @@ class Finder:
             for candidate, signs in candidates:
                 signs["new"] = -float(is_given(candidate.value, self._pool.question if self._pool else lookup.question))
                 finding = self._read(candidate, signs, lookup, reader)
-                found.append((finding, overruled_by(self._log, self._models.relations, candidate, lookup, subject)))
+                overruling = overruled_by(self._log, self._models.relations, candidate, finding.value, lookup, subject)
+                found.append((finding, overruling))
             if any(finding.probability >= _SURE and not correction for finding, correction in found):
                 break
         return found

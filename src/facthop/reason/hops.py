@@ -35,7 +35,7 @@ class Hops:
         if lookup.is_check:
             return self._check(lookup)
         if self._explains and wants_explanation(lookup.question):
-            return explain(lookup.question, self._evidence(lookup, ()), self._models, self._judge)
+            return explain(lookup.question, self._evidence(lookup, ()), self._store, self._models, self._judge)
         return Finder(self._store, self._log, self._search, self._models, self._judge, self._pool).find(lookup)
 
     def _check(self, lookup: Lookup) -> list[Finding]:

@@ -23,6 +23,7 @@ from facthop.retrieve.search import Search
 from facthop.text import key
 
 _SURE = 0.85
+_SLACK = 0.4  # a power: later hops that fit make a doubtful reading likelier, but only so much
 _READ_TOGETHER = 4
 _BY_GRAPH = ("graph", "ircot")
 
@@ -103,8 +104,9 @@ class Inquiry:
         is_sound = attempt.is_strict or all(
             found.sound and (found.steps or found.probability == 1) for found in attempt.chain
         )
-        # The judge was fitted on readings, so a stored link bounds it.
-        confidence = min([probability(self._judge.chains, signs), *(f.probability for f in attempt.chain if f.link)])
+        # The judge saw no stored links, and few first hops with no answer, so each hop also bounds it.
+        bounds = [found.probability ** (1 if found.link else _SLACK) for found in attempt.chain if found.steps]
+        confidence = min(probability(self._judge.chains, signs), *bounds)
         # An edit has none of the text's words, which the judge would hold against it.
         confidence = max(confidence, attempt.uses_edit * attempt.answer.confidence)
         return Proposal(replace(attempt.answer, confidence=confidence), signs, is_sound)
@@ -116,7 +118,8 @@ class Inquiry:
         views = fitting(self._pool.passages(_READ_TOGETHER))
         if not views or self._pool.is_edited([view.passage for view in views]):
             return None  # only a chain knows which hop an edit changes
-        if not (whole := read_whole(self._asked, views, self._pool.view.store, self._models.reader)):
+        whole = read_whole(self._asked, self.attempt.plan, views, self._pool.view.store, self._models.reader)
+        if not whole or key(whole.value) in self._pool.view.log.names:  # a surname may have grown into an edited name
             return None
         signs = whole_signs(self._asked, whole, self.attempt)
         confidence = probability(self._judge.wholes, signs)
@@ -168,4 +171,4 @@ def _with_thought(chain: Proposal | None, thought: Answer) -> list[Proposal]:
     if chain and chain.sound and agree(chain.answer.answer or "", thought.answers[0]):
         doubt = (1 - chain.answer.confidence) * (1 - thought.confidence)
         return [replace(chain, answer=replace(chain.answer, confidence=1 - doubt))]
-    return [Proposal(thought, {}, sound=True)]
+    return [Proposal(thought, {}, sound=True), *filter(None, [chain])]

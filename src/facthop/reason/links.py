@@ -66,6 +66,12 @@ def likeness(matcher: RelationMatcher, lookup: Lookup, stored: Sequence[tuple[st
     return list(zip(by_relation, matcher.likeness(without_subject(lookup), stored), strict=True))
 
 
+def _words_in_question(link: Link, lookup: Lookup) -> float:
+    if not link.backwards and _is_asked_backwards(link.fact.relation, lookup):
+        return 0.0  # they ask for its other direction
+    return share(terms(plain_wording(link.fact.relation)), f"{lookup.relation} {lookup.question}")
+
+
 def link_signs(links: Sequence[Link], lookup: Lookup, matcher: RelationMatcher) -> list[Signs]:
     scores = likeness(matcher, lookup, [(link.fact.relation, link.backwards) for link in links])
     return [
@@ -73,9 +79,7 @@ def link_signs(links: Sequence[Link], lookup: Lookup, matcher: RelationMatcher) 
             "bias": 1.0,
             "like_relation": like_relation,
             "like_question": like_question,
-            "words_in_question": share(
-                terms(plain_wording(link.fact.relation)), f"{lookup.relation} {lookup.question}"
-            ),
+            "words_in_question": _words_in_question(link, lookup),
             "forwards": float(not link.backwards),
             "right_type": -float(is_wrong_type(link.value, lookup.question)),
         }

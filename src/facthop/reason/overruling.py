@@ -15,16 +15,21 @@ _SAME_TOPIC = 0.55
 
 
 def overruled_by(
-    log: EditLog, matcher: RelationMatcher, candidate: Candidate, lookup: Lookup, subject: Subject
+    log: EditLog, matcher: RelationMatcher, candidate: Candidate, in_full: str, lookup: Lookup, subject: Subject
 ) -> Correction | None:
+    """`in_full` is the value as the answer would give it: a whole name, where the passage has a surname."""
     if candidate.view.passage.cells:
         return next((found for step in candidate.steps if step.fact and (found := log.against(step.fact))), None)
     source = candidate.steps[0].source
-    for correction in log.near(subject.names, candidate.view.text):
+    for correction in log.near([*subject.names, key(in_full)], candidate.view.text):
         is_stated_here = source is not None and correction.covers(source)
         names_subject = bool(correction.names & set(subject.names)) or agree(subject.text, correction.subject)
         forwards = correction.had(candidate.value) and (names_subject or (is_stated_here and not subject.is_name))
-        names_value = key(candidate.value) in correction.names or agree(candidate.value, correction.subject)
+        names_value = (
+            key(in_full) in correction.names
+            or key(candidate.value) in correction.names
+            or agree(candidate.value, correction.subject)
+        )
         if not forwards and not (correction.had(subject.text) and names_value):
             continue
         # The two may be linked in a second way, as when someone lives where they were born.

@@ -13,11 +13,14 @@ YES_OR_NO = ("same", "differ", "less", "more", "both")
 _LONGEST_QUESTION = 1000
 _ASKS_BY_ITSELF = ("where", "when", "how", "why", "whose")
 _OPENS_WITH_VERB = re.compile(r"\W*(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b", re.IGNORECASE)
-_OFFERS_MORE = re.compile(r"\b(?:or|(?:me|us|know|say) (?:who|what|which|when|where|why|how|the))\b")
+_OFFERS_MORE = re.compile(
+    r"\b(?:or|you (?:name|list|find|give)|(?:me|us|know|say) (?:who|what|which|when|where|why|how|the))\b"
+)
 _OPENS_WITH_QUESTION_WORD = re.compile(r"\W*(?:who|whose|what|which|when|where|why|how)\b", re.IGNORECASE)
 _WHY_OR_HOW = re.compile(
-    r"(?:^\W*|[,.:;?—–] +|\b(?:and|so|but|me|us|know|explain) )(?:[Ww]hy|[Hh]ow (?:come|to|do|does|did|can|could|should"
-    r"|would|will|must|is|are|was|were|am))\b|^\W*(?:[Ee]xplain|[Ww]hat(?:'s| is| was) the reason)\b"
+    r"(?:^\W*|[,.;?] +|[:—–] +(?=[a-z])|\b(?:and|so|but|me|us|know|explain) )"
+    r"(?:[Ww]hy|[Hh]ow (?:come|to|do|does|did|can|could|should|would|will|must|is|are|was|were|am))\b"
+    r"|^\W*(?:[Ee]xplain|[Ww]hat(?:'s| is| was) the reason)\b"
 )
 
 

@@ -8,7 +8,7 @@ from facthop.build.mentions import names_in, unqualified
 from facthop.build.states import asks_other_state, can_answer
 from facthop.build.views import View, joined, view_of
 from facthop.models.protocols import Reader, Reading
-from facthop.plans import UNNAMED, Lookup
+from facthop.plans import UNNAMED, Lookup, Plan
 from facthop.reason.candidates import from_reading
 from facthop.reason.judge import ASKS_FOR_PERSON
 from facthop.reason.subjects import Subject, full_name, proper_words
@@ -40,7 +40,7 @@ def fitting(passages: list[Passage]) -> list[View]:
     return views
 
 
-def read_whole(question: str, views: list[View], store: Store, reader: Reader) -> Whole | None:
+def read_whole(question: str, plan: Plan, views: list[View], store: Store, reader: Reader) -> Whole | None:
     context, starts = joined(views)
     [reading] = reader.read(question, [context])
     if not reading:
@@ -58,15 +58,25 @@ def read_whole(question: str, views: list[View], store: Store, reader: Reader) -
     if ASKS_FOR_PERSON.search(question) and (full := full_name(store, value, view.passage)):
         value, last = full[0], [*last, full[1]]
     is_sound = can_answer(found.state, question) and not (view.passage.cells and asks_other_state(question, view.text))
-    is_sound = is_sound and _has_names(question, [view, *(other for other, _ in links)], store)
     steps = tuple(dict.fromkeys([*(step for _, step in reversed(links)), *last]))
-    cited = " ".join([view.text, *(other.text for other, _ in links)])
-    return Whole(value, steps, reading.log_odds, rank, cited, found.context, is_sound)
+    cited, hops = [view, *(other for other, _ in links)], [step for step in plan if isinstance(step, Lookup)]
+    # A question's first word is capitalised anyway, so only the plan can tell that it is a name.
+    names = proper_words(question.partition(" ")[2]) | proper_words(hops[0].subject if hops else "") & {
+        *words(question)
+    }
+    is_sound = is_sound and _has_names(names, cited, store) and (len(steps) >= len(hops) or _reach(names, steps, cited))
+    return Whole(value, steps, reading.log_odds, rank, " ".join(v.text for v in cited), found.context, is_sound)
 
 
-def _has_names(question: str, cited: list[View], store: Store) -> bool:
+def _reach(names: set[str], steps: tuple[Step, ...], cited: list[View]) -> bool:
+    """Fewer steps than hops will do only if they reach the question's names."""
+    quotes = [*(step.source.quote for step in steps if step.source), *(view.passage.header for view in cited)]
+    return names <= set(words(" ".join(quotes)))
+
+
+def _has_names(names: set[str], cited: list[View], store: Store) -> bool:
     """Otherwise the value is some other subject's."""
-    missing = proper_words(question.partition(" ")[2]) - set(words(joined(cited)[0]))
+    missing = names - set(words(joined(cited)[0]))
     for view in (view for view in cited if missing and not view.passage.cells):
         document = store.documents.get(view.passage.document)
         missing -= set(words(document.text if document else ""))

@@ -9,6 +9,8 @@ from facthop.text import Span, contains, locate
 from facthop.train.sources import Material
 
 _NOTES_A_RELATION = 60
+_KINDS = {"value": 8, "subject": 2, "other subject": 2, "other relation": 5, "unlinked": 3}
+_ALIKE = 0.85  # the share of near misses that ask for the kind of value that the note has
 
 
 class Note(NamedTuple):
@@ -39,17 +41,22 @@ def _note(relation: Row, relations: list[Row], names: dict[str, list[str]], rand
 
     subject, value = name(relation["from"]), name(relation["to"])
     siblings = [other for other in relations if other["from"] == relation["from"] and other is not relation]
-    unstated, *stated = random.sample(siblings, min(len(siblings), 2))
+    alike = [other for other in siblings if other["to"] == relation["to"] or other["asks"][:6] == relation["asks"][:6]]
+    unstated = random.choice(alike if alike and random.random() < _ALIKE else siblings)
+    stated = [other for other in random.sample(siblings, 1) if other is not unstated]
     statement = worded(relation["says"], subject, value)
     asides = [worded(other["says"], subject, name(other["to"])) for other in stated]
     asides.append(worded(relation["says"], name(relation["from"]), name(relation["to"])))
     told = [statement, *random.sample(asides, min(len(asides), random.choice((0, 0, 1, 2))))]
     text = " ".join(random.sample(told, len(told)))
     title = random.choice([subject, *random.sample(names["title"], 2)])
-    kind = random.choices(("value", "subject", "other subject", "other relation"), (11, 3, 3, 3))[0]
+    kind = random.choices(list(_KINDS), list(_KINDS.values()))[0]
+    if kind == "unlinked":  # the note names the subject, and something of the kind asked for, but does not link them
+        other = random.choice([row for row in relations if unstated["to"] == row["from"] != unstated["from"]] or [None])
+        text += f" {worded(other['says'], name(other['from']), name(other['to']))}" if other else ""
     if kind == "other subject" and not contains(text, stranger := name(relation["from"])):
         return Note(worded(relation["asks"], stranger, ""), title, text, None)
-    if kind == "other relation":
+    if kind in ("other relation", "unlinked"):
         return Note(worded(unstated["asks"], subject, ""), title, text, None)
     is_backwards = kind == "subject" and "back_asks" in relation
     forms, answer = (relation["back_asks"], subject) if is_backwards else (relation["asks"], value)
