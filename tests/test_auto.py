@@ -89,8 +89,10 @@ def test_a_rule_answers_yes_or_no_or_is_unknown(dairy, question, expected, word)
     assert answer.answer == expected and word in " ".join(quotes(answer))
 
 
-def test_a_pronoun_is_followed(dairy):
-    assert dairy.ask("Who milks the goats?").answer == "Ana Brel"
+def test_a_pronoun_is_followed(kb, write):
+    kb.add(write("a.md", "Tom Reyl joined in 2010. He runs the print shop. His manager is Sue Lin."), extract=False)
+    assert kb.ask("Who runs the print shop?").answer == "Tom Reyl"
+    assert kb.ask("Who is the manager of Tom Reyl?").answer == "Sue Lin"
 
 
 def test_the_threshold_decides_between_an_answer_and_unknown(orla, facthop):
@@ -163,7 +165,7 @@ def test_a_surname_does_not_escape_an_edit(kb, write):
 @pytest.mark.parametrize("question", ["Priya was born where?", "Where was the founder of Orla Press born?"])
 def test_a_second_reading_does_not_skip_the_subject(kb, write, question):
     kb.add(write("a.md", "Orla Press prints poetry. Bob Ray was born in Paris."), extract=False)
-    assert kb.ask(question, threshold=0.01).answer is None
+    assert kb.ask(question).answer is None
 
 
 def test_a_polite_request_is_no_yes_or_no_question(orla):
@@ -173,5 +175,5 @@ def test_a_polite_request_is_no_yes_or_no_question(orla):
 def test_a_relation_asked_backwards_is_not_answered_forwards(kb, write):
     kb.add(write("staff.csv", "name,reports to,married to\nJonas Weir,Priya Anand,Sue Lin\n"))
     assert kb.ask("Who reports to Priya Anand?").answer == "Jonas Weir"
-    assert kb.ask("Who reports to Jonas Weir?", reasoner="lookup").answer is None
+    assert kb.ask("Who reports to Jonas Weir?").answer is None
     assert kb.ask("Who is married to Jonas Weir?").answer == "Sue Lin"

@@ -104,9 +104,7 @@ class Inquiry:
         is_sound = attempt.is_strict or all(
             found.sound and (found.steps or found.probability == 1) for found in attempt.chain
         )
-        # The judge saw no stored links, and few first hops with no answer, so each hop also bounds it.
-        bounds = [found.probability ** (1 if found.link else _SLACK) for found in attempt.chain if found.steps]
-        confidence = min(probability(self._judge.chains, signs), *bounds)
+        confidence = min(probability(self._judge.chains, signs), _bound(attempt))
         # An edit has none of the text's words, which the judge would hold against it.
         confidence = max(confidence, attempt.uses_edit * attempt.answer.confidence)
         return Proposal(replace(attempt.answer, confidence=confidence), signs, is_sound)
@@ -155,9 +153,17 @@ class Inquiry:
             Proposal(replace(own.answer, confidence=probability(self._judge.votes, its)), its, own.sound)
             for (own, _), its in zip(pairs, signs, strict=True)
         ]
+        if chain and not self.whole.sound:  # what is ruled out cannot vouch for a doubtful hop
+            confidence = min(votes[0].answer.confidence, _bound(self.attempt))
+            votes[0] = replace(votes[0], answer=replace(votes[0].answer, confidence=confidence))
         if chain and chain.sound and key(chain.answer.answer or "") == key(self.whole.answer.answer or ""):
             return votes[:1]  # a chain's steps name their facts
         return votes
+
+
+def _bound(attempt: Attempt) -> float:
+    """The judge saw no stored links, and few first hops with no answer, so each hop limits a chain's confidence."""
+    return min((f.probability ** (1 if f.link else _SLACK) for f in attempt.chain if f.steps), default=1.0)
 
 
 def _leads_up_to_explanation(plan: Plan) -> bool:

@@ -9,7 +9,7 @@ from facthop.plans import Lookup
 from facthop.reason.judge import Signs, is_wrong_type, share
 from facthop.reason.subjects import Subject
 from facthop.records import Fact, Step
-from facthop.text import key, terms, words
+from facthop.text import STOP_WORDS, key, terms, words
 
 _OPENING = r"(?:who|wh(?:at|ich)(?: \w+)?) (?:(?:is|are|was|were) )?"
 
@@ -44,6 +44,12 @@ def _is_asked_backwards(relation: str, lookup: Lookup) -> bool:
     return bool(re.fullmatch(_OPENING + ending, " ".join(words(lookup.question))))
 
 
+def is_wrong_way(fact: Fact, lookup: Lookup) -> bool:
+    """Such as whom Ida reports to, for "who reports to Ida?". A bare "approved" may well mean "approved by"."""
+    has_direction = not STOP_WORDS.isdisjoint(words(plain_wording(fact.relation))[-1:])
+    return has_direction and key(fact.subject) == key(lookup.subject) and _is_asked_backwards(fact.relation, lookup)
+
+
 def links_of(facts: Sequence[Fact], subject: Subject) -> list[Link]:
     return [
         Link(fact, backwards)
@@ -67,8 +73,8 @@ def likeness(matcher: RelationMatcher, lookup: Lookup, stored: Sequence[tuple[st
 
 
 def _words_in_question(link: Link, lookup: Lookup) -> float:
-    if not link.backwards and _is_asked_backwards(link.fact.relation, lookup):
-        return 0.0  # they ask for its other direction
+    if not link.backwards and is_wrong_way(link.fact, lookup):
+        return 0.0
     return share(terms(plain_wording(link.fact.relation)), f"{lookup.relation} {lookup.question}")
 
 

@@ -9,7 +9,7 @@ from facthop.models.choice import Models
 from facthop.plans import Lookup
 from facthop.reason.candidates import Candidate, from_fact, from_reading
 from facthop.reason.judge import Signs, passage_signs
-from facthop.reason.links import Link, likeness, links_of
+from facthop.reason.links import Link, is_wrong_way, likeness, links_of
 from facthop.reason.subjects import Subject, proper_words
 from facthop.records import Fact
 from facthop.retrieve.search import Search
@@ -117,6 +117,8 @@ class ReadThrough:
         if subject.is_name and contains(lookup.subject, candidate.value) and " of " not in lookup.subject.lower():
             return False
         if passage.cells and asks_other_state(lookup.question, candidate.view.text):
+            return False
+        if passage.cells and any(step.fact and is_wrong_way(step.fact, lookup) for step in candidate.steps):
             return False
         if not subject.is_name or subject.is_in(candidate.view.text):
             return True

@@ -11,6 +11,7 @@ from facthop.models.protocols import Reader, Reading
 from facthop.plans import UNNAMED, Lookup, Plan
 from facthop.reason.candidates import from_reading
 from facthop.reason.judge import ASKS_FOR_PERSON
+from facthop.reason.links import is_wrong_way
 from facthop.reason.subjects import Subject, full_name, proper_words
 from facthop.records import Passage, Source, Step
 from facthop.store.store import Store
@@ -65,6 +66,7 @@ def read_whole(question: str, plan: Plan, views: list[View], store: Store, reade
         *words(question)
     }
     is_sound = is_sound and _has_names(names, cited, store) and (len(steps) >= len(hops) or _reach(names, steps, cited))
+    is_sound = is_sound and not any(step.fact and is_wrong_way(step.fact, hop) for step in last for hop in hops[-1:])
     return Whole(value, steps, reading.log_odds, rank, " ".join(v.text for v in cited), found.context, is_sound)
 
 
