@@ -38,6 +38,10 @@ def test_an_ungrounded_fact_is_dropped(triple):
         ("Its former manager, Ana Brel, lives in Ely.", "former"),
         ("Ana Brel is no longer the manager.", "former"),
         ("Ana Brel was the manager until May.", "former"),
+        ("Ana Brel stepped down as manager.", "former"),
+        ("Tom stood down as manager, and Ana Brel is the manager now.", "asserted"),
+        ("Ana Brel has applied to be the manager.", "proposed"),
+        ("The board intends to make Ana Brel the manager.", "proposed"),
         ("The board proposed Ana Brel as manager.", "proposed"),
         ("Tom did not apply, and the manager is Ana Brel.", "asserted"),
         ("A former nurse, Ana Brel, is the manager.", "asserted"),
@@ -50,5 +54,6 @@ def test_states(text, state):
 def test_only_a_question_about_a_state_may_be_answered_by_it():
     assert not can_answer("former", "Who is the manager?")
     assert can_answer("former", "Who is the former manager?")
+    assert can_answer("former", "Who stood down as manager?") and can_answer("proposed", "Who has applied?")
     assert not can_answer("denied", "Who signed the lease?")
     assert can_answer("denied", "Who did not sign the lease?")

@@ -9,14 +9,17 @@ _CLAUSE_BREAK = re.compile(
     r"[,;()—–]|\b(?:but|and|which|who|whose|because|so|since|after|although|though|while|when|whereas|if)\b"
 )
 _CUES: dict[State, re.Pattern[str]] = {
-    "former": re.compile(r"\b(?:no longer|formerly|previously|(?<!is )(?<!are )(?<!be )used to)\b"),
+    "former": re.compile(
+        r"\b(?:no longer|formerly|previously|(?<!is )(?<!are )(?<!be )used to"
+        r"|(?:(?:stood|stepped) down|resigned|retired) as)\b"
+    ),
     "denied": re.compile(
         r"\b(?:not(?! only| just| until| later than| before| exceed)|never|cannot|neither|nor|denie[sd]"
         r"|(?:refused|declined|failed) to|(?:was|were) (?:rejected|turned down))\b|n['’]t\b"
     ),
     "proposed": re.compile(
-        r"\b(?:propos(?:es|ed|ing) (?!by)|suggest(?:s|ed) (?!by)|considering|might|(?:plans?|hopes?|wants?) to"
-        r"|may (?:be|become|move|take)|rumou?red)"
+        r"\b(?:propos(?:es|ed|ing) (?!by)|suggest(?:s|ed) (?!by)|considering|might|(?:plans?|hopes?|wants?|intends?) to"
+        r"|may (?:be|become|move|take)|rumou?red|(?:has|have) applied (?:for|to))"
     ),
 }
 # These adjectives cover only the next few words: "a former nurse runs the clinic" is true of the clinic.
@@ -25,9 +28,14 @@ _ENDED = re.compile(r"\b(?:was|were|had|led|ran|\w+ed)\b.*(?<!not )\buntil\b")
 _PRESENT = re.compile(r"\b(?:is|are|does|do|has|have|current(?:ly)?|now)\b|^(?:who|wh\w+ \w+) (?!was)\w+s\b")
 _OTHER_STATE = re.compile(r"\b(?:former(?:ly)?|previous(?:ly)?|used? to|no longer|not|never)\b|n['’]t\b")
 _ASKS_ABOUT: dict[State, re.Pattern[str]] = {
-    "former": re.compile(r"\b(?:former(?:ly)?|previous(?:ly)?|ex|old|before|used to|no longer|until)\b"),
+    "former": re.compile(
+        r"\b(?:former(?:ly)?|previous(?:ly)?|ex|old|before|used to|no longer|until"
+        r"|(?:st[aeo]\w+ down|resign|retir)\w*)\b"
+    ),
     "denied": re.compile(r"\b(?:not|never|no|cannot|den[iy]\w*|refus\w+|declin\w+|reject\w*|fail\w*)\b|n['’]t\b"),
-    "proposed": re.compile(r"\b(?:propos|suggest|consider|plan|hope|want|might|may|could|would|prospect)\w*"),
+    "proposed": re.compile(
+        r"\b(?:propos|suggest|consider|plan|hope|want|inten[dt]|appl[iy]|might|may|could|would|prospect)\w*"
+    ),
 }
 
 
