@@ -89,7 +89,7 @@ def test_upload_ask_open_the_source_correct_and_undo(page, examples, write):
 
 def test_browsing_on_a_phone_in_the_dark(page, orla):
     with serving() as client:
-        upload(client, {"other.txt": "Ida Moss was born in Hull."})
+        upload(client, {"one.txt": "Ida Moss was born in Leeds.", "other.txt": "Ida Moss was born in Hull."})
         page.emulate_media(color_scheme="dark")
         page.set_viewport_size({"width": 390, "height": 780})
         page.goto(client.url)

@@ -32,7 +32,7 @@ def test_an_mcp_client_asks_and_walks_the_graph(orla):
         assert "Error" in await call("set_fact", subject="Ida Moss", relation="born in", value="York")
         assert "no tool" in await call("run_program", program='v0 = open("a")')
         assert len((await call("search", question=QUESTION, k=2))["results"]) == 2
-        assert "Leeds" in {fact["value"] for fact in (await call("facts", subject="Ida Moss"))["facts"]}
+        assert "Ida Moss" in {fact["value"] for fact in (await call("facts", subject="Orla Press"))["facts"]}
         assert "Leeds" in (await call("show", document="ida-moss.txt"))["text"]
 
         first = answer["steps"][0]["fact"]["relation"]

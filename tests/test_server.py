@@ -53,10 +53,11 @@ def test_edits_and_neighbourhoods(shared):
         found = shared.get("/api/entity", params={"name": name}).json()
         return {(fact["subject"], fact["value"]) for fact in found["facts"] + found["incoming"]}
 
-    assert {("Ida Moss", "Leeds"), ("Orla Press", "Ida Moss")} <= around("ida moss")
-    report = post(shared, "set", subject="Ida Moss", relation="born in", value="York")
-    assert [fact["value"] for fact in report["superseded"]] == ["Leeds"]
-    assert ("Ida Moss", "York") in around("York") and ("Ida Moss", "Leeds") not in around("Leeds")
+    printer = "Calder Print Works"
+    assert {(printer, "Halifax"), ("Orla Press", printer)} <= around(printer.lower())
+    report = post(shared, "set", subject=printer, relation="based in", value="York")
+    assert [fact["value"] for fact in report["superseded"]] == ["Halifax"]
+    assert (printer, "York") in around("York") and (printer, "Halifax") not in around("Halifax")
     post(shared, "merge", name="Ida Moss", other="Tom Reyl")
     post(shared, "split", name="Ida Moss", other="Tom Reyl")
     post(shared, "retract", fact_id=report["superseded"][0]["id"])
