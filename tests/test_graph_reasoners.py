@@ -63,6 +63,13 @@ def test_a_chat_models_memory_is_no_source(chatting, server, reply):
     assert (guessed.answer, guessed.confidence < 0.01) == (json.loads(reply)["answer"], True)
 
 
+def test_a_true_quote_is_no_answer_about_someone_else(chatting, server):
+    server.respond = lambda message: conclusion("Leeds", "Ida Moss was born in Leeds")
+    answer = chatting.ask("Where was Zed Vane born?", reasoner="graph")
+    assert answer.status == "unknown" and "names" in answer.note
+    assert chatting.ask("Where was Ms Moss born?", reasoner="graph").answer == "Leeds"
+
+
 def test_ircot_searches_with_each_thought(chatting, server, write):
     filler = [{"title": f"Note {n}", "text": f"The founder of press {n} was born in a town."} for n in range(20)]
     chatting.add(write("a.jsonl", [*filler, {"title": "Kiln", "text": "Kilns reach 1200 degrees."}]), extract=False)

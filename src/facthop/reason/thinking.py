@@ -6,7 +6,9 @@ from facthop.models.protocols import Thinker
 from facthop.reason.evidence import bears_out
 from facthop.reason.findings import BLIND_GUESS
 from facthop.reason.pool import POOL, Pool
+from facthop.reason.subjects import proper_words
 from facthop.records import Answer
+from facthop.text import words
 
 _READ_AT_ONCE = 5
 _MOST_THOUGHTS = 4
@@ -31,7 +33,18 @@ def answer_by_thinking(question: str, reasoner: str, pool: Pool, thinker: Thinke
     answer = Answer(question, (), 0.0, reasoner, 0.0, steps, " ".join(thoughts) or None)
     if not value:
         return replace(answer, note="The retrieved passages do not give it.")
+    fault = None
     if not bears_out(lines, value, question):
-        unsupported = replace(answer, note="The model's answer does not stand in any words that it quoted.")
+        fault = "The model's answer does not stand in any words that it quoted."
+    elif _is_about_others(question, evidence.shown):
+        fault = "No retrieved passage names what the question asks about."
+    if fault:
+        unsupported = replace(answer, note=fault)
         return replace(unsupported, answers=(value,), confidence=BLIND_GUESS) if guess else unsupported
     return replace(answer, answers=(value,), confidence=_SURE * sum(map(bool, cited)) / len(cited))
+
+
+def _is_about_others(question: str, shown: list[tuple[str, str]]) -> bool:
+    """A weak model answers with any words that it can quote. One name will do, as a good one knows their variants."""
+    names = {name for name in proper_words(question.partition(" ")[2]) if name.isalpha()}
+    return bool(names) and names.isdisjoint(words(" ".join(part for passage in shown for part in passage)))
