@@ -70,7 +70,7 @@ def test_two_processes_give_the_outputs_and_gradients_of_one():
     ("flags", "batch_size"), [(["--split-validation", "contiguous"], 1), (["--split", "metis"], 2)], ids=str
 )
 def test_torchrun_trains_the_network_that_one_process_does(flags, batch_size):
-    path = recipe("pretrain_steps = 4\nnegatives = 4\nepochs = 2\nlearning_rate = 1e-3")
+    path = recipe("pretrain_steps = 4\nnegatives = 4\nepochs = 6\nlearning_rate = 1e-3")
     scores = train(path, "alone")
     said = torchrun(
         "-m", "facthop", "train", "graph", path, "--output", "two", "--batch-size", batch_size, "--json", *flags
