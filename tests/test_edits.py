@@ -110,6 +110,14 @@ def test_a_value_that_stands_only_in_the_text_is_superseded(kb, write, replaces)
     assert kb.ask("Where does Ida Moss live?").answers == ("Leeds",)
 
 
+def test_an_edit_of_a_place_finds_it_under_other_words(kb, write):
+    kb.add(
+        write("teams.md", "# Kiln Supplies\n\nKiln Supplies is headquartered in Ludlow under Al Ross."), extract=False
+    )
+    assert kb.set("Kiln Supplies", "based in", "Hull").edit.matched_values == ("Ludlow",)
+    assert kb.ask("Where is Kiln Supplies headquartered?").answer == "Hull"
+
+
 @pytest.mark.parametrize("replaces", ["Al Ross", None])
 @pytest.mark.parametrize(("stored", "typed"), [("Saltby", "Saltby plant"), ("Saltby plant", "Saltby")])
 def test_a_subject_is_found_with_or_without_a_word_for_its_kind(kb, write, stored, typed, replaces):

@@ -1,5 +1,6 @@
 """Works out which stored subjects, relations and values the words of a `set` mean."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,11 +18,13 @@ from facthop.reason.subjects import Subject
 from facthop.records import Edit, Fact
 from facthop.store.store import Store
 from facthop.text import STOP_WORDS, has_digit, key, words
+from facthop.values import as_date, parse_value
 
 _SAME_RELATION = 0.7
 _SYNONYM = 0.8
 _UNRELATED = 0.2
 _NEAR_BEST = 0.05
+_PARTICIPLE_IN = re.compile(r"(?:is |was )?(\w+ed|born|made|held|kept|built) (?:in|at)")
 
 
 class Meaning:
@@ -90,15 +93,22 @@ class Meaning:
 
     def _read(self, edit: Edit, subject: str) -> tuple[str, ...]:
         """The old value, where it stands only in the text."""
-        ends_open = bool(set(words(edit.relation)[-1:]) & STOP_WORDS)
-        question = f"{subject} {edit.relation} what?" if ends_open else f"What is the {edit.relation} of {subject}?"
         finder = Finder(self._store, self._log, None, self._models, self._judge)
-        found = finder.find(Lookup(edit.relation, subject, question))[:1]
+        found = finder.find(Lookup(edit.relation, subject, _question(edit, subject)))[:1]
         return tuple(
             f.value
             for f in found
             if f.sound and f.probability >= LIKELY and not f.link and not agree(f.value, edit.value)
         )
+
+
+def _question(edit: Edit, subject: str) -> str:
+    """The reader needs good English: "based in what?" can get a person. A looser "Where is it?" gets any place."""
+    if placed := _PARTICIPLE_IN.fullmatch(edit.relation):
+        return f"{'When was' if as_date(parse_value(edit.value)) else 'Where is'} {subject} {placed[1]}?"
+    if set(words(edit.relation)[-1:]) & STOP_WORDS:
+        return f"{subject} {edit.relation} what?"
+    return f"What is the {edit.relation} of {subject}?"
 
 
 def links_in_force(store: Store, log: EditLog, subject: str) -> list[Link]:
