@@ -5,6 +5,7 @@ import json
 import pytest
 
 from facthop import InputError, KnowledgeBase
+from facthop.reason.judge import is_wrong_type
 from facthop.reason.planning import wants_explanation
 
 BRIDGE = "Where was the founder of Orla Press born?"
@@ -177,3 +178,15 @@ def test_a_relation_asked_backwards_is_not_answered_forwards(kb, write):
     assert kb.ask("Who reports to Priya Anand?").answer == "Jonas Weir"
     assert kb.ask("Who reports to Jonas Weir?").answer is None
     assert kb.ask("Who is married to Jonas Weir?").answer == "Sue Lin"
+
+
+def test_a_date_in_brackets_belongs_to_the_name_before_it(kb, write):
+    life = "Ann Lee (3 May 1704 – 8 June 1784) was an English painter. She was the daughter of Thomas Lee."
+    kb.add(write("Ann Lee.txt", life), extract=False)
+    assert kb.ask("When did Ann Lee die?").answer == "8 June 1784"
+    assert kb.ask("When did the father of Ann Lee die?").status == "unknown"
+
+
+@pytest.mark.parametrize(("value", "is_wrong"), [("1953", True), ("29 July 1953", True), ("Room 4", False)])
+def test_a_date_is_no_place(value, is_wrong):
+    assert is_wrong_type(value, "Where was Ann Lee born?") == is_wrong

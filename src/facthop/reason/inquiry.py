@@ -121,9 +121,8 @@ class Inquiry:
             return None
         signs = whole_signs(self._asked, whole, self.attempt)
         confidence = probability(self._judge.wholes, signs)
-        return Proposal(
-            Answer(self._question, (whole.value,), confidence, "graph", 0.0, whole.steps), signs, whole.sound
-        )
+        is_sound = whole.sound and not _rules_out(self.attempt, whole.value)
+        return Proposal(Answer(self._question, (whole.value,), confidence, "graph", 0.0, whole.steps), signs, is_sound)
 
     def _wants_second_reading(self) -> bool:
         attempt, chain = self.attempt, self.chain
@@ -164,6 +163,14 @@ class Inquiry:
 def _bound(attempt: Attempt) -> float:
     """The judge saw no stored links, and few first hops with no answer, so each hop limits a chain's confidence."""
     return min((f.probability ** (1 if f.link else _SLACK) for f in attempt.chain if f.steps), default=1.0)
+
+
+def _rules_out(attempt: Attempt, value: str) -> bool:
+    """Whether sure hops led to a subject, and the last found that this value is not that subject's."""
+    if not attempt.answer or len(attempt.chain) < 2:
+        return False
+    *leading, last = attempt.chain
+    return all(f.sound and f.probability >= _SURE for f in leading) and not last.sound and agree(last.value, value)
 
 
 def _leads_up_to_explanation(plan: Plan) -> bool:

@@ -14,13 +14,15 @@ from facthop.plans import Lookup
 from facthop.reason.candidates import Candidate
 from facthop.reason.subjects import Subject, proper_words
 from facthop.text import has_digit, key, terms, words
-from facthop.values import parse_value
+from facthop.values import Date, parse_value
 
 Signs = dict[str, float]
 """Each is larger for a better candidate, so a fitted weight is never negative, but for the bias."""
 
 ASKS_FOR_PERSON = re.compile(r"\bwho(?:m|se)?\b", re.IGNORECASE)
 _ASKS_FOR_NUMBER = re.compile(r"^when\b|\bhow (?:many|much|old|long)\b|\bwh(?:at|ich) (?:year|date)\b", re.IGNORECASE)
+_ASKS_FOR_PLACE = re.compile(r"where\b", re.IGNORECASE)
+_YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
 _SUREST = 12
 _LEAST = 0.005
 _UNLISTED = 20
@@ -129,4 +131,6 @@ def share(wanted: set[str], text: str) -> float:
 def is_wrong_type(value: str, question: str) -> bool:
     if _ASKS_FOR_NUMBER.search(question):
         return not has_digit(value) and parse_value(value) is None
+    if _ASKS_FOR_PLACE.match(question):
+        return isinstance(parse_value(value), Date) or bool(_YEAR.fullmatch(value))
     return bool(ASKS_FOR_PERSON.match(question)) and not any(map(str.isupper, value))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from facthop.build.mentions import unqualified
 from facthop.build.states import asks_other_state, can_answer
 from facthop.build.views import View, view_of
 from facthop.models.choice import Models
@@ -15,6 +16,7 @@ from facthop.records import Fact
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
 from facthop.text import contains, key, words
+from facthop.values import as_date, parse_value
 
 Round = list[tuple[Candidate, Signs]]
 
@@ -120,8 +122,20 @@ class ReadThrough:
             return False
         if passage.cells and any(step.fact and is_wrong_way(step.fact, lookup) for step in candidate.steps):
             return False
+        if subject.is_name and not passage.cells and _dates_another(candidate, subject):
+            return False
         if not subject.is_name or subject.is_in(candidate.view.text):
             return True
         document = None if passage.cells else self._store.documents.get(passage.document)
         around = f"{passage.header} {document.text}" if document else candidate.view.text
         return proper_words(subject.text.partition(" (")[0]) <= set(words(around)) or subject.is_in(around)
+
+
+def _dates_another(candidate: Candidate, subject: Subject) -> bool:
+    """A date in brackets belongs to the name before them: "Ann Lee (born 1950) is the daughter of Tom Lee"."""
+    lead, _, rest = candidate.context.partition("(")
+    if not as_date(parse_value(candidate.value)) or candidate.value not in rest.partition(")")[0]:
+        return False
+    is_named = proper_words(unqualified(subject.text)) <= set(words(f"{candidate.view.passage.header} {lead}"))
+    is_led_by_subject = is_named or subject.is_in(f"{candidate.view.passage.header}: {lead}")
+    return Subject(lead, (), ()).is_name and not is_led_by_subject and subject.is_in(candidate.view.text)
