@@ -3,8 +3,8 @@
 python benchmarks/peers.py COLLECTION WORK URL MODEL SERVER_PID
 
 COLLECTION holds `docs/` and `questions.jsonl`. MODEL is the hub id of the chat model that a local server, such as
-llama.cpp's, has at URL. Each system runs in its own process. LightRAG writes prose, so for all of them an answer is
-right if it holds a gold answer's words. That favours long answers.
+Ollama, has at URL. SERVER_PID is the process that holds it. Each system runs in its own process. LightRAG writes
+prose, so for all of them an answer is right if it holds a gold answer's words. That favours long answers.
 """
 
 import asyncio
@@ -33,6 +33,7 @@ Ask = Callable[[Question], str | None]
 
 # A small model seldom stops by itself, and two cores cannot afford LightRAG's 30,000 tokens of context.
 EXTRACTION_TOKENS, ANSWER_TOKENS, CONTEXT_TOKENS = 400, 80, 2200
+EVERY = 3  # even so a question takes it about a minute, so all systems get every third
 DECLINES = re.compile(
     r"not able to|not (?:have )?enough information|(?:n't|not) (?:know|provide|mention|specif|state)|no information",
     re.I,
@@ -109,7 +110,10 @@ def light_rag(url: str, model: str, docs: Path, work: Path) -> Ask:
 
 def measure(build: Callable[[Path, Path], Ask], collection: Path, work: Path) -> dict[str, float]:
     work.mkdir(parents=True)
-    questions, started = load_dataset(str(collection / "questions.jsonl"), None, 0).questions, time.perf_counter()
+    questions, started = (
+        load_dataset(str(collection / "questions.jsonl"), None, 0).questions[::EVERY],
+        time.perf_counter(),
+    )
     ask = build(collection / "docs", work)
     indexing, times, answers = time.perf_counter() - started, [], []
     for question in questions:
