@@ -7,6 +7,7 @@ from safetensors.numpy import load_file
 from facthop import InputError
 from facthop.models import hub
 from facthop.models.choice import SHIPPED, Models
+from facthop.models.runtime import has_exact_int8
 from facthop.models.t5_text import planner_prompt, unspaced
 from facthop.plans import parse_plan
 
@@ -62,6 +63,7 @@ def test_the_int8_checker_and_verifier_agree_with_the_reference(role, adapter):
     assert 1 / (1 + np.exp(-found)) == pytest.approx(plain, abs=0.1) and found[0, 0] > 0 > found[1, 0]
 
 
+@pytest.mark.skipif(not has_exact_int8(), reason="without VNNI, training does not use int8")
 def test_an_int8_adapter_has_the_gradients_of_a_plain_one():
     from facthop.train.adapters import adapt
 
