@@ -110,10 +110,8 @@ def light_rag(url: str, model: str, docs: Path, work: Path) -> Ask:
 
 def measure(build: Callable[[Path, Path], Ask], collection: Path, work: Path) -> dict[str, float]:
     work.mkdir(parents=True)
-    questions, started = (
-        load_dataset(str(collection / "questions.jsonl"), None, 0).questions[::EVERY],
-        time.perf_counter(),
-    )
+    questions = load_dataset(str(collection / "questions.jsonl"), None, 0).questions[::EVERY]
+    started = time.perf_counter()
     ask = build(collection / "docs", work)
     indexing, times, answers = time.perf_counter() - started, [], []
     for question in questions:

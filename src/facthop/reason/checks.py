@@ -5,7 +5,7 @@ from facthop.plans import Lookup
 from facthop.reason.evidence import Evidence, Line
 from facthop.reason.findings import Finding
 from facthop.reason.judge import Judge, floats, probability, scaled, share
-from facthop.reason.subjects import Subject, proper_words
+from facthop.reason.subjects import Subject, named_words, proper_words
 from facthop.text import terms, words
 
 _RANKED = 12
@@ -45,7 +45,7 @@ def check(lookup: Lookup, subject: Subject, evidence: Evidence, models: Models, 
                 "most_relevant": scaled(relevance - best[0][0]),
                 "subject": subject.share_in(text),
                 "claim": share(claimed, text),
-                "names": -bool(proper_words(statement.partition(" ")[2]) - set(words(text))),
+                "names": -bool(named_words(statement) - set(words(text))),
             }
             is_sound = _is_about(subject, lines[-1], evidence)
             findings.append(

@@ -9,7 +9,7 @@ from facthop.plans import Computation, Lookup
 from facthop.reason.judge import Signs, floats, is_wrong_type, log_odds_of, nearness, scaled, share
 from facthop.reason.lookup import Attempt
 from facthop.reason.planning import is_given
-from facthop.reason.subjects import proper_words
+from facthop.reason.subjects import named_words
 from facthop.reason.whole import Whole
 from facthop.records import Answer, Step
 from facthop.text import contains, terms, words
@@ -97,7 +97,7 @@ def _evidence_signs(question: str, value: str | None, steps: list[Step], context
         "question_in_quotes": share(
             wanted, " ".join(step.source.quote if step.source else _told([step]) for step in steps)
         ),
-        "names_in_passages": -bool(proper_words(question.partition(" ")[2]) - set(words(context))),
+        "names_in_passages": -bool(named_words(question) - set(words(context))),
         "new": -bool(value and is_given(value, question)),
         "offered": -bool(value and " or " in question and not contains(question, value)),
         "right_type": -bool(value and is_wrong_type(value, question)),

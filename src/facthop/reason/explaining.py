@@ -6,7 +6,7 @@ from facthop.models.choice import Models
 from facthop.reason.evidence import Evidence, Line
 from facthop.reason.findings import Finding
 from facthop.reason.judge import Judge, Signs, floats, nearness, probability, scaled, share
-from facthop.reason.subjects import proper_words
+from facthop.reason.subjects import named_words
 from facthop.records import Step
 from facthop.store.store import Store
 from facthop.text import contains, flatten, terms, words
@@ -45,7 +45,7 @@ def explain(question: str, evidence: Evidence, store: Store, models: Models, jud
             "near_question": nearness(number),
             "question_in_sentence": share(wanted, line.text),
             "question_in_passage": share(wanted, contexts[number]),
-            "names": -bool(proper_words(question.partition(" ")[2]) - set(words(contexts[number]))),
+            "names": -bool(named_words(question) - set(words(contexts[number]))),
             "gives_reason": -bool(_ASKS_WHY.search(question) and not _GIVES_REASON.search(line.text)),
             "says_more": min(len(terms(line.text) - wanted), 10) / 10,
         }
@@ -74,7 +74,7 @@ def _in_force(question: str, evidence: Evidence) -> list[list[Line]]:
 
 def _is_about(question: str, line: Line, context: str, store: Store) -> bool:
     """A document with none of the question's names explains something else."""
-    names = proper_words(question.partition(" ")[2])
+    names = named_words(question)
     document = store.documents.get(line.step.source.document) if names and line.step.source else None
     return not names or bool(names & set(words(f"{context} {document.text if document else ''}")))
 

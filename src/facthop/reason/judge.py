@@ -12,7 +12,7 @@ from facthop.build.mentions import unqualified
 from facthop.errors import ModelError
 from facthop.plans import Lookup
 from facthop.reason.candidates import Candidate
-from facthop.reason.subjects import Subject, proper_words
+from facthop.reason.subjects import Subject, named_words
 from facthop.text import has_digit, key, terms, words
 from facthop.values import Date, parse_value
 
@@ -121,7 +121,7 @@ def asked_terms(lookup: Lookup) -> set[str]:
 
 def other_names(lookup: Lookup) -> set[str]:
     """The names and numbers by which the question narrows its subject."""
-    return proper_words(lookup.question.partition(" ")[2]) - set(words(f"{lookup.subject} {lookup.relation}"))
+    return named_words(lookup.question) - set(words(f"{lookup.subject} {lookup.relation}"))
 
 
 def share(wanted: set[str], text: str) -> float:

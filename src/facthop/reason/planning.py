@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from facthop.build.mentions import names_in
 from facthop.plans import UNNAMED, Computation, Lookup, Plan, references
-from facthop.reason.subjects import as_asked, proper_words
+from facthop.reason.subjects import as_asked, named_words
 from facthop.text import STOP_WORDS, contains, terms, words
 
 YES_OR_NO = ("same", "differ", "less", "more", "both")
@@ -89,7 +89,7 @@ def _repeats(plan: Plan) -> bool:
 
 def _drops_a_name(plan: Plan, question: str) -> bool:
     written = " ".join(step.question if isinstance(step, Lookup) else " ".join(step.arguments) for step in plan)
-    return bool(proper_words(question.partition(" ")[2]) - set(words(written)))
+    return bool(named_words(question) - set(words(written)))
 
 
 def _respelt(step: Lookup | Computation, question: str) -> Lookup | Computation:

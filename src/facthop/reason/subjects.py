@@ -47,6 +47,11 @@ def proper_words(text: str) -> set[str]:
     return set(words(" ".join(marked))) - STOP_WORDS
 
 
+def named_words(sentence: str) -> set[str]:
+    """Its proper words but the first, which is capitalised anyway."""
+    return proper_words(sentence.partition(" ")[2])
+
+
 def link_subject(store: Store, log: EditLog, text: str) -> Subject:
     plain = text if log.identity.are_apart(text, unqualified(text)) else unqualified(text)
     merged = log.identity.written_as(text)  # each of these is looked up by itself

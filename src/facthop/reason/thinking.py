@@ -6,7 +6,7 @@ from facthop.models.protocols import Thinker
 from facthop.reason.evidence import bears_out
 from facthop.reason.findings import BLIND_GUESS
 from facthop.reason.pool import POOL, Pool
-from facthop.reason.subjects import proper_words
+from facthop.reason.subjects import named_words
 from facthop.records import Answer
 from facthop.text import words
 
@@ -46,5 +46,5 @@ def answer_by_thinking(question: str, reasoner: str, pool: Pool, thinker: Thinke
 
 def _is_about_others(question: str, shown: list[tuple[str, str]]) -> bool:
     """A weak model answers with any words that it can quote. One name will do, as a good one knows their variants."""
-    names = {name for name in proper_words(question.partition(" ")[2]) if name.isalpha()}
+    names = {name for name in named_words(question) if name.isalpha()}
     return bool(names) and names.isdisjoint(words(" ".join(part for passage in shown for part in passage)))

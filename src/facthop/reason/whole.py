@@ -12,7 +12,7 @@ from facthop.plans import UNNAMED, Lookup, Plan
 from facthop.reason.candidates import from_reading
 from facthop.reason.judge import ASKS_FOR_PERSON
 from facthop.reason.links import is_wrong_way
-from facthop.reason.subjects import Subject, full_name, proper_words
+from facthop.reason.subjects import Subject, full_name, named_words, proper_words
 from facthop.records import Passage, Source, Step
 from facthop.store.store import Store
 from facthop.text import contains, key, sentences, terms, words
@@ -62,9 +62,7 @@ def read_whole(question: str, plan: Plan, views: list[View], store: Store, reade
     steps = tuple(dict.fromkeys([*(step for _, step in reversed(links)), *last]))
     cited, hops = [view, *(other for other, _ in links)], [step for step in plan if isinstance(step, Lookup)]
     # A question's first word is capitalised anyway, so only the plan can tell that it is a name.
-    names = proper_words(question.partition(" ")[2]) | proper_words(hops[0].subject if hops else "") & {
-        *words(question)
-    }
+    names = named_words(question) | proper_words(hops[0].subject if hops else "") & {*words(question)}
     is_sound = is_sound and _has_names(names, cited, store) and (len(steps) >= len(hops) or _reach(names, steps, cited))
     is_sound = is_sound and not any(step.fact and is_wrong_way(step.fact, hop) for step in last for hop in hops[-1:])
     return Whole(value, steps, reading.log_odds, rank, " ".join(v.text for v in cited), found.context, is_sound)
