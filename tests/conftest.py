@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FACTHOP_SETTINGS", str(tmp_path / ".settings.json"))
-    for name in ("FACTHOP_KB", "FACTHOP_API_KEY", "FACTHOP_TIMEOUT"):
+    for name in ("FACTHOP_KB", "FACTHOP_API_KEY", "FACTHOP_TIMEOUT", "FACTHOP_CONTEXT"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -82,7 +82,11 @@ def facthop():
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """Gives the replies in `script` in turn, and then whatever `respond` returns for the user's message."""
+    """Gives the replies in `script` in turn, and then whatever `respond` returns for the user's message.
+
+    A reply is its text, or a dict of: `content`, `calls` as (name, arguments), more of the `message`, `finish`,
+    `usage`, `delay`, `status`, `headers`, and `raw` for the whole body. `body` is the latest request.
+    """
 
     daemon_threads = True
 
@@ -92,11 +96,24 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script, self.requests = [], []
         self.respond = lambda message: "ok"
 
+    @property
+    def body(self):
+        return self.requests[-1]["body"]
+
     def embed(self, text):
         return [byte / 255 - 0.5 for byte in hashlib.sha256(text.encode()).digest()]
 
     def handle_error(self, request, client_address):
         """A client that timed out has hung up."""
+
+
+def _completion(reply):
+    message = {"content": reply.get("content")} | reply.get("message", {})
+    for number, (name, arguments) in enumerate(reply.get("calls", ())):
+        function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+        message.setdefault("tool_calls", []).append({"id": f"call_{number}", "type": "function", "function": function})
+    finish = reply.get("finish", "tool_calls" if "calls" in reply else "stop")
+    return {"choices": [{"message": message, "finish_reason": finish}], "usage": reply.get("usage")}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -112,12 +129,11 @@ class _Handler(BaseHTTPRequestHandler):
         reply = script.pop(0) if script else self.server.respond(body["messages"][-1]["content"])
         reply = {"content": reply} if isinstance(reply, str) else reply
         time.sleep(reply.get("delay", 0))
-        choice = {"message": {"content": reply.get("content")}, "finish_reason": reply.get("finish", "stop")}
         self.send_response(reply.get("status", 200))
         for name, value in reply.get("headers", {}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(reply.get("raw", json.dumps({"choices": [choice]})).encode())
+        self.wfile.write(reply.get("raw", json.dumps(_completion(reply))).encode())
 
     def log_message(self, *arguments):
         pass

@@ -1,12 +1,15 @@
 import json
 import socket
+import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
+import openai
 import pytest
 
 from facthop import InputError, KnowledgeBase, ModelError
-from facthop.models import endpoint
+from facthop.models import connection
 from facthop.models.endpoint import Endpoint
 
 HELLO = [{"role": "user", "content": "hello"}]
@@ -15,8 +18,15 @@ OWNER = {"subject": "Vale Dairy", "relation": "owner", "value": "Ana Brel"}
 
 
 @pytest.fixture
-def client(server, monkeypatch):
-    monkeypatch.setattr(endpoint, "_FIRST_WAIT", 0.001)
+def waits(monkeypatch):
+    """The seconds that the client would have slept between tries."""
+    slept = []
+    monkeypatch.setattr(openai._base_client, "time", SimpleNamespace(**vars(time) | {"sleep": slept.append}))
+    return slept
+
+
+@pytest.fixture
+def client(server, waits):
     with closing(Endpoint(server.url, "m")) as opened:
         yield opened
 
@@ -28,12 +38,10 @@ def served(server, write):
         yield kb
 
 
-def test_a_rate_limit_is_waited_out(client, server, monkeypatch):
-    waits = []
-    monkeypatch.setattr(endpoint, "time", type("Clock", (), {"sleep": waits.append}))
+def test_a_rate_limit_is_waited_out(client, server, waits):
     server.script = [{"status": 429, "headers": {"Retry-After": "7"}}, {"status": 503}, "done"]
     assert client.chat(HELLO, 10).text == "done"
-    assert waits == [7, 0.002]
+    assert waits == [pytest.approx(7, abs=0.5), pytest.approx(1, abs=0.3)]
 
 
 def test_a_very_long_wait_is_reported(client, server):
@@ -128,10 +136,10 @@ def test_another_programs_key_is_not_sent(server, monkeypatch):
 
 
 def test_the_user_is_told_before_text_leaves_the_machine(server, monkeypatch, caplog):
-    assert [endpoint.is_local(host) for host in ("localhost", "::1", "localhost.example")] == [True, True, False]
+    assert [connection.is_local(host) for host in ("localhost", "::1", "localhost.example")] == [True, True, False]
     Endpoint(server.url, "m").close()
     assert caplog.text == ""
-    monkeypatch.setattr(endpoint, "is_local", lambda host: False)
+    monkeypatch.setattr(connection, "is_local", lambda host: False)
     Endpoint(server.url, "m").close()
     assert "will be sent to 127.0.0.1" in caplog.text and not server.requests
 

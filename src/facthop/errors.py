@@ -19,3 +19,19 @@ class ModelError(FacthopError):
 
 class ReplyError(ModelError):
     """A model replied, but the reply cannot be used. Other inputs may still work."""
+
+
+class RefusalError(ReplyError):
+    """A model or its content filter declined one prompt. The server itself works."""
+
+
+class RejectedError(ReplyError):
+    """A server rejected one request. `reason` is all that it said, which may name an option to leave out."""
+
+    reason = ""
+    is_invalid = False
+    """Whether it found fault with the request, and did not just fail on it."""
+
+
+class ToolsUnsupported(ModelError):
+    """The server takes no tool definitions for this model. The same prompt may work with a schema."""

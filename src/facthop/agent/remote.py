@@ -14,7 +14,7 @@ import httpx2
 from facthop.agent.calls import SlowGraphError
 from facthop.agent.graphs import Edge, Sense
 from facthop.errors import InputError
-from facthop.models.endpoint import checked_host, is_local
+from facthop.models.connection import checked_host, http_client, is_local
 from facthop.models.protocols import Triple
 from facthop.records import Fact, Step
 from facthop.text import storable
@@ -50,10 +50,10 @@ class SparqlGraph:
 
     def __init__(self, url: str, names: Namespaces | None = None, *, timeout: float = 30, page: int = 5000) -> None:
         self._url, self._given, self._timeout, self._page = url, names, timeout, page
-        is_near = is_local(checked_host(url, "--sparql", "http://localhost:7878/query"))
-        if not is_near:
-            log.warning("The words of your questions will be sent to %s.", httpx2.URL(url).host)
-        self._client = httpx2.Client(timeout=timeout, trust_env=not is_near, headers={"User-Agent": "facthop"})
+        host = checked_host(url, "--sparql", "http://localhost:7878/query")
+        if not is_local(host):
+            log.warning("The words of your questions will be sent to %s.", host)
+        self._client = http_client(host, timeout=timeout, headers={"User-Agent": "facthop"})
         self._terms: dict[str, set[str]] = {}
         self._predicates = {"type": f"<{_RDF_TYPE}>"}
         self._labels: dict[str, str] = {}

@@ -7,7 +7,7 @@ from facthop.build.grounding import ground
 from facthop.build.verifying import are_stated
 from facthop.build.views import LONGEST_HEADER, windows
 from facthop.build.workers import Workers
-from facthop.errors import ModelError, ReplyError
+from facthop.errors import ModelError, RefusalError, ReplyError
 from facthop.models.choice import Models
 from facthop.models.protocols import Checker, Extractor
 from facthop.records import ExtractReport, Fact, Passage, Problem, Progress
@@ -70,7 +70,9 @@ def extract_facts(
         facts: dict[int, list[Fact]] = {number: [] for number in passages}
         for number, proposed in proposals:
             passage = passages[number]
-            failures = failures + 1 if isinstance(proposed, ReplyError) else 0
+            # Refused passages gather at the front of each later run, and must not keep it from the rest.
+            has_failed = isinstance(proposed, ReplyError) and not isinstance(proposed, RefusalError)
+            failures = failures + 1 if has_failed else 0
             if isinstance(proposed, ReplyError):
                 problems.append(Problem(passage.document, f"no facts at character {passage.start}: {proposed}"))
                 facts.pop(number, None)
@@ -84,7 +86,8 @@ def extract_facts(
                 store.documents.mark_extracted(number, extractor.name)
                 done, kept = done + 1, kept + len(set(facts[number]))
         if failures >= _FAILURES_IN_A_ROW:
-            raise ModelError(f"Stopped after {failures} unusable replies; the last: {proposed}. Try another --model.")
+            last = str(proposed).rstrip(".")
+            raise ModelError(f"Stopped after {failures} unusable replies; the last: {last}. Try another --model.")
         progress("Extracting facts", started := started + len(passages), total)
     progress("Extracting facts", total, total)
     return ExtractReport(done, kept, dropped, tuple(problems))

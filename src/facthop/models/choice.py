@@ -10,6 +10,7 @@ from facthop.models import hub, language
 from facthop.models.cache import prepare
 from facthop.models.protocols import (
     CallWriter,
+    ChatBackend,
     Checker,
     Encoder,
     Extractor,
@@ -57,7 +58,7 @@ class Models:
         if self._base_url and not model:
             raise InputError("--base-url needs --model, the name of a model on that server.")
         if self._base_url:
-            from facthop.models.endpoint import checked_host
+            from facthop.models.connection import checked_host
 
             checked_host(self._base_url)
         self._is_local = not self._base_url and language.is_causal(self._model)
@@ -148,10 +149,17 @@ class Models:
         if self.two_phase or not (self._base_url or self._is_local):
             return None
         from facthop.models.chat import ChatModel
-        from facthop.models.endpoint import Endpoint
+
+        return ChatModel(self._chat_backend())
+
+    def _chat_backend(self) -> ChatBackend:
+        if self._base_url:
+            from facthop.models.endpoint import Endpoint
+
+            return Endpoint(self._base_url, self._model)
         from facthop.models.local_chat import LocalChat
 
-        return ChatModel(Endpoint(self._base_url, self._model) if self._base_url else LocalChat(self._model))
+        return LocalChat(self._model)
 
     @cached_property
     def two_phase(self) -> language.LanguageModel | None:

@@ -1,204 +1,176 @@
-"""A client for OpenAI-compatible endpoints: Ollama, vLLM, llama.cpp and hosted services."""
+"""A model at an OpenAI-compatible endpoint: Ollama, vLLM, llama.cpp or a hosted service."""
 
-import ipaddress
-import logging
-import os
 import re
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
-import httpx2
-
-from facthop.errors import InputError, ModelError, ReplyError
+from facthop.errors import ModelError, RejectedError, ReplyError, ToolsUnsupported
+from facthop.models.llm import limits, truncation
+from facthop.models.llm.completions import Completion, nonempty, parse_completion, response_format
+from facthop.models.protocols import Reply
 from facthop.text import storable
 
-log = logging.getLogger(__name__)
+_THINKING_TOKENS = 4096
+_THINKING_TEMPERATURE = 0.6  # at 0, Qwen3 and DeepSeek-R1 think in circles
+# Ollama and hosted services obey the first; vLLM and llama.cpp the second.
+_THINKING_OFF = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+# What a request can do without, the least missed first.
+_OPTIONS = (*_THINKING_OFF, "temperature", "max_tokens", "tool_choice", "strict", "response_format")
+_TOO_LONG = re.compile(r"context.{0,20}(?:length|size|window)|too (?:long|large)", re.IGNORECASE)
+_CUT_OFF = re.compile(r"output limit was reached", re.IGNORECASE)
+_ABOUT_TOOLS = re.compile(r"tool|function.call", re.IGNORECASE)
 
-_ATTEMPTS = 4
-_FIRST_WAIT = 0.5
-_LONGEST_WAIT = 120
-_WORTH_RETRYING = (408, 409, 429, 500, 502, 503, 504, 529)
-_MOST_TOKENS = 4096
-_THINKING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>.*$", re.DOTALL)
-_TOO_LONG = re.compile(r"context.{0,20}(?:length|size|window)|too long", re.IGNORECASE)
 
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    is_cut_off: bool
+class _TooLongError(ReplyError):
+    """The prompt and the tokens asked for do not fit the server's context."""
 
 
 class Endpoint:
-    """Sends requests to one model. The key is read from the environment and appears only in a header."""
+    """Sends requests to one model, and remembers which options its server refuses and whether the model thinks."""
 
     def __init__(
         self, base_url: str, model: str, route: str = "chat/completions", key: str = "FACTHOP_API_KEY"
     ) -> None:
-        self.model, self._key_name = model, key
-        host = checked_host(base_url)
-        self._url = base_url.rstrip("/").removesuffix(f"/{route}") + f"/{route}"
-        # OPENAI_API_KEY is often set for other programs, and must not go to whichever server is named here.
-        fallback = os.environ.get("OPENAI_API_KEY", "") if host == "api.openai.com" else ""
-        self._key = (os.environ.get(key) or fallback).strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"The API key holds characters that no key has. Set {key} again.")
-        self._timeout = _timeout()
+        from facthop.models.llm.client import Client
+
+        self.model, self.context, self.supports_tools = model, limits.context_size(), True
+        self._client = Client(base_url, route, key)
         self._dropped: set[str] = set()
-        self._client = httpx2.Client(
-            timeout=self._timeout,
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            trust_env=not is_local(host),  # a proxy would take local text off this machine
-        )
-        if not is_local(host):
-            log.warning("Your questions and the text of your documents will be sent to %s.", host)
+        self._thinks = self._has_small_context = False
 
     def close(self) -> None:
         self._client.close()
 
-    def chat(self, messages: list[dict[str, str]], max_tokens: int, schema: dict[str, Any] | None = None) -> Reply:
-        """The reply without its thinking. One that is cut off is asked for once more, with more room."""
-        reply = self._complete(messages, max_tokens, schema)
-        if reply.is_cut_off:
+    def chat(
+        self,
+        messages: list[dict[str, str]],
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        tools: list[dict[str, Any]] | None = None,
+    ) -> Reply:
+        """The reply without its thinking. One that is cut off is asked for once more, with more tokens."""
+        if tools and not self.supports_tools:
+            raise self._no_tools()
+        prompt: dict[str, Any] = {"model": self.model, "messages": messages}
+        if tools:
+            prompt |= {"tools": tools, "tool_choice": "required"}
+        elif schema:
+            prompt["response_format"] = response_format(schema)
+        knew_thinks = self._thinks
+        reply = self._reply(prompt, max_tokens, knew_thinks * _THINKING_TOKENS)
+        if reply.is_cut_off and not (knew_thinks and self._has_small_context):
+            extra = (1 + knew_thinks) * _THINKING_TOKENS if self._thinks else max_tokens
             try:
-                return self._complete(messages, 2 * max_tokens if reply.text else _MOST_TOKENS, schema)
-            except ReplyError:
-                pass
-        return reply
+                reply = self._reply(prompt, max_tokens, extra)
+            except _TooLongError:
+                return nonempty(reply, self.model)
+        return nonempty(reply, self.model)
 
     def complete(self, body: dict[str, Any], optional: Sequence[str]) -> dict[str, Any]:
         """The first choice of a raw completion. An `optional` field that the server refuses is left out."""
-        response = self._post({"model": self.model} | {n: v for n, v in body.items() if n not in self._dropped})
-        if self._refuses_options(response, optional):
-            return self.complete(body, [name for name in optional if name not in response.text])
         try:
-            choice = dict(response.json()["choices"][0])
+            completion = self._client.post(self._without({"model": self.model} | body, self._dropped))
+        except RejectedError as error:
+            self._check_length(error)
+            if not (refused := {name for name in optional if name in error.reason}):
+                raise
+            self._dropped |= refused
+            return self.complete(body, [name for name in optional if name not in refused])
+        try:
+            choice = dict(completion["choices"][0])
             return choice | {"text": storable(choice["text"])}
         except (ValueError, LookupError, TypeError):
-            raise ReplyError(f"{self._url} did not reply with a completion; check --base-url") from None
-
-    def _refuses_options(self, response: httpx2.Response, optional: Iterable[str]) -> bool:
-        """Servers differ in which options they accept, and name the one that they refuse. Other refusals raise."""
-        if response.status_code in (400, 413, 422):
-            if _TOO_LONG.search(response.text):
-                raise ReplyError(f"the text is too long for {self.model}; give the server a larger context")
-            if refused := {name for name in optional if name in response.text}:
-                self._dropped |= refused
-                return True
-        if not response.is_success:
-            raise ModelError(self._refusal(response))
-        return False
+            raise ReplyError(f"{self._client.url} did not reply with a completion; check --base-url") from None
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        response = self._post({"model": self.model, "input": list(texts)})
-        if not response.is_success:
-            raise ModelError(self._refusal(response))
+        body = self._client.post({"model": self.model, "input": list(texts)})
         try:
-            vectors = {item["index"]: list(map(float, item["embedding"])) for item in response.json()["data"]}
+            items = enumerate(body["data"])
+            vectors = {item.get("index", place): list(map(float, item["embedding"])) for place, item in items}
             return [vectors[number] for number in range(len(texts))]
-        except (ValueError, LookupError, TypeError):
-            raise ModelError(f"{self._url} did not reply with embeddings. Check FACTHOP_EMBEDDINGS_URL.") from None
-
-    def _complete(self, messages: list[dict[str, str]], max_tokens: int, schema: dict[str, Any] | None) -> Reply:
-        body: dict[str, Any] = {
-            "model": self.model,
-            "messages": messages,
-            "temperature": 0,
-            "max_tokens": max_tokens,
-        }
-        if schema:
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": schema},
-            }
-        if "max_tokens" in self._dropped:
-            body["max_completion_tokens"] = max_tokens
-        response = self._post({name: value for name, value in body.items() if name not in self._dropped})
-        if self._refuses_options(response, {"response_format", "temperature", "max_tokens"} - self._dropped):
-            return self._complete(messages, max_tokens, schema)
-        try:
-            choice = response.json()["choices"][0]
-            content = choice["message"]["content"] or ""
-            text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-            return Reply(storable(_THINKING.sub("", text)).strip(), choice.get("finish_reason") == "length")
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ReplyError(f"{self._url} did not reply with a chat completion; check --base-url") from None
+            url = self._client.url
+            raise ModelError(f"{url} did not reply with embeddings. Check FACTHOP_EMBEDDINGS_URL.") from None
 
-    def _post(self, body: dict[str, Any]) -> httpx2.Response:
-        for attempt in range(_ATTEMPTS):
-            wait = _FIRST_WAIT * 2**attempt
+    def _reply(self, prompt: dict[str, Any], max_tokens: int, extra: int) -> Reply:
+        """A server with no space for the `extra` tokens is given no limit, so that it uses what space it has."""
+        body = prompt | _THINKING_OFF | {"temperature": _THINKING_TEMPERATURE if self._thinks else 0}
+        limit = {} if extra and self._has_small_context else {"max_tokens": max_tokens + extra}
+        try:
+            completion = self._completion(body | limit)
+        except _TooLongError:
+            if not (extra and limit):
+                raise
+            completion = self._completion(body)
+            self._has_small_context = True
+        self._thinks |= completion.has_thinking
+        if self._is_truncated(body, completion):
+            raise ReplyError(
+                f"the server cut the prompt for {self.model} to {completion.prompt_tokens} tokens; give it a larger "
+                f"context (in Ollama, set OLLAMA_CONTEXT_LENGTH={2 * self.context}), or lower FACTHOP_CONTEXT"
+            )
+        return completion.reply
+
+    def _is_truncated(self, body: dict[str, Any], completion: Completion) -> bool:
+        if truncation.is_truncated(body["messages"], completion.prompt_tokens):
+            return True
+        if not (completion.is_from_ollama and truncation.is_ollama_limit(completion.prompt_tokens)):
+            return False
+        longer = self._completion(body | {"messages": truncation.padded(body["messages"]), "max_tokens": 1})
+        return longer.prompt_tokens <= completion.prompt_tokens
+
+    def _completion(self, body: dict[str, Any]) -> Completion:
+        """Leaves out options until the server accepts the request. Only then are they known to be the cause."""
+        dropped = set(self._dropped)
+        while True:
+            sent = self._without(body, dropped)
             try:
-                response = self._client.post(self._url, json=body)
-            except httpx2.TimeoutException:
-                failure = f"{self._url} gave no reply in {self._timeout:g} s. Raise FACTHOP_TIMEOUT if it is slow."
-            except httpx2.RequestError as error:
-                failure = f"Cannot reach {self._url} ({self._redacted(str(error))}). Is the server running?"
-            else:
-                if response.status_code not in _WORTH_RETRYING:
-                    return response
-                failure = self._refusal(response)
-                wait = _retry_after(response.headers.get("Retry-After", ""), wait)
-                if wait > _LONGEST_WAIT:
-                    raise ModelError(f"{failure} It asks for a wait of {wait:.0f} s.")
-            if attempt + 1 < _ATTEMPTS:
-                log.info("The model's server failed or is busy; trying again in %.1f s.", wait)
-                time.sleep(wait)
-        raise ModelError(failure)
+                answered = self._client.post(sent)
+                break
+            except RejectedError as error:
+                if _CUT_OFF.search(error.reason):
+                    self._dropped |= dropped
+                    return Completion(Reply("", is_cut_off=True), has_thinking=True)
+                dropped |= self._refused_options(error, sent, dropped)
+        self._dropped |= dropped
+        if completion := parse_completion(answered, self.model):
+            return completion
+        if isinstance(answered, dict) and answered.get("error"):
+            raise ReplyError(f"{self._client.url} failed: {self._client.excerpt(str(answered['error']))}; try again")
+        raise ReplyError(f"{self._client.url} did not reply with a chat completion; check --base-url")
 
-    def _refusal(self, response: httpx2.Response) -> str:
-        remedies = {
-            401: f"Set {self._key_name} to a valid key.",
-            403: f"Set {self._key_name} to a key that may use this model.",
-            404: "Check --model, and that --base-url ends in /v1.",
-            429: "Run the command again later; finished work is kept.",
-        }
-        said = " ".join(self._redacted(response.text).split())[:200]
-        remedy = remedies.get(response.status_code, "See the server's log.")
-        return f"{self._url} answered {response.status_code}: {said}. {remedy}"
+    def _refused_options(self, error: RejectedError, sent: dict[str, Any], dropped: set[str]) -> set[str]:
+        """The options to leave out next. Most servers name one; the switches for thinking are the usual suspects."""
+        self._check_length(error)
+        present = {*sent, *sent.get("response_format", {}).get("json_schema", ())} - dropped
+        if named := [name for name in _OPTIONS if name in present and name in error.reason]:
+            return {named[0]}
+        if "tools" in sent and _ABOUT_TOOLS.search(error.reason):
+            if "tool_choice" in present and "choice" in error.reason.lower():
+                return {"tool_choice"}
+            self.supports_tools = False
+            raise self._no_tools() from error
+        if error.is_invalid and (switches := present & _THINKING_OFF.keys()):
+            return switches
+        raise error
 
-    def _redacted(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if self._key else text
+    def _check_length(self, error: RejectedError) -> None:
+        if _TOO_LONG.search(error.reason):
+            raise _TooLongError(
+                f"the text is too long for {self.model}; give the server a larger context, or lower FACTHOP_CONTEXT"
+            ) from error
 
+    def _no_tools(self) -> ToolsUnsupported:
+        return ToolsUnsupported(f"The server of {self.model} takes no tools. Ask with a schema instead.")
 
-def is_local(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
-
-
-def checked_host(base_url: str, flag: str = "--base-url", example: str = "http://localhost:11434/v1") -> str:
-    try:
-        parts = urlsplit(base_url)
-        is_valid = parts.scheme in ("http", "https") and parts.port != 0 and base_url.isprintable()
-    except ValueError:
-        is_valid = False
-    if not is_valid or not parts.hostname:
-        raise InputError(f"{flag} must look like {example}.")
-    if parts.username or parts.password or parts.query:
-        remedy = "Put the key in FACTHOP_API_KEY." if flag == "--base-url" else "Give the bare address."
-        raise InputError(f"{flag} must not hold a password or a query. {remedy}")
-    return parts.hostname
-
-
-def _timeout() -> float:
-    written = os.environ.get("FACTHOP_TIMEOUT", "120")
-    if not re.fullmatch(r"\d{1,6}(\.\d+)?", written) or not float(written):
-        raise InputError(f"FACTHOP_TIMEOUT is {written!r}. Set it to a number of seconds.")
-    return float(written)
-
-
-def _retry_after(header: str, default: float) -> float:
-    """The header is a number of seconds or a date."""
-    if re.fullmatch(r"\d+(\.\d+)?", header):
-        return float(header)
-    try:
-        return max((parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds(), 0)
-    except (ValueError, TypeError):
-        return default
+    @staticmethod
+    def _without(body: dict[str, Any], dropped: set[str]) -> dict[str, Any]:
+        """The request without these options, each replaced by its fallback if it has one."""
+        sent = {name: value for name, value in body.items() if name not in dropped}
+        if "max_tokens" in dropped and "max_tokens" in body:
+            sent["max_completion_tokens"] = body["max_tokens"]
+        if "tool_choice" in dropped and "tools" in body:
+            sent["tool_choice"] = "auto"
+        if "strict" in dropped and "response_format" in sent:
+            sent["response_format"] = response_format(sent["response_format"]["json_schema"]["schema"], strict=False)
+        return sent

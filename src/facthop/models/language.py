@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from facthop.errors import InputError, ModelError, ReplyError
 from facthop.models import hub
 from facthop.models.decoding import GREEDY, Decoder, Sampling, Transcript
+from facthop.models.protocols import Reply
 
 if TYPE_CHECKING:
-    from facthop.models.endpoint import Reply
     from facthop.models.vocabulary import Vocabulary
 
 PRESETS = {
@@ -90,8 +90,6 @@ class LanguageModel:
 
     @classmethod
     def load(cls, name: str, base_url: str | None = None) -> "LanguageModel":
-        from facthop.models.endpoint import Endpoint
-        from facthop.models.served_decoder import ServedDecoder
         from facthop.models.vocabulary import Vocabulary
 
         folder, preset = small_files(name), released(name)
@@ -100,6 +98,9 @@ class LanguageModel:
 
         def make_decoder() -> Decoder:
             if base_url:
+                from facthop.models.endpoint import Endpoint
+                from facthop.models.served_decoder import ServedDecoder
+
                 return ServedDecoder(Endpoint(base_url, name, "completions"), vocabulary)
             return _local_decoder(name, context)
 
@@ -121,9 +122,7 @@ class LanguageModel:
     def generate(self, prompt: str, room: int = 48) -> str:
         return self.reply_to(self.vocabulary.prompt(prompt), room).text
 
-    def reply_to(self, prompt: list[int], room: int) -> "Reply":
-        from facthop.models.endpoint import Reply
-
+    def reply_to(self, prompt: list[int], room: int) -> Reply:
         if (transcript := self.transcript(prompt, room)).room <= 0:
             raise ReplyError(f"the text is too long for {self.name}, which reads {self.context} tokens")
         self.complete([transcript], GREEDY)

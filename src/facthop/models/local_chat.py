@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
-from facthop.errors import ModelError
-from facthop.models.endpoint import Reply
+from facthop.errors import ModelError, ToolsUnsupported
 from facthop.models.language import LanguageModel, needs_torch, small_files
+from facthop.models.llm import limits
+from facthop.models.llm.completions import nonempty
+from facthop.models.protocols import Reply
 
 _SLOT = "\ue000"
 
@@ -20,22 +22,33 @@ def template_around(tokenizer: Any, roles: list[str]) -> list[str]:
 
 
 class LocalChat:
+    supports_tools = False
+
     def __init__(self, name: str) -> None:
         try:
             from transformers import AutoTokenizer
         except ImportError as error:
             raise needs_torch(name, error) from error
         self.model, self._language = name, LanguageModel.load(name)
+        self.context = min(limits.context_size(), self._language.context)
         self._tokenizer = AutoTokenizer.from_pretrained(small_files(name))
 
     def close(self) -> None:
         self._language.close()
 
-    def chat(self, messages: list[dict[str, str]], max_tokens: int, schema: dict[str, Any] | None = None) -> Reply:
+    def chat(
+        self,
+        messages: list[dict[str, str]],
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        tools: list[dict[str, Any]] | None = None,
+    ) -> Reply:
         """The schema is not enforced; the examples in the messages show it."""
+        if tools:
+            raise ToolsUnsupported(f"{self.model} takes no tools in this process. Ask with a schema instead.")
         vocabulary = self._language.vocabulary
         opening, *closings = template_around(self._tokenizer, [message["role"] for message in messages])
         prompt = vocabulary.markup(opening)
         for message, closing in zip(messages, closings, strict=True):
             prompt += vocabulary.text(message["content"]) + vocabulary.markup(closing)
-        return self._language.reply_to(prompt, max_tokens)
+        return nonempty(self._language.reply_to(prompt, max_tokens), self.model)

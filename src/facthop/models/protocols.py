@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,49 @@ class Reading:
     start: int
     end: int
     log_odds: float
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A chat model's call of a tool. `arguments` is the JSON text that it wrote, which may be malformed."""
+
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a chat model wrote, without its thinking. If `is_cut_off`, the text or the last call is incomplete."""
+
+    text: str
+    is_cut_off: bool
+    calls: tuple[ToolCall, ...] = ()
+
+
+class ChatBackend(Protocol):
+    """Runs a chat model, at a server or in this process."""
+
+    model: str
+    context: int
+    """The tokens that a prompt and its reply may use together."""
+    supports_tools: bool
+    """Whether `tools` may be given. It turns false for good when a server refuses them."""
+
+    def chat(
+        self,
+        messages: list[dict[str, str]],
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        tools: list[dict[str, Any]] | None = None,
+    ) -> Reply:
+        """A reply with some text or a call. `tools` are as in OpenAI's API, and take the place of the JSON `schema`.
+
+        Raises `ToolsUnsupported` if the tools are refused, `ReplyError` if this prompt failed, and `ModelError` if
+        any prompt would.
+        """
+
+    def close(self) -> None:
+        """Frees the connection or the model."""
 
 
 class Encoder(Protocol):

@@ -1,0 +1,1 @@
+"""Back ends for chat models, and what they share."""
