@@ -1,7 +1,7 @@
 """The values that facthop returns."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from facthop.ids import fact_id
@@ -28,18 +28,34 @@ class Document:
 
 @dataclass(frozen=True)
 class Source:
-    """The exact words that something rests on: `quote` is `text[start:end]` of the document."""
+    """The exact words that something rests on: `quote` is `text[start:end]` of the document.
+
+    `section` is the document's title, then the headings and list parents above the words.
+    """
 
     document: str
     start: int
     end: int
     quote: str
     page: int | None = None
+    section: tuple[str, ...] = field(default=(), compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `--json` prints it."""
+        return {**asdict(self), "section": list(self.section)}
+
+
+def section_of(title: str, heading: str, parents: Iterable[str]) -> tuple[str, ...]:
+    """A section path from its stored parts."""
+    return tuple(part for part in (title, *heading.split(" / "), *parents) if part)
 
 
 @dataclass(frozen=True)
 class Passage:
-    """Some sentences under one heading, or one table row, whose `(column, value)` cells start with its key."""
+    """Some sentences under one heading, or one table row, whose `(column, value)` cells start with its key.
+
+    Where a list or table began before the passage, `parents` holds its lead-in and the items above.
+    """
 
     document: str
     start: int
@@ -49,16 +65,22 @@ class Passage:
     heading: str = ""
     page: int | None = None
     cells: tuple[tuple[str, str], ...] = ()
+    parents: tuple[str, ...] = ()
+
+    @property
+    def section(self) -> tuple[str, ...]:
+        """The title, then the headings and list parents above the passage."""
+        return section_of(self.title, self.heading, self.parents)
 
     @property
     def header(self) -> str:
-        """The title and the headings above the passage."""
-        return " / ".join(part for part in (self.title, self.heading) if part)
+        """The section path as one line."""
+        return " / ".join(self.section)
 
     def source(self, start: int = 0, end: int | None = None) -> Source:
         """A citation of `text[start:end]`."""
-        quote = self.text[start:end]
-        return Source(self.document, self.start + start, self.start + start + len(quote), quote, self.page)
+        quote, first = self.text[start:end], self.start + start
+        return Source(self.document, first, first + len(quote), quote, self.page, self.section)
 
 
 @dataclass(frozen=True)
@@ -85,11 +107,16 @@ class Hit:
     corrected: str | None = None
     paths: tuple[Route, ...] | None = None
 
+    @property
+    def section(self) -> tuple[str, ...]:
+        """The document's title, then the headings and list parents above the passage."""
+        return self.passage.section
+
     def to_dict(self) -> dict[str, Any]:
         """As `facthop search --json` lists it."""
         fields = {name: getattr(self.passage, name) for name in ("document", "start", "end", "text", "page")}
         paths = {} if self.paths is None else {"paths": [asdict(path) for path in self.paths]}
-        return {**fields, "score": self.score, "corrected": self.corrected, **paths}
+        return {**fields, "section": list(self.section), "score": self.score, "corrected": self.corrected, **paths}
 
 
 @dataclass(frozen=True)
@@ -110,7 +137,7 @@ class Fact:
 
     def to_dict(self) -> dict[str, Any]:
         """As `facthop facts --json` prints it."""
-        return {"id": self.id, **asdict(self), "sources": [asdict(source) for source in self.sources]}
+        return {"id": self.id, **asdict(self), "sources": [source.to_dict() for source in self.sources]}
 
 
 @dataclass(frozen=True)
@@ -122,7 +149,7 @@ class Step:
 
     def to_dict(self) -> dict[str, Any]:
         fact = self.fact and {name: part for name, part in self.fact.to_dict().items() if name != "sources"}
-        return {"fact": fact, "source": self.source and asdict(self.source)}
+        return {"fact": fact, "source": self.source and self.source.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -131,7 +158,7 @@ class Answer:
 
     `conflicts` holds what other documents say in place of one of the steps. The `agent` reasoner also gives its
     `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`). The
-    `lookup` reasoner gives its `trace`: each lookup as it was written, and what came back.
+    `trace` has each action as it was written, and what came back. An unknown answer has the nearest `passages`.
     """
 
     question: str
@@ -146,6 +173,7 @@ class Answer:
     nodes: tuple[str, ...] = ()
     topics: tuple[str, ...] = ()
     trace: str | None = None
+    passages: tuple[Hit, ...] = ()
 
     @property
     def status(self) -> Literal["answered", "unknown"]:
@@ -171,6 +199,7 @@ class Answer:
             "conflicts": [step.to_dict() for step in self.conflicts],
             **{name: list(getattr(self, name)) for name in ("program", "nodes", "topics")},
             "trace": self.trace,
+            "passages": [hit.to_dict() for hit in self.passages],
         }
 
     def _repr_html_(self) -> str:

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
+
+from facthop.markup import markup_spans
 
 Span = tuple[int, int]
 
@@ -34,7 +37,6 @@ _ABBREVIATIONS = frozenset(
 _BREAK = re.compile(r"""[.!?]+["'”’)\]*]*\s+|[。！？]\s*|\s*\n\s*""")
 _LINE_OPENER = re.compile(r"[-*+•>|#]|\d+[.)]\s|\[?\d\d?:\d\d|[A-Z][\w '/*-]{0,30}:[\s*]")
 _SHORTEST_WRAPPED_LINE = 50
-_MARKUP = re.compile(r"\*+|`+|(?<=\])\([^)\s]*\)|^\s*(?:[-+•>]|#+)\s", re.MULTILINE)
 
 
 def unaccent(text: str) -> str:
@@ -155,18 +157,30 @@ def flatten(text: str) -> tuple[str, list[int]]:
     """The text as one line of sentences without markup, and where each of its characters came from."""
     chars: list[str] = []
     origins: list[int] = []
-    hidden = {index for match in _MARKUP.finditer(text) for index in range(*match.span())}
+    for (_, end), plain, places in plain_sentences(text):
+        closing = " " if plain[-1] in '.!?:;,"”' else ". "
+        chars += [plain, closing]
+        origins += places + [end - 1] * len(closing)
+    return "".join(chars)[:-1], origins[:-1]
+
+
+def plain_sentences(text: str) -> Iterator[tuple[Span, str, list[int]]]:
+    """Each sentence that a reader sees: its span, its words without markup, and where their characters came from."""
+    hidden = {index for span in markup_spans(text) for index in range(*span)}
     for start, end in sentences(text):
+        places: list[int] = []
         for index in range(start, end):
-            char = " " if text[index].isspace() else text[index]
-            if index not in hidden and (char != " " or (chars and chars[-1] != " ")):
-                chars.append(char)
-                origins.append(index)
-        if chars and chars[-1] != " ":
-            closing = " " if chars[-1] in '.!?:;,"”' else ". "
-            chars.extend(closing)
-            origins.extend([end - 1] * len(closing))
-    return "".join(chars[:-1]), origins[:-1]
+            if index not in hidden and not (text[index].isspace() and (not places or text[places[-1]].isspace())):
+                places.append(index)
+        if plain := "".join(" " if text[index].isspace() else text[index] for index in places).rstrip():
+            yield (start, end), plain, places[: len(plain)]
+
+
+def without_markup(text: str) -> str:
+    """The words that a reader sees, on one line."""
+    spans = list(markup_spans(text))
+    starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
+    return " ".join("".join(text[start:end] for start, end in zip(starts, ends, strict=True)).split())
 
 
 def pack(text: str, spans: list[Span], limit: int) -> list[Span]:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from facthop.records import Passage
 from facthop.text import Span, flatten, pack, sentences
 
-LONGEST_HEADER = 200
+LONGEST_HEADER = 300
 
 _BETWEEN = " | "
 

@@ -25,7 +25,7 @@ def read(data: bytes, title: str) -> Layout:
             if heading := re.fullmatch(r"Title|Heading (\d)", (style and style.name) or ""):
                 writer.heading(_text(element), int(heading[1] or 0))
             else:
-                writer.paragraph(_text(element))
+                writer.paragraph(_text(element), level=_list_depth(element, (style and style.name) or ""))
     except Exception as error:  # a damaged file raises errors of zipfile, lxml and python-docx alike
         raise InputError("is not a readable Word document; if it has a password, save a copy without") from error
     return writer.finish()
@@ -38,6 +38,14 @@ def _content(body: Any) -> Iterator[Any]:
             yield element
         elif element.tag.endswith(("}sdt", "}sdtContent")):
             yield from _content(element)
+
+
+def _list_depth(paragraph: Any, style: str) -> int:
+    """A list item is marked by its own numbering, or by a list style."""
+    if paragraph.xpath("./w:pPr/w:numPr/w:numId[@w:val != '0']"):
+        return 1 + int(next(iter(paragraph.xpath("./w:pPr/w:numPr/w:ilvl/@w:val")), 0))
+    listed = re.fullmatch(r"List (?:Bullet|Number)(?: (\d))?", style)
+    return int(listed[1] or 1) if listed else 0
 
 
 def _text(paragraph: Any) -> str:

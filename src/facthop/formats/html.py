@@ -43,13 +43,15 @@ def _write_page(page: LexborHTMLParser, writer: LayoutWriter) -> None:
     for unseen in reversed(page.css(_UNSEEN)):
         unseen.decompose()
     line: list[str] = []
+    depth = 0
     for item in _walk(page.body, keep_structure=True):
         if isinstance(item, str) and item:
             line.append(item)
             continue
-        writer.paragraph(re.sub(r" *\n *", "\n", re.sub(" +", " ", "".join(line))))
+        writer.paragraph(re.sub(r" *\n *", "\n", re.sub(" +", " ", "".join(line))), level=depth)
         line = []
-        if isinstance(item, str):
+        if isinstance(item, str | int):
+            depth += item if isinstance(item, int) else 0
             continue
         if item.tag == "table":
             _write_table(item, writer)
@@ -57,12 +59,13 @@ def _write_page(page: LexborHTMLParser, writer: LayoutWriter) -> None:
             writer.heading(_text(item), int(str(item.tag)[1]))
 
 
-def _walk(root: LexborNode | None, *, keep_structure: bool) -> Iterator[str | LexborNode]:
-    """Text in reading order, with "" between blocks. Headings and data tables may be kept whole."""
-    stack: list[str | LexborNode] = ["", root or ""]
+def _walk(root: LexborNode | None, *, keep_structure: bool) -> Iterator[str | int | LexborNode]:
+    """Text in reading order, with "" between blocks, and 1 and -1 around a list item. Headings and data tables may be
+    kept whole."""
+    stack: list[str | int | LexborNode] = ["", root or ""]
     while stack:
         node = stack.pop()
-        if isinstance(node, str):
+        if isinstance(node, str | int):
             yield node
         elif node.tag == "-text":
             text = node.text_content or ""
@@ -77,6 +80,8 @@ def _walk(root: LexborNode | None, *, keep_structure: bool) -> Iterator[str | Le
                 stack += ["", *children, ": "]
             elif node.tag == "sup" and node.text()[:1].isdigit():  # or a footnote's number would join an amount
                 stack += [*children, "^"]
+            elif node.tag == "li":
+                stack += ["", -1, *children, 1, ""]
             elif node.tag == "dt":
                 stack += [*children, ""]
             else:

@@ -9,7 +9,8 @@ from facthop.text import composed, trim
 
 @dataclass(frozen=True)
 class Block:
-    """`label` is a heading's words without markup, and `level` its depth."""
+    """`label` is a heading's words without markup, and `level` its depth. A paragraph's `level` is its depth in a list,
+    and 0 outside one."""
 
     kind: Literal["heading", "paragraph", "row"]
     start: int
@@ -46,9 +47,9 @@ class LayoutWriter:
             self._heading = label
             self._blocks.append(Block("heading", *self._write(label), label, level, page))
 
-    def paragraph(self, text: str, page: int | None = None) -> None:
+    def paragraph(self, text: str, page: int | None = None, *, level: int = 0) -> None:
         if text.strip():
-            self._blocks.append(Block("paragraph", *self._write(composed(text).strip()), page=page))
+            self._blocks.append(Block("paragraph", *self._write(composed(text).strip()), level=level, page=page))
 
     def table(self, rows: list[list[str]], page: int | None = None, *, has_header: bool = True) -> None:
         rows = [[" ".join(composed(cell).split()) for cell in row] for row in rows if "".join(row).strip()]

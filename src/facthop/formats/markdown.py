@@ -6,25 +6,24 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from facthop.formats.front_matter import front_matter
 from facthop.formats.layout import Block, Layout, table_block, title_of
 from facthop.formats.limits import DEEPEST, too_deep
 from facthop.formats.tables import label_rows
-from facthop.text import trim
+from facthop.markup import without_tags
+from facthop.text import trim, without_markup
 
-_FRONT_MATTER = re.compile(r"---\n((?:[\w-]+:.*\n)(?:.*\n){0,60}?)---(?:\n|$)")
 _PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
+_ITEM = re.compile(r"^([ \t]*)(?:[-*•]|\d\d?[.)])[ \t]+\S", re.MULTILINE)
 _PARTING = re.compile(r"(?:soft|hard)break|<(?:br|sup)\b", re.IGNORECASE)
 _LONGEST_TITLE = 80
 
 
 def read_markdown(text: str, title: str) -> Layout:
     blocks: list[Block] = []
-    body = text
-    if front := _FRONT_MATTER.match(text):
-        blocks.append(Block("paragraph", *trim(text, *front.span(1))))
-        body = "\n" * front[0].count("\n") + text[front.end() :]
-        if named := re.search(r"^title:\s*(.+)", front[1], re.MULTILINE):
-            title = named[1].strip("'\" ")
+    front = front_matter(text)
+    body = "\n" * text.count("\n", 0, front.end) + text[front.end :]
+    title = front.title or title
     offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
 
     def span(token: Token) -> tuple[int, int]:
@@ -34,7 +33,7 @@ def read_markdown(text: str, title: str) -> Layout:
     tokens = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST}).enable("table").parse(body)
     if any(token.level >= 2 * DEEPEST - 1 for token in tokens):  # the parser drops what lies deeper
         raise too_deep()
-    topic = title
+    topic, depth = title, 0
     rows: list[list[str]] = []
     spans: list[tuple[int, int]] = []
     for number, token in enumerate(tokens):
@@ -42,7 +41,9 @@ def read_markdown(text: str, title: str) -> Layout:
             topic = label
             blocks.append(Block("heading", *span(token), label, int(token.tag[1])))
         elif token.type in ("paragraph_open", "fence", "code_block", "html_block"):
-            blocks.append(Block("paragraph", *span(token)))
+            blocks.append(Block("paragraph", *span(token), level=depth))
+        elif token.type in ("list_item_open", "list_item_close"):
+            depth += token.nesting
         elif token.type == "tr_open":
             rows.append([])
             spans.append(span(token))
@@ -53,7 +54,9 @@ def read_markdown(text: str, title: str) -> Layout:
             for row, row_span, cells in zip(rows, spans, labelled, strict=True):
                 blocks += table_block(row_span, cells) if any(row) else []
             rows, spans = [], []
-    return Layout(title_of(blocks[bool(front) :], title), text, blocks)
+    blocks = [block for block in blocks if block.label or without_markup(text[block.start : block.end])]
+    title = front.title or title_of(blocks, title)
+    return Layout(title, text, front.rows(title) + blocks)
 
 
 def _plain(inline: Token) -> str:
@@ -63,21 +66,39 @@ def _plain(inline: Token) -> str:
         else " " * bool(_PARTING.match(child.content or child.type))
         for child in inline.children or []
     )
-    return " ".join("".join(pieces).split())
+    return without_tags("".join(pieces))
 
 
 def paragraphs(text: str) -> list[Block]:
-    return [Block("paragraph", *trim(text, *match.span())) for match in _PARAGRAPH.finditer(text)]
+    """Runs of lines between blank ones. A bulleted or numbered line starts a list item, as deep as its indent."""
+    blocks: list[Block] = []
+    indents: list[int] = []
+    for match in _PARAGRAPH.finditer(text):
+        items = list(_ITEM.finditer(text, text.rfind("\n", 0, match.start()) + 1, match.end()))
+        ends = [*(item.start() for item in items), match.end()]
+        if ends[0] > match.start():
+            blocks.append(Block("paragraph", *trim(text, match.start(), ends[0])))
+            indents = []
+        for item, end in zip(items, ends[1:], strict=True):
+            indents = [*(indent for indent in indents if indent < len(item[1])), len(item[1])]
+            blocks.append(Block("paragraph", *trim(text, item.start(), end), level=len(indents)))
+    return blocks
 
 
 def read_text(text: str, title: str) -> Layout:
     """The title is a mail's subject, or a short first line that stands alone."""
     blocks = paragraphs(text)
-    opening = text[blocks[0].start : blocks[0].end] if blocks else ""
+    opening = first[0].strip() if (first := _PARAGRAPH.search(text)) else ""
     line = re.sub(r"\n[=-]{3,}$", "", opening)
     if subject := re.search(r"^Subject:[ \t]*(\S.*)", opening, re.MULTILINE):
         title = subject[1].strip()
-    elif len(blocks) > 1 and "\n" not in line and len(line) <= _LONGEST_TITLE and line[-1] not in ".,:!?":
+    elif (
+        len(blocks) > 1
+        and not blocks[0].level
+        and "\n" not in line
+        and len(line) <= _LONGEST_TITLE
+        and line[-1] not in ".,:!?"
+    ):
         title = line
         blocks[0] = Block("heading", blocks[0].start, blocks[0].end, title, 1)
     return Layout(title, text, blocks)

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from facthop.errors import ModelError
 
 _MOST_WORKERS = 8
-_MOST_LOADED = 10  # the built-in roles take eight
+_MOST_LOADED = 12  # the built-in roles take nine
 _AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 
@@ -43,23 +43,24 @@ def has_fast_bfloat16() -> bool:
 
 
 @cache
-def _loader(_process: int) -> Callable[[Any, Path, int], Any]:
+def _loader(_process: int) -> Callable[[Any, Path, int, int], Any]:
     """All bases of a process share their models. A forked one loads its own, since threads do not survive a fork."""
     return lru_cache(_MOST_LOADED)(_loaded)
 
 
-def _loaded(engine: Any, folder: Path, threads: int) -> Any:
+def _loaded(engine: Any, folder: Path, texts: int, threads: int) -> Any:
     # Loading sets OpenMP to one thread for the thread that does it, which would slow torch in this one.
     with ThreadPoolExecutor(1) as beside:
-        return beside.submit(engine, str(folder), compute_type="int8", inter_threads=threads, intra_threads=1).result()
+        loading = beside.submit(engine, str(folder), compute_type="int8", inter_threads=texts, intra_threads=threads)
+        return loading.result()
 
 
-def load(engine: Any, folder: Path) -> tuple[Any, Any]:
-    """The model in this CTranslate2 engine, and its tokenizer."""
+def load(engine: Any, folder: Path, *, is_large: bool = False) -> tuple[Any, Any]:
+    """The model in this CTranslate2 engine, and its tokenizer. A large one reads one text at a time, on every core."""
     if _cpu_flags() >= _AVX512:  # CTranslate2 has these faster kernels, but uses them only when told to
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
     try:
-        model = _loader(os.getpid())(engine, folder, workers())
+        model = _loader(os.getpid())(engine, folder, *((1, workers()) if is_large else (workers(), 1)))
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     except Exception as error:  # tokenizers raises a bare Exception
         raise ModelError(f"Cannot load the model in {folder}: {error}. Delete that folder and retry.") from error

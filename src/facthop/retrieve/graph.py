@@ -58,7 +58,7 @@ class GraphSearch:
 
     @cached_property
     def _network(self) -> Network:
-        network = load_network(self._models.graph_model)
+        network = signals.widened(load_network(self._models.graph_model))
         if network.config.features == "signals" and network.config.feature_width != signals.WIDTH:
             raise ModelError(f"{self._models.graph_model} reads other signals than this facthop gives. Train it again.")
         return network

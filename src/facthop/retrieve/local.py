@@ -28,7 +28,7 @@ class Effort:
     rounds: int = 2
     seeds: int = 6
     reach: int = 50
-    reranked: int = 6
+    reranked: int = 12
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import cache
 from math import log1p
 
+from facthop.network.wiring import Indices
 from facthop.records import Fact
 from facthop.retrieve.query import Query
 from facthop.retrieve.view import Name
 from facthop.store.links import ALIAS, PART, TOPIC
-from facthop.text import words
+from facthop.text import terms, words
 
 _BEFORE, _AFTER, _NEAR = 5, 3, 12  # words around a name
 _OPENING = 8
@@ -25,6 +26,24 @@ class Measures:
         self._marks = cache(lambda row: query.marks(self._view.text(row).stems))
         self.wording, self.name = cache(self._wording), cache(self._name)
         self.mention, self.source = cache(self._mention), cache(self._source)
+        self.place, self.in_document = cache(self._place), cache(self._in_document)
+
+    def _in_document(self, document: int) -> Indices:
+        """For each of the question's words, how many of the document's passages hold it."""
+        counts: Indices = self.query.holds[:, self._view.table.span_of(document)].sum(axis=1)
+        return counts
+
+    def _place(self, row: int) -> list[float]:
+        """How the passage's file name and its nearest heading fit the question."""
+        passage = self._view.text(row).passage
+        nearest = words(passage.heading.rpartition(" / ")[2])
+        telling = terms(" ".join(nearest))
+        return [
+            2 * self.query.overlap(words(passage.document)),
+            2 * self.query.overlap(nearest),
+            len(telling & terms(self.query.text)) / max(len(telling), 1),
+            bool(passage.parents),
+        ]
 
     def _between(self, row: int, start: int, end: int) -> float:
         """How much of the question stands among these words of the passage."""

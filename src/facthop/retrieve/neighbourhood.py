@@ -12,6 +12,8 @@ from facthop.retrieve.view import Name
 from facthop.store.links import MENTION, PART, TOPIC
 
 _WITH_THE_REST = 3  # passages that hold the words which a seed lacks
+_FROM_A_DOCUMENT = 2
+_MOST_REFERENCES = 4
 _BRIDGES_A_SEED = 30
 _BRIDGES_A_PAIR = 2
 _PAIRED_SEEDS = 4
@@ -46,6 +48,7 @@ class Neighbourhood:
             offers.append(self._offers(seed, place, gain))
             if place < _PAIRED_SEEDS:
                 beside = [*best(gain + query.prior / 2, _WITH_THE_REST).tolist(), *self._adjacent(seed)]
+                beside += self._in_documents(seed, gain + query.prior / 2)
                 rows |= dict.fromkeys(beside)
                 partners = dict.fromkeys([*seeds, *beside, *query.starts[:_PAIRED_STARTS]])
                 self.bridges += [Bridge(seed, row) for row in partners if row != seed]
@@ -61,6 +64,12 @@ class Neighbourhood:
     def _adjacent(self, row: int) -> list[int]:
         table = self._view.table
         return [n for n in (row - 1, row + 1) if 0 <= n < table.size and table.documents[n] == table.documents[row]]
+
+    def _in_documents(self, seed: int, merit: Floats) -> list[int]:
+        """The best passages of the seed's own document, and of those that it links to."""
+        table = self._view.table
+        spans = map(table.span_of, [int(table.documents[seed]), *self._view.references(seed)[:_MOST_REFERENCES]])
+        return [span.start + row for span in spans for row in best(merit[span], _FROM_A_DOCUMENT).tolist()]
 
     def _offers(self, seed: int, place: int, gain: Floats) -> list[tuple[float, Bridge]]:
         """The likeliest passages that share a name with the seed. This merit only picks; the network ranks."""

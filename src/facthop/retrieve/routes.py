@@ -53,7 +53,9 @@ def _links(done: Round, edge: int) -> Iterator[Link]:
     elif reason is None:
         yield start, "mentions" if sender < len(subgraph.rows) else "is mentioned in", end
     elif reason.name is None:
-        yield start, "is completed by", end
+        view = done.query.view
+        is_linked = not is_inverse and view.table.documents[reason.row] in view.references(reason.seed)
+        yield start, "links to" if is_linked else "is completed by", end
     else:
         is_topic = reason.name.is_topic if is_inverse else reason.how & TOPIC
         yield start, "mentions", reason.name.spelling

@@ -1,13 +1,15 @@
 """A neighbourhood as the network's input. Each node and edge is described by how it fits the question, never by
-its own words, which is why one small network serves any base. Changing a signal means training it again."""
+its own words, which is why one small network serves any base. Changing a signal means training it again;
+a new one goes at the end of its row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from math import log1p
 
 import numpy as np
 
+from facthop.network.equations import Network
 from facthop.network.wiring import Floats, Indices, Inputs, Wiring
 from facthop.records import Fact
 from facthop.retrieve.measures import Measures
@@ -16,13 +18,13 @@ from facthop.retrieve.view import Name
 from facthop.store.links import MENTION, PART, TOPIC
 from facthop.text import key
 
-WIDTH = 52
+WIDTH = 60
 QUESTION = np.ones(WIDTH, np.float32)
 """What the question says is in the signals already."""
 
 # Where each group of signals starts, in a node's row and in an edge's.
-_ENTITY, _ASKED = 34, 46
-_INVERSE, _KIND, _PAIR, _NAME, _FROM, _TO = 0, 1, 5, 17, 26, 40
+_ENTITY, _ASKED, _DOCUMENT = 34, 46, 52
+_INVERSE, _KIND, _PAIR, _NAME, _FROM, _TO, _REFERENCE = 0, 1, 5, 17, 26, 40, 52
 _BRIDGE, _UNLINKED, _MENTION, _FACT = range(4)
 
 
@@ -44,6 +46,16 @@ def inputs_of(nodes: Floats, edges: Floats, ends: Indices) -> Inputs:
     relations[len(edges) :, _INVERSE] = 1
     rows = np.column_stack([ends[:, 0], np.arange(len(ends)), ends[:, 1]])
     return Inputs(Wiring.of_rows(len(nodes), rows, len(ends)), nodes, relations)
+
+
+def widened(network: Network) -> Network:
+    """A network that was trained on fewer signals, with a weight of zero for the others."""
+    missing = WIDTH - network.config.feature_width
+    if network.config.features != "signals" or missing <= 0:
+        return network
+    inputs = (f"{name}_mlp.weight" for name in ("question", "rel", "ent"))
+    padded = {name: np.pad(network.weights[name], ((0, 0), (0, missing))) for name in inputs if name in network.weights}
+    return Network(replace(network.config, feature_width=WIDTH), network.weights | padded)
 
 
 def subgraph_of(near: Neighbourhood, measures: Measures, relevance: Mapping[int, float]) -> Subgraph:
@@ -81,11 +93,12 @@ class _Describer:
         of_mentions, of_facts = np.split(edges[len(near.bridges) :], [len(mentions)])
         of_mentions[:, _KIND + _MENTION] = of_facts[:, _KIND + _FACT] = 1
         _fill(of_mentions[:, _NAME:_FROM], [measures.name(name) for name, _ in mentions])
-        _fill(of_mentions[:, _TO:], [measures.mention(*mention, how) for mention, how in mentions.items()])
+        _fill(of_mentions[:, _TO:_REFERENCE], [measures.mention(*mention, how) for mention, how in mentions.items()])
         _fill(of_facts[:, _TO - 3 : _TO], [measures.facts((fact,)) for fact in facts])
 
         nodes = np.zeros((count + len(entities), WIDTH), np.float32)
         nodes[:count, :_ENTITY] = self._passages(named)
+        nodes[:count, _DOCUMENT:] = self._within_documents()
         _fill(nodes[count:, _ENTITY:_ASKED], [measures.entity(name) for name in entities])
         nodes[:, _ASKED : _ASKED + 3] = self._question()
         starts = np.zeros(len(nodes), np.float32)
@@ -147,6 +160,21 @@ class _Describer:
         ]
         return np.array(columns, np.float32).T
 
+    def _within_documents(self) -> Floats:
+        """How each passage's document fits the question, and how the passage stands out in it."""
+        query, table, rows = self._query, self._view.table, self._rows
+        is_sibling = (table.documents[rows][:, None] == table.documents[rows]) & ~np.eye(len(rows), dtype=bool)
+        relevance = np.array([self._relevance.get(row, -20) for row in self._near.rows], np.float32)
+        counts = np.array([self._measures.in_document(int(table.documents[row])) for row in rows]).T
+        columns = [
+            query.weights @ (counts > 0),
+            query.weights @ (query.holds[:, rows] / np.maximum(counts, 1)) * 2,
+            (is_sibling * np.maximum(query.prior[rows], 0)).max(axis=1),
+            (is_sibling / (1 + np.exp(-relevance / 2))).max(axis=1),
+            *np.array([self._measures.place(row) for row in self._near.rows], np.float32).T,
+        ]
+        return np.array(columns, np.float32).T
+
     def _seat(self, row: int) -> tuple[float, float]:
         return row in self._near.seeds, row in self._query.starts
 
@@ -178,12 +206,13 @@ class _Describer:
                 [1 / (1 + self._near.seeds.index(bridge.seed)) for bridge in bridges],
             ]
         )
+        edges[:, _REFERENCE] = [table.documents[b.row] in self._view.references(b.seed) for b in bridges]
         linked = [(bridge, bridge.name) for bridge in bridges if bridge.name]
         unlinked, by_name = np.split(edges, [len(bridges) - len(linked)])  # a neighbourhood lists them in this order
         unlinked[:, _KIND + _UNLINKED] = by_name[:, _KIND + _BRIDGE] = 1
         of = self._measures
         _fill(
-            by_name[:, _NAME:],
+            by_name[:, _NAME:_REFERENCE],
             [of.name(n.key) + of.source(b.seed, n) + of.mention(n.key, b.row, b.how) for b, n in linked],
         )
 

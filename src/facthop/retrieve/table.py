@@ -47,6 +47,10 @@ class PassageTable:
     def rows_of(self, ids: Indices | Sequence[int]) -> Indices:
         return self._by_id[np.searchsorted(self._sorted_ids, ids)]
 
+    def span_of(self, document: int) -> slice:
+        """The rows of a document, by its number."""
+        return slice(*np.searchsorted(self.documents, [document, document + 1]).tolist())
+
     def _postings(self, word: str) -> Postings:
         return Postings(*(self.rows_of(self._store.links.holding(word, in_header=part)) for part in (False, True)))
 

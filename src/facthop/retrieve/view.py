@@ -14,6 +14,7 @@ from facthop.edits.log import EditLog
 from facthop.edits.passages import edited
 from facthop.network.wiring import Indices
 from facthop.records import Fact, Passage
+from facthop.retrieve.references import Addresses, addresses_in
 from facthop.retrieve.table import PassageTable
 from facthop.store.links import MENTION, PART, TOPIC
 from facthop.store.store import Store
@@ -101,6 +102,7 @@ class GraphView:
         self._texts: dict[int, Text] = {}
         self._names = lru_cache(_REMEMBERED)(self._names_of)
         self.bearers = lru_cache(_REMEMBERED)(self._bearers)
+        self.references = lru_cache(_REMEMBERED)(self._references)
         with store.database.unscoped():
             self.edited_facts = log.facts()
 
@@ -118,6 +120,16 @@ class GraphView:
     def _text(self, passage: Passage) -> Text:
         new = edited(self.log, passage)
         return Text(new, new is not passage)
+
+    def _references(self, row: int) -> list[int]:
+        """The other documents that the passage links to, by their numbers."""
+        passage, own = self.text(row).passage, self.table.documents[row]
+        found = (self._addresses.target(address, passage.document) for address in addresses_in(passage.text))
+        return [number for number in dict.fromkeys(found) if number is not None and number != own]
+
+    @cached_property
+    def _addresses(self) -> Addresses:
+        return Addresses(list(dict.fromkeys(self.table.document_names)))
 
     def names_in(self, text: str) -> list[Name]:
         """Every run of words that is the name of an entity, so titles such as "Kiss and Tell" are found whole."""

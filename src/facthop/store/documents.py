@@ -11,6 +11,8 @@ from facthop.store.database import Database
 from facthop.text import UNSPACED, contains, key, words
 
 TABLE_EXTRACTOR = "table"
+LAYOUT = 2
+"""The version of the rules by which documents are now cut into passages."""
 
 _STEM_MATCHES = 50  # the index also finds "Moss" for "Mosse", and those are dropped
 
@@ -33,16 +35,16 @@ class Documents:
         """Store the document in place of any of that name, and return its passages' ids."""
         self.delete(document.name)
         self._db.execute(
-            "INSERT INTO documents (name, title, path, digest, text) VALUES (?, ?, ?, ?, ?)",
-            *(document.name, document.title, path, digest, document.text),
+            "INSERT INTO documents (name, title, path, digest, text, layout) VALUES (?, ?, ?, ?, ?, ?)",
+            *(document.name, document.title, path, digest, document.text, LAYOUT),
         )
         owner = self._db.value("SELECT last_insert_rowid()")
         self._db.execute_many(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (owner, p.start, p.end, p.text, p.title, p.heading, p.page)
                 + ((json.dumps(p.cells, ensure_ascii=False), TABLE_EXTRACTOR) if p.cells else (None, None))
-                + (_spaced(p),)
+                + (_spaced(p), "\n".join(p.parents) or None)
                 for p in passages
             ),
         )
@@ -88,14 +90,14 @@ class Documents:
     def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
         """The passages with these ids, in the same order."""
         rows = self._db.execute(
-            """SELECT p.id, d.name, p.start, p.end, p.text, p.title, p.heading, p.page, p.cells
+            """SELECT p.id, d.name, p.start, p.end, p.text, p.title, p.heading, p.page, p.cells, p.parents
             FROM json_each(?) wanted JOIN passages p ON p.id = wanted.value JOIN documents d ON d.id = p.document
             ORDER BY wanted.key""",
             json.dumps(list(ids)),
         )
         return {
-            number: Passage(name, start, end, text, title, heading, page, tuple(map(tuple, json.loads(cells or "[]"))))
-            for number, name, start, end, text, title, heading, page, cells in rows
+            row[0]: Passage(*row[1:8], tuple(map(tuple, json.loads(row[8] or "[]"))), parents_in(row[9]))
+            for row in rows
         }
 
     def rows(self) -> list[Passage]:
@@ -127,7 +129,7 @@ class Documents:
         if not terms:
             return []
         return self._db.execute(
-            """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5, 1) AS score
+            """SELECT p.id, -bm25(keywords, 2, 2, 1, 0.5, 1, 1) AS score
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
             WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY score DESC, d.name, p.start LIMIT ?""",
             " OR ".join(map(quoted, terms)),
@@ -146,6 +148,10 @@ class Documents:
             limit + _STEM_MATCHES,
         )
         return [number for number, text in rows if all(contains(text, phrase) for phrase in phrases)][:limit]
+
+
+def parents_in(column: str | None) -> tuple[str, ...]:
+    return tuple(column.split("\n")) if column else ()
 
 
 def _spaced(passage: Passage) -> str | None:

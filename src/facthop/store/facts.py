@@ -8,13 +8,15 @@ from itertools import groupby
 from typing import Any
 
 from facthop.ids import fact_id
-from facthop.records import Fact, Source
+from facthop.records import Fact, Source, section_of
 from facthop.store.database import Database
+from facthop.store.documents import parents_in
 from facthop.text import key
 from facthop.values import typed_form
 
 _SELECT = """SELECT f.subject, f.relation, f.value, f.origin, f.state,
-    d.name, s.start, s.end, substr(p.text, s.start - p.start + 1, s.end - s.start), p.page, p.id
+    d.name, s.start, s.end, substr(p.text, s.start - p.start + 1, s.end - s.start), p.page,
+    p.title, p.heading, p.parents, p.id
     FROM facts f LEFT JOIN sources s ON s.fact = f.id LEFT JOIN passages p ON p.id = s.passage
     LEFT JOIN documents d ON d.id = p.document WHERE in_scope(d.name)"""
 _ORDER = "ORDER BY f.subject_key, f.relation, f.value, f.id, d.name, s.start"
@@ -172,8 +174,13 @@ def _pairs(column: str | None) -> list[tuple[str, str]]:
     return [(name, value) for name, values in json.loads(column or "{}").items() for value in values]
 
 
+def _source(row: Any) -> Source:
+    document, start, end, quote, page, title, heading, parents = row[5:13]
+    return Source(document, start, end, quote, page, section_of(title, heading, parents_in(parents)))
+
+
 def _grouped(rows: list[Any]) -> list[Fact]:
     return [
-        Fact(subject, relation, value, origin, state, tuple(Source(*row[5:10]) for row in group if row[5]))
+        Fact(subject, relation, value, origin, state, tuple(_source(row) for row in group if row[5]))
         for (subject, relation, value, origin, state), group in groupby(rows, key=lambda row: row[:5])
     ]

@@ -32,7 +32,7 @@ class Links:
 
     def holding(self, word: str, *, in_header: bool) -> NDArray[np.int64]:
         """The passages that have the word in any of its forms."""
-        query = f"{{title heading}}: {quoted(word)}" if in_header else quoted(word)
+        query = f"{{title heading parents}}: {quoted(word)}" if in_header else quoted(word)
         found = self._db.value("SELECT json_group_array(rowid) FROM keywords WHERE keywords MATCH ?", query)
         return np.array(json.loads(found), np.int64)
 

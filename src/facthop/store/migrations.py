@@ -115,4 +115,30 @@ END;
 CREATE TABLE edits (id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT NOT NULL);
 """
 
-MIGRATIONS = [_001_DOCUMENTS_AND_FACTS]
+# Passages that are already stored stay as they were cut, with their facts. `add` reads their files again.
+_002_SECTIONS = """
+-- `layout` is the version of the rules by which the document was cut into passages.
+ALTER TABLE documents ADD COLUMN layout INTEGER NOT NULL DEFAULT 1;
+
+-- `parents` is the lead-in and the list items above the passage, one a line.
+ALTER TABLE passages ADD COLUMN parents TEXT;
+
+DROP TRIGGER index_passage;
+DROP TRIGGER unindex_passage;
+DROP TABLE keywords;
+CREATE VIRTUAL TABLE keywords USING fts5 (
+    title, heading, text, cells, spaced, parents,
+    content = passages, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+CREATE TRIGGER index_passage AFTER INSERT ON passages BEGIN
+    INSERT INTO keywords (rowid, title, heading, text, cells, spaced, parents)
+    VALUES (new.id, new.title, new.heading, new.text, new.cells, new.spaced, new.parents);
+END;
+CREATE TRIGGER unindex_passage AFTER DELETE ON passages BEGIN
+    INSERT INTO keywords (keywords, rowid, title, heading, text, cells, spaced, parents)
+    VALUES ('delete', old.id, old.title, old.heading, old.text, old.cells, old.spaced, old.parents);
+END;
+INSERT INTO keywords (keywords) VALUES ('rebuild');
+"""
+
+MIGRATIONS = [_001_DOCUMENTS_AND_FACTS, _002_SECTIONS]

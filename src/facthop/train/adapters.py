@@ -16,13 +16,17 @@ _MOST = 127
 _TINY = 1e-20
 
 
-def adapt(model: Any, rank: int, *, int8: bool) -> dict[str, Any]:
-    """Freezes the model and adds adapters. Returns their weights, under the names that conversion reads."""
+def adapt(model: Any, rank: int, *, int8: bool, skip: int = 0, bfloat16: bool = False) -> dict[str, Any]:
+    """Freezes the model and adds adapters, but not to the first `skip` layers of a T5 encoder. Returns their weights,
+    under the names that conversion reads. With `bfloat16`, frozen weights are cast once and not at every step."""
     model.requires_grad_(False)
-    for parent in list(model.modules()):
+    skipped = tuple(f"encoder.block.{number}." for number in range(skip))
+    for path, parent in list(model.named_modules()):
         for name, layer in list(parent.named_children()):
             if name in _ADAPTED and isinstance(layer, nn.Linear):
-                setattr(parent, name, _Adapted(layer, rank, int8))
+                layer.to(torch.bfloat16 if bfloat16 else layer.weight.dtype)
+                if not path.startswith(skipped):
+                    setattr(parent, name, _Adapted(layer, rank, int8))
     return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
 

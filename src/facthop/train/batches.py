@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from facthop.models.t5_text import Spelling
+from facthop.train.answerer_examples import answerer_examples
 from facthop.train.extractor_examples import extractor_examples
 from facthop.train.planner_examples import Pair, planner_examples
 from facthop.train.reader_examples import Reading, reader_examples
@@ -18,20 +20,22 @@ _PADDING = {"attention_mask": 0, "labels": -100, "emphasis": 0}
 _OPERATION = re.compile(r"\b\w+(?=\(#)")
 _EMPHASIS = 8
 _LONGEST = 240
-_LONGEST_READ = 512
+_LONGEST_INPUTS = {"reader": 512, "verifier": 512, "answerer": 800}
 _BATCHES_SORTED_TOGETHER = 40
 
 
-def make_batches(material: Material, tokenizer: Any) -> list[Batch]:
+def make_batches(material: Material, tokenizer: Any, workplace: Path) -> list[Batch]:
     """Batches in training order. Each holds examples of similar length, so that little is padding."""
     if material.recipe.task == "reader":
         rows = list(_span_rows(reader_examples(material), tokenizer))
     elif material.recipe.task == "verifier":
         rows = list(_claim_rows(verifier_examples(material), tokenizer))
+    elif material.recipe.task == "answerer":
+        rows = list(_text_rows(answerer_examples(material, workplace), tokenizer))
     else:
         examples = planner_examples if material.recipe.task == "planner" else extractor_examples
         rows = list(_text_rows(examples(material), tokenizer))
-    rows = [row for row in rows if len(row["input_ids"]) <= (_LONGEST if "labels" in row else _LONGEST_READ)]
+    rows = [row for row in rows if len(row["input_ids"]) <= _LONGEST_INPUTS.get(material.recipe.task, _LONGEST)]
     size, pad = material.recipe.batch_size, tokenizer.token_to_id("<pad>")
     batches = []
     for first in range(0, len(rows), size * _BATCHES_SORTED_TOGETHER):

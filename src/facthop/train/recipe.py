@@ -7,13 +7,13 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "verifier", "reader", "relations", "judge")
+TASKS = ("planner", "extractor", "verifier", "reader", "answerer", "relations", "judge")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """`mix` gives, for each source of examples, how many times it is seen; a fraction takes a sample. `start_from` is
-    an adapter to go on from."""
+    an adapter to go on from. The first `frozen_layers` of a T5 encoder get no adapter, and so need no backward pass."""
 
     task: str
     examples: Path
@@ -24,6 +24,7 @@ class Recipe:
     batch_size: int = 8
     seed: int = 0
     start_from: str | None = None
+    frozen_layers: int = 0
 
     def __post_init__(self) -> None:
         if not all(isinstance(count, int) and count > 0 for count in (self.rank, self.batch_size)):

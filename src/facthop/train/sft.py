@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
 from facthop.errors import InputError
-from facthop.models import hub, runtime
+from facthop.models import answerer, hub, runtime
 from facthop.network.torch_model import has_fast_bfloat16
 from facthop.train import checkpoints
 from facthop.train.adapters import SCALE, adapt
@@ -26,6 +26,7 @@ from facthop.train.sources import Material
 log = logging.getLogger(__name__)
 
 _BASES = {
+    "answerer": (answerer.CHECKPOINT, AutoModelForSeq2SeqLM),
     "reader": (hub.READER, AutoModelForQuestionAnswering),
     "verifier": (hub.CHECKER, AutoModelForSequenceClassification),
 }
@@ -42,7 +43,7 @@ def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = N
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    batches = make_batches(material, tokenizer)[:steps]
+    batches = make_batches(material, tokenizer, output / "bases")[:steps]
     if not batches:
         raise InputError(f"The recipe gives no examples. Check its mix and {recipe.examples}.")
     model = architecture.from_pretrained(folder).eval()  # no dropout: it is slow, and runs this short do not overfit
@@ -57,7 +58,8 @@ def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = N
 def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> dict[str, Any]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     bfloat16 = has_fast_bfloat16(device)
-    weights = adapt(model, recipe.rank, int8=device == "cpu" and not bfloat16 and runtime.has_exact_int8())
+    int8 = device == "cpu" and not bfloat16 and runtime.has_exact_int8()
+    weights = adapt(model, recipe.rank, int8=int8, skip=recipe.frozen_layers, bfloat16=bfloat16)
     if recipe.start_from:
         _start_from(recipe.start_from, weights)
     model.to(device)

@@ -37,9 +37,13 @@ class Material:
     random: random.Random
 
     def public(self, name: str) -> list[Row]:
+        return read_rows(self.folder(name))
+
+    def folder(self, name: str) -> Path:
+        """A path below the folder of data sets."""
         if self.data is None:
             raise InputError(f"This recipe reads {name}. Give the folder of data sets with --data.")
-        return read_rows(self.data / name)
+        return self.data / name
 
     def collections(self) -> Iterator[tuple[list[Row], list[Row]]]:
         """The documents and questions of each collection that is not held out."""

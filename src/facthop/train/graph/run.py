@@ -22,6 +22,7 @@ from facthop.network.team import joined
 from facthop.network.torch_model import TorchNetwork
 from facthop.records import Progress
 from facthop.retrieve.local import Effort
+from facthop.retrieve.signals import widened
 from facthop.retrieve.view import GraphView
 from facthop.store.store import Store
 from facthop.train.graph.completion import CompletionCourse
@@ -37,7 +38,6 @@ from facthop.train.reporting import reporting
 log = logging.getLogger(__name__)
 
 WORKPLACE = "graph-data"
-_RERANKED = 12  # twice as many as a search can afford
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class Options:
 def train_graph(recipe: GraphRecipe, options: Options, progress: Progress) -> tuple[Path, Scores] | None:
     """The weights' file and their held-out scores; None on every process but the first."""
     torch.manual_seed(recipe.seed)
-    model = TorchNetwork(recipe.network) if recipe.network else TorchNetwork.of(load_network(recipe.start_from))
+    start = None if recipe.network else widened(load_network(recipe.start_from))
+    model = TorchNetwork.of(start) if start else TorchNetwork(recipe.network)
     config, workplace = model.config, options.output / WORKPLACE
     recipe.losses_for(config)
     if config.features == "signals" and (options.split or options.split_validation or recipe.pretrain_steps):
@@ -97,7 +98,7 @@ def _nearby_stages(
     """Later rounds start from what the network found, so a new network first learns the first round alone."""
     recipe = trainer.recipe
     plan = [("warm-up", replace(Effort(), rounds=1), recipe.warm_up_epochs)] * bool(recipe.warm_up_epochs)
-    for stage, effort, epochs in [*plan, ("questions", Effort(reranked=_RERANKED), recipe.epochs)]:
+    for stage, effort, epochs in [*plan, ("questions", Effort(), recipe.epochs)]:
         network, examples = model.to_numpy(), []
         collector = Collector(network, effort, models, trainer.progress)
         for source in sources:

@@ -22,6 +22,7 @@ from facthop.network.config import NetworkConfig
 from facthop.records import Progress
 from facthop.retrieve.view import GraphView
 from facthop.text import contains
+from facthop.train.corpus import Collection, load_collection
 from facthop.train.graph.recipe import Data, GraphRecipe
 from facthop.train.held_out import is_held_out
 
@@ -128,6 +129,8 @@ def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[Asked]
     try:
         if rows and "qas" in rows[0]:
             return _squad(rows)
+        if rows and "hops" in rows[0] and corpus:
+            return _real_documents(load_collection(path, corpus[0]))
         if any("hops" in row for row in rows) and "document" in rows[0]:
             return _collection(rows)
     except (LookupError, TypeError, ValueError) as error:
@@ -158,6 +161,16 @@ def _collection(rows: list[Row]) -> tuple[Pool, list[Asked]]:
         if row.get("answer")
     ]
     return Pool([], [], [], files=[(row["document"], row["text"]) for row in rows if "document" in row]), asked
+
+
+def _real_documents(collection: Collection) -> tuple[Pool, list[Asked]]:
+    """The layout of recipes/data/corpus. Its files go by document, so a limit takes a sample by the wording's hash."""
+    asked = [
+        Asked(q.text, tuple(dict.fromkeys(Need(Paragraph(h.passage.document), start=h.passage.start) for h in q.hops)))
+        for q in collection.questions
+        if q.answers
+    ]
+    return collection.pool, sorted(asked, key=lambda question: digest(question.text))
 
 
 def _base(pool: Pool, data: Data, workplace: Path, progress: Progress) -> Path:

@@ -1,0 +1,114 @@
+"""Passages and facts as lines of evidence, with the user's edits applied. No policy reads a stored text otherwise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from facthop.build.mentions import names_in
+from facthop.edits.log import EditLog
+from facthop.edits.passages import MASK, applying, edited
+from facthop.records import Fact, Passage, Step
+from facthop.text import contains, find_all, plain_sentences, without_markup, words
+
+FACTS = "facts"
+"""The header of a line that states a fact."""
+
+_LONGEST_VALUE = 6  # words
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sentence, a table row or a fact, as a reader sees it. `step` cites it, and `edits` are the facts whose values
+    stand in it in place of its own."""
+
+    header: str
+    text: str
+    step: Step
+    edits: tuple[Fact, ...] = ()
+
+    @classmethod
+    def of(cls, fact: Fact) -> "Line":
+        relation = fact.relation if fact.state == "asserted" else f"{fact.relation} ({fact.state})"
+        return cls(FACTS, f"{fact.subject}, {relation}: {fact.value}.", Step(fact, next(iter(fact.sources), None)))
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.edits) or bool(self.step.fact and self.step.fact.origin == "edit")
+
+    def steps_for(self, answer: str) -> list[Step]:
+        """Its citations. Words that an edit overrides are cited only if the answer is some other part of them."""
+        quote = self.step.source.quote if self.step.source else ""
+        is_own = not self.edits or (contains(quote, answer) and contains(self.text, answer))
+        return [self.step] * is_own + [Step(fact, None) for fact in self.edits]
+
+
+def unedited_lines(passage: Passage) -> list[Line]:
+    """A table row is one line, with its column names, and prose has one for each sentence."""
+    header = passage.header or passage.document
+    if passage.cells:
+        return [Line(header, _row(passage), Step(None, passage.source()))]
+    return [Line(header, plain, Step(None, passage.source(*span))) for span, plain, _ in plain_sentences(passage.text)]
+
+
+class Overlay:
+    def __init__(self, log: EditLog) -> None:
+        self._log = log
+
+    def lines(self, passage: Passage) -> list[Line]:
+        """With superseded values replaced, retracted ones masked or left out, and namesakes under their own names."""
+        return list(self._edited_lines(passage)) if self._log.edits else unedited_lines(passage)
+
+    def edits_about(self, names: list[str], text: str) -> list[Line]:
+        """The edits in force that have one of these entities at either end, or whose subject the text names."""
+        near = self._log.near(names, text)
+        facts = self._log.facts(names) + [correction.claim for correction in self._log.live() if correction in near]
+        return list(map(Line.of, dict.fromkeys(facts)))
+
+    def merged_names(self, text: str) -> list[str]:
+        """`A = B` for each name in the text that the user has merged with another."""
+        identity = self._log.identity
+        groups = (identity.group(name) for name in sorted(identity.edited_names) if contains(text, name))
+        return sorted({" = ".join(sorted(group.values())) for group in groups if len(group) > 1})
+
+    def _edited_lines(self, passage: Passage) -> Iterator[Line]:
+        topics = [*(passage.section or [passage.document]), *_names(passage.text)[:1]]
+        for line in unedited_lines(passage):
+            source = line.step.source or passage.source()
+            part = replace(passage, start=source.start, end=source.end, text=source.quote)
+            part = replace(part, title=f"{passage.title} {passage.text}")  # its subject may stand in another sentence
+            new = edited(self._log, part)
+            successors = (self._log.successor(correction) for correction in applying(self._log, part))
+            edits = tuple(f for f in dict.fromkeys(successors) if f and new != part and contains(new.text, f.value))
+            text = line.text if new == part else _row(new) or without_markup(new.text)
+            if passage.cells or not self._is_retracted(topics + _names(text), text):
+                header = self._renamed(self._header(passage), passage.document)
+                yield Line(header, self._renamed(text, passage.document), line.step, edits)
+
+    def _header(self, passage: Passage) -> str:
+        """A list parent repeats words of an earlier passage, which an edit may have overridden there."""
+        old = [value for correction in self._log.near((), passage.header) for value in correction.old_values]
+        parents = tuple(MASK if any(contains(parent, v) for v in old) else parent for parent in passage.parents)
+        return replace(passage, parents=parents).header or passage.document
+
+    def _is_retracted(self, subjects: list[str], text: str) -> bool:
+        """A retracted fact that was only read is known by a hash of its two ends, so each phrase is tried as one."""
+        parts = words(text) if self._log.retracts_readings else []
+        phrases = (
+            " ".join(parts[at : at + length]) for at in range(len(parts)) for length in range(1, _LONGEST_VALUE + 1)
+        )
+        return any(self._log.against_reading(subjects, phrase) for phrase in phrases)
+
+    def _renamed(self, text: str, document: str) -> str:
+        """With a namesake under the name that a split gave them."""
+        for name in sorted(self._log.identity.edited_names):
+            meant = self._log.identity.meaning(name, document)
+            for start, end in reversed(find_all(text, name) if meant != name else []):
+                text = text[:start] + meant + text[end:]
+        return text
+
+
+def _row(passage: Passage) -> str:
+    return "; ".join(f"{column}: {cell}" for column, cell in passage.cells)
+
+
+def _names(text: str) -> list[str]:
+    return [text[start:end] for start, end in names_in(text)]
