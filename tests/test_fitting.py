@@ -60,4 +60,4 @@ def test_the_shipped_recipes_load_and_a_bad_one_is_explained(facthop, write):
 
 @pytest.mark.skipif(importlib.util.find_spec("torch") is not None, reason="torch is installed")
 def test_without_torch_training_says_what_to_install(facthop):
-    assert "facthop[train]" in facthop("train", "sft", "--debug", status=1).stderr
+    assert "'torch>=" in facthop("train", "sft", "--debug", status=1).stderr

@@ -35,3 +35,15 @@ class RejectedError(ReplyError):
 
 class ToolsUnsupported(ModelError):
     """The server takes no tool definitions for this model. The same prompt may work with a schema."""
+
+
+def install_command(extra: str) -> str:
+    """The command that installs an extra. It lists the extra's packages, since "facthop" on PyPI is not this one."""
+    from importlib.metadata import PackageNotFoundError, requires
+
+    try:
+        requirements = [line.partition(";") for line in requires("facthop") or ()]
+    except PackageNotFoundError:  # run from a source folder
+        requirements = []
+    packages = [name.strip() for name, _, marker in requirements if f"extra == '{extra}'" in marker.replace('"', "'")]
+    return "pip install " + " ".join(f"'{package}'" for package in packages or [f".[{extra}]"])

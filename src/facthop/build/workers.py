@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
-from facthop.errors import FacthopError, InputError
+from facthop.errors import FacthopError, InputError, install_command
 from facthop.models.choice import Models
 
 Item = TypeVar("Item")
@@ -81,7 +81,7 @@ def workers_at(address: str | None, models: Models) -> Iterator[Workers]:
     try:
         import ray
     except ImportError as error:
-        raise InputError("--ray needs Ray. Run `pip install 'facthop[ray]'`.") from error
+        raise InputError(f"--ray needs Ray. Run `{install_command('ray')}`.") from error
     is_ours = not ray.is_initialized()
     try:
         if is_ours:

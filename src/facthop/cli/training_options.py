@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from facthop.errors import ModelError
+from facthop.errors import ModelError, install_command
 
 RecipeFile = Annotated[Path | None, Argument(help="A TOML file; see recipes/.", show_default=False)]
 Data = Annotated[Path | None, Option(metavar="DIR", help="The folder of public data sets.")]
@@ -41,4 +41,4 @@ def train_extra() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ModelError(f"Training needs {error.name}. Run `pip install 'facthop[train]'`.") from error
+        raise ModelError(f"Training needs {error.name}. Run `{install_command('train')}`.") from error

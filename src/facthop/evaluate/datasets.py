@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from facthop.errors import InputError
+from facthop.errors import InputError, install_command
 from facthop.evaluate import graph_sets
 from facthop.evaluate.questions import Question, parse_questions
 from facthop.formats.files import ending_of
@@ -60,7 +60,7 @@ def read_table(path: Path) -> list[Row]:
 
         return list(parquet.read_table(path).to_pylist())
     except ImportError as error:
-        raise InputError(f"{path} is a Parquet file. Run `pip install 'facthop[parquet]'` to read it.") from error
+        raise InputError(f"{path} is a Parquet file. Run `{install_command('parquet')}` to read it.") from error
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
 

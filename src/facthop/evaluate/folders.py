@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facthop.errors import InputError, ModelError
+from facthop.errors import InputError, ModelError, install_command
 from facthop.evaluate.questions import Paragraph, Question
 from facthop.evaluate.report import summarise
 from facthop.formats.graphs import g_reasoner
@@ -117,5 +117,5 @@ def _team() -> "AbstractContextManager[Team]":
     try:
         from facthop.network.team import joined
     except ImportError as error:
-        raise ModelError(f"--split needs {error.name}. Run `pip install 'facthop[train]'`.") from error
+        raise ModelError(f"--split needs {error.name}. Run `{install_command('train')}`.") from error
     return joined()

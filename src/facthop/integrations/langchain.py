@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from facthop.errors import install_command
+
 try:
     from langchain_core.documents import Document
     from langchain_core.retrievers import BaseRetriever
 except ImportError as error:
-    raise ImportError("This retriever needs LangChain. Run `pip install 'facthop[langchain]'`.") from error
+    raise ImportError(f"This retriever needs LangChain. Run `{install_command('langchain')}`.") from error
 
 from facthop.integrations._searching import passages
 from facthop.knowledge_base import KnowledgeBase

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
+from facthop.errors import install_command
+
 try:
     from llama_index.core.retrievers import BaseRetriever
     from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 except ImportError as error:
-    raise ImportError("This retriever needs LlamaIndex. Run `pip install 'facthop[llama-index]'`.") from error
+    raise ImportError(f"This retriever needs LlamaIndex. Run `{install_command('llama-index')}`.") from error
 
 from facthop.integrations._searching import passages
 from facthop.knowledge_base import KnowledgeBase

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from facthop.errors import ModelError, ReplyError
+from facthop.errors import ModelError, ReplyError, install_command
 
 _BEAMS = 3
 _LONGEST_CALL = 80  # tokens
@@ -17,7 +17,7 @@ class CausalWriter:
             self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
             self._model = AutoModelForCausalLM.from_pretrained(folder, use_safetensors=True)
         except ImportError as error:
-            raise ModelError(f"{folder} needs {error.name}. Run `pip install 'facthop[train]'`.") from error
+            raise ModelError(f"{folder} needs {error.name}. Run `{install_command('train')}`.") from error
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot load {folder}: {error}. Train it again with `facthop train agent`.") from error
         self._model = self._model.to("cuda") if torch.cuda.is_available() else self._model.float()

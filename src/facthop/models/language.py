@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from facthop.errors import InputError, ModelError, ReplyError
+from facthop.errors import InputError, ModelError, ReplyError, install_command
 from facthop.models import hub
 from facthop.models.decoding import GREEDY, Decoder, Sampling, Transcript
 from facthop.models.protocols import Reply
@@ -146,5 +146,5 @@ def _local_decoder(name: str, context: int) -> Decoder:
 
 def needs_torch(name: str, error: ImportError) -> ModelError:
     return ModelError(
-        f"{name} needs {error.name} to run here. Run `pip install 'facthop[train]'`, or serve it and add --base-url."
+        f"{name} needs {error.name} to run here. Run `{install_command('train')}`, or serve it and add --base-url."
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from facthop.errors import ModelError
+from facthop.errors import ModelError, install_command
 from facthop.models.endpoint import Endpoint
 from facthop.models.protocols import Vectors
 
@@ -34,7 +34,7 @@ class TransformersEncoder:
             from transformers import AutoModel, AutoTokenizer
         except ImportError as error:
             raise ModelError(
-                f"The encoder {name} needs {error.name}. Run `pip install 'facthop[train]'`, or serve it at an "
+                f"The encoder {name} needs {error.name}. Run `{install_command('train')}`, or serve it at an "
                 "OpenAI-compatible address and put that in FACTHOP_EMBEDDINGS_URL."
             ) from error
         self.fingerprint, self._device = fingerprint, "cuda" if torch.cuda.is_available() else "cpu"

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from facthop.errors import ModelError
+from facthop.errors import ModelError, install_command
 from facthop.network.team import Team
 from facthop.network.torch_model import Tensors, TorchNetwork
 from facthop.network.wiring import Indices, Inputs, Wiring
@@ -26,7 +26,7 @@ def owners_of(wiring: Wiring, team: Team, partitioner: str | None) -> Indices | 
     try:
         import pymetis
     except ImportError as error:
-        raise ModelError("METIS needs pymetis. Run `pip install 'facthop[train]'`.") from error
+        raise ModelError(f"METIS needs pymetis. Run `{install_command('train')}`.") from error
     owners = torch.zeros(wiring.nodes, dtype=torch.int64)
     if team.rank == 0:
         pairs = np.unique((wiring.receivers * wiring.nodes + wiring.senders)[wiring.receivers != wiring.senders])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from facthop.errors import InputError
+from facthop.errors import InputError, install_command
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
 from facthop.formats.json_lines import Row
@@ -91,7 +91,7 @@ def _table(file: Path, name: str) -> list[Row]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError as error:
-        raise InputError("needs a Parquet reader; run `pip install 'facthop[parquet]'`") from error
+        raise InputError(f"needs a Parquet reader; run `{install_command('parquet')}`") from error
     needed, optional = _TABLES[name]
     try:
         with parquet.ParquetFile(file) as table:
