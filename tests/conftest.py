@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FACTHOP_SETTINGS", str(tmp_path / ".settings.json"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
     for name in ("FACTHOP_KB", "FACTHOP_API_KEY", "FACTHOP_TIMEOUT", "FACTHOP_CONTEXT"):
         monkeypatch.delenv(name, raising=False)
 

@@ -4,6 +4,7 @@ from facthop.errors import FacthopError, InputError, ModelError, StoreError
 from facthop.knowledge_base import KnowledgeBase
 from facthop.records import (
     AddReport,
+    Ambiguity,
     Answer,
     Conflict,
     Contradiction,
@@ -16,6 +17,7 @@ from facthop.records import (
     ImportReport,
     Passage,
     Problem,
+    Rename,
     Route,
     Source,
     Step,
@@ -25,6 +27,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AddReport",
+    "Ambiguity",
     "Answer",
     "Conflict",
     "Contradiction",
@@ -41,6 +44,7 @@ __all__ = [
     "ModelError",
     "Passage",
     "Problem",
+    "Rename",
     "Route",
     "Source",
     "Step",

@@ -1,5 +1,6 @@
 """KnowledgeBase: the one door for the command and for programs."""
 
+import logging
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,9 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from facthop.build.adding import Adder
 from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
-from facthop.build.indexing import add_paths, adopt_encoder
+from facthop.build.indexing import adopt_encoder
 from facthop.build.workers import Workers, workers_at
 from facthop.correcting.editor import Editor
 from facthop.correcting.forgetting import forget
@@ -21,7 +23,9 @@ from facthop.edits.log import EditLog
 from facthop.edits.passages import edit_document, with_edits
 from facthop.errors import InputError, ModelError
 from facthop.formats.files import matches
-from facthop.formats.graphs import Graph, format_to_write, read_graph, write_graph
+from facthop.formats.graphs import Graph, export_graph, format_to_write, read_graph
+from facthop.formats.graphs.nodes import NodeGraph
+from facthop.formats.outputs import check_not_base
 from facthop.kbevo.extractor import extractor_of
 from facthop.models import hub
 from facthop.models.choice import Models
@@ -44,11 +48,14 @@ from facthop.records import (
 from facthop.retrieve.graph import Found, GraphSearch
 from facthop.retrieve.layers import four_layers
 from facthop.retrieve.search import RETRIEVERS, Search
+from facthop.store.permissions import own_files
 from facthop.store.store import Store
 from facthop.text import composed, contains, storable
 
 if TYPE_CHECKING:
     from facthop.agent.remote import SparqlGraph
+
+log = logging.getLogger(__name__)
 
 AnyPath = str | os.PathLike[str]
 Globs = str | Sequence[str]
@@ -115,23 +122,26 @@ class KnowledgeBase:
         exclude: str | Sequence[str] = (),
         dry_run: bool = False,
         sync: bool = False,
+        force: bool = False,
         ray: str | None = None,
     ) -> AddReport:
         """Add files and folders, and update those that changed. Unreadable input is reported, not raised.
 
-        `sync` also removes the documents whose files are gone from these folders. `ray` is a cluster's address.
+        `sync` also removes the documents whose files are gone from these folders; if that is most of a folder's, it
+        raises unless `force` is set. `ray` is a cluster's address.
         """
         roots = [_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
         with workers_at(ray, self._models) as workers:
-            report = add_paths(
-                self._store, self._encoder, roots, _listed(exclude), workers, self._progress, dry_run=dry_run, sync=sync
-            )
+            adder = Adder(self._store, self._encoder, workers, self._progress, dry_run=dry_run)
+            report = adder.add_paths(roots, _listed(exclude), sync=sync, force=force)
             if dry_run:
                 return report
-            if report.removed:
-                forget(self._store, report.removed)
-            self._store.vectors.update_index(self._progress)
+            self._forget(report.removed)
             return self._finish_adding(report, self._extract(workers) if extract else None)
+
+    def _forget(self, names: Sequence[str] = ()) -> None:
+        forget(self._store, names)
+        self._store.vectors.update_index(self._progress)
 
     def _finish_adding(self, report: AddReport, extracted: ExtractReport | None) -> AddReport:
         problems = report.problems + (extracted.problems if extracted else ())
@@ -154,9 +164,9 @@ class KnowledgeBase:
 
     def remove(self, names: str | Iterable[str]) -> list[str]:
         """Forget documents and all that came from them, and return their full names. Rewrites the file."""
+        forget(self._store)  # what a run that was stopped left, even if these names are gone
         full = list(dict.fromkeys(self._document(name).name for name in _listed(names)))
-        forget(self._store, full)
-        self._store.vectors.update_index(self._progress)
+        self._forget(full)
         return full
 
     def ask(
@@ -201,6 +211,7 @@ class KnowledgeBase:
             raise InputError("A SPARQL endpoint has no documents. Use the agent reasoner on it, without --only.")
         if paper_lookup and not (self._models.two_phase and reasoner in ("auto", "lookup")):
             raise InputError("The paper's lookup is for the lookup reasoner with a two-phase --model.")
+        self._warn_of_unfinished()
         waiting, size = map(_checked, questions), self._reasoners.batch_size(reasoner)
         while batch := list(islice(waiting, size)):
             started = time.perf_counter()
@@ -224,6 +235,7 @@ class KnowledgeBase:
             raise InputError(f"There is no retriever {retriever!r}. Choose from: {', '.join(RETRIEVERS)}.")
         if explain and retriever != "graph":
             raise InputError(f"The {retriever} retriever follows no paths. Explain a search of the graph retriever.")
+        self._warn_of_unfinished()
         question, limit = _checked(question), min(k, 2**31)
         with self._reading(vectors=retriever != "keyword"), self._only(only):
             if retriever == "graph":
@@ -275,18 +287,21 @@ class KnowledgeBase:
         self._store.vectors.update_index(self._progress)
         return report
 
-    def export_graph(self, path: AnyPath, *, format: str | None = None) -> None:
-        """Write the facts in force. JSON Lines also holds the documents, sources and edits, and loses nothing."""
-        target = _path(path)
-        if target.exists() and self._store.database.path.exists() and target.samefile(self._store.database.path):
-            raise InputError(f"{target} is the knowledge base itself. Export to another file.")
+    def export_graph(self, path: AnyPath, *, format: str | None = None, force: bool = False) -> None:
+        """Write the facts in force. JSON Lines also holds the documents, sources and edits, and loses nothing.
+
+        It replaces an earlier export, and with `force` any other file.
+        """
+        target, base_files = _path(path), own_files(self._store.database.path)
+        check_not_base(target, base_files)
         chosen = format_to_write(target, format)
-        if chosen == "four-layer":
+        export_graph(target, chosen, self._to_export(chosen), base_files, force=force)
+
+    def _to_export(self, format: str) -> Graph | NodeGraph:
+        if format == "four-layer":
             with self._reading():
-                layers = four_layers(self._graph.view, self._progress)
-            write_graph(target, chosen, layers)
-        else:
-            write_graph(target, chosen, whole_base(self._store) if chosen == "jsonl" else Graph.of(self.facts()))
+                return four_layers(self._graph.view, self._progress)
+        return whole_base(self._store) if format == "jsonl" else Graph.of(self.facts())
 
     def facts(self, subject: str | None = None, relation: str | None = None) -> list[Fact]:
         """The facts in force: all, or those of a subject under any of its names, whose relation has these words."""
@@ -316,8 +331,9 @@ class KnowledgeBase:
         raise InputError(f"There is no document {name!r}. {remedy}")
 
     def info(self) -> dict[str, Any]:
-        """The file's format and size, what it holds, and the models that built it."""
-        return self._store.summary()
+        """The file's format and size, what it holds, the models that built it, and the model and server in use."""
+        model, base_url = self._models.choice
+        return self._store.summary() | {"model": model, "base_url": base_url}
 
     def check(self) -> list[Problem]:
         """What is wrong with the file or with any citation; nothing for a sound base."""
@@ -331,6 +347,10 @@ class KnowledgeBase:
             self._encoder()
         with self._store.database.transaction(writing=False):
             yield
+
+    def _warn_of_unfinished(self) -> None:
+        for name in self._store.unfinished():
+            log.warning("Only part of %s is indexed, so results may be incomplete. Add it again to finish.", name)
 
     @property
     def _log(self) -> EditLog:

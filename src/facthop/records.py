@@ -287,9 +287,26 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Rename:
+    """A document whose name changed, because its file or folder was moved or renamed."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    """A file that may be a new version of one of the `documents`. It was added beside them, as `name`."""
+
+    file: str
+    name: str
+    documents: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class AddReport:
-    """The names of the documents that `add` handled, the input that it had to skip, and in `warnings` the parts of
-    documents that it left out or had to assume."""
+    """The names of the documents that `add` handled, the input that it had to skip, and in `warnings` the secrets and
+    the parts of documents that it left out, and what it had to assume."""
 
     added: tuple[str, ...]
     updated: tuple[str, ...]
@@ -298,6 +315,8 @@ class AddReport:
     removed: tuple[str, ...] = ()
     contradictions: tuple[Contradiction, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    renamed: tuple[Rename, ...] = ()
+    ambiguous: tuple[Ambiguity, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ _PAGE = """<!doctype html>
 <meta name="color-scheme" content="light dark"><title>{}</title></head>
 <body style="max-width:46rem;margin:2.5rem auto;padding:0 1rem">{}</body></html>
 """
+PAGE_OPENING = _PAGE.partition("{}")[0].encode()
+"""By this, a page of ours can be told from another."""
 
 
 def as_page(answer: dict[str, Any]) -> str:

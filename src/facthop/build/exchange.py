@@ -15,7 +15,7 @@ from facthop.formats.reading import titled_text
 from facthop.models.protocols import Encoder
 from facthop.records import Fact, ImportReport, Passage, Progress
 from facthop.store.documents import TABLE_EXTRACTOR
-from facthop.store.store import Store
+from facthop.store.store import UNFINISHED, Store
 from facthop.text import contains, key, locate, terms, words
 
 
@@ -70,6 +70,8 @@ def _put(store: Store, stored: StoredDocument, encoder: Encoder) -> None:
     if parts is None:
         cut = split_passages(document.name, titled_text(document.title, document.text))
         parts = [StoredPassage(p, TABLE_EXTRACTOR if p.cells else None, tuple(row_facts(p))) for p in cut]
+    if stored.digest.startswith(UNFINISHED):
+        store.mark_unfinished()
     ids = store.documents.put(document, "", stored.digest, [part.passage for part in parts])
     store.vectors.put(ids, encoder.fingerprint, encoder.encode([view_of(part.passage).text for part in parts]))
     for number, part in zip(ids, parts, strict=True):

@@ -1,29 +1,35 @@
 """Decides, for each file, which documents it holds, what they are called and whether they changed."""
 
-import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Literal
 
+from facthop.build.versions import Match, file_name, is_member
 from facthop.errors import InputError
 from facthop.formats.files import File, is_gone, name_of, stored_path
 from facthop.formats.layout import Layout
 from facthop.formats.reading import Content, titled_digest
 from facthop.records import Problem
-from facthop.store.documents import Documents, Provenance
+from facthop.store.documents import LAYOUT, Documents, Provenance
 
 
 @dataclass(frozen=True)
 class Change:
-    """What to do about one document. Only one that is added or updated has a source."""
+    """What to do about one document. Only one that is added or updated has a source.
+
+    `former` is the name that it had, if that differs. The documents in `supersedes` go when this one is stored.
+    """
 
     action: Literal["added", "updated", "unchanged", "moved", "outdated", "gone"]
     name: str
     path: str
     digest: str = ""
     source: Layout | Content | None = None
+    former: str | None = None
+    supersedes: tuple[str, ...] = ()
+    is_named: bool = False
 
     @property
     def size(self) -> int:
@@ -35,53 +41,59 @@ class Change:
 class Intake:
     """Remembers the names it gives, because documents are stored some time after they are read."""
 
-    def __init__(self, documents: Documents, *, sync: bool) -> None:
-        self._documents, self._sync = documents, sync
+    def __init__(self, documents: Documents, matches: Mapping[Path, Match], *, sync: bool) -> None:
+        self._documents, self._matches, self._sync = documents, matches, sync
         self._given: dict[str, Provenance] = {}
-        self._seen: set[Path] = set()
+
+    def match(self, file: File) -> Match:
+        path = stored_path(file.home)
+        return self._matches.get(file.path) or Match(path, tuple(self._documents.from_path(path)))
 
     def changes(self, file: File) -> list[Change | Problem]:
-        if file.path in self._seen:
-            return []
-        self._seen.add(file.path)
         try:
             collection = (content := Content.of(file)).collection()
-            return [self._whole(content)] if collection is None else list(self._lines(file, collection))
         except InputError as error:
             return [Problem(file.name, str(error))]
+        match = self.match(file)
+        found = [self._whole(content, match)] if collection is None else self._members(collection, match)
+        return [replace(item, is_named=file.is_named) if isinstance(item, Change) else item for item in found]
 
-    def _whole(self, content: Content) -> Change:
-        path, digest = stored_path((file := content.file).home), hashlib.sha256(content.data).hexdigest()
-        known = next(iter(self._documents.from_path(path)), None)
-        name = known.name if known else ""
-        for name in [] if known else _longer_names(file):
-            known = self._holder(name)
-            # A file that is gone from its old place has moved, if its folder or its content is the same.
-            if not known or (is_gone(known.path) and ("/" in name or known.digest == digest)):
-                break
-        is_same = known is not None and known.digest == digest
+    def _whole(self, content: Content, match: Match) -> Change:
+        """A file that held many documents and is now one supersedes them all."""
+        path, digest, own = match.path, content.digest, [known.name for known in (*match.earlier, *match.copies)]
+        known = next((known for known in match.earlier if not is_member(known)), None)
+        if known and (known.path == path or content.file.origin):
+            name = known.name
+        else:
+            name = next(name for name in _names(content.file) if name in own or not self._holder(name))
         self._given[name] = Provenance(name, "", path, digest)
-        if known and is_same:
-            return Change("unchanged" if known.path == path else "moved", name, path)
-        return Change("updated" if known else "added", name, path, digest, content)
+        former = known.name if known and known.name != name else None
+        supersedes = tuple(other for other in own if other not in (name, former))
+        # A title may come from the file's name, so a file that was renamed is read again.
+        if known and _is_current(known, digest) and file_name(known.path or known.name) == file_name(path):
+            action: Literal["unchanged", "moved"] = "unchanged" if known.path == path else "moved"
+            return Change(action, name, path, former=former, supersedes=supersedes)
+        return Change("updated" if known else "added", name, path, digest, content, former, supersedes)
 
-    def _lines(self, file: File, collection: list[Layout | Problem]) -> Iterator[Change | Problem]:
-        """A line that changed replaces the document of the same title that this file gave before."""
-        path = stored_path(file.home)
-        layouts: dict[str, Layout] = {}
-        is_whole = True
-        for item in collection:
-            if isinstance(item, Problem):
-                is_whole = False
-                yield item
-            else:
-                layouts[titled_digest(item.title, item.text)] = item
-        stored = {known.digest: known for known in self._documents.from_path(path)}
-        titles = {layout.title for layout in layouts.values()}
-        stale = {known.name for digest, known in stored.items() if digest not in layouts and known.title in titles}
+    def _members(self, collection: list[Layout | Problem], match: Match) -> Iterator[Change | Problem]:
+        """A member that changed replaces the document of the same title that this file gave before."""
+        path, problems = match.path, [item for item in collection if isinstance(item, Problem)]
+        yield from problems
+        layouts = {titled_digest(item.title, item.text): item for item in collection if isinstance(item, Layout)}
+        stored = {known.digest: known for known in match.earlier}
+        titles, copies = {layout.title for layout in layouts.values()}, {known.name for known in match.copies}
+        stale = {
+            known.name
+            for digest, known in stored.items()
+            if digest not in layouts and (known.title in titles or (layouts and not is_member(known)))
+        }
+        left = [known for known in stored.values() if known.digest not in layouts and known.name not in stale]
         for digest, layout in layouts.items():
-            if digest in stored:
-                yield Change("unchanged", stored[digest].name, path)
+            if known := stored.get(digest):
+                if _is_current(known, digest):
+                    yield Change("unchanged" if known.path == path else "moved", known.name, path)
+                else:
+                    yield Change("updated", known.name, path, digest, layout)
                 continue
             for name in (layout.title, f"{layout.title} #{digest[:8]}", f"{layout.title} #{digest}"):
                 known = self._holder(name)
@@ -89,20 +101,32 @@ class Intake:
                     break
             self._given[name] = Provenance(name, layout.title, path, digest)
             if known and known.digest == digest:
-                yield Change("moved" if is_gone(known.path) else "unchanged", name, path)
+                is_moved = name in copies or (known.path != path and is_gone(known.path))
+                yield Change("moved" if is_moved else "unchanged", name, path)
             else:
-                stale.discard(name)
                 yield Change("updated" if known else "added", name, path, digest, layout)
-        yield from (Change("outdated", name, path) for name in sorted(stale))
-        if self._sync and is_whole:  # a damaged line may be a document that is still wanted
-            yield from (Change("gone", known.name, path) for known in stored.values() if known.title not in titles)
+            stale.discard(name)
+            copies.discard(name)
+        yield from (Change("outdated", name, path) for name in sorted(stale | copies))
+        if self._sync and not problems:  # a damaged line may be a document that is still wanted
+            yield from (Change("gone", known.name, path) for known in left)
+        else:
+            yield from (Change("moved", known.name, path) for known in left if known.path != path)
 
     def _holder(self, name: str) -> Provenance | None:
         return self._given.get(name) or self._documents.named(name)
 
 
-def _longer_names(file: File) -> Iterator[str]:
-    """The file's name, then the same with more and more of the folders above it."""
+def _is_current(known: Provenance, digest: str) -> bool:
+    """Whether reading this content again would give the document as it is stored."""
+    return (known.digest, known.layout) == (digest, LAYOUT)
+
+
+def _names(file: File) -> Iterator[str]:
+    """The file's name, then the same with more and more of the folders above it. An upload has none, so is numbered."""
+    if file.origin:
+        stem = file.name.removesuffix(ending := "".join(Path(file.name).suffixes[-1:]))
+        return chain([file.name], (f"{stem} ({number}){ending}" for number in count(2)))
     above = [name_of(part) for part in file.home.parts[1 : -len(file.name.split("/"))]]
     with_folders = ("/".join([*above[first:], file.name]) for first in range(len(above), -1, -1))
     return chain(with_folders, (f"{number}/{file.name}" for number in count(2)))

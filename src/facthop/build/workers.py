@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
 
 from facthop.errors import FacthopError, InputError, install_command
 from facthop.models.choice import Models
@@ -15,7 +16,10 @@ from facthop.models.choice import Models
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_Environment = tuple[tuple[str, str], ...]
+
 _RETRIES = 3
+_SERVER_VARIABLES = ("FACTHOP_API_KEY", "FACTHOP_TIMEOUT", "FACTHOP_CONTEXT")
 
 
 class Workers(Protocol):
@@ -32,20 +36,27 @@ class ThisProcess:
 
 
 @cache
-def _models(model: str | None, base_url: str | None) -> Models:
+def _models(model: str | None, base_url: str | None, environment: _Environment) -> Models:
+    os.environ.update(environment)
     os.environ.setdefault("FACTHOP_THREADS", "1")  # Ray starts a worker for each core
     return Models(model, base_url)
 
 
-def _on_a_worker(choice: tuple[str, str | None], work: Callable[[Models, Any], Any], item: Any) -> Any:
+def _on_a_worker(choice: tuple[str, str | None, _Environment], work: Callable[[Models, Any], Any], item: Any) -> Any:
     return work(_models(*choice), item)
+
+
+def _environment(base_url: str | None) -> _Environment:
+    """What a worker needs to call the server. It goes with each task, since Ray shows a `runtime_env` to all."""
+    names = (*_SERVER_VARIABLES, *["OPENAI_API_KEY"] * (urlsplit(base_url or "").hostname == "api.openai.com"))
+    return tuple((name, os.environ[name]) for name in names if base_url and name in os.environ)
 
 
 class Cluster:
     """A task whose worker dies runs again elsewhere. Workers write nothing, so that is harmless."""
 
     def __init__(self, ray: Any, models: Models) -> None:
-        self._ray, self._choice = ray, models.choice
+        self._ray, self._choice = ray, (*models.choice, _environment(models.choice[1]))
         self._task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_a_worker)
 
     def map(self, work: Callable[[Models, Item], Result], items: Iterable[Item]) -> Iterator[Result]:

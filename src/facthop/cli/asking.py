@@ -13,11 +13,13 @@ from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
 from facthop.cli.showing import place_of, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
+from facthop.formats.outputs import check_not_base, check_target, write_outputs
 from facthop.formats.question_files import read_questions
 from facthop.reason.reasoners import REASONERS
 from facthop.records import Answer
-from facthop.rendering import as_page
+from facthop.rendering import PAGE_OPENING, as_page
 from facthop.retrieve.search import RETRIEVERS
+from facthop.store.permissions import own_files
 
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]
 Questions = Annotated[Path | None, Option(metavar="FILE", help='JSON Lines of {"id", "question"}, or such a table.')]
@@ -34,6 +36,7 @@ def ask(
     only: Only = None,
     trace: Annotated[bool, Option("--trace", help="Also print the triples used and the raw lookups.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
+    force: options.Overwrite = False,
     paper_lookup: options.PaperLookup = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -51,8 +54,12 @@ def ask(
         raise BadParameter("An endpoint's graph cannot be added to. Leave out --from.", param_hint="--sparql")
     if html and questions:
         raise BadParameter("A page holds one answer. Leave out --questions.", param_hint="--html")
-    if html and html.resolve() == kb.resolve():
-        raise BadParameter("That is the knowledge base itself. Name another file.", param_hint="--html")
+    if html:
+        try:
+            check_not_base(html, own_files(kb))
+        except InputError as error:
+            raise BadParameter(str(error), param_hint="--html") from error
+        check_target(html, own_files(kb), force=force, opening=PAGE_OPENING)
     asked, failed = _asked(question, questions), False
     models = chosen(model, base_url, encoder, planner, graph_model)
     with options.opened(kb, create=bool(paths), sparql=sparql, **models) as base:
@@ -87,7 +94,8 @@ def ask(
                 if trace:
                     show_trace(answer)
             if html:
-                html.write_text(as_page(answer.to_dict()), encoding="utf-8")
+                page = as_page(answer.to_dict()).encode()
+                write_outputs({html: page}, own_files(kb), force=force, opening=PAGE_OPENING)
     raise Exit(failed)
 
 

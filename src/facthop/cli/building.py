@@ -21,6 +21,7 @@ def add(
     exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Pass over these; may be repeated.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")] = False,
     sync: Annotated[bool, Option("--sync", help="Also remove documents whose files are gone.")] = False,
+    force: Annotated[bool, Option("--force", help="Let --sync remove most of a folder's documents.")] = False,
     ray: options.Ray = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -32,8 +33,15 @@ def add(
     path = Path(":memory:") if dry_run and not kb.exists() else kb
     # Ray prints its warnings to standard output.
     with redirect_stdout(sys.stderr), options.opened(path, create=True, **chosen(model, base_url, encoder)) as base:
-        report = base.add(paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync, ray=ray)
+        report = base.add(
+            paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync, force=force, ray=ray
+        )
     warn_of(report)
+    if not as_json:
+        for moved in report.renamed:
+            output.say(output.one_line(f"{'Would rename' if dry_run else 'Renamed'} {moved.old} to {moved.new}"))
+        for name in () if dry_run else report.removed:
+            output.say(f"Removed {output.one_line(name)}")
     if dry_run and not as_json:
         for verb, names in (("add", report.added), ("update", report.updated), ("remove", report.removed)):
             for name in names:

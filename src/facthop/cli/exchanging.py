@@ -4,13 +4,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import BadParameter, Exit, Option
 
 from facthop.cli import options, output
 from facthop.cli.output import counted
 from facthop.cli.settings import chosen
 from facthop.formats.graphs import FORMATS, IMPORT_ONLY
 
+_INTERRUPTED = 130
 _READABLE = (*FORMATS, *IMPORT_ONLY)
 ImportFormat = Annotated[str | None, Option("--format", metavar="NAME", help=f"{', '.join(_READABLE)}.")]
 ExportFormat = Annotated[str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}.")]
@@ -26,13 +27,21 @@ def import_graph(
     """Add the facts of a graph file, another tool's index, or a whole exported base."""
     options.check_choice("--format", format, _READABLE)
     with options.opened(kb, create=True, encoder=chosen(encoder=encoder)["encoder"]) as base:
-        report = base.import_graph(path, format=format)
+        try:
+            report = base.import_graph(path, format=format)
+        except KeyboardInterrupt:
+            output.warn("Stopped. An import is kept only whole; run the same command to do it again.")
+            raise Exit(_INTERRUPTED) from None
     counts = [counted(number, noun.removesuffix("s")) for noun, number in asdict(report).items() if number]
     output.result(asdict(report), f"Imported {', '.join(counts) or 'nothing new'}.", as_json)
 
 
 def export_graph(
-    path: Path, format: ExportFormat = None, kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
+    path: Path,
+    format: ExportFormat = None,
+    force: options.Overwrite = False,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
 ) -> None:
     """Write the facts to a graph file. A .jsonl file holds the whole base."""
     if format in IMPORT_ONLY:
@@ -40,5 +49,5 @@ def export_graph(
         raise BadParameter(message, param_hint="--format")
     options.check_choice("--format", format, FORMATS)
     with options.opened(kb) as base:
-        base.export_graph(path, format=format)
+        base.export_graph(path, format=format, force=force)
     output.result({"path": str(path)}, f"Wrote {path}.", as_json)

@@ -7,6 +7,7 @@ from typer import Argument, Exit
 
 from facthop.cli import options, output
 from facthop.cli.output import counted, one_line
+from facthop.cli.settings import chosen
 from facthop.cli.showing import fact_line, quote_line
 
 
@@ -57,8 +58,9 @@ def show(
 
 
 def info(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
-    """Say what the base holds and which models built it."""
-    with options.opened(kb) as base:
+    """Say what the base holds, which models built it, and which model and server are in use."""
+    choices = chosen()
+    with options.opened(kb, model=choices["model"], base_url=choices["base_url"]) as base:
         about = base.info()
     if as_json:
         output.emit(about)

@@ -1,35 +1,59 @@
-"""Removes documents so that the file keeps no trace of them."""
+"""Removes documents, and erases what removed or replaced text has left in the file."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
+from facthop.build.links import forget_unused_links
 from facthop.edits.correction import BACKWARDS
+from facthop.errors import StoreError
 from facthop.store.store import Store
 from facthop.store.vector_cache import cache_beside
 from facthop.text import contains
 
+log = logging.getLogger(__name__)
 
-def forget(store: Store, names: Iterable[str]) -> None:
-    """Edits stay, with the words that the user typed, but lose those that `set` took from these documents."""
+
+def forget(store: Store, names: Sequence[str] = ()) -> None:
+    """Remove these documents, and erase their traces with those of any text that was replaced before."""
+    if not (names or store.has_traces):
+        return
+    if names:
+        cache_beside(store.database.path).unlink(missing_ok=True)
+        store.vectors.index.delete()
     with store.database.transaction():
         for name in names:
             store.documents.delete(name)
         store.purge_keywords()
-        for edit in store.edits.all():
-            relations = (r for r in edit.matched_relations if _is_still_used(store, r.removeprefix(BACKWARDS)))
-            values = (value for value in edit.matched_values if store.documents.with_phrases([value], 1))
-            subjects = tuple(
-                name for name in edit.matched_subjects if contains(edit.subject, name) or store.entities.is_known(name)
-            )
-            store.edits.update(
-                replace(
-                    edit, matched_subjects=subjects, matched_relations=tuple(relations), matched_values=tuple(values)
-                )
-            )
-    cache_beside(store.database.path).unlink(missing_ok=True)
-    store.vectors.index.delete()
-    store.compact()
+        _prune_edits(store)
+        forget_unused_links(store)
+    try:
+        store.erase_traces()
+    except StoreError as error:
+        raise StoreError(
+            f"The change is saved, but the file may still hold old text; the next `add` or `remove` erases it. {error}"
+        ) from error
+    if names:
+        try:
+            store.compact()
+        except StoreError:
+            log.warning("The text is erased, but %s could not be shrunk. Its free room is reused.", store.database.path)
 
 
-def _is_still_used(store: Store, relation: str) -> bool:
-    return store.facts.has_relation(relation) or any(edit.relation == relation for edit in store.edits.all())
+def _prune_edits(store: Store) -> None:
+    """Edits keep the words that the user typed, but lose those that `set` took from text that is gone."""
+    edits = store.edits.all()
+    typed = {edit.relation for edit in edits}
+    for edit in edits:
+        relations = tuple(
+            relation
+            for relation in edit.matched_relations
+            if (plain := relation.removeprefix(BACKWARDS)) in typed or store.facts.has_relation(plain)
+        )
+        values = tuple(value for value in edit.matched_values if store.documents.with_phrases([value], 1))
+        subjects = tuple(
+            name for name in edit.matched_subjects if contains(edit.subject, name) or store.entities.is_known(name)
+        )
+        pruned = replace(edit, matched_subjects=subjects, matched_relations=relations, matched_values=values)
+        if pruned != edit:
+            store.edits.update(pruned)

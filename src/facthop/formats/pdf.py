@@ -1,6 +1,7 @@
 """PDF. The file holds only placed letters, so headings, paragraphs and tables come from their geometry."""
 
 import re
+import threading
 from collections import Counter
 from contextlib import closing
 from itertools import pairwise
@@ -18,12 +19,13 @@ _ROW_GAP = 2.5
 _HEADING_SIZE = 1.15
 _LONGEST_HEADING = 100
 _LONGEST_COLUMN_NAME = 35
+_PDFIUM = threading.Lock()  # it is not thread-safe, even on different documents
 _SENTENCE_END = re.compile(r"[.!?:][\"”’)]*$")
 
 
 def read(data: bytes, title: str) -> Layout:
     try:
-        with closing(pdfium.PdfDocument(data)) as document:
+        with _PDFIUM, closing(pdfium.PdfDocument(data)) as document:
             pages = pages_of(document)
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():

@@ -43,6 +43,11 @@ class Content:
             raise InputError(f"cannot be read ({error.strerror})") from error
         return cls(file, read_bytes(file.path))
 
+    @property
+    def digest(self) -> str:
+        """By this, `add` recognises a file that is one document."""
+        return hashlib.sha256(self.data).hexdigest()
+
     @cached_property
     def kind(self) -> str:
         return kind_of(self.file.ending, self.data)

@@ -8,8 +8,9 @@ from facthop.agent.calls import CallError, Program
 from facthop.agent.executor import Executor, Run
 from facthop.agent.sets import NodeSet
 from facthop.agent.tools import Relations
-from facthop.build.indexing import add_paths
+from facthop.build.adding import Adder
 from facthop.build.workers import ThisProcess
+from facthop.formats.graphs import format_to_write, write_graph
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
 from facthop.models.choice import Models
@@ -18,7 +19,6 @@ from facthop.text import key, storable
 
 _WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
 _MOST_LISTED = 100
-_WEB = Path("/(web)")
 
 
 class Connection(KnowledgeBase):
@@ -40,16 +40,18 @@ class Connection(KnowledgeBase):
         if self._store.documents.any():
             self._encoder()
 
-    def add_uploads(self, folder: Path, *, dry_run: bool) -> AddReport:
-        """Indexes them under a path that is the same each time, so that a later upload replaces an earlier one."""
-        store, workers, progress = self._store, ThisProcess(self._models), self._progress
-        report = add_paths(
-            store, self._encoder, [folder], (), workers, progress, dry_run=dry_run, sync=False, origin=_WEB
-        )
+    def add_uploads(self, folder: Path, *, dry_run: bool, force: bool, replaces: str | None) -> AddReport:
+        """Index the files of a temporary folder, and leave their facts to `finish_adding`."""
+        adder = Adder(self._store, self._encoder, ThisProcess(self._models), self._progress, dry_run=dry_run)
+        report = adder.add_uploads(folder, force=force, replaces=self._document(replaces).name if replaces else None)
         if dry_run:
             return report
-        store.vectors.update_index(progress)
+        self._forget()
         return self._finish_adding(report, None)
+
+    def export_to_send(self, path: Path, format: str) -> None:
+        """Export into a temporary folder, where there is nothing to protect or to remember."""
+        write_graph(path, chosen := format_to_write(path, format), self._to_export(chosen))
 
     def finish_adding(self, report: AddReport) -> AddReport:
         return self._finish_adding(report, self.extract())

@@ -81,7 +81,7 @@ async def history(service: Served) -> list[Edit]:
 
 @router.get("/info")
 async def info(service: Served) -> dict[str, Any]:
-    """Say what the base holds and which models built it."""
+    """Say what the base holds, which models built it, and which model and server are in use."""
     return await service.run("browsing", lambda kb: kb.info())
 
 

@@ -47,15 +47,22 @@ def _saved(files: list[UploadFile]) -> Iterator[tuple[Path, list[Path]]]:
 
 
 @router.post("/add")
-async def add(files: list[UploadFile], service: Served, extract: bool = True, dry_run: bool = False) -> AddReport:
-    """Add documents, as `uploads/NAME`. A later file of the same name replaces the earlier."""
+async def add(
+    files: list[UploadFile],
+    service: Served,
+    extract: bool = True,
+    dry_run: bool = False,
+    force: Annotated[bool, Query(description="Replace earlier uploads of these names, however they differ.")] = False,
+    replaces: Annotated[str | None, Query(description="The document that this one file is a new version of.")] = None,
+) -> AddReport:
+    """Add documents, as `uploads/NAME`. An edited file updates its document; in doubt, both are kept."""
 
     def index(kb: Connection) -> AddReport:
         with _saved(files) as (folder, paths):
             names = [path.relative_to(folder.parent) for path in paths]
             hidden = [name.as_posix() for name in names if is_passed_over(name)]
             problems = tuple(Problem(name, "is a hidden, lock or database file; rename it") for name in hidden)
-            report = kb.add_uploads(folder, dry_run=dry_run)
+            report = kb.add_uploads(folder, dry_run=dry_run, force=force, replaces=replaces)
             return replace(report, problems=report.problems + problems)
 
     report = await service.run("adding", index)
@@ -87,7 +94,7 @@ async def export_graph(
 
     def work(kb: Connection) -> Response:
         with TemporaryDirectory() as temporary:
-            kb.export_graph(path := Path(temporary, f"facthop{ENDING_OF.get(format, '')}"), format=format)
+            kb.export_to_send(path := Path(temporary, f"facthop{ENDING_OF.get(format, '')}"), format)
             path = Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path
             headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
             return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")

@@ -9,10 +9,13 @@ from typing import Any
 
 from facthop.errors import StoreError
 from facthop.store.migrations import APPLICATION_ID, MIGRATIONS
+from facthop.store.permissions import create_private
+from facthop.store.slack import MOST_PAGES, zero_slack
 
 Scope = Callable[[str | None], bool]
 """Says whether to use a document, by its name. None stands for imported facts."""
 
+_OLDEST_SQLITE = (3, 27)  # for the keyword index's "remove_diacritics 2"
 _CACHE_KIB = 65536
 _WAIT_FOR_WRITER = 30
 _NOT_OURS = "is not a facthop knowledge base. It was left as it is; choose another file with --kb"
@@ -29,15 +32,22 @@ _EXPLANATIONS = {
 
 class Database:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._file = path, path.absolute()
         self._scopes: list[Scope] = []
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and facthop needs "
+                f"{'.'.join(map(str, _OLDEST_SQLITE))} or newer. Use a Python from python.org or conda."
+            )
+        if str(path) != ":memory:":
+            create_private(path)
         with self._explained():
             self._connection = sqlite3.connect(path, _WAIT_FOR_WRITER, isolation_level=None, check_same_thread=False)
         try:
+            self.execute("PRAGMA secure_delete = ON")
             self._migrate()
             self._connection.create_function("in_scope", 1, self.in_scope)
             self.execute("PRAGMA foreign_keys = ON")
-            self.execute("PRAGMA secure_delete = ON")
             self.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         except BaseException:
             self.close()
@@ -88,6 +98,23 @@ class Database:
             with self._explained():
                 self._connection.rollback()
             raise
+
+    def zero_slack(self) -> None:
+        """Leave no copy of a deleted row in the file. Other connections drop theirs from memory at the next write."""
+        size, count, journal, has_pointer_maps = (
+            self.value(f"PRAGMA {name}") for name in ("page_size", "page_count", "journal_mode", "auto_vacuum")
+        )
+        if journal != "delete" or has_pointer_maps or count >= MOST_PAGES:  # in memory, or set up by another program
+            self.execute("VACUUM")
+            return
+        self.execute("BEGIN EXCLUSIVE")
+        try:
+            zero_slack(self._file, size)
+        except OSError as error:
+            raise StoreError(f"{self.path} {_EXPLANATIONS['SQLITE_IOERR']}.") from error
+        finally:
+            self.execute("ROLLBACK")
+            self.execute("PRAGMA shrink_memory")  # a cached page would bring its copies back
 
     @property
     def is_restricted(self) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -14,6 +14,7 @@ TABLE_EXTRACTOR = "table"
 LAYOUT = 2
 """The version of the rules by which documents are now cut into passages."""
 
+_PROVENANCE = "name, title, path, digest, layout"
 _STEM_MATCHES = 50  # the index also finds "Moss" for "Mosse", and those are dropped
 
 
@@ -25,6 +26,7 @@ class Provenance:
     title: str
     path: str
     digest: str
+    layout: int = LAYOUT
 
 
 class Documents:
@@ -38,7 +40,11 @@ class Documents:
             "INSERT INTO documents (name, title, path, digest, text, layout) VALUES (?, ?, ?, ?, ?, ?)",
             *(document.name, document.title, path, digest, document.text, LAYOUT),
         )
-        owner = self._db.value("SELECT last_insert_rowid()")
+        return self.extend(document.name, passages)
+
+    def extend(self, name: str, passages: Sequence[Passage]) -> list[int]:
+        """Store passages that follow those that the document has, and return their ids."""
+        owner, last = self._db.value("SELECT id FROM documents WHERE name = ?", name), self.last_start(name)
         self._db.execute_many(
             "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -48,13 +54,33 @@ class Documents:
                 for p in passages
             ),
         )
-        return [row[0] for row in self._db.execute("SELECT id FROM passages WHERE document = ? ORDER BY start", owner)]
+        sql = "SELECT id FROM passages WHERE document = ? AND start > ? ORDER BY start"
+        return [row[0] for row in self._db.execute(sql, owner, last)]
+
+    def last_start(self, name: str) -> int:
+        """Where the document's last passage starts; -1 if it has none."""
+        sql = "SELECT coalesce(max(start), -1) FROM passages WHERE document = (SELECT id FROM documents WHERE name = ?)"
+        return int(self._db.value(sql, name))
 
     def delete(self, name: str) -> None:
         self._db.execute("DELETE FROM documents WHERE name = ?", name)
 
     def move(self, name: str, path: str) -> None:
         self._db.execute("UPDATE documents SET path = ? WHERE name = ?", path, name)
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._db.execute("UPDATE documents SET name = ? WHERE name = ?", new_name, name)
+
+    def set_digest(self, name: str, digest: str) -> None:
+        self._db.execute("UPDATE documents SET digest = ? WHERE name = ?", digest, name)
+
+    def paths(self) -> list[str]:
+        """The files that the documents came from."""
+        return [row[0] for row in self._db.execute("SELECT DISTINCT path FROM documents ORDER BY path")]
+
+    def with_digests(self, digests: Iterable[str]) -> list[Provenance]:
+        sql = f"SELECT {_PROVENANCE} FROM documents WHERE digest IN (SELECT value FROM json_each(?))"
+        return [Provenance(*row) for row in self._db.execute(sql, json.dumps(list(digests)))]
 
     def get(self, name: str) -> Document | None:
         rows = self._db.execute("SELECT name, title, text FROM documents WHERE name = ?", name)
@@ -65,7 +91,7 @@ class Documents:
 
     def below(self, path: str) -> list[Provenance]:
         """The documents that came from files in this folder."""
-        sql = "SELECT name, title, path, digest FROM documents WHERE path > ?1 AND path < ?1 || char(1114111)"
+        sql = f"SELECT {_PROVENANCE} FROM documents WHERE path > ?1 AND path < ?1 || char(1114111)"
         return [Provenance(*row) for row in self._db.execute(sql, path.rstrip(os.sep) + os.sep)]
 
     def extractors(self, name: str) -> list[str | None]:
@@ -80,11 +106,11 @@ class Documents:
         return (document for name in self.names() if (document := self.get(name)))
 
     def named(self, name: str) -> Provenance | None:
-        rows = self._db.execute("SELECT name, title, path, digest FROM documents WHERE name = ?", name)
+        rows = self._db.execute(f"SELECT {_PROVENANCE} FROM documents WHERE name = ?", name)
         return Provenance(*rows[0]) if rows else None
 
     def from_path(self, path: str) -> list[Provenance]:
-        rows = self._db.execute("SELECT name, title, path, digest FROM documents WHERE path = ? ORDER BY name", path)
+        rows = self._db.execute(f"SELECT {_PROVENANCE} FROM documents WHERE path = ? ORDER BY name", path)
         return [Provenance(*row) for row in rows]
 
     def passages(self, ids: Sequence[int]) -> dict[int, Passage]:

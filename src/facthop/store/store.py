@@ -11,9 +11,16 @@ from facthop.store.edits import Edits
 from facthop.store.entities import Entities
 from facthop.store.facts import Facts
 from facthop.store.links import Links
+from facthop.store.settings import Settings
 from facthop.store.vectors import PassageVectors
 from facthop.text import contains
 
+UNFINISHED = "unfinished "
+"""Opens the digest of a large document until all its passages are stored."""
+
+_HAS_UNFINISHED, _HAS_TRACES = "has_unfinished", "has_traces"
+# Before SQLite 3.41, each merge adds two bytes to the index's list of levels, and 2,000 levels read as damage.
+_LONGEST_LEVEL_LIST = 1000
 _COUNTS = {
     "documents": "SELECT count(*) FROM documents",
     "passages": "SELECT count(*) FROM passages",
@@ -39,6 +46,7 @@ class Store:
         self.facts = Facts(self.database)
         self.links = Links(self.database)
         self.edits = Edits(self.database)
+        self.settings = Settings(self.database)
         self.vectors = PassageVectors(self.database)
 
     def summary(self) -> dict[str, Any]:
@@ -48,16 +56,54 @@ class Store:
             "format": self.database.version,
             "bytes": self.database.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
             **{name: self.database.value(sql) for name, sql in _COUNTS.items()},
+            "unfinished": self.unfinished(),
             "encoder": self.vectors.encoder,
             "extractors": [row[0] for row in extractors],
         }
 
+    def unfinished(self) -> list[str]:
+        """The documents that have only their first passages, because `add` was stopped or is still at work."""
+        sql = "SELECT name FROM documents WHERE digest GLOB ? ORDER BY name"
+        is_possible = self.settings.get(_HAS_UNFINISHED)
+        return [row[0] for row in self.database.execute(sql, f"{UNFINISHED}*")] if is_possible else []
+
+    def mark_unfinished(self) -> None:
+        """Without this mark, `unfinished` need not look through the documents."""
+        self.settings.set(_HAS_UNFINISHED, "yes")
+
+    def recount_unfinished(self) -> None:
+        if self.settings.get(_HAS_UNFINISHED):
+            with self.database.transaction():
+                if not self.unfinished():
+                    self.settings.delete(_HAS_UNFINISHED)
+
+    @property
+    def has_traces(self) -> bool:
+        """Whether deleted text may still be in the file's bytes."""
+        return self.settings.get(_HAS_TRACES) is not None
+
+    def mark_traces(self) -> None:
+        """Call this in the transaction that deletes text, so that the erasing is not lost if the program stops."""
+        self.settings.set(_HAS_TRACES, "yes")
+
     def purge_keywords(self) -> None:
-        """The keyword index keeps a deleted passage's words until it is written anew."""
-        self.database.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
+        """Merge the keyword index into one segment, which drops the words of deleted passages."""
+        levels = self.database.value("SELECT length(block) FROM keywords_data WHERE id = 10")
+        command = "rebuild" if levels > _LONGEST_LEVEL_LIST else "optimize"
+        self.database.execute("INSERT INTO keywords (keywords) VALUES (?)", command)
+        self.settings.set(_HAS_TRACES, "purged")
+
+    def erase_traces(self) -> None:
+        """Finish what `purge_keywords` began. Text that another program deletes meanwhile is left for it to erase."""
+        while self.settings.get(_HAS_TRACES) == "purged":
+            revision = self.database.revision
+            self.database.zero_slack()
+            with self.database.transaction():
+                if self.database.revision == revision and self.settings.get(_HAS_TRACES) == "purged":
+                    self.settings.delete(_HAS_TRACES)
 
     def compact(self) -> None:
-        """Rewrite the file from its live rows, so that no free page or slack keeps deleted text."""
+        """Give the file's free pages back to the disk. It needs room for a copy."""
         self.database.execute("VACUUM")
 
     def check(self) -> Iterator[Problem]:

@@ -8,9 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from facthop.store.permissions import create_beside
+
+_ENDING = ".vectors"
+
 
 def cache_beside(base: Path) -> Path:
-    return base.with_name(f"{base.name}.vectors")
+    return base.with_name(base.name + _ENDING)
 
 
 class VectorCache:
@@ -32,6 +36,7 @@ class VectorCache:
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
+        create_beside(self._path.with_name(self._path.name.removesuffix(_ENDING)), self._path)
         with closing(sqlite3.connect(self._path, timeout=30)) as connection, connection:
             connection.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
             yield connection

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facthop.records import Progress
+from facthop.store.permissions import create_beside
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ _AT_ONCE = 4096
 
 class VectorIndex:
     def __init__(self, base: Path) -> None:
-        self._path = base.with_name(f"{base.name}.index")
+        self._base, self._path = base, base.with_name(f"{base.name}.index")
         self._loaded: tuple[int, Any] | None = None
 
     def _index(self) -> Any:
@@ -65,6 +66,7 @@ class VectorIndex:
                 index.add(*found)
         progress("Indexing vectors", len(new), len(new))
         try:
+            create_beside(self._base, unfinished)
             index.save(str(unfinished))
             unfinished.replace(self._path)
         except (OSError, RuntimeError) as error:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from facthop.records import Progress
 from facthop.store.database import Database
+from facthop.store.settings import Settings
 from facthop.store.vector_index import Keys, VectorIndex
 
 Matrix = NDArray[np.float32]
@@ -20,27 +21,23 @@ _MOST_LACKING = 2000
 
 class PassageVectors:
     def __init__(self, database: Database) -> None:
-        self._db = database
+        self._db, self._settings = database, Settings(database)
         self._loaded: tuple[tuple[int, int], list[tuple[int, str]], Matrix] | None = None
         self.index = VectorIndex(database.path)
         self._lacking: tuple[tuple[int, int], Keys | None] | None = None
 
     @property
     def encoder(self) -> str | None:
-        return self._setting("encoder")
+        return self._settings.get("encoder")
 
     @property
     def fingerprint(self) -> str | None:
-        return self._setting("encoder_fingerprint")
-
-    def _setting(self, name: str) -> str | None:
-        value: str | None = self._db.value("SELECT value FROM settings WHERE name = ?", name)
-        return value
+        return self._settings.get("encoder_fingerprint")
 
     def switch(self, encoder: str, fingerprint: str) -> None:
         """Make this the base's encoder, and drop the vectors of any other."""
-        settings = [("encoder", encoder), ("encoder_fingerprint", fingerprint)]
-        self._db.execute_many("INSERT OR REPLACE INTO settings VALUES (?, ?)", settings)
+        self._settings.set("encoder", encoder)
+        self._settings.set("encoder_fingerprint", fingerprint)
         self._db.execute("DELETE FROM vectors WHERE encoder != ?", fingerprint)
 
     def put(self, passages: Sequence[int], fingerprint: str, vectors: Matrix) -> None:

@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -24,8 +24,18 @@ from facthop.formats.graphs import (
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.nodes import NodeGraph
 from facthop.formats.limits import read_bytes
+from facthop.formats.outputs import write_files, write_outputs
 
-__all__ = ["ENDING_OF", "FORMATS", "IMPORT_ONLY", "Graph", "format_to_write", "read_graph", "write_graph"]
+__all__ = [
+    "ENDING_OF",
+    "FORMATS",
+    "IMPORT_ONLY",
+    "Graph",
+    "export_graph",
+    "format_to_write",
+    "read_graph",
+    "write_graph",
+]
 
 _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     **{
@@ -133,21 +143,29 @@ def format_to_write(path: Path, format: str | None) -> str:
 
 
 def write_graph(path: Path, format: str, graph: Graph | NodeGraph) -> None:
-    """A file is replaced only once the new one is whole."""
+    """Write a working file of the program's own, in place of any that is there."""
+    write_files(_files(path, format, graph))
+
+
+def export_graph(path: Path, format: str, graph: Graph | NodeGraph, base_files: Sequence[Path], *, force: bool) -> None:
+    """Write where the user says. It replaces only earlier output, or with `force` any file but the base's."""
+    opening = lossless.OPENING if format == "jsonl" else b""
+    write_outputs(_files(path, format, graph), base_files, force=force, opening=opening)
+
+
+def _files(path: Path, format: str, graph: Graph | NodeGraph) -> dict[Path, bytes]:
+    """The content of each file. A format that has several gets its folder made."""
     is_packed = path.suffix == ".gz"
-    try:
-        if isinstance(graph, NodeGraph) or format == "g-reasoner":
-            path.mkdir(parents=True, exist_ok=True)
-            tables = g_reasoner.write_nodes(graph) if isinstance(graph, NodeGraph) else g_reasoner.write(graph)
-            files = {path / (name + ".gz" * is_packed): text for name, text in tables.items()}
-        else:
-            files = {path: _CODECS[format][1](graph)}
-        for target, text in files.items():
-            unfinished = target.with_name(f".{target.name}.partial")
-            unfinished.write_bytes(gzip.compress(text.encode(), mtime=0) if is_packed else text.encode())
-            unfinished.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path} ({error.strerror}). Check its folder and the free space.") from error
+    if isinstance(graph, NodeGraph) or format == "g-reasoner":
+        try:
+            path.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {path} ({error.strerror}). Name another.") from error
+        tables = g_reasoner.write_nodes(graph) if isinstance(graph, NodeGraph) else g_reasoner.write(graph)
+        texts = {path / (name + ".gz" * is_packed): text for name, text in tables.items()}
+    else:
+        texts = {path: _CODECS[format][1](graph)}
+    return {file: gzip.compress(text.encode(), mtime=0) if is_packed else text.encode() for file, text in texts.items()}
 
 
 def _check(format: str | None, choices: tuple[str, ...]) -> None:

@@ -1,10 +1,10 @@
 // Adds the files that are chosen or dropped.
 
 import { post } from "./api.js";
-import { announceChange, counted, h, notify } from "./dom.js";
+import { announceChange, button, counted, h, notify } from "./dom.js";
 
 const LARGEST_UPLOAD = 199e6;
-const [FILES_AT_ONCE, BYTES_AT_ONCE, PROBLEMS_SHOWN] = [50, 20e6, 5];
+const [FILES_AT_ONCE, BYTES_AT_ONCE, PROBLEMS_SHOWN, CHOICES_SHOWN] = [50, 20e6, 5, 3];
 const picker = document.getElementById("files");
 const overlay = document.getElementById("drop");
 
@@ -23,7 +23,19 @@ function* batches(files) {
   if (count) yield body;
 }
 
-async function add(files) {
+// Both versions were kept, so the user may choose one for the file to replace.
+function askWhich({ name, documents }, [uploadedAs, file]) {
+  const replace = (old) => async () => {
+    notice.remove();
+    await add([[uploadedAs, file]], `&replaces=${encodeURIComponent(old)}`);
+  };
+  const choices = documents.slice(0, CHOICES_SHOWN).map((old) => button(`Replace ${old}`, replace(old)));
+  const keep = button(documents.length > 1 ? "Keep all" : "Keep both", () => notice.remove());
+  const words = [h("p", {}, `Is ${uploadedAs} a new version? It was added as ${name}.`), h("p", {}, choices, keep)];
+  const notice = notify(`choice-${name}`, words);
+}
+
+async function add(files, query = "") {
   const fits = ([, file]) => file.size < LARGEST_UPLOAD;
   const reason = "is larger than 200 MB; add it with “facthop add”";
   const problems = files.filter((file) => !fits(file)).map(([name]) => ({ name, reason }));
@@ -39,11 +51,16 @@ async function add(files) {
   notify("add", `Adding ${counted(files.length, "file")}…`);
   try {
     const remarks = new Set();
+    let asked = 0;
     for (const body of batches(files.filter(fits))) {
-      const done = await post("add?extract=false", body);
+      const done = await post(`add?extract=false${query}`, body);
       for (const kind in counts) counts[kind] += done[kind].length;
       problems.push(...done.problems);
       for (const { source } of done.contradictions) remarks.add(`An edit overrides words of ${source.document}.`);
+      for (const unclear of done.ambiguous) {
+        const sent = files.find(([name]) => `uploads/${name}`.normalize() === unclear.file);
+        if (sent && asked++ < CHOICES_SHOWN) askWhich(unclear, sent);
+      }
       for (const { name, reason } of done.warnings) remarks.add(`${name}: ${reason}.`);
       report("You can ask already, while the facts are read.");
     }
