@@ -1,5 +1,6 @@
 import json
 import socket
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -9,12 +10,30 @@ import openai
 import pytest
 
 from facthop import InputError, KnowledgeBase, ModelError
+from facthop.agent.remote import SparqlGraph
+from facthop.errors import ReplyError, ToolsUnsupported
 from facthop.models import connection
+from facthop.models.chat import ChatModel
 from facthop.models.endpoint import Endpoint
+from facthop.models.protocols import Reply, ToolCall
 
 HELLO = [{"role": "user", "content": "hello"}]
 KEY = "sk-test-4471"
 OWNER = {"subject": "Vale Dairy", "relation": "owner", "value": "Ana Brel"}
+SCHEMA = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+TOOLS = [{"type": "function", "function": {"name": "search", "parameters": SCHEMA}}]
+THINKING = {"content": "", "message": {"reasoning": "Let me see"}, "finish": "length"}
+
+
+def rejection(message, status=400, **more):
+    return {"status": status, "raw": json.dumps({"error": {"message": message, **more}})}
+
+
+FILTERED = rejection("The response was filtered due to the prompt.", code="content_filter")
+
+
+def sent(server, option):
+    return [request["body"].get(option) for request in server.requests]
 
 
 @pytest.fixture
@@ -129,10 +148,12 @@ def test_the_key_is_sent_but_never_stored_or_printed(facthop, server, write):
 
 
 def test_another_programs_key_is_not_sent(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Token: {KEY}\nAuthorization: {KEY}\nUser-Agent: {KEY}")
     with closing(Endpoint(server.url, "m")) as client:
         client.chat(HELLO, 10)
-    assert "Authorization" not in server.requests[0]["headers"]
+    assert "Authorization" not in server.requests[0]["headers"] and KEY not in str(server.requests)
 
 
 def test_the_user_is_told_before_text_leaves_the_machine(server, monkeypatch, caplog):
@@ -148,3 +169,204 @@ def test_an_unusable_choice_of_model_is_refused_at_once(server):
     for choice in ({"base_url": server.url}, {"model": "llama"}, {"model": "m", "base_url": "localhost"}):
         with pytest.raises(InputError, match="--base-url"):
             KnowledgeBase(**choice)
+
+
+def test_a_rate_limit_that_names_no_wait_gets_over_a_minute(client, server, waits):
+    server.respond = lambda message: rejection("Rate limit reached", 429)
+    with pytest.raises(ModelError, match="again later"):
+        client.chat(HELLO, 10)
+    assert len(server.requests) == 4 and sum(waits) > 60
+
+
+def test_an_account_without_credit_is_not_tried_again(client, server):
+    server.respond = lambda message: rejection("You exceeded your current quota", 429, code="insufficient_quota")
+    with pytest.raises(ModelError, match="no credit") as raised:
+        client.chat(HELLO, 10)
+    assert len(server.requests) == 1 and not isinstance(raised.value, ReplyError)
+
+
+def test_thinking_is_switched_off_where_the_server_can(client, server):
+    server.respond = lambda message: "Ely" if server.body.get("reasoning_effort") == "none" else THINKING
+    assert client.chat(HELLO, 10).text == "Ely"
+    assert sent(server, "chat_template_kwargs") == [{"enable_thinking": False}] and sent(server, "temperature") == [0]
+
+
+@pytest.mark.parametrize("reason", ["Unrecognized request argument: reasoning_effort", "Budget 0 is invalid."])
+def test_a_switch_that_the_server_refuses_is_not_sent_again(client, server, reason):
+    server.respond = lambda message: rejection(reason) if "reasoning_effort" in server.body else "Ely"
+    assert client.chat(HELLO, 10).text == client.chat(HELLO, 10).text == "Ely"
+    assert sent(server, "reasoning_effort") == ["none", None, None]
+
+
+def test_a_prompt_that_fails_for_its_own_reason_changes_no_option(client, server):
+    server.script = [rejection("Content Exists Risk")] * 2
+    with pytest.raises(ReplyError, match="Content Exists Risk"):
+        client.chat(HELLO, 10)
+    client.chat(HELLO, 10)
+    assert server.body == server.requests[0]["body"]
+
+
+@pytest.mark.parametrize(
+    "cut_off",
+    [
+        THINKING,
+        THINKING | {"content": '{"ans'},
+        {"raw": '{"choices": [{"finish_reason": "length", "index": 0, "message": {"role": "assistant"}}]}'},
+        rejection("Could not finish the message because max_tokens or model output limit was reached."),
+    ],
+    ids=["ollama", "ollama-with-some-text", "gemini", "openai"],
+)
+def test_a_model_that_thinks_anyway_is_asked_twice_only_once(client, server, cut_off):
+    server.respond = lambda message: "Ely" if server.body["max_tokens"] > 1000 else cut_off
+    assert [client.chat(HELLO, 96).text for _ in range(5)] == ["Ely"] * 5
+    assert sent(server, "temperature") == [0] + [0.6] * 5
+
+
+def test_a_reasoning_model_gets_the_options_that_it_takes(client, server):
+    def respond(message):
+        refused = {"max_tokens", "temperature", "reasoning_effort", "chat_template_kwargs"} & set(server.body)
+        return rejection(f"Unsupported parameter: '{min(refused)}'") if refused else "Ely"
+
+    server.respond = respond
+    assert client.chat(HELLO, 10, SCHEMA).text == "Ely"
+    assert server.body["max_completion_tokens"] == 10 and "response_format" in server.body
+
+
+def test_a_small_context_is_filled_with_thinking_not_exceeded(client, server):
+    def respond(message):
+        if server.body.get("max_tokens", 0) > 4000:
+            return rejection("This model's maximum context length is 4096 tokens.")
+        return THINKING if "max_tokens" in server.body else "Ely"
+
+    server.respond = respond
+    assert client.chat(HELLO, 96).text == client.chat(HELLO, 96).text == "Ely"
+    assert sent(server, "max_tokens") == [96, 4192, None, None]
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (THINKING, "cut off while it was thinking"),
+        ({"content": '{"answer": "E', "finish": "length"}, "cut off"),
+        ({"message": {"refusal": "I cannot help with that."}}, "refused"),
+        ({"finish": "content_filter"}, "refused"),
+        (FILTERED, "refused"),
+        ({"content": ""}, "empty"),
+        ({"raw": '{"error": {"message": "Upstream is down"}}'}, "Upstream is down"),
+        (rejection("Failed to parse input", 500), "Failed to parse"),
+    ],
+)
+def test_a_failed_call_is_never_read_as_not_found(client, server, reply, reason):
+    server.respond = lambda message: reply
+    model = ChatModel(client)
+    for call in (
+        lambda: model.read("Where does she live?", ["She lives in Ely."]),
+        lambda: model.plan("Where does she live?"),
+        lambda: model.write_call("Where does she live?"),
+    ):
+        with pytest.raises(ReplyError, match=reason):
+            call()
+
+
+def test_the_command_reports_a_failed_call(facthop, server, orla):
+    server.respond = lambda message: THINKING
+    failed = facthop("ask", "Who founded Orla Press?", "--model", "m", "--base-url", server.url, status=1)
+    assert "cut off while it was thinking" in " ".join(failed.stderr.split()) and "Not found" not in failed.stdout
+
+
+@pytest.mark.parametrize(
+    ("failure", "count"), [(FILTERED, 12), ({"delay": 5}, 1), (rejection("Failed to parse input", 500), 1)]
+)
+def test_passages_that_always_fail_do_not_block_the_others(served, server, write, waits, monkeypatch, failure, count):
+    monkeypatch.setenv("FACTHOP_TIMEOUT", "0.4")
+    server.respond = lambda message: failure if "Poison" in message else json.dumps({"facts": [OWNER]})
+    notes = [write(f"note-{number}.md", f"Poison number {number} is kept here.") for number in range(count)]
+    served.add(notes, extract=False)
+    assert len(served.add("vale.md").problems) == count
+    assert [fact.value for fact in served.facts()] == ["Ana Brel"]
+
+
+def test_a_prompt_that_the_server_cuts_is_an_error_with_the_remedy(client, server):
+    def respond(message):
+        tokens = len(message) // 4
+        return {"content": "Ely", "usage": {"prompt_tokens": tokens if tokens < 4096 else 2050}}
+
+    server.respond = respond
+    text = "Ana Brel bought Vale Dairy in 1998. She lives in Ely. "
+    assert client.chat([{"role": "user", "content": text * 290}], 10).text == "Ely"
+    with pytest.raises(ReplyError, match=r"2050 tokens.*OLLAMA_CONTEXT_LENGTH"):
+        client.chat([{"role": "user", "content": text * 310}], 10)
+
+
+def test_ollama_is_caught_cutting_text_with_many_tokens_to_a_word(client, server):
+    def respond(message):
+        tokens = 5 * len(message.split())
+        choice = {"message": {"content": "Ely"}, "finish_reason": "stop"}
+        usage = {"prompt_tokens": tokens if tokens < 4096 else 2050}
+        return {"raw": json.dumps({"choices": [choice], "usage": usage, "system_fingerprint": "fp_ollama"})}
+
+    server.respond = respond
+    assert client.chat([{"role": "user", "content": "meijeriosuuskunta " * 410}], 10).text == "Ely"  # 2050, and whole
+    with pytest.raises(ReplyError, match="OLLAMA_CONTEXT_LENGTH"):
+        client.chat([{"role": "user", "content": "meijeriosuuskunta " * 900}], 10)
+
+
+def test_a_schema_is_strict_unless_the_server_refuses_that(client, server):
+    server.script = [rejection("Unknown field: response_format.json_schema.strict")]
+    client.chat(HELLO, 10, SCHEMA)
+    plain = {"name": "reply", "schema": SCHEMA}
+    assert [format["json_schema"] for format in sent(server, "response_format")] == [plain | {"strict": True}, plain]
+
+
+def test_tools_are_required_or_else_offered(client, server):
+    server.script = [rejection("tool_choice 'required' is not supported"), {"calls": [("search", {"query": "Ely"})]}]
+    assert client.chat(HELLO, 10, SCHEMA, TOOLS) == Reply("", False, (ToolCall("search", '{"query": "Ely"}'),))
+    assert sent(server, "tool_choice") == ["required", "auto"] and sent(server, "tools") == [TOOLS, TOOLS]
+    assert client.supports_tools and sent(server, "response_format") == [None, None]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        rejection("registry.ollama.ai/library/gemma3:4b does not support tools"),
+        rejection('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
+        rejection("tools param requires --jinja flag", 500),
+        rejection("No endpoints found that support tool use.", 404),
+    ],
+)
+def test_a_server_that_takes_no_tools_is_asked_with_a_schema(client, server, refusal):
+    server.respond = lambda message: refusal if "tools" in server.body else "{}"
+    with pytest.raises(ToolsUnsupported):
+        client.chat(HELLO, 10, tools=TOOLS)
+    assert not client.supports_tools and client.chat(HELLO, 10, SCHEMA).text == "{}"
+
+
+def test_the_context_is_the_users_to_set(client, server, monkeypatch):
+    monkeypatch.setenv("FACTHOP_CONTEXT", "16000")
+    with closing(Endpoint(server.url, "m")) as larger:
+        assert (client.context, larger.context) == (4096, 16000)
+    monkeypatch.setenv("FACTHOP_CONTEXT", "16k")
+    with pytest.raises(InputError, match="FACTHOP_CONTEXT"):
+        Endpoint(server.url, "m")
+
+
+def test_an_embedding_may_lack_its_index(client, server):
+    server.script = [{"raw": json.dumps({"data": [{"embedding": [1]}, {"index": 1, "embedding": [2]}]})}]
+    assert client.embed(["a", "b"]) == [[1], [2]]
+
+
+def test_azures_old_address_is_pointed_to_the_new_one(server):
+    with pytest.raises(InputError, match="/openai/v1"):
+        KnowledgeBase(model="m", base_url=f"{server.url}/deployments/m?api-version=2024-10-21")
+
+
+@pytest.mark.parametrize(("scheme", "remedy"), [("socks5", "pip install socksio"), ("gopher", "ALL_PROXY")])
+def test_a_proxy_that_cannot_be_used_is_explained(server, monkeypatch, scheme, remedy):
+    monkeypatch.setenv("all_proxy", f"{scheme}://127.0.0.1:{server.server_port}")
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    with closing(Endpoint(server.url, "m")) as local:
+        assert local.chat(HELLO, 10).text == "ok"
+    monkeypatch.setattr(connection, "is_local", lambda host: False)
+    for connect in (lambda: Endpoint(server.url, "m"), lambda: SparqlGraph(server.url)):
+        with pytest.raises(InputError, match=remedy):
+            connect()

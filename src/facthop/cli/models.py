@@ -7,6 +7,7 @@ import typer
 from facthop.cli import options, output, settings
 from facthop.models.cache import cache_folder
 from facthop.models.choice import Models
+from facthop.models.llm.gguf_chat import require_llama_cpp
 from facthop.network.checkpoint import load_network
 
 app = typer.Typer(help="Download models, or remember which to use.", no_args_is_help=True)
@@ -45,7 +46,8 @@ def use(
     as_json: options.Json = False,
 ) -> None:
     """Remember these models for later commands, in place of any before. With none, go back to the built-in ones."""
-    Models(model, base_url, planner)  # refuses a choice that cannot work
+    if Models(model, base_url, planner).is_gguf:  # each refuses a choice that cannot work
+        require_llama_cpp(str(model))
     load_network(graph_model)
     choices = {"model": model if base_url else _absolute(model), "base_url": base_url}
     choices |= {"encoder": _absolute(encoder), "planner": _absolute(planner), "graph_model": _absolute(graph_model)}
@@ -56,4 +58,7 @@ def use(
 
 
 def _absolute(name: str | None) -> str | None:
+    """A link to a file is not followed: in the hub's cache, the link has the name that the model goes by."""
+    if name and Path(name).is_file():
+        return str(Path(name).absolute())
     return str(Path(name).resolve()) if name and Path(name).is_dir() else name

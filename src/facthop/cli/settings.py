@@ -23,9 +23,11 @@ def chosen(
     planner: str | None = None,
     graph_model: str | None = None,
 ) -> Choices:
-    """The flags, over the remembered choices. A trained folder is never sent to a remembered server."""
+    """The flags, over the remembered choices. A trained folder or a GGUF file is never sent to a remembered server."""
     saved = _saved()
-    is_local = model is not None and (any(Path(model).glob("*.safetensors")) or model.lower() in PRESETS)
+    is_local = model is not None and (
+        Path(model).is_file() or any(Path(model).glob("*.safetensors")) or model.lower() in PRESETS
+    )
     return {
         "model": model or saved.get("model"),
         "base_url": base_url or (None if is_local else saved.get("base_url")),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub, language
 from facthop.models.cache import prepare
+from facthop.models.llm import gguf_files
 from facthop.models.protocols import (
     CallWriter,
     ChatBackend,
@@ -41,8 +42,8 @@ def _shipped() -> list[Path]:
 
 
 class Models:
-    """`model` is the built-in default, a folder written by `train`, a causal model's preset, hub id or folder, or a
-    name at `base_url`."""
+    """`model` is the built-in default, a folder written by `train`, a GGUF file or repository, a causal model's
+    preset, hub id or folder, or a name at `base_url`."""
 
     def __init__(
         self,
@@ -61,10 +62,12 @@ class Models:
             from facthop.models.connection import checked_host
 
             checked_host(self._base_url)
-        self._is_local = not self._base_url and language.is_causal(self._model)
-        if not (self._base_url or self._model == BUILT_IN or self._is_local or self._trained_files(self._model)):
+        self.is_gguf = not self._base_url and gguf_files.is_gguf(self._model)
+        self._is_local = not (self._base_url or self.is_gguf) and language.is_causal(self._model)
+        self._is_language_model = bool(self._base_url) or self.is_gguf or self._is_local
+        if not (self._is_language_model or self._model == BUILT_IN or self._trained_files(self._model)):
             raise InputError(
-                f"{model} is not a folder written by `facthop train`, a hub id, or one of "
+                f"{model} is not a folder written by `facthop train`, a GGUF file, a hub id, or one of "
                 f"{', '.join(language.PRESETS)}. For a model in Ollama, llama.cpp or vLLM, add --base-url."
             )
         if planner and planner != BUILT_IN and not any(Path(planner, name).exists() for name in _PLANNERS):
@@ -83,8 +86,8 @@ class Models:
     @property
     def choice(self) -> tuple[str, str | None]:
         """The model and its server, as another process would name them."""
-        is_folder = not self._base_url and Path(self._model).is_dir()
-        return str(Path(self._model).resolve()) if is_folder else self._model, self._base_url
+        is_path = not self._base_url and Path(self._model).exists()
+        return str(Path(self._model).absolute()) if is_path else self._model, self._base_url
 
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
@@ -92,6 +95,7 @@ class Models:
         causal += sorted(Path(self._model).glob("model*.safetensors")) + sorted(
             Path(self._model).glob(language.SETTINGS_FILE)
         )
+        causal += [gguf_files.fetch(self._model)] if self.is_gguf else []
         return [hub.sha256(path) for path in [*(self.weights(shipped.name) for shipped in _shipped()), *causal]]
 
     @property
@@ -112,6 +116,8 @@ class Models:
             prepare(hub.T5, self.weights(name))
         if self._is_local:
             language.all_files(self._model)
+        if self.is_gguf:
+            gguf_files.fetch(self._model)
 
     def close(self) -> None:
         for model in filter(None, map(self.__dict__.get, ("chat", "two_phase"))):
@@ -146,7 +152,7 @@ class Models:
 
     @cached_property
     def chat(self) -> "ChatModel | None":
-        if self.two_phase or not (self._base_url or self._is_local):
+        if self.two_phase or not self._is_language_model:
             return None
         from facthop.models.chat import ChatModel
 
@@ -157,6 +163,10 @@ class Models:
             from facthop.models.endpoint import Endpoint
 
             return Endpoint(self._base_url, self._model)
+        if self.is_gguf:
+            from facthop.models.llm.gguf_chat import GgufChat
+
+            return GgufChat(self._model)
         from facthop.models.local_chat import LocalChat
 
         return LocalChat(self._model)

@@ -21,6 +21,7 @@ _RETRIES = 3
 _RATE_LIMIT_WAIT = 21  # seconds; three of them outlast a limit per minute
 _SEE_LOG = "See the server's log."
 _NO_CREDIT = "insufficient_quota"
+_NO_ROUTE_FOR_TOOLS = "support tool use"  # OpenRouter's words
 _FILTERED = re.compile(r"content[_ ](?:filter|policy|management)|invalid_prompt|moderation", re.IGNORECASE)
 # One prompt can cause these: llama.cpp and Ollama answer 500 when they cannot parse what the model wrote.
 _PROMPT_STATUSES = (400, 408, 413, 422, 500, 504)
@@ -94,7 +95,7 @@ class Client:
         said = f"{self.url} answered {status}: {self.excerpt(response.text)}."
         if status in (400, 403) and _FILTERED.search(response.text):
             return RefusalError(f"{said} Its content filter refused the text; use another --model for it.")
-        if status in _PROMPT_STATUSES:
+        if status in _PROMPT_STATUSES or (status == 404 and _NO_ROUTE_FOR_TOOLS in response.text):
             rejected = RejectedError(f"{said} {_SEE_LOG}")
             rejected.reason, rejected.is_invalid = response.text, status in (400, 422)
             return rejected
