@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from hypothesis import settings
 
 from facthop import KnowledgeBase
+from facthop.models.choice import Models
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -51,6 +53,20 @@ def orla(built):
 @pytest.fixture
 def kb():
     with KnowledgeBase() as base:
+        yield base
+
+
+@pytest.fixture(scope="session")
+def warm_models():
+    return Models()
+
+
+@pytest.fixture
+def quick(warm_models, monkeypatch):
+    """An empty base at the default path. It and any other share models that are loaded once, and `add` only indexes."""
+    monkeypatch.setattr("facthop.knowledge_base.Models", lambda *_: warm_models)
+    with KnowledgeBase() as base:
+        base.add = partial(base.add, extract=False)
         yield base
 
 

@@ -3,8 +3,12 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx2
+
+from facthop.server.connection import Connection
 
 QUESTION = "Where was the founder of Orla Press born?"
 
@@ -32,3 +36,15 @@ def post(client, route, status=200, **body):
 
 def upload(client, files, route="add", **query):
     return client.post(f"/api/{route}", params=query, files=[("files", pair) for pair in files.items()])
+
+
+def upload_to(base, models, files, force=False, replaces=None):
+    """What the server does with an upload, without the seconds that it takes to start."""
+    with (
+        TemporaryDirectory() as temporary,
+        Connection(Path(base), models, None, lambda *_: None, read_only=False) as kb,
+    ):
+        for name, text in files.items():
+            (path := Path(temporary, "uploads", name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, "utf-8")
+        return kb.add_uploads(Path(temporary, "uploads"), dry_run=False, force=force, replaces=replaces)

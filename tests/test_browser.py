@@ -40,6 +40,18 @@ def ask(page, question, answer):
     expect(page.locator(".answer")).to_have_text(answer)
 
 
+def test_an_upload_of_a_known_name_asks_before_it_replaces(page, write):
+    with serving() as client:
+        upload(client, {"minutes.txt": "The board chose Leeds."}, extract=False)
+        page.goto(client.url)
+        page.locator("#files").set_input_files(write("minutes.txt", "Shopping list: eggs."))
+        expect(page.get_by_role("button", name="Keep both")).to_be_visible()
+        look(page, "choice")
+        page.get_by_role("button", name="Replace uploads/minutes.txt").click()
+        expect(page.locator("#notice-add")).to_contain_text("1 updated")
+        assert [row["document"] for row in client.get("/api/documents").json()] == ["uploads/minutes.txt"]
+
+
 def test_upload_ask_open_the_source_correct_and_undo(page, examples, write):
     hostile = write("<b>note.txt", f"🦉 {SCRIPT}\n\nZed Vane was born in Hull.")
     with serving() as client:

@@ -94,6 +94,12 @@ def test_a_bad_question_file_names_its_row(orla, facthop, write):
     assert "row 2" in done.stderr and done.stdout == ""
 
 
+def test_info_shows_the_model_and_server_in_use(orla, facthop, server, write):
+    assert (orla.info()["model"], orla.info()["base_url"]) == ("built-in", None)
+    write(".settings.json", f'{{"model": "chat", "base_url": "{server.url}"}}')
+    assert f"model                chat\nbase url             {server.url}" in facthop("info").stdout
+
+
 def test_a_failed_download_says_what_to_do(facthop, server, write):
     nowhere = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": "hub", "FACTHOP_CACHE": "cache"}
     assert "facthop models download" in facthop("add", write("a.md", "Hello."), status=1, **nowhere).stderr

@@ -1,5 +1,6 @@
 """Kills, full disks, damage and rivals lose nothing."""
 
+import gzip
 import json
 import os
 import random
@@ -18,6 +19,7 @@ import pytest
 from facthop import KnowledgeBase, ModelError, StoreError
 from facthop.models.choice import Models
 from facthop.store import database
+from facthop.store.store import Store
 
 KILLS = int(os.environ.get("FACTHOP_KILLS", 10))  # for each command
 COMMAND = [sys.executable, "-m", "facthop"]
@@ -142,3 +144,61 @@ def test_nothing_needs_a_socket_once_the_models_are_on_disk(orla, examples, monk
         kb.add(examples)
         kb.set("Ida Moss", "born in", "York")
         assert kb.ask(question).answer == "York" and kb.search(question) and not opened
+
+
+@pytest.mark.parametrize("step", ["purge_keywords", "erase_traces", "compact"])
+def test_remove_says_what_happened_wherever_the_disk_fills(quick, write, monkeypatch, caplog, step):
+    write("d/clerk.txt", "A clerk works at Orla Press."), write("d/secret.txt", "Zebrasecret Moss knows the code.")
+    quick.add("d")
+    limits, original = resource.getrlimit(resource.RLIMIT_FSIZE), getattr(Store, step)
+
+    def without_room(store):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            original(store)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, step, without_room)
+        try:
+            said = quick.remove("secret.txt") and caplog.text
+        except StoreError as error:
+            said = str(error)
+    if step == "purge_keywords":
+        assert "try again" in said and quick.remove("secret.txt") == ["d/secret.txt"]
+    elif step == "erase_traces":
+        assert "The change is saved" in said and quick.add("d/clerk.txt").unchanged
+    else:
+        assert "could not be shrunk" in said
+    assert len(quick.documents()) == 1 and b"zebrasecret" not in Path("facthop.db").read_bytes().lower()
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_a_migration_that_is_killed_half_way_loses_nothing(quick, write, number):
+    old = gzip.decompress(Path(__file__).with_name("released").joinpath("format-1.db.gz").read_bytes())
+    with KnowledgeBase(write("clean.db", old)) as kb:
+        clean = content(kb)
+    # The steps of opening it, without those of the command after that.
+    steps, connection = [], sqlite3.connect(write("counted.db", old), isolation_level=None)
+    connection.set_trace_callback(steps.append), connection.set_progress_handler(lambda: steps.append(""), 50)
+    with closing(connection):
+        connection.executescript("".join(database.MIGRATIONS[1:]))
+    limit = len(steps) * (number + 1) // 3
+    command = [
+        sys.executable,
+        Path(__file__).with_name("killed.py"),
+        str(limit),
+        "history",
+        "--kb",
+        write("old.db", old),
+    ]
+    assert subprocess.run(command).returncode == -9 and Path("old.db-journal").exists()
+    with KnowledgeBase("old.db") as kb:
+        assert content(kb) == clean and kb.history()
+
+
+def test_a_sqlite_that_is_too_old_is_named(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    with pytest.raises(StoreError, match=r"needs 3\.27 or newer"):
+        KnowledgeBase()

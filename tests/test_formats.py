@@ -1,9 +1,13 @@
 import gzip
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import docx
 import pytest
 from fpdf import FPDF
+
+from facthop.formats import pdf as pdf_format
 
 ROWS = [["Name", "Role", "Office"], ["Ida Moss", "editor", "Leeds"], ["Tom Reyl", "printer", "York"]]
 ROW_FACTS = {
@@ -87,6 +91,23 @@ def test_docx_has_headings_and_tables(kb):
     assert triples(kb) == ROW_FACTS
     passage = kb.search("bicycles", retriever="keyword")[0].passage
     assert (passage.title, passage.heading) == ("Handbook", "Parking")
+
+
+def test_threads_take_turns_in_pdfium(monkeypatch):
+    """It is not thread-safe, and would crash only now and then."""
+    write_pdf(path := Path("report.pdf"))
+    inside, together, original = [], [], pdf_format.pages_of
+
+    def watched(document):
+        inside.append(document)
+        time.sleep(0.02)
+        together.append(len(inside))
+        return original(inside.pop())
+
+    monkeypatch.setattr(pdf_format, "pages_of", watched)
+    with ThreadPoolExecutor(4) as pool:
+        assert len({layout.text for layout in pool.map(pdf_format.read, [path.read_bytes()] * 4, "aaaa")}) == 1
+    assert together == [1] * 4
 
 
 def test_pdf_has_pages_and_tables(kb):

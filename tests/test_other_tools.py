@@ -1,5 +1,6 @@
 """Importing the graphs of HippoRAG, LightRAG and GraphRAG."""
 
+import csv
 import gzip
 import json
 import sys
@@ -258,6 +259,31 @@ def test_graphrag_gives_types_descriptions_and_communities(old):
     }
 
 
+@pytest.mark.parametrize("between_ids", [", ", "\n "])  # as Python and as NumPy print a list
+def test_graphrag_tables_in_csv_equal_those_in_parquet(between_ids):
+    graphrag()
+    expected = read_graph(Path("save"), None)
+    for path in Path("save").glob("*.parquet"):
+        rows = parquet.read_table(path).to_pylist()
+        with path.with_suffix(".csv").open("w", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(rows[0])
+            for row in rows:
+                writer.writerow(str(v).replace(", ", between_ids) if isinstance(v, list) else v for v in row.values())
+        path.unlink()
+    assert read_graph(Path("save"), None) == read_graph(Path("save/relationships.csv"), None) == expected
+    assert read_graph(put("mine/relationships.csv", "a,b,c\n"), None).triples == [("a", "b", "c")]
+
+
+def test_a_chunk_is_found_below_the_metadata_that_graphrag_put_first():
+    graphrag()
+    table("documents", id=["d"], title=["book.txt"], text=[f"{PRESS}\n{IDA}"])
+    chunks = [f"title: book.txt\nyear: 1987\n{text}" for text in (PRESS, IDA)]
+    table("text_units", id=["u1", "u2"], text=chunks, document_id=["d", "d"])
+    excerpts = [excerpt for claim in read_graph(Path("save"), None).claims for excerpt in claim.excerpts]
+    assert [f"{PRESS}\n{IDA}"[excerpt.start : excerpt.end] for excerpt in excerpts] == [PRESS, IDA]
+
+
 def test_communities_with_one_title_stay_apart():
     graphrag()
     table("community_reports", community=[1, 0], title=["Books", "Books"], summary=["Second.", "First."])
@@ -339,5 +365,5 @@ def test_graphrag_names_a_missing_column_and_the_missing_extra(monkeypatch):
     with pytest.raises(InputError, match="no column target"):
         read_graph(Path("save"), None)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r"facthop\[parquet\]"):
+    with pytest.raises(InputError, match="pip install 'pyarrow>="):
         read_graph(Path("save"), None)

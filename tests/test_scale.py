@@ -26,8 +26,8 @@ def busy_workers(cluster):
     return [child for child in children if child.is_running() and "_on_a_worker" in "".join(child.cmdline())]
 
 
-def test_a_cluster_that_loses_a_worker_builds_the_base_of_one_process(facthop, examples, write, kb):
-    write("more/rows.csv", "name,town\n" + "".join(f"Person {n},Town {n}\n" for n in range(40)))
+def test_a_cluster_that_loses_a_worker_builds_the_base_of_one_process(facthop, examples, write, kb, server):
+    write("more/rows.csv", "name,town\n" + "".join(f"Person {n},Town {n}\n" for n in range(300)))
     write("more/cut.pdf", b"%PDF-1.4")
     command, killed = [sys.executable, Path(__file__).with_name("ray_cluster.py")], []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | LOOPBACK) as cluster:
@@ -43,6 +43,10 @@ def test_a_cluster_that_loses_a_worker_builds_the_base_of_one_process(facthop, e
         threading.Thread(target=kill_one, daemon=True).start()
         flags = ["--ray", address, "--kb", "shared.db", "--json"]
         [report] = facthop("add", examples, "more", *flags, status=1, **LOOPBACK).rows
+        server.respond = lambda message: '{"facts": []}'
+        served = ["--model", "m", "--base-url", server.url, "--ray", address, "--kb", "served.db"]
+        facthop("add", write("one.txt", "Owls hoot."), *served, FACTHOP_API_KEY="only-here", **LOOPBACK)
+    assert {request["headers"]["Authorization"] for request in server.requests} == {"Bearer only-here"}
     assert killed and [problem["name"] for problem in report["problems"]] == ["more/cut.pdf"]
     kb.add([examples, "more"])
     with KnowledgeBase("shared.db") as shared:

@@ -66,17 +66,32 @@ def test_edits_and_neighbourhoods(shared):
     assert shared.get("/api/entities?words=MOSS").json()[0]["name"] == "Ida Moss"
 
 
-def test_uploads_replace_their_namesakes_and_can_be_removed(shared):
+def test_uploads_update_their_documents_and_can_be_removed(shared):
     first = upload(shared, {"a/zed.txt": "Zed Vane was born in Hull.", "x.png": b"\0", ".env": "k"}).json()
     assert first["added"] == ["uploads/a/zed.txt"]
     assert {problem["name"] for problem in first["problems"]} == {"uploads/x.png", "uploads/.env"}
     assert shared.get("/api/facts?subject=Zed Vane").json()[0]["value"] == "Hull"
     assert upload(shared, {"a/zed.txt": "Zed Vane was born in Ely."}).json()["updated"] == ["uploads/a/zed.txt"]
     assert post(shared, "ask", question="Where was Zed Vane born?")["answer"] == "Ely"
-    reports = [upload(shared, {"p.jsonl": f'{{"title": "Owl", "text": "{text}"}}'}).json() for text in ("Hoot", "Who")]
+    lines = [f'{{"title": "Owl", "text": "{text}"}}' for text in ("Hoot", "Who")]
+    reports = [upload(shared, {"p.jsonl": line}, force=True).json() for line in lines]
     assert reports[1]["updated"] == ["Owl"]
     assert "read as 1200" in upload(shared, {"t.csv": "a;b\nx;1.200"}, dry_run=True).json()["warnings"][0]["reason"]
     assert post(shared, "remove", documents=["zed.txt", "Owl"]) == {"removed": ["uploads/a/zed.txt", "Owl"]}
+
+
+def test_a_second_upload_of_one_name_is_kept_until_the_caller_chooses(shared):
+    def text(name):
+        return shared.get("/api/show", params={"document": name}).json().get("text")
+
+    upload(shared, {"minutes.txt": "The board chose Leeds."}, extract=False)
+    [unclear] = upload(shared, {"minutes.txt": "Shopping list: eggs."}, extract=False).json()["ambiguous"]
+    assert (unclear["name"], unclear["documents"]) == ("uploads/minutes (2).txt", ["uploads/minutes.txt"])
+    assert (text("minutes.txt"), text("minutes (2).txt")) == ("The board chose Leeds.", "Shopping list: eggs.")
+    assert upload(shared, {"minutes.txt": "Eggs."}, replaces="no-such.txt").status_code == 400
+    upload(shared, {"minutes.txt": "Shopping list: eggs."}, extract=False, replaces="uploads/minutes.txt")
+    assert (text("minutes.txt"), text("minutes (2).txt")) == ("Shopping list: eggs.", None)
+    post(shared, "remove", documents=["minutes.txt"])
 
 
 def test_an_export_imports_into_an_empty_base(shared):

@@ -47,7 +47,7 @@ def plan_removals(store: Store, listings: Mapping[Path, Listing], moves: Moves) 
         for link in (link for link in {*links, *listing.links} if listing.is_folder and _is_below(link.path, real)):
             found += linked_documents(store, link)
         held, gone = {known.name for known, _ in found}, {known.name for known, has_left in found if has_left}
-        for file in listing.files:
+        for file in (file for file in listing.files if os.path.lexists(file.path)):  # a broken link keeps nothing
             earlier = intake.match(file).earlier
             held |= {known.name for known in earlier}
             if any(map(is_member, earlier)) or (not earlier and store.documents.any()):

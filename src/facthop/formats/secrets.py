@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from facthop.formats.tables import Cells
 
@@ -39,6 +39,7 @@ _LOGIN = re.compile(
 )
 _LOGIN_PART = re.compile(r"(?:machine|login|account) \S+(?: login \S+)?|default|<.*>")
 _NAMED_FOR_SECRETS = re.compile(r"(?:my |wifi )?(?:passwords?|passwd|credentials|creds|secrets?|logins?)")
+_LONGEST_NAME = 200
 _LONGEST_LINE = 10_000
 _LONGEST_SETTINGS = 1_000_000  # characters
 _WORDS_IN_A_VALUE = 3
@@ -50,7 +51,7 @@ def secret_in(title: str, text: str, rows: Iterable[Cells]) -> str | None:
         return "a private key"
     if _ACCESS_TOKEN.search(text):
         return "an access token"
-    if _has_secret_column(rows):
+    if _has_secret_column(rows) or _has_secret_column(_as_one_column(text)):
         return "passwords or keys"
     return "credentials" if len(text) <= _LONGEST_SETTINGS and _is_credentials(title, text) else None
 
@@ -84,6 +85,13 @@ def _has_secret_column(rows: Iterable[Cells]) -> bool:
                 cells[column] += 1
                 secrets[column] += _is_secret(column, value)
     return any(2 * secrets[column] >= count for column, count in cells.items())
+
+
+def _as_one_column(text: str) -> Iterator[Cells]:
+    """A table of one column, or a JSON object of one key, is stored as plain lines."""
+    header, _, rest = text.partition("\n")
+    if len(header) <= _LONGEST_NAME and _is_secret(header, "a" * _SHORTEST_TOKEN) and not header.startswith("#"):
+        yield from (((header, line),) for line in rest.splitlines() if line.strip())
 
 
 def _is_credentials(title: str, text: str) -> bool:

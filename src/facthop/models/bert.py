@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 
 from facthop.models import runtime
 from facthop.models.pointer import Words, token_ids
+from facthop.models.pooling import MEAN, pool, with_pooling
 from facthop.models.protocols import Reading, Vectors
 
 Result = TypeVar("Result")
@@ -57,17 +58,18 @@ class BertEncoder(_Bert):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._tokenizer.enable_truncation(256)
+        self._pooling = self._about.get("pooling", MEAN)
 
     @property
     def fingerprint(self) -> str:
-        return str(self._about["sha256"])
+        return with_pooling(self._about["sha256"], self._pooling)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        def pool(_: Any, states: Vectors) -> Vectors:
-            vector: Vectors = states[0] if self._about["pool_first_token"] else states.mean(axis=0)
+        def pooled(_: Any, states: Vectors) -> Vectors:
+            vector = pool(states, self._pooling)
             return vector / float(np.linalg.norm(vector))
 
-        return np.array(self._map([self._tokenizer.encode(text) for text in texts], pool), dtype=np.float32)
+        return np.array(self._map([self._tokenizer.encode(text) for text in texts], pooled), dtype=np.float32)
 
 
 class BertWords(_Bert):

@@ -16,6 +16,7 @@ from safetensors.numpy import save_file
 
 from facthop.errors import ModelError
 from facthop.models import hub
+from facthop.models.pooling import pooling_of, warn_of_projection
 
 Array = NDArray[np.float32]
 
@@ -55,7 +56,8 @@ class _Weights:
 
 def convert(source: Path, adapter: Path | None, target: Path, *, is_ranker: bool) -> None:
     """Write the int8 model, its tokenizer, its small output layers and `about.json` into `target`."""
-    digest = hub.sha256(source / hub.WEIGHTS)
+    digest, pooling = hub.sha256(source / hub.WEIGHTS), pooling_of(source)
+    warn_of_projection(source)
     try:
         config = json.loads((source / "config.json").read_text(encoding="utf-8"))
         weights = _Weights(source / hub.WEIGHTS, adapter, digest)
@@ -75,11 +77,10 @@ def convert(source: Path, adapter: Path | None, target: Path, *, is_ranker: bool
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
     save_file(heads, target / "heads.safetensors")
-    pooling = source / "1_Pooling/config.json"
-    first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token", False)
+    shutil.copymode(target / "tokenizer.json", target / "heads.safetensors")  # safetensors writes it private
     about = {
         "sha256": digest,
-        "pool_first_token": first_token,
+        "pooling": pooling,
         "token_types": config.get("type_vocab_size", 1),
         "attention_heads": config.get("num_attention_heads"),
         "epsilon": config.get("layer_norm_eps"),

@@ -3,7 +3,11 @@
 import hashlib
 import json
 import logging
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 from facthop.errors import ModelError
@@ -13,7 +17,7 @@ log = logging.getLogger(__name__)
 WEIGHTS = "model.safetensors"
 REQUIRED_FILES = ("config.json", "tokenizer.json", WEIGHTS)
 BERT_TYPES = ("bert", "roberta", "xlm-roberta")
-_OPTIONAL_FILES = ("1_Pooling/config.json",)
+_POOLING_FILES = ("modules.json", "1_Pooling/config.json")
 
 
 @dataclass(frozen=True)
@@ -67,33 +71,43 @@ def model_type(folder: Path) -> str:
 def fetch(checkpoint: Checkpoint) -> Path:
     """The folder that holds the checkpoint, downloaded unless it is on disk, with its weights checked."""
     folder = Path(checkpoint.name)
-    if not folder.is_dir():
-        folder = download(checkpoint, REQUIRED_FILES, _OPTIONAL_FILES)
+    if is_remote := not folder.is_dir():
+        folder = download(
+            checkpoint, REQUIRED_FILES, () if checkpoint.sha256 else (*_POOLING_FILES, "*_Pooling/config.json")
+        )
     if missing := _missing(folder):
         raise ModelError(f"The model {checkpoint.name} has no {' or '.join(missing)}. Choose one that has.")
-    if checkpoint.sha256 and sha256(folder / WEIGHTS) != checkpoint.sha256:
+    if not checkpoint.sha256 or sha256(folder / WEIGHTS) == checkpoint.sha256:
+        return folder
+    fault = f"The weights of {checkpoint.name} do not match their checksum"
+    if not is_remote:
+        raise ModelError(f"{fault}. They come from the folder {folder.resolve()}; move it away, or work elsewhere.")
+    log.warning("%s. Downloading them again.", fault)
+    (folder / WEIGHTS).resolve().unlink()  # the snapshot only links to it, and would link to it again
+    (folder / WEIGHTS).unlink(missing_ok=True)
+    if sha256(download(checkpoint, REQUIRED_FILES) / WEIGHTS) != checkpoint.sha256:
         raise ModelError(
-            f"The weights of {checkpoint.name} do not match their checksum. "
-            f"Delete {folder} and run `facthop models download`."
+            f"{fault}, even when downloaded afresh. Check HF_ENDPOINT and any proxy, or run `facthop models download` "
+            "on another machine and copy the folder that it prints to the one named by FACTHOP_CACHE."
         )
     return folder
 
 
-def _missing(folder: Path, required: tuple[str, ...] = REQUIRED_FILES) -> list[str]:
+def _missing(folder: Path, required: Iterable[str] = REQUIRED_FILES) -> list[str]:
     return [name for name in required if not (folder / name).is_file()]
 
 
 def download(checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Path:
-    """The folder of these files of a hub model. The hub is asked only if a required one is not on disk."""
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    """The folder of these files of a hub model. The hub is not asked once all that it has of them are on disk."""
+    from huggingface_hub import try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(checkpoint.name, required[-1], revision=checkpoint.revision)
-        if isinstance(cached, str) and not _missing(Path(cached).parent, required):
-            return Path(cached).parent
-        log.info("Downloading %s; this happens once.", checkpoint.name)
-        patterns = [*required, *optional]
-        return Path(snapshot_download(checkpoint.name, revision=checkpoint.revision, allow_patterns=patterns))
+        found = try_to_load_from_cache(checkpoint.name, required[0], revision=checkpoint.revision)
+        folder = Path(found).parent if isinstance(found, str) else None
+        wanted = _listed(folder, required + optional) if folder and optional else required
+        if folder and wanted is not None and not _missing(folder, wanted):
+            return folder
+        return _download(checkpoint, required, optional, folder if folder and not _missing(folder, required) else None)
     except Exception as error:  # the hub client raises its own errors, its HTTP library's and OSError
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(
@@ -102,3 +116,48 @@ def download(checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[
             "For a machine with no network, run that elsewhere and copy the folder that it prints "
             "to the one named by FACTHOP_CACHE."
         ) from error
+
+
+def _download(
+    checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[str, ...], on_disk: Path | None
+) -> Path:
+    """`on_disk` has the required files. Another program, or a download that was cut short, may have left just those."""
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    name, revision, patterns = checkpoint.name, checkpoint.revision, required + optional
+    if not on_disk:
+        log.info("Downloading %s; this happens once.", name)
+    snapshot = partial(snapshot_download, name, revision=revision, allow_patterns=list(patterns))
+    if not optional:
+        return Path(snapshot())
+    try:
+        names = list_repo_files(name, revision=revision)
+    except Exception:
+        # With no hub, what is on disk will do, unless an encoder would be pooled by guesswork.
+        folder = on_disk or Path(snapshot())
+        if _missing(folder, _matching(_POOLING_FILES, optional)):
+            raise
+        return folder
+    if missing := _missing(folder := Path(snapshot()), _matching(names, patterns)):
+        raise OSError(f"{missing[0]} did not arrive")
+    with suppress(OSError):
+        _listing(folder).parent.mkdir(exist_ok=True)
+        _listing(folder).write_text(json.dumps(names), encoding="utf-8")
+    return folder
+
+
+def _listing(folder: Path) -> Path:
+    """Where the names of all a snapshot's files on the hub are kept."""
+    return folder.parents[1] / "facthop" / f"{folder.name}.json"
+
+
+def _listed(folder: Path, patterns: Sequence[str]) -> list[str] | None:
+    """The model's files that fit the patterns; None if the hub has not been asked."""
+    try:
+        return _matching(json.loads(_listing(folder).read_bytes()), patterns)
+    except (OSError, ValueError):
+        return None
+
+
+def _matching(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    return [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from facthop.errors import ModelError, install_command
 from facthop.models.endpoint import Endpoint
+from facthop.models.pooling import pool, pooling_of, warn_of_projection, with_pooling
 from facthop.models.protocols import Vectors
 
 _TEXTS_AT_ONCE = 32
@@ -37,12 +38,14 @@ class TransformersEncoder:
                 f"The encoder {name} needs {error.name}. Run `{install_command('train')}`, or serve it at an "
                 "OpenAI-compatible address and put that in FACTHOP_EMBEDDINGS_URL."
             ) from error
-        self.fingerprint, self._device = fingerprint, "cuda" if torch.cuda.is_available() else "cpu"
+        self._pooling = pooling_of(folder)
+        warn_of_projection(folder)
+        self.fingerprint = with_pooling(fingerprint, self._pooling)
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="right", trust_remote_code=False)
             precision = "auto" if self._device == "cuda" else torch.float32
             model = AutoModel.from_pretrained(folder, dtype=precision, use_safetensors=True, trust_remote_code=False)
-            self._pooling = _settings(folder / "1_Pooling/config.json", {})
             longest = _settings(folder / "sentence_bert_config.json", {}).get("max_seq_length")
             self._normalizes = any("Normalize" in part["type"] for part in _settings(folder / "modules.json", []))
         except (OSError, ValueError, LookupError) as error:
@@ -54,25 +57,20 @@ class TransformersEncoder:
     def encode(self, texts: Sequence[str]) -> Vectors:
         import torch
 
-        order, parts = np.argsort([len(text) for text in texts], kind="stable"), []
+        order, pooled = np.argsort([len(text) for text in texts], kind="stable"), []
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             batch = [texts[number] for number in order[first : first + _TEXTS_AT_ONCE]]
             tokens = self._tokenizer(
                 batch, padding=True, truncation=True, max_length=self._longest, return_tensors="pt"
             )
             with torch.inference_mode():
-                states = self._model(**tokens.to(self._device)).last_hidden_state.float()
-                pooled = self._pooled(states, tokens["attention_mask"])
-                parts.append((torch.nn.functional.normalize(pooled) if self._normalizes else pooled).cpu().numpy())
-        vectors: Vectors = np.concatenate(parts)[np.argsort(order)]
+                states = self._model(**tokens.to(self._device)).last_hidden_state.float().cpu().numpy()
+            lengths = tokens["attention_mask"].sum(dim=1).tolist()
+            pooled += [pool(own[:length], self._pooling) for own, length in zip(states, lengths, strict=True)]
+        vectors: Vectors = np.array(pooled)[np.argsort(order)]
+        if self._normalizes:
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return vectors
-
-    def _pooled(self, states: Any, mask: Any) -> Any:
-        if self._pooling.get("pooling_mode_lasttoken"):
-            return states[range(len(states)), mask.sum(dim=1) - 1]
-        if self._pooling.get("pooling_mode_cls_token"):
-            return states[:, 0]
-        return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
 def _settings(path: Path, default: Any) -> Any:

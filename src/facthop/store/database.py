@@ -106,6 +106,7 @@ class Database:
         )
         if journal != "delete" or has_pointer_maps or count >= MOST_PAGES:  # in memory, or set up by another program
             self.execute("VACUUM")
+            self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return
         self.execute("BEGIN EXCLUSIVE")
         try:

@@ -1,16 +1,24 @@
-"""Microsoft GraphRAG's output folder of Parquet tables."""
+"""Microsoft GraphRAG's output folder of Parquet or CSV tables."""
 
+import csv
+import io
+import re
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from facthop.errors import InputError, install_command
+from facthop.formats.decoding import decode_exactly
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
 from facthop.formats.json_lines import Row
+from facthop.formats.limits import LARGEST_TEXT, read_bytes
 from facthop.text import storable
 
-_PREFIXES = ("", "create_final_")
+_OLD_PREFIX = "create_final_"
+# A folder that was indexed again after an upgrade also holds the old run, which must not be mixed in.
+_FILE_NAMES = ("{}.parquet", "{}.csv", _OLD_PREFIX + "{}.parquet")
 # For each table, the columns that it must have and those that it may have. After a | comes another version's name.
 _TABLES = {
     "entities": (("title|name",), ("id", "type", "description", "text_unit_ids")),
@@ -26,26 +34,29 @@ _NEEDED = ("entities", "relationships")
 
 def find(folder: Path) -> list[Path]:
     """One file for each output folder."""
-    files = find_files(folder, *(f"{prefix}{table}.parquet" for prefix in _PREFIXES for table in _NEEDED))
-    return list({file.parent: file for file in files}.values())
+    files = find_files(folder, *(form.format(table) for form in _FILE_NAMES for table in _NEEDED))
+    return list({file.parent: file for file in files if is_part(file)}.values())
 
 
 def is_part(path: Path) -> bool:
+    """Anyone may call a CSV file relationships.csv, so that is GraphRAG's only beside GraphRAG's entities."""
+    if path.suffix == ".csv" and path.stem in _TABLES:
+        with suppress(OSError), path.with_name("entities.csv").open("rb") as entities:
+            return b"text_unit_ids" in entities.readline(10_000)
     return path.suffix.lower() == ".parquet"
 
 
 def read(path: Path) -> Graph:
     if path.is_dir():
         folder = only([file.parent for file in find(path)], path, "entities.parquet")
-    elif path.name.removeprefix(_PREFIXES[1]).removesuffix(".parquet") in _TABLES:
+    elif path.stem.removeprefix(_OLD_PREFIX) in _TABLES:
         folder = path.parent
     else:
         raise InputError("is not one of GraphRAG's tables; give its output folder, or save the triples as CSV")
-    # A folder that was indexed again after an upgrade also holds the old run, which must not be mixed in.
-    prefix = next((prefix for prefix in _PREFIXES if (folder / f"{prefix}entities.parquet").is_file()), None)
-    if prefix is None:
+    form = next((form for form in _FILE_NAMES if (folder / form.format("entities")).is_file()), None)
+    if form is None:
         raise InputError("lacks entities.parquet; give the output folder of a finished `graphrag index`")
-    tables = {name: _table(folder / f"{prefix}{name}.parquet", name) for name in _TABLES}
+    tables = {name: _table(folder / form.format(name), name) for name in _TABLES}
     gathered = Gathered("graphrag")
     for row in tables["documents"]:
         gathered.document(_id(row["id"]), plain(row["title"]).strip(), plain(row["text"]))
@@ -83,27 +94,51 @@ def _gather_communities(tables: dict[str, list[Row]], gathered: Gathered) -> Non
 
 
 def _table(file: Path, name: str) -> list[Row]:
-    """The rows, under the current names of the columns. Other columns, such as embeddings, stay on disk."""
+    """The rows, under the current names of the columns."""
     if not file.is_file():
         if name in _NEEDED:
             raise InputError(f"lacks {file.name}; give the output folder of a finished `graphrag index`")
         return []
+    needed, optional = _TABLES[name]
+    wanted = [column for names in needed + optional for column in names.split("|")]
+    present, rows = _read_csv(file) if file.suffix == ".csv" else _read_parquet(file, wanted)
+    found = {names: next((n for n in names.split("|") if n in present), "") for names in needed + optional}
+    if missing := [names.split("|")[0] for names in needed if not found[names]]:
+        raise InputError(f"has no column {missing[0]} in {file.name}; give the files as GraphRAG wrote them")
+    columns = {names.split("|")[0]: column for names, column in found.items()}
+    return [{current: row.get(column) if column else None for current, column in columns.items()} for row in rows]
+
+
+def _read_parquet(file: Path, wanted: list[str]) -> tuple[list[str], list[Row]]:
+    """The columns and the rows. Those that are not wanted, such as embeddings, stay on disk."""
     try:
         from pyarrow import ArrowException, parquet
     except ImportError as error:
         raise InputError(f"needs a Parquet reader; run `{install_command('parquet')}`") from error
-    needed, optional = _TABLES[name]
     try:
         with parquet.ParquetFile(file) as table:
-            present = table.schema_arrow.names
-            found = {names: next((n for n in names.split("|") if n in present), None) for names in needed + optional}
-            if missing := [names.split("|")[0] for names in needed if found[names] is None]:
-                raise InputError(f"has no column {missing[0]} in {file.name}; give the files as GraphRAG wrote them")
-            rows = table.read(columns=list(filter(None, found.values()))).to_pylist()
+            present = [column for column in table.schema_arrow.names if column in wanted]
+            return present, table.read(columns=present).to_pylist()
     except (ArrowException, OSError, ValueError) as error:
         raise InputError(f"has a damaged {file.name} ({error}); copy it again") from error
-    columns = {names.split("|")[0]: column for names, column in found.items()}
-    return [{current: row.get(column) for current, column in columns.items()} for row in rows]
+
+
+def _read_csv(file: Path) -> tuple[list[str], list[Row]]:
+    """The columns and the rows, with each cell of the type that it has in Parquet."""
+    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_TEXT))
+    reader = csv.DictReader(io.StringIO(decode_exactly(read_bytes(file)), newline=""), strict=True)
+    try:
+        rows = [{column: _typed(column, cell) for column, cell in row.items() if column and cell} for row in reader]
+    except csv.Error as error:
+        raise InputError(f"has a damaged {file.name} ({error}); copy it again") from error
+    return list(reader.fieldnames or ()), rows
+
+
+def _typed(column: str, cell: str) -> Any:
+    """A list of ids is written as Python or NumPy prints it, and a number in a column with gaps as a float."""
+    if column.endswith("_ids"):
+        return re.findall(r"""[^\s,'"\[\]]+""", cell)
+    return cell.removesuffix(".0") if column == "community" else cell
 
 
 def _described(row: Row) -> list[str]:

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _PLACES = ("", "*/", "*/artifacts/", "output/*/artifacts/")
 _WORDS_IN_A_NAME = 8
 _MOST_LISTED = 5
+_METADATA = re.compile(r"[^:\n]+: .*\n")
 
 
 def find_files(folder: Path, *patterns: str) -> list[Path]:
@@ -51,6 +52,17 @@ def unquoted(value: object) -> str:
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
+def _span_of(chunk: str, text: str) -> tuple[int, int] | None:
+    """Where a chunk stands in its document. GraphRAG may have put `field: value` lines of metadata before it."""
+    while chunk.strip():
+        if (start := text.find(chunk)) >= 0:
+            return start, start + len(chunk)
+        if not (metadata := _METADATA.match(chunk)):
+            break
+        chunk = chunk[metadata.end() :]
+    return None
+
+
 class Gathered:
     """Builds a graph from a tool's documents, then its chunks, then its entities, then its edges."""
 
@@ -77,8 +89,8 @@ class Gathered:
         """A chunk that the tool reworded stands for its whole document, and one with no document becomes one."""
         excerpts = []
         for whole in (self._documents[owner] for owner in documents if owner in self._documents):
-            start = self._whole_text(whole).find(text) if text.strip() else -1
-            excerpts.append(whole if start < 0 else Excerpt(whole.document, start, start + len(text)))
+            span = _span_of(text, self._whole_text(whole))
+            excerpts.append(Excerpt(whole.document, *span) if span else whole)
         self._chunks[identifier] = excerpts or ([self._file(name, text)] if text.strip() else [])
 
     def entity(self, name: str, kind: str, descriptions: Iterable[str], chunks: Iterable[str]) -> None:
