@@ -2,8 +2,8 @@
 
     python benchmarks/updating.py DATA [COPIES]
 
-The larger base holds COPIES (1) times 2Wiki's paragraphs, with made-up vectors so that it is quick to build. Each update
-changes a word, which is then erased from the file. The two bases take turns, and each figure is a median.
+The larger base holds COPIES (1) times 2Wiki's paragraphs, with made-up vectors so that it is quick to build. Each
+update changes a word, which is then erased from the file. The two bases take turns, and each figure is a median.
 """
 
 import json

@@ -198,6 +198,14 @@ def test_a_migration_that_is_killed_half_way_loses_nothing(quick, write, number)
         assert content(kb) == clean and kb.history()
 
 
+def test_add_reads_a_document_of_an_older_layout_again_once(quick, write):
+    paths = [write("a.txt", "Owls hoot."), write("c.jsonl", [{"title": "Wren", "text": "It nests low."}])]
+    quick.add(paths)
+    with closing(sqlite3.connect("facthop.db")) as connection, connection:
+        connection.execute("UPDATE documents SET layout = 1")
+    assert quick.add(paths).updated == quick.add(paths).unchanged == ("a.txt", "Wren")
+
+
 def test_a_sqlite_that_is_too_old_is_named(monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
     with pytest.raises(StoreError, match=r"needs 3\.27 or newer"):

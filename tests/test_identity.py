@@ -149,6 +149,12 @@ def test_an_unrelated_upload_replaces_its_namesake_only_by_force(quick, send, na
     assert texts(quick) == dict(zip(before, set(both.values()) - set(before.values()), strict=True))
 
 
+def test_naming_one_of_a_files_documents_does_not_replace_them_all(quick, send, write):
+    quick.add(write("c.jsonl", TWO))
+    with pytest.raises(InputError, match="one of a JSON file's documents"):
+        send({"a.txt": EGGS}, replaces="A")
+
+
 def test_a_folder_that_is_uploaded_again_under_a_new_name_is_not_doubled(quick, send):
     send({"shop/books.csv": BOOKS, "shop/ida.txt": LEEDS})
     report = send({"shop-2024/books.csv": BOOKS, "shop-2024/ida.txt": YORK})

@@ -120,7 +120,7 @@ def test_no_copy_of_a_replaced_row_stays_in_a_pages_unused_space(quick, write, w
     chance = random.Random(0)
 
     def table(mark):
-        names = ("".join(chance.choices("bcdfghklm", k=6)).title() + mark for _ in range(800))
+        names = ("".join(chance.choices("bcdfghklm", k=chance.randint(4, 60))).title() + mark for _ in range(1600))
         return "name,friend\n" + "".join(f"{name},{next(names)}\n" for name in names)
 
     write("d/kept.csv", table("")), write("d/secret.csv", table("qzq")), write("d/tail.csv", table(""))
@@ -165,6 +165,5 @@ def test_thousands_of_purges_leave_the_keyword_index_sound():
     store = Store(Path(":memory:"))
     for number in range(2500):
         store.database.execute("INSERT INTO keywords (rowid, text) VALUES (?, 'owl')", number)
-        store.database.execute("INSERT INTO keywords (keywords, rowid, text) VALUES ('delete', ?, 'owl')", number)
         store.purge_keywords()
-    assert store.documents.match(["owl"], 1) == []
+    assert store.database.value("SELECT max(rowid) FROM keywords WHERE keywords MATCH 'owl'") == 2499

@@ -1,10 +1,10 @@
 """Decides which document an uploaded file is a new version of. An upload has a name, but no path to know it by."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 from pathlib import Path, PurePath
 
-from facthop.build.versions import Match, StoredFiles, digests_of
+from facthop.build.versions import Match, StoredFiles, digests_of, file_name, is_member
 from facthop.errors import InputError
 from facthop.formats.files import File, local_path, name_of, stored_path
 from facthop.store.documents import Documents
@@ -23,10 +23,13 @@ def match_uploads(
     if replaces and len(files) != 1:
         raise InputError("`replaces` names the document of one file. Upload that file alone.")
     digests = {file: digests_of(file) for file in files}
-    matcher = _Matcher(documents, digests)
+    stored = StoredFiles(documents, set().union(*digests.values()))
+    matcher = _Matcher(documents, stored, digests)
     for file in files:
         if replaces and (known := documents.named(replaces)):
-            matcher.replace(file, known.path or known.name)
+            if is_member(known) and file_name(known.path) != file_name(file.name):
+                raise InputError(f"{replaces} is one of a JSON file's documents. Upload that file, or remove it first.")
+            matcher.replace(file, stored.place_of(known))
         elif force:
             matcher.replace(file, stored_path(file.home))
     # Files with a folder choose first, since a bare name fits more documents.
@@ -39,9 +42,8 @@ def match_uploads(
 
 
 class _Matcher:
-    def __init__(self, documents: Documents, digests: dict[File, set[str]]) -> None:
-        self._documents, self._digests = documents, digests
-        self._stored = StoredFiles(documents, set().union(*digests.values()))
+    def __init__(self, documents: Documents, stored: StoredFiles, digests: dict[File, set[str]]) -> None:
+        self._documents, self._stored, self._digests = documents, stored, digests
         self.matches: dict[Path, Match] = {}
         self._taken: set[str] = set()
         self._other_names: set[tuple[PurePath, PurePath]] = set()  # of one folder: as stored, and as uploaded now
@@ -53,10 +55,9 @@ class _Matcher:
         self.matches[file.path] = Match(path, self._stored.documents(place), copies=extra)
 
     def replace(self, file: File, place: str) -> None:
-        """The copy that was added while this was undecided goes."""
-        self._stored.namesakes(file)
+        """Take the place whatever it holds, and drop the copy that was added while this was undecided."""
         if self._stored.documents(place):
-            homes = [path for path, _ in zip(_homes(file), range(len(self._fitting(file)) + 1), strict=False)]
+            homes = list(islice(_homes(file), len(self._fitting(file)) + 1))
             self._take(file, place, [twin for twin in self._twins(file) if twin != place and twin in homes])
 
     def match_twin(self, file: File) -> None:

@@ -61,16 +61,16 @@ class StoredFiles:
         self._places_of: dict[str, list[str]] = defaultdict(list)
         for known in documents.with_digests(mark + digest for digest in digests for mark in ("", UNFINISHED)):
             if known.path or not is_member(known):
-                self._places_of[known.digest.removeprefix(UNFINISHED)].append(self._place(known))
+                self._places_of[known.digest.removeprefix(UNFINISHED)].append(self.place_of(known))
 
-    def _place(self, known: Provenance) -> str:
+    def place_of(self, known: Provenance) -> str:
         if not known.path:
             self._imported[known.name] = known
         return known.path or known.name
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        imported = [self._place(known) for known in self._documents.from_path("") if not is_member(known)]
+        imported = [self.place_of(known) for known in self._documents.from_path("") if not is_member(known)]
         places = defaultdict(list)
         for place in (*filter(None, self._documents.paths()), *imported):
             places[file_name(place)].append(place)
