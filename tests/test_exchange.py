@@ -184,3 +184,13 @@ def test_an_imported_graph_answers_in_both_directions(kb, write):
     assert answer.answer == "Ely" and [(s.fact.origin, s.source) for s in answer.steps] == [("import", None)] * 2
     assert kb.ask("Which film did Al Ross direct?").answer == "Red Dawn"
     assert kb.ask("Who composed the music of Red Dawn?").status == "unknown"
+
+
+def test_json_lines_keeps_the_list_parents_of_passages(quick, write):
+    items = "".join(f"- Item {number} of the kit is kept in the long cupboard.\n" for number in range(40))
+    quick.add(write("kit.md", f"# Kit\n\nBring these:\n\n{items}"))
+    quick.export_graph("whole.jsonl")
+    with KnowledgeBase("other.db") as other:
+        other.import_graph("whole.jsonl")
+        [before], [after] = (kb.search("Item 39", k=1, retriever="keyword") for kb in (quick, other))
+    assert after.section == before.section == ("Kit", "Bring these:")

@@ -32,7 +32,8 @@ def _rows(graph: Graph) -> Iterator[Row]:
         passages = []
         for part in stored.passages or ():
             fields = {name: getattr(part.passage, name) for name in ("start", "end", "heading", "page", "cells")}
-            passages.append({**fields, "extractor": part.extractor})
+            parents = {"parents": part.passage.parents} if part.passage.parents else {}
+            passages.append({**fields, **parents, "extractor": part.extractor})
             for fact in part.facts:
                 facts[fact.id] = replace(
                     fact, sources=(facts[fact.id].sources if fact.id in facts else ()) + fact.sources
@@ -41,7 +42,10 @@ def _rows(graph: Graph) -> Iterator[Row]:
         yield {"type": "document", **about, "text": stored.document.text, "passages": passages}
     for fact in sorted(facts.values(), key=lambda fact: (fact.subject, fact.relation, fact.value, fact.id)):
         qualifiers = graph.qualifiers.get((fact.subject, fact.relation, fact.value)) if not fact.sources else None
-        yield {"type": "fact", **fact.to_dict(), **({"qualifiers": qualifiers} if qualifiers else {})}
+        fields = fact.to_dict()
+        for source in fields["sources"]:
+            del source["section"]  # it follows from the passage
+        yield {"type": "fact", **fields, **({"qualifiers": qualifiers} if qualifiers else {})}
     for number, edit in enumerate(graph.edits, 1):
         yield {"type": "edit", **asdict(edit), "id": number}
 
@@ -99,8 +103,9 @@ def _passage(document: Document, fields: Row) -> StoredPassage:
     _require(0 <= start < end <= len(document.text) and isinstance(page, int | None), "a passage lies outside the text")
     cells = tuple((_text(column), _text(value)) for column, value in fields["cells"])
     _require(all(value for _, value in cells), "a cell is empty")
+    heading, parents = _text(fields["heading"]), tuple(map(_text, fields.get("parents", ())))
     passage = Passage(
-        document.name, start, end, document.text[start:end], document.title, _text(fields["heading"]), page, cells
+        document.name, start, end, document.text[start:end], document.title, heading, page, cells, parents
     )
     return StoredPassage(passage, extractor and _text(extractor))
 
