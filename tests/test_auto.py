@@ -1,8 +1,7 @@
 """What the default reasoner adds to a chain of lookups."""
 
-import json
-
 import pytest
+from chat_helpers import answering
 
 from facthop import InputError, KnowledgeBase
 from facthop.reason.judge import is_wrong_type
@@ -71,7 +70,7 @@ def test_an_explanation_follows_an_edit(dairy):
 
 def test_a_chat_model_explains_in_prose_with_citations(dairy, server):
     prose = "The river flooded the depot yard twice in one winter, so it closed."
-    server.respond = lambda message: json.dumps({"quotes": [REASON], "answer": prose})
+    server.respond = answering(prose, REASON)
     with KnowledgeBase(model="chat", base_url=server.url) as served:
         answer = served.ask("Why did the Ely depot close?")
     assert (answer.answer, quotes(answer)) == (prose, [REASON])

@@ -120,18 +120,17 @@ def test_a_malformed_reply_leaves_the_passage_for_later(served, server, reply):
 
 
 @pytest.mark.parametrize(("claimed", "answer"), [("Ely", "Ely"), ("Paris", None)])
-def test_a_chat_model_plans_and_reads_but_its_memory_is_no_source(served, server, claimed, answer):
+def test_a_chat_model_reads_for_the_built_in_planner_but_its_memory_is_no_source(served, server, claimed, answer):
     def respond(message):
         data = json.loads(message)
         if "question" not in data:
             return json.dumps({"facts": [OWNER]})
-        if "text" not in data:
-            return json.dumps({"plan": "owner: Who owns [Vale Dairy]? ; town: Where does [#1] live?"})
-        return json.dumps({"answer": "Ana Brel" if "owns" in data["question"] else claimed})
+        return json.dumps({"answer": claimed if "live" in data["question"] else "Ana Brel"})
 
     server.respond = respond
     served.add("vale.md")
-    found = served.ask("Where does the owner of Vale Dairy live?")
+    with KnowledgeBase(model="m", base_url=server.url, planner="built-in") as planned:
+        found = planned.ask("Where does the owner of Vale Dairy live?", reasoner="lookup")
     assert found.answer == answer
     assert found.steps[0].fact.id == served.facts()[0].id
 
@@ -261,7 +260,6 @@ def test_a_failed_call_is_never_read_as_not_found(client, server, reply, reason)
     model = ChatModel(client)
     for call in (
         lambda: model.read("Where does she live?", ["She lives in Ely."]),
-        lambda: model.plan("Where does she live?"),
         lambda: model.write_call("Where does she live?"),
     ):
         with pytest.raises(ReplyError, match=reason):
@@ -271,7 +269,9 @@ def test_a_failed_call_is_never_read_as_not_found(client, server, reply, reason)
 def test_the_command_reports_a_failed_call(facthop, server, orla):
     server.respond = lambda message: THINKING
     failed = facthop("ask", "Who founded Orla Press?", "--model", "m", "--base-url", server.url, status=1)
-    assert "cut off while it was thinking" in " ".join(failed.stderr.split()) and "Not found" not in failed.stdout
+    assert "cut off while it was thinking" in " ".join(failed.stderr.split()) and failed.stdout.startswith("failed")
+    [row] = facthop("ask", "Who founded it?", "--model", "m", "--base-url", server.url, "--json", status=1).rows
+    assert (row["status"], row["answer"]) == ("failed", None) and "cut off" in row["error"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from facthop import InputError
 from facthop.evaluate import datasets
 from facthop.evaluate.datasets import load_dataset
-from facthop.evaluate.metrics import exact_match, f1, interval, recall
+from facthop.evaluate.metrics import exact_match, f1, holds_answer, interval, quote_recall, recall
 from facthop.evaluate.questions import Paragraph
 
 VALE, ANA = "Vale Dairy was founded by Ana Brel.", "Ana Brel was born in Ely."
@@ -143,3 +143,42 @@ def test_editing_sets_are_asked_before_and_after(facthop, write):
     first, second = facthop("eval", write("m.jsonl", [mquake]), write("c.json", json.dumps([confiqa])), "--json").rows
     assert [first[name] for name in ("em", "em_before", "case_em", "case_em_before")] == [50, 50, 100, 100]
     assert (second["em"], second["em_before"]) == (100, 100)
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold", "is_right"),
+    [
+        ("up to six months.", "Six months", True),
+        ("you have up to six months", "six months", False),
+        ("16 months", "6 months", False),
+        ("no more than two", "no", False),
+        (None, "no", False),
+    ],
+)
+def test_a_right_answer_holds_the_gold_words_and_at_most_three_more(answer, gold, is_right):
+    assert holds_answer(answer, ["other", gold]) == is_right
+
+
+def test_a_quote_is_found_only_in_its_own_file():
+    results = [{"document": "docs/a/rules.md", "text": "- Dogs are allowed"}]
+    quotes = [("a/rules.md", "## Pets\n- Dogs are allowed"), ("b/rules.md", "Dogs"), ("a/rules.md", "Cats")]
+    assert quote_recall(results, quotes) == pytest.approx(1 / 3)
+
+
+def test_a_folder_of_collections_is_measured_one_by_one_and_together(facthop, write):
+    for name, text, question, answer in [
+        ("dairy", VALE, "Who founded Vale Dairy?", "Ana Brel"),
+        ("people", ANA, "Where was Ana Brel born?", "Hull"),
+    ]:
+        write(f"real/{name}/docs/a.md", text)
+        supporting = [{"file": "a.md", "quote": text[4:20]}]
+        write(
+            f"real/{name}/questions.jsonl",
+            [{"id": 1, "question": question, "answer": answer, "supporting": supporting}],
+        )
+    reports = facthop("eval", "real", "--reasoner", "auto", "--baseline", "rag-flan-t5", "--no-extract", "--json").rows
+    assert [(r["dataset"], r["system"], r["questions"], r["right"], r["recall@5"]) for r in reports] == [
+        (name, system, count, right, 100)
+        for name, count, right in (("real/dairy", 1, 100), ("real/people", 1, 0), ("real", 2, 50))
+        for system in ("auto", "rag-flan-t5")
+    ]

@@ -1,5 +1,6 @@
 """The recipes that need no torch."""
 
+import gzip
 import importlib.util
 import json
 from pathlib import Path
@@ -50,6 +51,33 @@ def test_a_fitted_matcher_and_judge_are_used(facthop, write, orla):
     assert judge["passages"]["reader"] > 0
     write("out/judge.json", json.dumps(judge | {"threshold": 1}))
     assert facthop("ask", "Who founded Orla Press?", "--model", "out").stdout.startswith("unknown")
+
+
+def test_a_fitted_calibrator_is_used(facthop, write, kb):
+    text = "# Pets\n\nDogs are allowed in the office. Cats are not allowed in the office."
+    write("sets/corpus/rules.jsonl.gz", gzip.compress(json.dumps({"path": "a.md", "text": text}).encode()))
+    hops = [{"search": "Pets?", "value": "yes", "file": "a.md", "start": 8, "end": 20}]
+    asked = [
+        {
+            "type": "yesno",
+            "question": f"Are {pets} allowed in the office?",
+            "answer": "yes",
+            "answer_aliases": [],
+            "hops": hops,
+        }
+        for pets in ("dogs", "cats")
+    ]
+    write("data/corpus/held-out/rules.jsonl", asked)
+    facthop(
+        "train", "sft", write("r.toml", 'task = "calibrator"\n[mix]\ncorpus = 1'), "--data", "sets", "--output", "out"
+    )
+    fitted = json.loads(Path("out/calibrator.json").read_text())
+    assert 0 < fitted["threshold"] < 1 and fitted["weights"].keys() > {"bias"}
+    kb.add(write("a.md", text), extract=False)
+    question = "Are dogs allowed in the office?"
+    assert kb.ask(question).answer == "yes"
+    write("out/calibrator.json", json.dumps(fitted | {"threshold": 1}))
+    assert facthop("ask", question, "--model", "out").stdout.startswith("unknown")
 
 
 def test_the_shipped_recipes_load_and_a_bad_one_is_explained(facthop, write):

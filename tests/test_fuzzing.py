@@ -15,7 +15,7 @@ from facthop.formats.files import File
 from facthop.formats.graphs import FORMATS, IMPORT_ONLY, read_graph
 from facthop.formats.reading import Content
 from facthop.kbevo import texts
-from facthop.models.chat import _objects
+from facthop.models.chat import json_objects
 from facthop.models.language import MARKERS
 from facthop.models.t5_text import parse_triples
 from facthop.plans import parse_plan
@@ -31,7 +31,7 @@ def made_of(pieces):
 @given(made_of([*MARKERS, *'{}[]":,;|\t\n#? ', "#1", "#9", "min", "a", "<answer>", "</answer>", '"facts"', "\\u"]))
 def test_model_output(text):
     assert all(len(triple) == 3 and all(triple) for triple in parse_triples(text))
-    assert all(isinstance(found, dict) for found in _objects(text))
+    assert all(isinstance(found, dict) for found in json_objects(text))
     assert (query := texts.read_query(text)) is None or query.entity
     assert (triple := texts.read_triple(text)) is None or all(triple)
     parse_plan(text), texts.read_answer(text)

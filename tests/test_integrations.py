@@ -48,6 +48,30 @@ def test_an_mcp_client_asks_and_walks_the_graph(orla):
     with_mcp(talk)
 
 
+def test_an_mcp_client_has_the_loops_tools(orla):
+    orla.set("Ida Moss", "born in", "York")
+
+    async def talk(call, tools):
+        assert all(tool.output_schema["properties"] for tool in tools.values())
+        unknown = await call("ask", question="Who founded Zenith Press?")
+        assert unknown["status"] == "unknown" and len(unknown["passages"]) == 3
+        [hit] = (await call("search", question="how many people does the press employ", k=1))["results"]
+        assert hit["section"] == ["Orla Press", "Today"]
+        opened = (await call("open", document=hit["document"], start=hit["start"]))["lines"]
+        assert len(opened) == 3 and opened[-1]["text"] == "Its books are printed by Calder Print Works."
+        lines = (await call("lookup", entity="Ida Moss", relation="birthplace"))["lines"]
+        assert lines[0]["text"] == "Ida Moss, born in: York." and not any("Leeds" in line["text"] for line in lines)
+        assert "catalogue: title" in (await call("query"))["note"]
+        [counted] = (await call("query", program='v0 = get_entity_by_type("catalogue: title")\ncount(v0)'))["lines"]
+        assert (counted["text"], len(counted["steps"])) == ("3", 3)
+        [total] = (await call("compute", operation="sum", values=["£18.99", "£9.99"]))["lines"]
+        assert total["text"].endswith("= £28.98")
+        assert "no document" in await call("open", document="nowhere.md")
+        assert "Cannot compute" in await call("compute", operation="sum", values=["3 kg", "£2"])
+
+    with_mcp(talk)
+
+
 def test_mcp_tools_write_when_allowed(orla):
     async def talk(call, tools):
         assert not tools["set_fact"].annotations.read_only_hint

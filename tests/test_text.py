@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from facthop.build.passages import LONGEST_PASSAGE, split_passages
 from facthop.build.views import view_of
 from facthop.formats.markdown import read_markdown, read_text
-from facthop.text import flatten, key, locate, sentences
+from facthop.text import flatten, key, locate, sentences, whole_address
 
 PIECES = [
     "Ida",
@@ -70,3 +70,9 @@ def test_passages_are_slices_in_order(text, read):
         view = view_of(passage)
         assert len(view.text) - view.body <= len(view.origins)
         end = passage.end
+
+
+def test_part_of_a_mail_address_is_widened_to_the_whole():
+    text = "Write to a.b@vale.org, or see vale.org."
+    spans = [whole_address(text, text.rindex(part), text.rindex(part) + len(part)) for part in ("@vale", "vale.org")]
+    assert [text[slice(*span)] for span in spans] == ["a.b@vale.org", "vale.org"]

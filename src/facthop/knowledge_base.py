@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from facthop.answering.reasoners import REASONERS, Reasoners
 from facthop.build.adding import Adder
 from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
@@ -21,7 +22,7 @@ from facthop.correcting.forgetting import forget
 from facthop.correcting.review import contradictions, open_conflicts
 from facthop.edits.log import EditLog
 from facthop.edits.passages import edit_document, with_edits
-from facthop.errors import InputError, ModelError
+from facthop.errors import InputError, ModelError, ReplyError
 from facthop.formats.files import matches
 from facthop.formats.graphs import Graph, export_graph, format_to_write, read_graph
 from facthop.formats.graphs.nodes import NodeGraph
@@ -30,7 +31,6 @@ from facthop.kbevo.extractor import extractor_of
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
-from facthop.reason.reasoners import REASONERS, Reasoners
 from facthop.records import (
     AddReport,
     Answer,
@@ -221,6 +221,22 @@ class KnowledgeBase:
                 )
             seconds = (time.perf_counter() - started) / len(batch)
             yield from (replace(answer, seconds=seconds) for answer in answers)
+
+    def replay(self, saved: Answer | Mapping[str, Any], *, only: Globs = ()) -> Answer:
+        """Take the actions of an answer, or of its `to_dict`, again on the base as it is now. No policy is asked, and
+        the answer is verified anew."""
+        fields = saved.to_dict() if isinstance(saved, Answer) else saved
+        question, actions = fields.get("question"), fields.get("actions")
+        if fields.get("error"):
+            raise ReplyError(f"the saved run failed: {fields['error']}")
+        if not (isinstance(question, str) and isinstance(actions, list) and actions):
+            raise InputError(
+                'There is nothing to replay. Give a "question" with its "actions", as `ask --json` prints.'
+            )
+        started = time.perf_counter()
+        with self._reading(vectors=True), self._only(only):
+            answer = self._reasoners.replay(_checked(question), actions)
+        return replace(answer, seconds=time.perf_counter() - started)
 
     def search(
         self, question: str, *, k: int = 5, retriever: str | None = None, only: Globs = (), explain: bool = False

@@ -1,66 +1,85 @@
-"""The characters of a stored text that a reader of the page would not see."""
+"""The characters of a stored text that a reader of the page would not see.
+
+It also runs on text that is not Markdown, so each pattern leaves alone what could as well be ordinary writing.
+"""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-_ELEMENTS = (
-    "a|abbr|b|big|blockquote|br|center|code|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|hr|i|iframe|img"
-    "|kbd|li|mark|ol|p|pre|section|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
+_INLINE = "a|abbr|b|big|code|del|em|font|i|img|kbd|mark|small|span|strong|u"
+_BREAKING = (
+    "blockquote|br|center|dd|details|div|dl|dt|figcaption|figure|h[1-6]|hr|iframe|li|ol|p|pre|section|sub|summary|sup"
+    "|table|tbody|td|th|thead|tr|ul"
 )
-_TEMPLATE = r"\{%[^\n]{0,400}?%\}|\{\{[^\n]{0,400}?\}\}"
+_TEMPLATE = r"\{%[^\n]{0,400}?%\}|(?<!\$)\{\{[^\n]{0,400}?\}\}"
 _LABEL = r"(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,600}"
 _ADDRESS = r"(?:[^()\n]|\([^()\n]{0,200}\)){0,2000}"
 _MARKUP = re.compile(
-    rf"""(?P<ticks>(?<!`)`{{1,3}}(?!`))(?P<code>.{{1,2000}}?)(?<!`)(?P=ticks)(?!`)
-    | <!--.{{0,5000}}?-->
+    rf"""(?P<ticks>(?<!`)`{{1,3}}(?!`))(?P<code>.{{1,2400}}?)(?<!`)(?P=ticks)(?!`)
+    | <!--.{{0,20000}}?-->
     | (?P<template>{_TEMPLATE}) | \{{:[^\n}}]{{0,100}}\}} | \{{\#[\w-]+\}}
-    | !?\[(?P<label>{_LABEL})\](?:\((?P<address>{_ADDRESS})\)|\[[^\[\]\n\d][^\[\]\n]{{0,100}}\])
-    | ^[ ]{{0,3}}\[[^\]\n^]{{1,200}}\]:[ ]*<?(?:\w+:|[./\#])\S+[^\n]*
+    | !?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS})\)
+    | (?<![\w\]])\[(?P<cited>[^\W\d][^\[\]]{{0,200}})\]\[(?:[^\W\d][^\[\]\n]{{0,100}})?\]
+    | ^[ ]{{0,3}}\[[^\]\n^]{{1,200}}\]:[ ]*<?(?:https?://|\.{{0,2}}/|\#[a-z])\S*(?:[ ]+["'(][^\n]*["')])?[ ]*$
     | (?<=\])\([^)\s]{{0,2000}}\)
-    | <a\s[^<>]{{0,200}}?mailto(?P<mail>:[^\s"'?<>]+)[^<>]{{0,200}}>(?![^<>]{{0,200}}@)
-    | </?(?:{_ELEMENTS})(?:\s[^<>]{{0,2000}})?/?>
-    | \*+ | `+ | \\(?=[^\w\s]|_) | ^[ \t]*(?:[-+•>]|\#+)\s | ^[ \t]*[=~^-]{{4,}}[ \t]*$""",
+    | <a\s[^<>]{{0,200}}?(?P<mail>["']mailto:[^\s"'?<>]+["'])[^<>]{{0,200}}>(?![^<>]{{0,200}}@)
+    | </?(?:{_INLINE}|(?P<breaking>{_BREAKING}))(?:\s[^<>=]{{0,100}}=[^<>]{{0,2000}}|\s*/?)>
+    | ^[ \t]*(?:[-+*•]|\#+|>(?!\s\d))\s | (?P<times>(?<=\d)\*(?=\d)|(?<=[ ])\*(?![^\s]))
+    | \*+ | `+ | \\(?=[^\w\s]|_) | ^[ \t]*[=~^-]{{4,}}[ \t]*$""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _MAILTO = re.compile(r"mailto:([^\s?]+)")
 _SHOWN_ARGUMENT = re.compile(r"""["']([^"'/.\\]+)\\?["']\s*-?%\}""")
 
 
-def markup_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
-    """The spans of link addresses, comments, tags and marks of emphasis, in order. Code and mail addresses stay."""
+class Hidden(NamedTuple):
+    """A span of markup. One that `parts` the words around it, such as a line break's tag, reads as a space."""
+
+    start: int
+    end: int
+    parts: bool = False
+
+
+def markup_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[Hidden]:
+    """Link addresses, comments, tags and marks of emphasis, in order. Code and mail addresses stay."""
     for match in _MARKUP.finditer(text, start, len(text) if end is None else end):
-        if match["code"]:
-            yield from _around(match, *match.span("code"))
+        if kept := next((name for name in ("code", "cited", "times") if match[name]), None):
+            yield from _around(match, *match.span(kept))
         elif match["mail"]:
-            yield from _around(match, *match.span("mail"))
+            first, last = match.span("mail")
+            yield from (Hidden(match.start(), first + len("'mailto:"), True), Hidden(last - 1, match.end(), True))
         elif match["template"] and (shown := _SHOWN_ARGUMENT.search(text, *match.span())):
             yield from _around(match, *shown.span(1))
         elif match["label"] is not None:
             yield from _link(text, match)
         else:
-            yield match.span()
+            yield Hidden(*match.span(), bool(match["breaking"]))
 
 
-def _around(match: re.Match[str], start: int, end: int) -> list[tuple[int, int]]:
-    return [(match.start(), start), (end, match.end())]
+def _around(match: re.Match[str], start: int, end: int) -> list[Hidden]:
+    return [Hidden(match.start(), start), Hidden(end, match.end())]
 
 
-def _link(text: str, match: re.Match[str]) -> Iterator[tuple[int, int]]:
+def _link(text: str, match: re.Match[str]) -> Iterator[Hidden]:
     """A link shows its label, and in brackets a mail address that the label leaves out."""
     start, end = match.span("label")
-    yield match.start(), start
+    yield Hidden(match.start(), start)
     yield from markup_spans(text, start, end)
-    mail = _MAILTO.match(text, *match.span("address")) if match["address"] else None
-    if mail and "@" not in match["label"]:
-        yield from ((end, end + 1), (mail.start(), mail.start(1)), (mail.end(1), match.end() - 1))
+    if "@" not in match["label"] and (mail := _MAILTO.match(text, *match.span("address"))):
+        yield from (
+            Hidden(end, end + 1, True),
+            Hidden(mail.start(), mail.start(1)),
+            Hidden(mail.end(1), match.end() - 1),
+        )
     else:
-        yield end, match.end()
+        yield Hidden(end, match.end())
 
 
 def without_tags(text: str) -> str:
-    """Parsed text, such as a heading or a cell, on one line and without its template tags."""
+    """Parsed text, such as a heading's or a cell's, without its template tags."""
 
     def shown(tag: re.Match[str]) -> str:
         return argument[1] if (argument := _SHOWN_ARGUMENT.search(tag[0])) else ""
 
-    return " ".join(re.sub(rf"{_TEMPLATE}|\{{#[\w-]+\}}", shown, text).split())
+    return re.sub(rf"{_TEMPLATE}|\{{#[\w-]+\}}", shown, text)

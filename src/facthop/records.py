@@ -73,6 +73,11 @@ class Passage:
         return section_of(self.title, self.heading, self.parents)
 
     @property
+    def topic(self) -> str:
+        """The nearest heading, or else the title."""
+        return self.heading.rpartition(" / ")[2] or self.title or self.document
+
+    @property
     def header(self) -> str:
         """The section path as one line."""
         return " / ".join(self.section)
@@ -159,6 +164,7 @@ class Answer:
     `conflicts` holds what other documents say in place of one of the steps. The `agent` reasoner also gives its
     `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`). The
     `trace` has each action as it was written, and what came back. An unknown answer has the nearest `passages`.
+    `actions` is the trace as data, which `KnowledgeBase.replay` takes. `error` is why a model's call failed.
     """
 
     question: str
@@ -174,10 +180,12 @@ class Answer:
     topics: tuple[str, ...] = ()
     trace: str | None = None
     passages: tuple[Hit, ...] = ()
+    actions: tuple[dict[str, Any], ...] = field(default=(), compare=False)
+    error: str | None = None
 
     @property
-    def status(self) -> Literal["answered", "unknown"]:
-        return "answered" if self.answers else "unknown"
+    def status(self) -> Literal["answered", "unknown", "failed"]:
+        return "answered" if self.answers else "failed" if self.error else "unknown"
 
     @property
     def answer(self) -> str | None:
@@ -200,6 +208,8 @@ class Answer:
             **{name: list(getattr(self, name)) for name in ("program", "nodes", "topics")},
             "trace": self.trace,
             "passages": [hit.to_dict() for hit in self.passages],
+            "actions": list(self.actions),
+            "error": self.error,
         }
 
     def _repr_html_(self) -> str:

@@ -36,6 +36,8 @@ _ABBREVIATIONS = frozenset(
 )
 _BREAK = re.compile(r"""[.!?]+["'”’)\]*]*\s+|[。！？]\s*|\s*\n\s*""")
 _LINE_OPENER = re.compile(r"[-*+•>|#]|\d+[.)]\s|\[?\d\d?:\d\d|[A-Z][\w '/*-]{0,30}:[\s*]")
+_LEADING_WORDS = frozenset(re.findall(r"\w+", "a an the of in on at to for from by with and or"))
+_MAIL_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 _SHORTEST_WRAPPED_LINE = 50
 
 
@@ -118,6 +120,15 @@ def locate(text: str, phrase: str) -> list[Span]:
     return spans
 
 
+def whole_address(text: str, start: int, end: int) -> Span:
+    """The span, widened to the whole of a mail address whose "@" it holds."""
+    if "@" in text[start:end]:
+        for address in _MAIL_ADDRESS.finditer(text):
+            if address.start() < end and start < address.end():
+                start, end = min(start, address.start()), max(end, address.end())
+    return start, end
+
+
 def trim(text: str, start: int, end: int) -> Span:
     """The span without white space at either end."""
     piece = text[start:end]
@@ -139,6 +150,8 @@ def sentences(text: str) -> list[Span]:
 
 def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
     mark, following = match[0], text[match.end() : match.end() + 40]
+    if mark.isspace() and mark.count("\n") == 1 and _runs_on(text, match):
+        return False
     if mark.count("\n") > 1 or mark[0] in "。！？" or ("\n" in mark and _LINE_OPENER.match(following)):
         return True
     if mark[0].isspace():
@@ -151,6 +164,16 @@ def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
     is_initial = len(last) == 1 and last.isalpha() and not before.endswith(("°C", "°F", "'s", "’s"))
     is_item_number = before.replace(".", "").isdigit() and match.start() - start <= 3
     return mark[0] != "." or not (is_initial or is_item_number or last.lower() in _ABBREVIATIONS)
+
+
+def _runs_on(text: str, newline: re.Match[str]) -> bool:
+    """A line is also wrapped early, before a long link. It shows by that link, or by ending on a word such as "the"."""
+    last, following = (
+        text[max(newline.start() - 12, 0) : newline.start()].rpartition(" ")[2],
+        text[newline.end() : newline.end() + 9],
+    )
+    is_link = following[:1] == "[" and not following[1:2].isdigit() and last.isalpha() and last.islower()
+    return (last in _LEADING_WORDS or is_link) and not re.match(r"[-*+•>#]+\s|\||\d+[.)]\s", following)
 
 
 def flatten(text: str) -> tuple[str, list[int]]:
@@ -166,21 +189,31 @@ def flatten(text: str) -> tuple[str, list[int]]:
 
 def plain_sentences(text: str) -> Iterator[tuple[Span, str, list[int]]]:
     """Each sentence that a reader sees: its span, its words without markup, and where their characters came from."""
-    hidden = {index for span in markup_spans(text) for index in range(*span)}
+    shown = _shown(text)
     for start, end in sentences(text):
         places: list[int] = []
         for index in range(start, end):
-            if index not in hidden and not (text[index].isspace() and (not places or text[places[-1]].isspace())):
+            if shown[index] and not (shown[index] == " " and (not places or shown[places[-1]] == " ")):
                 places.append(index)
-        if plain := "".join(" " if text[index].isspace() else text[index] for index in places).rstrip():
+        if plain := "".join(shown[index] for index in places).rstrip():
             yield (start, end), plain, places[: len(plain)]
 
 
 def without_markup(text: str) -> str:
     """The words that a reader sees, on one line."""
-    spans = list(markup_spans(text))
-    starts, ends = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)]
-    return " ".join("".join(text[start:end] for start, end in zip(starts, ends, strict=True)).split())
+    pieces, place = [], 0
+    for start, end, parts in markup_spans(text):
+        pieces += [text[place:start], " " * parts]
+        place = end
+    return " ".join("".join([*pieces, text[place:]]).split())
+
+
+def _shown(text: str) -> list[str]:
+    """What a reader sees of each character: itself, a space or nothing."""
+    shown = list(re.sub(r"\s", " ", text))
+    for start, end, parts in markup_spans(text):
+        shown[start:end] = [" " * parts] * (end - start)
+    return shown
 
 
 def pack(text: str, spans: list[Span], limit: int) -> list[Span]:

@@ -49,7 +49,7 @@ class Rows:
 
     def _add_table(self, table: list[Passage], by_row: bool) -> None:
         first = table[0]
-        kind = f"{first.heading.rpartition(' / ')[2] or first.title}: {first.cells[0][0]}".lower()
+        kind = f"{first.topic}: {first.cells[0][0]}".lower()
         for number, row in enumerate(table, 1):
             node = name = self._key(row)
             if by_row:

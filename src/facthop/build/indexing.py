@@ -10,6 +10,7 @@ from facthop.build.grounding import row_facts
 from facthop.build.intake import Change, Intake
 from facthop.build.mentions import find_mentions
 from facthop.build.passages import split_passages
+from facthop.build.recutting import Extracted
 from facthop.build.views import view_of
 from facthop.build.workers import Workers
 from facthop.errors import InputError, ModelError, StoreError
@@ -51,6 +52,7 @@ class _Read:
     notes: Sequence[str] = ()
     first: _Part | None = None
     is_passed_over: bool = False
+    earlier: Extracted | None = None
 
 
 @dataclass
@@ -109,6 +111,7 @@ class Indexer:
             return
         store, encoder = self._store, batch.encoder or ("", "")
         with store.database.transaction():
+            read = [replace(r, earlier=Extracted(store, r.document)) if r.document else r for r in read]
             for each in read:
                 _apply(store, each, encoder[1])
             _rename_in_edits(store, {each.change.former: each.change.name for each in read if each.change.former})
@@ -197,7 +200,7 @@ def _apply(store: Store, read: _Read, fingerprint: str) -> None:
         digest = UNFINISHED * is_large + change.digest
         ids = documents.put(read.document, change.path, digest, read.first.passages if read.first else ())
         if read.first:
-            _index(store, ids, read.first, fingerprint)
+            _index(store, ids, read.first, fingerprint, read.earlier)
 
 
 def _is_begun(store: Store, read: _Read) -> bool:
@@ -221,13 +224,15 @@ def _extend(store: Store, read: _Read, first: int, part: _Part, fingerprint: str
     name, digest, documents = read.change.name, read.change.digest, store.documents
     known = documents.named(name)
     if known and known.digest == UNFINISHED + digest and documents.last_start(name) == read.passages[first - 1].start:
-        _index(store, documents.extend(name, part.passages), part, fingerprint)
+        _index(store, documents.extend(name, part.passages), part, fingerprint, read.earlier)
         if first + len(part.passages) == len(read.passages):
             documents.set_digest(name, digest)
 
 
-def _index(store: Store, ids: list[int], part: _Part, fingerprint: str) -> None:
+def _index(store: Store, ids: list[int], part: _Part, fingerprint: str, earlier: Extracted | None) -> None:
     store.vectors.put(ids, fingerprint, part.vectors)
+    if earlier:
+        earlier.carry_over(ids, part.passages)
     for number, passage, mentions in zip(ids, part.passages, part.mentions, strict=True):
         store.entities.put(number, mentions)
         if passage.cells:

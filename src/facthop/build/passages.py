@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from textwrap import shorten
 
 from facthop.formats.layout import Block, Layout
+from facthop.markup import markup_spans
 from facthop.records import Passage
 from facthop.text import pack, plain_sentences, sentences, without_markup
 
@@ -13,6 +14,7 @@ LONGEST_PASSAGE = 800
 
 _MOST_WITH_MARKUP = 3 * LONGEST_PASSAGE
 _LONGEST_PARENT = 120
+_LONGEST_KEPT_MARKUP = 400
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,10 @@ def _cuts(block: Block, text: str) -> list[tuple[int, int, int]]:
     if block.cells or (size <= LONGEST_PASSAGE and len(whole) <= _MOST_WITH_MARKUP):
         return [(block.start, block.end, size + 2)]
     limit = min(LONGEST_PASSAGE * len(whole) // max(size, 1), _MOST_WITH_MARKUP)
-    spans = pack(whole, sentences(whole), limit)
+    # A long comment is left out whole, since a piece of it would no longer show what it is.
+    long = [(start, end) for start, end, _ in markup_spans(whole) if end - start > _LONGEST_KEPT_MARKUP]
+    parts = zip([0, *(end for _, end in long)], [*(start for start, _ in long), len(whole)], strict=True)
+    spans = [(a + c, a + d) for a, b in parts for c, d in pack(whole[a:b], sentences(whole[a:b]), limit)]
     return [(block.start + a, block.start + b, len(without_markup(whole[a:b])) + 2) for a, b in spans]
 
 

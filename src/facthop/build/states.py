@@ -24,7 +24,7 @@ _CUES: dict[State, re.Pattern[str]] = {
 }
 # These adjectives cover only the next few words: "a former nurse runs the clinic" is true of the clinic.
 _ADJECTIVE = re.compile(r"\b(former|previous|ex|proposed|prospective)[ -]((?:\w+ ?){1,3})")
-_ENDED = re.compile(r"\b(?:was|were|had|led|ran|\w+ed)\b.*(?<!not )\buntil\b")
+_ENDED = re.compile(r"\b(?:was|were|had|led|ran|(?<!is )(?<!are )(?<!be )\w+ed)\b.*(?<!not )\buntil\b")
 _PRESENT = re.compile(r"\b(?:is|are|does|do|has|have|current(?:ly)?|now)\b|^(?:who|wh\w+ \w+) (?!was)\w+s\b")
 _OTHER_STATE = re.compile(r"\b(?:former(?:ly)?|previous(?:ly)?|used? to|no longer|not|never)\b|n['’]t\b")
 _ASKS_ABOUT: dict[State, re.Pattern[str]] = {

@@ -1,5 +1,6 @@
 """`facthop ask` and `facthop search`."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,15 +8,15 @@ from typing import Annotated, Any
 from rich.text import Text
 from typer import Argument, BadParameter, Exit, Option
 
+from facthop.answering.reasoners import REASONERS
 from facthop.cli import options, output
 from facthop.cli.building import summary, warn_of
 from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
-from facthop.cli.showing import place_of, route_line, show_answer, show_trace
+from facthop.cli.showing import hit_text, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
 from facthop.formats.question_files import read_questions
-from facthop.reason.reasoners import REASONERS
 from facthop.records import Answer
 from facthop.rendering import PAGE_OPENING, as_page
 from facthop.retrieve.search import RETRIEVERS
@@ -37,6 +38,7 @@ def ask(
     trace: Annotated[bool, Option("--trace", help="Also print the triples used and the raw lookups.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
     force: options.Overwrite = False,
+    replay: Annotated[Path | None, Option(metavar="FILE", help="Run the actions that --json saved again.")] = None,
     paper_lookup: options.PaperLookup = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -60,6 +62,11 @@ def ask(
         except InputError as error:
             raise BadParameter(str(error), param_hint="--html") from error
         check_target(html, own_files(kb), force=force, opening=PAGE_OPENING)
+    if replay and (question or questions or html or guess or threshold is not None):
+        raise BadParameter(
+            "The file holds the questions and how they were asked. Give it alone.", param_hint="--replay"
+        )
+    questions = questions or replay
     asked, failed = _asked(question, questions), False
     models = chosen(model, base_url, encoder, planner, graph_model)
     with options.opened(kb, create=bool(paths), sparql=sparql, **models) as base:
@@ -77,14 +84,20 @@ def ask(
             only=only or (),
             paper_lookup=paper_lookup,
         )
-        answers = ask_many([text for _, text in asked])
+
+        def answers_from(first: int) -> Iterator[Answer]:
+            if replay:
+                return map(partial(base.replay, only=only or ()), read_questions(replay)[first:])
+            return ask_many([text for _, text in asked[first:]])
+
+        answers = answers_from(0)
         for done, (name, text) in enumerate(asked, 1):
             try:
                 answer = next(answers)
             except ReplyError as error:
                 output.warn(f"Could not answer {one_line(text)!r}: {error}")
-                answer, failed = Answer(text, (), 0.0, reasoner, 0.0, (), f"Failed: {error}"), True
-                answers = ask_many([text for _, text in asked[done:]])
+                answer, failed = Answer(text, (), 0.0, reasoner, 0.0, (), f"Failed: {error}", error=str(error)), True
+                answers = answers_from(done)
             if as_json:
                 output.emit({"id": name, **answer.to_dict()})
             else:
@@ -127,10 +140,7 @@ def search(
             if questions:
                 output.say(f"\n{one_line(text)}")
             for number, hit in enumerate(hits, 1):
-                output.out.print(Text.assemble(f"{number}. ", (place_of(hit.passage), "cyan"), f"  {hit.score:.3g}"))
-                output.out.print(
-                    Text(f"   {'(as edited) ' * bool(hit.corrected)}{one_line(hit.corrected or hit.passage.text)}")
-                )
+                output.out.print(Text.assemble(f"{number}. ", hit_text(hit, f"  {hit.score:.3g}")))
                 for route in hit.paths or ():
                     output.out.print(Text(f"   ↳ {route_line(route)}", "dim"))
             if not hits:

@@ -1,23 +1,23 @@
 """`facthop eval`."""
 
 import re
-from itertools import chain
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from facthop.answering.reasoners import REASONERS
 from facthop.cli import options, output
 from facthop.cli.settings import chosen
 from facthop.evaluate import run
 from facthop.evaluate.baselines import BASELINES
-from facthop.evaluate.datasets import HUB_FILES, load_dataset
+from facthop.evaluate.datasets import HUB_FILES, DataSet, collections_in, load_dataset
 from facthop.evaluate.predictions import read_predictions
 from facthop.evaluate.report import summarise
 from facthop.evaluate.systems import SEARCHES
 from facthop.formats.json_lines import Row
 from facthop.network.passes import PARTITIONERS
-from facthop.reason.reasoners import REASONERS
 
 
 def evaluate(
@@ -96,22 +96,33 @@ def evaluate(
         paper_lookup=paper_lookup,
         threshold=threshold,
     )
-    failed = False
-    with output.long_work() as progress:
-        for data in [load_dataset(source, limit, seed) for source in datasets]:
-            if predictions:
-                scores = summarise(run.share_of(data, settings.shard), read_predictions(predictions), k, seed)
-                reports = iter([{"dataset": data.name, "system": "saved", **scores}])
-            else:
-                reports = run.evaluate(data, settings, progress) if settings.systems else iter([])
-                if protocol:
-                    from facthop.evaluate import two_phase
 
-                    variant = two_phase.Protocol(builder, gold_passages, own_bases, greedy)
-                    reports = chain([two_phase.evaluate(data, settings, variant, progress)], reports)
-            for report in reports:
-                (output.emit if as_json else _show)(report)
-                failed = failed or bool(report["failed"] or report["bad_citations"])
+    def reports_on(data: DataSet) -> Iterator[Row]:
+        if predictions:
+            scores = summarise(run.share_of(data, settings.shard), read_predictions(predictions), k, seed)
+            yield {"dataset": data.name, "system": "saved", **scores}
+            return
+        if protocol:
+            from facthop.evaluate import two_phase
+
+            variant = two_phase.Protocol(builder, gold_passages, own_bases, greedy)
+            yield two_phase.evaluate(data, settings, variant, progress)
+        yield from run.evaluate(data, settings, progress) if settings.systems else ()
+
+    failed, show = False, output.emit if as_json else _show
+    with output.long_work() as progress:
+        parts = {
+            name: [load_dataset(part, limit, seed) for part in collections_in(name) or [name]] for name in datasets
+        }
+        for name, members in parts.items():
+            done = []
+            for data in members:
+                for report in reports_on(data):
+                    show(report)
+                    done.append((data, report))
+                    failed = failed or bool(report["failed"] or report["bad_citations"])
+            for report in run.overall(name, done, settings) if len(members) > 1 and not predictions else ():
+                show(report)
     raise Exit(failed)
 
 

@@ -22,7 +22,10 @@ Guess = Annotated[bool, Option("--guess", help='Answer on any evidence, in place
 PaperLookup = Annotated[bool, Option("--paper-lookup", help="With a two-phase model, use KBevo's exact lookup.")]
 Overwrite = Annotated[bool, Option("--force", help="Replace a file that facthop did not write.")]
 NoExtract = Annotated[bool, Option("--no-extract", help="Index only; leave facts to a later `extract`.")]
-Model = Annotated[str | None, Option("--model", help="built-in, a preset, hub id or folder, or a name at --base-url.")]
+Model = Annotated[
+    str | None,
+    Option("--model", help="built-in, a GGUF file or repository, a preset, hub id or folder, or a name at --base-url."),
+]
 BaseUrl = Annotated[
     str | None,
     Option("--base-url", metavar="URL", help="An OpenAI-compatible server; key in FACTHOP_API_KEY."),

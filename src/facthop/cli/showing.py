@@ -4,9 +4,9 @@ from rich.text import Text
 
 from facthop.cli import output
 from facthop.cli.output import one_line
-from facthop.records import Answer, Edit, Fact, Passage, Route, Source, Step
+from facthop.records import Answer, Edit, Fact, Hit, Passage, Route, Source, Step
 from facthop.rendering import MOST_STEPS, ORIGINS, with_state
-from facthop.text import locate
+from facthop.text import locate, without_markup
 
 
 def place_of(cited: Source | Passage) -> str:
@@ -46,7 +46,7 @@ def show_answer(answer: Answer) -> None:
         members = "; ".join(map(one_line, answer.answers))
         output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
     else:
-        output.out.print(Text("unknown", "bold yellow"))
+        output.out.print(Text(answer.status, "bold yellow"))
     for number, step in enumerate(answer.steps[:MOST_STEPS], 1):
         output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
     if len(answer.steps) > MOST_STEPS:
@@ -59,6 +59,27 @@ def show_answer(answer: Answer) -> None:
         output.out.print(Text("\nAnother document disagrees; `facthop set` settles it:", "yellow"))
     for step in answer.conflicts:
         output.out.print(Text.assemble("-  ", _step_text(step)))
+    if answer.passages:
+        output.out.print(Text("\nThe nearest passages:"))
+    for hit in answer.passages:
+        output.out.print(Text.assemble("-  ", hit_text(hit)))
+
+
+def hit_text(hit: Hit, score: str = "") -> Text:
+    """Its place and section, and below them its words as a reader sees them."""
+    passage = hit.passage
+    words = (
+        one_line(hit.corrected or passage.text)
+        if passage.cells
+        else one_line(without_markup(hit.corrected or passage.text))
+    )
+    edited = "(as edited) " * bool(hit.corrected)
+    return Text.assemble((place_of(passage), "cyan"), _section(passage.section), score, f"\n   {edited}{words}")
+
+
+def _section(section: tuple[str, ...]) -> Text:
+    """Below the title, which the document's name mostly repeats."""
+    return Text("".join(f" › {one_line(part)}" for part in section[1:]), "dim")
 
 
 def show_trace(answer: Answer) -> None:
@@ -79,7 +100,7 @@ def _step_text(step: Step) -> Text:
         quote = Text(f"“{one_line(step.source.quote)}”")
         for start, end in locate(quote.plain, one_line(fact.value))[:1] if fact else ():
             quote.stylize("bold yellow", start, end)
-        lines += [Text(place_of(step.source), "cyan"), quote]
+        lines += [Text.assemble((place_of(step.source), "cyan"), _section(step.source.section)), quote]
     elif fact:
         lines.append(Text(ORIGINS[fact.origin], "cyan"))
     return Text("\n   ").join(lines)

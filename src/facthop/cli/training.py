@@ -51,6 +51,10 @@ def sft(
             from facthop.train.judge import fit_judge
 
             weights = fit_judge(settings, data, folder, progress)
+        elif settings.task == "calibrator":
+            from facthop.train.calibrator import fit_calibrator
+
+            weights = fit_calibrator(settings, data, folder, progress)
         elif settings.task == "relations":
             from facthop.train.relations import fit_relations
 

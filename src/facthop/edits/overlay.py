@@ -12,7 +12,8 @@ from facthop.text import contains, find_all, plain_sentences, without_markup, wo
 FACTS = "facts"
 """The header of a line that states a fact."""
 
-_LONGEST_VALUE = 6  # words
+LONGEST_VALUE = 6
+"""The most words in a value that was only read, for a retraction to find it again."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class Line:
     def is_edited(self) -> bool:
         return bool(self.edits) or bool(self.step.fact and self.step.fact.origin == "edit")
 
-    def steps_for(self, answer: str) -> list[Step]:
-        """Its citations. Words that an edit overrides are cited only if the answer is some other part of them."""
+    def steps_for(self, *answers: str) -> list[Step]:
+        """Its citations. Words that an edit overrides are cited only if an answer is some other part of them."""
         quote = self.step.source.quote if self.step.source else ""
-        is_own = not self.edits or (contains(quote, answer) and contains(self.text, answer))
+        is_own = not self.edits or any(contains(quote, answer) and contains(self.text, answer) for answer in answers)
         return [self.step] * is_own + [Step(fact, None) for fact in self.edits]
 
 
@@ -57,12 +58,6 @@ class Overlay:
         """With superseded values replaced, retracted ones masked or left out, and namesakes under their own names."""
         return list(self._edited_lines(passage)) if self._log.edits else unedited_lines(passage)
 
-    def edits_about(self, names: list[str], text: str) -> list[Line]:
-        """The edits in force that have one of these entities at either end, or whose subject the text names."""
-        near = self._log.near(names, text)
-        facts = self._log.facts(names) + [correction.claim for correction in self._log.live() if correction in near]
-        return list(map(Line.of, dict.fromkeys(facts)))
-
     def merged_names(self, text: str) -> list[str]:
         """`A = B` for each name in the text that the user has merged with another."""
         identity = self._log.identity
@@ -70,7 +65,7 @@ class Overlay:
         return sorted({" = ".join(sorted(group.values())) for group in groups if len(group) > 1})
 
     def _edited_lines(self, passage: Passage) -> Iterator[Line]:
-        topics = [*(passage.section or [passage.document]), *_names(passage.text)[:1]]
+        header = self._renamed(self._header(passage), passage.document)
         for line in unedited_lines(passage):
             source = line.step.source or passage.source()
             part = replace(passage, start=source.start, end=source.end, text=source.quote)
@@ -79,21 +74,26 @@ class Overlay:
             successors = (self._log.successor(correction) for correction in applying(self._log, part))
             edits = tuple(f for f in dict.fromkeys(successors) if f and new != part and contains(new.text, f.value))
             text = line.text if new == part else _row(new) or without_markup(new.text)
-            if passage.cells or not self._is_retracted(topics + _names(text), text):
-                header = self._renamed(self._header(passage), passage.document)
+            if passage.cells or not self._is_retracted(subjects_of(passage, text), text):
                 yield Line(header, self._renamed(text, passage.document), line.step, edits)
 
     def _header(self, passage: Passage) -> str:
         """A list parent repeats words of an earlier passage, which an edit may have overridden there."""
-        old = [value for correction in self._log.near((), passage.header) for value in correction.old_values]
-        parents = tuple(MASK if any(contains(parent, v) for v in old) else parent for parent in passage.parents)
+        corrections = self._log.corrections if passage.parents else ()
+        here = (c for c in corrections if any(source.document == passage.document for source in c.sources))
+        old = [value for correction in here for value in correction.old_values]
+
+        def is_overridden(parent: str) -> bool:
+            return any(contains(parent, v) for v in old) or self._is_retracted(subjects_of(passage, parent), parent)
+
+        parents = tuple(MASK if is_overridden(parent) else parent for parent in passage.parents)
         return replace(passage, parents=parents).header or passage.document
 
     def _is_retracted(self, subjects: list[str], text: str) -> bool:
         """A retracted fact that was only read is known by a hash of its two ends, so each phrase is tried as one."""
         parts = words(text) if self._log.retracts_readings else []
         phrases = (
-            " ".join(parts[at : at + length]) for at in range(len(parts)) for length in range(1, _LONGEST_VALUE + 1)
+            " ".join(parts[at : at + length]) for at in range(len(parts)) for length in range(1, LONGEST_VALUE + 1)
         )
         return any(self._log.against_reading(subjects, phrase) for phrase in phrases)
 
@@ -104,6 +104,11 @@ class Overlay:
             for start, end in reversed(find_all(text, name) if meant != name else []):
                 text = text[:start] + meant + text[end:]
         return text
+
+
+def subjects_of(passage: Passage, sentence: str) -> list[str]:
+    """What a sentence of the passage may be about."""
+    return [*_names(sentence), *_names(passage.text)[:1], passage.topic, *passage.section]
 
 
 def _row(passage: Passage) -> str:

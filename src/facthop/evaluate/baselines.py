@@ -7,12 +7,15 @@ from facthop.evaluate.metrics import given_name
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 from facthop.models.protocols import Generator, Reader
+from facthop.text import flatten
 
 Search = Callable[[str], list[Row]]
 Baseline = Callable[[Generator, Question, Search, str], tuple[str, list[Row]]]
 """Also takes the sentence that allows "unknown". Gives the answer and the passages that were retrieved."""
 
 WITH_READER = "rag-reader"
+ONE_CALL = "rag-flan-t5"
+ONE_CALL_PASSAGES = 4
 
 _TURNS = 4
 _MOST_PASSAGES = 15
@@ -67,6 +70,20 @@ def read_together(reader: Reader, question: Question, results: Sequence[Row], *,
     return context[reading.start : reading.end] if reading and (guess or reading.log_odds > 0) else None
 
 
+def read_once(generator: Generator, question: Question, results: Sequence[Row]) -> str:
+    """The strong simple baseline: the best passages under their section paths, read once. It always answers, and is
+    told which questions want a yes or a no."""
+    passages = (
+        f"{' / '.join(r.get('section') or [given_name(r['document'])])}: {flatten(r.get('corrected') or r['text'])[0]}"
+        for r in results[:ONE_CALL_PASSAGES]
+    )
+    is_verdict = question.type in ("yesno", "yes-no") or question.answers[:1] in (("yes",), ("no",))
+    task = "Answer the question with yes or no" if is_verdict else "Answer the question"
+    return generator.generate(
+        f"{task}, based on the context. Context: {' '.join(passages)} Question: {question.text} Answer:"
+    )
+
+
 def ircot(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
     """Each sentence of the reasoning is the next query."""
     results, thoughts = search(question.text), ""
@@ -108,6 +125,7 @@ BASELINES: dict[str, tuple[Baseline, str | None]] = {
     "rag-keyword": (rag, "keyword"),
     "rag-dense": (rag, "dense"),
     WITH_READER: (rag, "hybrid"),
+    ONE_CALL: (rag, "graph"),
     "ircot-keyword": (ircot, "keyword"),
     "search-agent": (search_agent, "dense"),
 }

@@ -31,7 +31,7 @@ class Pool:
         questions = data.questions
         texts = {(p.title, p.text) for q in questions for p in q.paragraphs if p.text and p.text.strip()}
         triples = sorted({triple for question in questions if question.case for triple in question.case.triples})
-        paths = []
+        paths = [data.documents] if data.documents else []
         for path in corpus:
             books = _books(path) if path.is_file() and any(question.source for question in questions) else []
             texts.update(books)
@@ -63,7 +63,7 @@ class Pool:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
         paths += [workplace / "files"] if self.files else []
-        if problems := kb.add(paths, extract=False, sync=True).problems:
+        if problems := kb.add(paths, extract=False, sync=True, force=True).problems:
             raise InputError(f"The corpus is not whole, so nothing was done. {problems[0].name}: {problems[0].reason}")
 
 

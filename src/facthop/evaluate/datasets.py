@@ -20,22 +20,36 @@ HUB_FILES: dict[str, tuple[str, ...]] = {
     "popqa": ("akariasai/PopQA", "test.tsv"),
 }
 _POPQA_ARTICLES = ("ryannoonan/popqa-wikipedia-contexts", "popqa_contexts.jsonl.gz")
+_QUESTIONS, _DOCUMENTS = "questions.jsonl", "docs"
 _LONG_TAIL = 100  # monthly page views
 
 
 @dataclass(frozen=True)
 class DataSet:
-    """`folder` is set for a data set in G-Reasoner's published layout."""
+    """`folder` is set for a data set in G-Reasoner's published layout, and `documents` for a collection."""
 
     name: str
     questions: list[Question]
     folder: Path | None = None
+    documents: Path | None = None
+
+
+def collections_in(source: str) -> list[str]:
+    """The subfolders of a folder that are collections: each has a `questions.jsonl` and a folder `docs`."""
+    found = [] if source in HUB_FILES or _is_collection(Path(source)) else sorted(Path(source).glob("*/"))
+    return [str(folder) for folder in found if _is_collection(folder)]
+
+
+def _is_collection(folder: Path) -> bool:
+    return (folder / _QUESTIONS).is_file() and (folder / _DOCUMENTS).is_dir()
 
 
 def load_dataset(source: str, limit: int | None, seed: int, split: str = "test") -> DataSet:
     """With a limit, a seeded sample in the file's order. A smaller sample is part of a larger one."""
-    folder = Path(source) if Path(source).is_dir() and source not in HUB_FILES else None
-    if folder:
+    folder, documents = Path(source) if Path(source).is_dir() and source not in HUB_FILES else None, None
+    if folder and _is_collection(folder):
+        rows, documents, folder = read_table(folder / _QUESTIONS), folder / _DOCUMENTS, None
+    elif folder:
         rows = read_table(questions_file(folder, split))
     elif source in HUB_FILES and not Path(source).is_file():
         repository, *names = HUB_FILES[source]
@@ -46,7 +60,7 @@ def load_dataset(source: str, limit: int | None, seed: int, split: str = "test")
     questions = parse_questions(rows, source)
     units = list(dict.fromkeys(question.unit for question in questions))
     chosen = set(random.Random(seed).sample(units, len(units))[:limit])
-    return DataSet(source, [question for question in questions if question.unit in chosen], folder)
+    return DataSet(source, [question for question in questions if question.unit in chosen], folder, documents)
 
 
 def read_table(path: Path) -> list[Row]:

@@ -15,6 +15,7 @@ from facthop.text import terms
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ALL_OR_NOTHING = ("yes", "no", "noanswer")
 _RESAMPLES = 1000
+_TELLING_LINE = 12  # characters
 
 
 def normalise(text: str) -> str:
@@ -23,6 +24,17 @@ def normalise(text: str) -> str:
 
 def exact_match(answer: str | None, golds: Sequence[str]) -> float:
     return float(answer is not None and normalise(answer) in map(normalise, golds))
+
+
+def holds_answer(answer: str | None, golds: Sequence[str]) -> bool:
+    """Whether it has a gold answer's words together, and at most three more. A yes or a no must be just that."""
+    given = normalise(answer or "")
+    return any(
+        given == gold
+        if gold in _ALL_OR_NOTHING
+        else f" {gold} " in f" {given} " and given.count(" ") <= gold.count(" ") + 3
+        for gold in filter(None, map(normalise, golds))
+    )
 
 
 def f1(answer: str | None, golds: Sequence[str]) -> float:
@@ -77,6 +89,18 @@ def filtered_ranks(results: Sequence[Row], supporting: Sequence[Paragraph]) -> l
         ranks |= {gold: min(ranks[gold], others + 1) for gold in found}
         others += not found
     return list(ranks.values())
+
+
+def quote_recall(results: Sequence[Row], quotes: Sequence[tuple[str, str]]) -> float:
+    """The share of the quotes that some passage of their file holds. One that runs over several lines may be cut
+    between passages, so one of its longer lines will do."""
+
+    def is_found(file: str, quote: str) -> bool:
+        parts = [quote, *(line for line in quote.splitlines() if len(line.strip()) >= _TELLING_LINE)]
+        own = (result["text"] for result in results if f"/{result['document']}".endswith(f"/{file}"))
+        return any(part.strip() in text for text in own for part in parts)
+
+    return sum(is_found(*quote) for quote in quotes) / len(quotes)
 
 
 def evidence_recall(results: Sequence[Row], evidence: Sequence[str]) -> float:

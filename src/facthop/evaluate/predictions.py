@@ -35,7 +35,7 @@ def _is_well_formed(row: Row) -> bool:
 def finished(paths: Iterable[Path]) -> dict[str, Row]:
     """What earlier runs need not repeat. A line that was cut short, or a failure, is asked again."""
     rows = (row for path in paths for _, row in numbered_rows(path.read_text(encoding="utf-8", errors="replace")))
-    return {row["id"]: row for row in rows if row and _is_well_formed(row) and "error" not in row}
+    return {row["id"]: row for row in rows if row and _is_well_formed(row) and not row.get("error")}
 
 
 def resumed(path: Path, key: str) -> dict[str, Row]:

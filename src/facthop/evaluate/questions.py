@@ -26,7 +26,8 @@ class Paragraph:
 @dataclass(frozen=True)
 class Question:
     """An unanswerable question has no `answers`. `source` names the one document to ask, and `evidence` says in
-    other words what must be found in it. `record` is the row that all this was read from."""
+    other words what must be found in it. `quotes` are the files and exact words that support it. `record`
+    is the row that all this was read from."""
 
     id: str
     text: str
@@ -38,6 +39,7 @@ class Question:
     source: str | None = None
     evidence: tuple[str, ...] = ()
     answer_sets: AnswerSets = ()
+    quotes: tuple[tuple[str, str], ...] = ()
     record: Row = field(default_factory=dict, compare=False)
 
     @property
@@ -86,7 +88,8 @@ def _question(row: Row, number: int) -> Question:
         source = storable(row["source"]) if row.get("source") else None
         question = replace(question, source=source, evidence=tuple(map(str, statements)))
     sets = tuple(tuple(tuple(map(str, names)) for names in members) for members in row.get("answer_sets", ()))
-    return replace(question, answer_sets=sets, record=row)
+    quotes = tuple((str(s["file"]), str(s["quote"])) for s in _listed(row.get("supporting")) if isinstance(s, dict))
+    return replace(question, answer_sets=sets, quotes=quotes, record=row)
 
 
 def _answers(row: Row) -> tuple[str, ...]:

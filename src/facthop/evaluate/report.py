@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from facthop.evaluate.metrics import evidence_recall, exact_match, f1, filtered_ranks, interval, recall, set_scores
+from facthop.evaluate.metrics import (
+    evidence_recall,
+    exact_match,
+    f1,
+    filtered_ranks,
+    holds_answer,
+    interval,
+    quote_recall,
+    recall,
+    set_scores,
+)
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 from facthop.text import contains
@@ -25,7 +35,7 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
         by_type[question.type].append(score)
     return {
         **means(scores, seed),
-        "failed": sum("error" in row for row in rows),
+        "failed": sum(bool(row.get("error")) for row in rows),
         **{name: sum(row.get(name, 0) for row in rows) for name in ("citations", "bad_citations")},
         "by_type": {kind: means(by_type[kind], seed) for kind in sorted(by_type)},
     }
@@ -33,6 +43,9 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
 
 def _of_search(question: Question, row: Row, depths: list[int], is_search: bool) -> dict[str, float]:
     scores, results = {"seconds": float(row["seconds"])} if "seconds" in row else {}, row.get("results", [])
+    if question.quotes and depths:
+        lengths = {"passage_characters": fmean(len(r["text"]) for r in results[: depths[-1]])} if results else {}
+        return scores | lengths | {f"recall@{n}": 100 * quote_recall(results[:n], question.quotes) for n in depths}
     if question.evidence:
         return scores | {f"evidence_recall@{n}": 100 * evidence_recall(results[:n], question.evidence) for n in depths}
     if not question.supporting or not (question.answers or question.is_for_search):
@@ -47,17 +60,18 @@ def _of_search(question: Question, row: Row, depths: list[int], is_search: bool)
 
 def _of_answer(question: Question, row: Row) -> dict[str, float]:
     answer = None if row.get("answer") is None else str(row["answer"])
-    abstained = 100.0 * (answer is None and "error" not in row)
+    abstained = 100.0 * (answer is None and not row.get("error"))
     if question.answer_sets:
         named = [str(name) for name in row.get("answers") or ([] if answer is None else [answer])]
         by_set = set_scores(named, [str(node) for node in row.get("nodes", ())], question.answer_sets)
-        return {name: 100 * score * ("error" not in row) for name, score in by_set.items()} | {"unknown": abstained}
+        return {name: 100 * score * (not row.get("error")) for name, score in by_set.items()} | {"unknown": abstained}
     if question.is_for_search:
         return {}
-    given = {} if answer is None else {"em_when_answered": 100 * exact_match(answer, question.answers)}
+    exact, right = 100 * exact_match(answer, question.answers), 100.0 * holds_answer(answer, question.answers)
+    given = {} if answer is None else {"em_when_answered": exact, "right_when_answered": right}
     if not question.answers:
         return given | {"unknown_when_unanswerable": abstained}
-    scores = given | {"em": 100 * exact_match(answer, question.answers), "f1": 100 * f1(answer, question.answers)}
+    scores = given | {"em": exact, "right": right, "f1": 100 * f1(answer, question.answers)}
     if question.type == "explanation":
         scores["has_answer"] = 100.0 * any(contains(answer or "", gold) for gold in question.answers)
     if row.get("topics") and row.get("reasoner") == "agent" and not question.supporting:

@@ -96,6 +96,17 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
         yield from _on_base(data.name, questions, pool, replace(settings, systems=names), models, folder, progress)
 
 
+def overall(name: str, reports: Sequence[tuple[DataSet, Row]], settings: Settings) -> Iterator[Row]:
+    """For each system, one report over all the questions of several collections."""
+    for system in dict.fromkeys(report["system"] for _, report in reports):
+        questions, rows = list[Question](), dict[str, Row]()
+        for data, report in (pair for pair in reports if pair[1]["system"] == system):
+            saved = predictions.read_predictions([Path(report["predictions"])])
+            questions += [replace(q, id=f"{data.name} {q.id}") for q in share_of(data, settings.shard)]
+            rows |= {f"{data.name} {number}": row for number, row in saved.items()}
+        yield {"dataset": name, "system": system, **summarise(questions, rows, settings.k, settings.seed)}
+
+
 def _runs_on_folder(folder: Path, settings: Settings, models: Models) -> bool:
     is_asked = _GRAPH_SEARCH in settings.systems and has_graph(folder)
     return is_asked and load_network(models.graph_model).config.features == "text"

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from facthop.errors import InputError, ReplyError
-from facthop.evaluate.baselines import BASELINES, WITH_READER, all_passages, rag, read_together
+from facthop.evaluate.baselines import BASELINES, ONE_CALL, WITH_READER, all_passages, rag, read_once, read_together
 from facthop.evaluate.editing import Case
 from facthop.evaluate.metrics import normalise, top_documents
 from facthop.evaluate.pagerank import PageRankSearch
@@ -82,7 +82,7 @@ class Systems:
         found = [] if question.answer_sets else self._search(question, None, self.k)
         return {
             **answer.to_dict(),
-            "results": found if question.source else top_documents(cited + found, self.k),
+            "results": found if question.source or question.quotes else top_documents(cited + found, self.k),
             "citations": len(sources),
             "bad_citations": sum(self.kb.show(s.document).text[s.start : s.end] != s.quote for s in sources),
         }
@@ -97,7 +97,7 @@ class Systems:
             found = (
                 self._saved(question) if is_saved else self._search(replace(question, text=query), retriever, self.k)
             )
-            first.extend([] if first else top_documents(found, self.k))
+            first.extend([] if first else found[: self.k] if question.quotes else top_documents(found, self.k))
             return found[: self.k]
 
         first: list[Row] = []
@@ -105,13 +105,15 @@ class Systems:
         if system == WITH_READER:
             answer = read_together(self.models.reader, question, search(question.text), guess=self.guess)
             return {"answer": answer, "results": first}
+        if system == ONE_CALL:
+            return {"answer": read_once(self.models.untuned_reader, question, search(question.text)), "results": first}
         answer, results = baseline(self.models.generator, question, search, way_out)
         row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer.strip()}
         return row | {"results": first if baseline is rag else results} if retriever else row
 
     def _search(self, question: Question, retriever: str | None, depth: int) -> list[Row]:
-        """The passages of the first `depth` documents or, within one document, the first k."""
-        count = self.k if question.source else depth * _PASSAGES_A_DOCUMENT
+        """The passages of the first `depth` documents or, where passages are what is sought, the first k."""
+        count = self.k if question.source or question.quotes else depth * _PASSAGES_A_DOCUMENT
         if retriever == "pagerank":
             hits = self.pagerank().search(question.text, count, question.source)
         else:

@@ -2,17 +2,21 @@
 
 import re
 from dataclasses import dataclass
-
-import yaml
+from typing import Any
 
 from facthop.formats.layout import Block
 from facthop.text import Span, trim
 
-_BLOCK = re.compile(r"---\n((?:[\w-]+:.*\n)(?:.*\n){0,200}?)---(?:\n|$)")
-_ENTRY = re.compile(r"^([\w-]+):.*(?:\n(?:[ \t-].*)?)*?(?=\n\S[^\n]*:|\n#|\n?\Z)", re.MULTILINE)
-# What site generators and linters read. Other settings show themselves by their value: a path, a switch, a mapping.
-_SETTINGS = re.compile("layout|template|slug|weight|order|toc|icon|cspell|(?:nav|sidebar|linkTitle).*", re.IGNORECASE)
-_SETTING_VALUE = re.compile(r"\S*/\S*[^\d\s]\S*|true|false|null", re.IGNORECASE)
+_KEY = r"\w[\w -]{0,40}:(?=\s)"
+# Every line is a key, a comment, a blank or part of a value. With prose between them, the two rules are just rules.
+_BLOCK = re.compile(rf"---\n({_KEY}.*\n(?:(?:{_KEY}.*|[ \t#].*|- .*)?\n){{0,200}}?)---(?:\n|$)")
+_ENTRY = re.compile(rf"^({_KEY}).*(?:\n+[ \t-].*)*", re.MULTILINE)
+# What site generators and linters read. Other settings show themselves by their value: a path, or a place in a menu.
+_SETTINGS = re.compile(
+    r"layout|template|slug|permalink|toc|icon|cspell|versions|(?:nav|sidebar)(?:[_-].*)?", re.IGNORECASE
+)
+_PLACES = ("weight", "order")
+_PATH = re.compile(r"\.{0,2}/\S*")
 
 
 @dataclass(frozen=True)
@@ -31,20 +35,27 @@ class FrontMatter:
 def front_matter(text: str) -> FrontMatter:
     if not (block := _BLOCK.match(text)):
         return FrontMatter()
-    entries = [(trim(text, *e.span()), e[1], _value(e[0])) for e in _ENTRY.finditer(text, *block.span(1))]
+    entries = [(trim(text, *e.span()), e[1][:-1], _value(e[0])) for e in _ENTRY.finditer(text, *block.span(1))]
     fields = [
         (span, name.replace("_", " "), value)
         for span, name, value in entries
-        if value and name != "title" and not _SETTINGS.fullmatch(name)
+        if value and name != "title" and not _SETTINGS.fullmatch(name) and not (name in _PLACES and value.isdigit())
     ]
     return FrontMatter(block.end(), next((value for _, name, value in entries if name == "title"), ""), tuple(fields))
 
 
 def _value(entry: str) -> str:
-    """Each entry is parsed alone, since people write values that are not valid YAML, such as `title: Q: and A`."""
-    try:
-        [value] = yaml.load(entry, yaml.BaseLoader).values()  # builds only strings, lists and mappings
-    except (yaml.YAMLError, ValueError, AttributeError, RecursionError):
-        value = entry.partition(":")[2]
+    """A plain value is taken as it is written, since people write `title: Q: and A` and `room: #4`."""
+    import yaml
+
+    value: Any = entry.partition(":")[2]
+    if value.lstrip(" ")[:1] in "\n\"'[{>|":
+        try:
+            [value] = yaml.load(entry, yaml.BaseLoader).values()  # builds only strings, lists and mappings
+        except (yaml.YAMLError, ValueError, AttributeError, RecursionError):
+            value = value.strip()
     items = value if isinstance(value, list) else [value]
-    return ", ".join(" ".join(v.split()) for v in items if isinstance(v, str) and not _SETTING_VALUE.fullmatch(v))
+    texts = (part for item in items for part in (item.values() if isinstance(item, dict) else [item]))
+    return ", ".join(
+        " ".join(t.split()) for t in texts if isinstance(t, str) and t.strip() and not _PATH.fullmatch(t.strip())
+    )

@@ -61,12 +61,14 @@ def read_markdown(text: str, title: str) -> Layout:
 
 def _plain(inline: Token) -> str:
     pieces = (
-        child.content
-        if child.type in ("text", "code_inline")
+        without_tags(child.content)
+        if child.type == "text"
+        else child.content
+        if child.type == "code_inline"
         else " " * bool(_PARTING.match(child.content or child.type))
         for child in inline.children or []
     )
-    return without_tags("".join(pieces))
+    return " ".join("".join(pieces).split())
 
 
 def paragraphs(text: str) -> list[Block]:

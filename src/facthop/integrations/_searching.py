@@ -21,7 +21,7 @@ def passages(
             f"{hit.passage.document}#{hit.passage.start}",
             hit.corrected or hit.passage.text,
             {name: getattr(hit.passage, name) for name in ("document", "title", "start", "end", "page")}
-            | {"score": hit.score, "is_corrected": hit.corrected is not None},
+            | {"section": hit.passage.header, "score": hit.score, "is_corrected": hit.corrected is not None},
         )
         for hit in hits
     ]

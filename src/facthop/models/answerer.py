@@ -5,20 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import ctranslate2
-
-from facthop.models import runtime
-from facthop.models.hub import Checkpoint
 from facthop.models.t5_text import Spelling
 
 Excerpt = tuple[str, Sequence[str]]
 """A passage's section path and its sentences."""
 
-CHECKPOINT = Checkpoint(
-    "google/flan-t5-base",
-    "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
-    "1dfb70afdcedceb9f9fae2f9b68e004ad934361fb35b9b2bd50b45ea90790fc8",
-)
 NO_ANSWER = "unanswerable"
 SEARCH = "?"
 """Opens an output that asks for another search, in the words that follow."""
@@ -67,6 +58,10 @@ def _written(excerpt: Excerpt) -> str:
 
 class T5Answerer:
     def __init__(self, folder: Path) -> None:
+        import ctranslate2  # late, since the policies import this module at start-up
+
+        from facthop.models import runtime
+
         self._model, self._tokenizer = runtime.load(ctranslate2.Translator, folder, is_large=True)
 
     def read(self, question: str, excerpts: Sequence[Excerpt]) -> Outputs:

@@ -19,10 +19,10 @@ from facthop.models.protocols import (
     Planner,
     Ranker,
     Reader,
-    Thinker,
 )
 
 if TYPE_CHECKING:
+    from facthop.models.answerer import T5Answerer
     from facthop.models.chat import ChatModel
     from facthop.models.pointer import Pointer
     from facthop.models.relations import RelationMatcher
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 BUILT_IN = "built-in"
 SHIPPED = Path(__file__).parent / "weights"
 GRAPH_FILE = "graph.safetensors"
+ANSWERER_FILE = "answerer.safetensors"
 AGENT_FILE, AGENT_FOLDER = "agent.safetensors", "agent-model"
 
 _PLANNERS = ("planner.safetensors", AGENT_FILE, AGENT_FOLDER)
@@ -112,6 +113,7 @@ class Models:
         prepare(hub.CHECKER, self.weights("verifier.safetensors"))
         prepare(hub.ENCODER, self.weights(AGENT_FILE))
         prepare(hub.READER, self.weights("reader.safetensors"))
+        prepare(hub.ANSWERER, self.weights(ANSWERER_FILE))
         for name in ("planner.safetensors", "extractor.safetensors"):
             prepare(hub.T5, self.weights(name))
         if self._is_local:
@@ -146,9 +148,9 @@ class Models:
         return TransformersEncoder(name, folder, " ".join(map(hub.sha256, sorted(folder.glob("*.safetensors")))))
 
     @property
-    def thinker(self) -> Thinker | None:
-        """Only a chat model can be one."""
-        return self.chat
+    def policy(self) -> ChatBackend | None:
+        """The chat model that drives the loop. With a `planner` of its own, the built-in policy does."""
+        return self.chat.backend if self.chat and not self._planner else None
 
     @cached_property
     def chat(self) -> "ChatModel | None":
@@ -212,10 +214,23 @@ class Models:
         return self.chat or BertReader(prepare(hub.READER, self.weights("reader.safetensors")))
 
     @cached_property
+    def answerer(self) -> "T5Answerer":
+        from facthop.models.answerer import T5Answerer
+
+        return T5Answerer(prepare(hub.ANSWERER, self.weights(ANSWERER_FILE)))
+
+    @cached_property
+    def untuned_reader(self) -> Generator:
+        """The answerer's model without its adapter, for the baseline."""
+        from facthop.models.t5 import T5Generator
+
+        return T5Generator(prepare(hub.ANSWERER), is_large=True)
+
+    @cached_property
     def planner(self) -> Planner:
         from facthop.models.t5 import T5Planner
 
-        return (not self._planner and self.chat) or T5Planner(prepare(hub.T5, self.weights("planner.safetensors")))
+        return T5Planner(prepare(hub.T5, self.weights("planner.safetensors")))
 
     @cached_property
     def pointer(self) -> "Pointer":

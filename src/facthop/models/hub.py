@@ -34,6 +34,11 @@ T5 = Checkpoint(
     "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
     "495fa51e204676f1a857a9fc13c4c89f3f5ba9f480b898cebca02add25e6d749",
 )
+ANSWERER = Checkpoint(
+    "google/flan-t5-base",
+    "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "1dfb70afdcedceb9f9fae2f9b68e004ad934361fb35b9b2bd50b45ea90790fc8",
+)
 READER = Checkpoint(
     "deepset/tinyroberta-squad2",
     "12b287c9df677e28b07f0a023850dba68c997dbf",

@@ -120,15 +120,3 @@ class Extractor(Protocol):
 class Generator(Protocol):
     def generate(self, prompt: str, room: int = ...) -> str:
         """A reply of at most `room` tokens; by default a short one."""
-
-
-class Thinker(Protocol):
-    """Reasons over `(header, text)` passages in its own words."""
-
-    def think(self, question: str, passages: Sequence[tuple[str, str]], thoughts: Sequence[str]) -> tuple[str, bool]:
-        """One more thought, and whether it settles the question."""
-
-    def conclude(
-        self, question: str, passages: Sequence[tuple[str, str]], thoughts: Sequence[str]
-    ) -> tuple[str | None, list[str]]:
-        """The answer if the passages give one, and the quotes that it rests on."""

@@ -21,8 +21,8 @@ _END_ID = "1"
 
 
 class _T5:
-    def __init__(self, folder: Path) -> None:
-        self._model, self._tokenizer = runtime.load(ctranslate2.Translator, folder)
+    def __init__(self, folder: Path, *, is_large: bool = False) -> None:
+        self._model, self._tokenizer = runtime.load(ctranslate2.Translator, folder, is_large=is_large)
 
     def _write(self, prompts: Sequence[str], **options: Any) -> list[list[tuple[str, bool]]]:
         """For each prompt its outputs, best first, each with whether it reached its end."""

@@ -77,9 +77,14 @@ def _best(question: str, outcomes: Sequence[Outcome], graph: Graph, threshold: f
         for rival in ranked[1:2]
         if rival and chances[rival] > _RIVAL * chances[ranked[0]]
     ]
+    return answer_of_run(question, run, graph, confidence, notes)
+
+
+def answer_of_run(question: str, run: Run, graph: Graph, confidence: float = 1.0, notes: Sequence[str] = ()) -> Answer:
+    """What a finished program gives, with the facts that it rests on."""
     is_ranked = isinstance(run.last, NodeSet) and run.last.reasons.keys() == run.last.members
     nodes = tuple(run.last.reasons if is_ranked and isinstance(run.last, NodeSet) else run.answers)
-    answer = _told(question, run, graph, nodes, confidence, None)
+    answer, notes = _told(question, run, graph, nodes, confidence, None), list(notes)
     if not answer.steps:
         notes.append("No stored fact meets the conditions.")
     elif (len(nodes) > 1 or not is_chain(answer)) and not is_from_whole_sources(answer):

@@ -11,7 +11,7 @@ from facthop.plans import UNNAMED, Lookup
 from facthop.reason.subjects import Subject
 from facthop.records import Fact, Passage, Source, State, Step
 from facthop.store.store import Store
-from facthop.text import Span, contains, key, locate, sentences, terms
+from facthop.text import Span, contains, key, locate, sentences, terms, whole_address
 
 _REST_OF_WORD = re.compile(r"(?:-[a-z]+)+")
 _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span is the value
@@ -53,7 +53,7 @@ def from_reading(store: Store, lookup: Lookup, subject: Subject, view: View, rea
 
 
 def _tidy(text: str, start: int, end: int) -> Span:
-    """Readers often take a stray comma, half of a pair of brackets, or half of a hyphenated word."""
+    """Readers often take a stray comma, half of a pair of brackets, or half of a hyphenated word or mail address."""
     if "-" in text[start:end].rpartition(" ")[2] and (rest := _REST_OF_WORD.match(text, end)):
         end = rest.end()
     while start < end and (text[start] in ' ,.;:"“' or (text[start] == "(" and ")" not in text[start:end])):
@@ -62,7 +62,9 @@ def _tidy(text: str, start: int, end: int) -> Span:
         end -= 1
     if text[end : end + 1] == ")" and text.count("(", start, end) > text.count(")", start, end):
         end += 1
-    return start, end
+    if start and text[start - 1] == "(" and text.count(")", start, end) > text.count("(", start, end):
+        start -= 1
+    return whole_address(text, start, end)
 
 
 def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:

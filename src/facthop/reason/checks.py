@@ -1,8 +1,9 @@
 """A check of a plan: whether the passages, under the user's edits, bear a statement out or contradict it."""
 
+from facthop.edits.overlay import Line
 from facthop.models.choice import Models
 from facthop.plans import Lookup
-from facthop.reason.evidence import Evidence, Line
+from facthop.reason.evidence import Evidence
 from facthop.reason.findings import Finding
 from facthop.reason.judge import Judge, floats, probability, scaled, share
 from facthop.reason.subjects import Subject, named_words, proper_words
@@ -35,7 +36,7 @@ def check(lookup: Lookup, subject: Subject, evidence: Evidence, models: Models, 
         best, models.checker.weigh([(_text(p), statement) for _, p in best]), strict=True
     ):
         text = _text(lines)
-        steps = tuple(dict.fromkeys(step for line in lines for step in line.steps_for("")))
+        steps = tuple(dict.fromkeys(step for line in lines for step in line.steps_for()))
         for value, weights, own, other in (("yes", judge.supports, *odds), ("no", judge.denials, *odds[::-1])):
             signs = {
                 "bias": 1,

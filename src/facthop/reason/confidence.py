@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from facthop.edits.conflicts import agree
-from facthop.plans import Computation, Lookup
-from facthop.reason.judge import Signs, floats, is_wrong_type, log_odds_of, nearness, scaled, share
+from facthop.plans import Lookup
+from facthop.reason.judge import Judge, Signs, floats, is_wrong_type, log_odds_of, probability, scaled, share
 from facthop.reason.lookup import Attempt
-from facthop.reason.planning import is_given
+from facthop.reason.planning import as_read, is_given
 from facthop.reason.subjects import named_words
-from facthop.reason.whole import Whole
 from facthop.records import Answer, Step
 from facthop.text import contains, terms, words
 
+_SLACK = 0.4  # a power: later hops that fit make a doubtful reading likelier, but only so much
 _USUAL_READING = 0.5  # for a hop that no reader gave
 
 
@@ -24,6 +23,23 @@ class Proposal:
     answer: Answer
     signs: Signs
     sound: bool
+
+
+def proposal_of(question: str, attempt: Attempt, judge: Judge, *, explains: bool) -> Proposal | None:
+    """The chain's answer with its confidence. If no hop was read in text, that is its weakest link's probability."""
+    if not attempt.answer:
+        return None
+    if explains:
+        return Proposal(attempt.answer, attempt.chain[-1].signs, attempt.is_strict)
+    if not any(found.signs for found in attempt.chain):
+        return Proposal(attempt.answer, {}, attempt.is_strict)
+    signs = chain_signs(as_read(question), attempt)
+    is_sound = attempt.is_strict or all(f.sound and (f.steps or f.probability == 1) for f in attempt.chain)
+    # The judge saw no stored links, and few first hops with no answer, so each hop limits the confidence.
+    bound = min((f.probability ** (1 if f.link else _SLACK) for f in attempt.chain if f.steps), default=1.0)
+    # An edit has none of the text's words, which the judge would hold against it.
+    confidence = max(min(probability(judge.chains, signs), bound), attempt.uses_edit * attempt.answer.confidence)
+    return Proposal(replace(attempt.answer, confidence=confidence), signs, is_sound)
 
 
 def chain_signs(question: str, attempt: Attempt) -> Signs:
@@ -50,42 +66,6 @@ def chain_signs(question: str, attempt: Attempt) -> Signs:
     }
     context = " ".join(finding.context or _told(finding.steps) for finding in read)
     return floats(signs) | _evidence_signs(question, attempt.chain[-1].value if is_span else None, steps, context)
-
-
-def whole_signs(question: str, whole: Whole, attempt: Attempt) -> Signs:
-    plan = attempt.plan
-    bridges = [found.probability for found in attempt.chain[: len(plan) - 1] if agree(found.value, whole.value)]
-    hops = sum(isinstance(step, Lookup) for step in plan)
-    signs = {
-        "reader": scaled(whole.log_odds),
-        "reader_is_sure": max(scaled(whole.log_odds), 0),
-        "near_question": nearness(whole.rank),
-        "question_in_sentence": share(terms(question), whole.sentence),
-        "past_the_bridge": -max(bridges, default=0) * bool(plan and isinstance(plan[-1], Lookup)),
-        "short_plan": -max(hops - 2, 0),
-        "every_hop_cited": -(len(whole.steps) < hops),
-        "plain_plan": -any(isinstance(step, Computation) for step in plan),
-        "short": -min(len(words(whole.value)), 10) / 10,
-    }
-    return floats(signs) | _evidence_signs(question, whole.value, list(whole.steps), whole.context)
-
-
-def vote_signs(own: Proposal, other: Proposal | None, *, is_chain: bool, is_broken: bool, hops: int) -> Signs:
-    """`is_broken` says that the plan's chain failed at some hop."""
-    rival = other.answer.confidence if other else 0.0
-    agrees = bool(other and agree(own.answer.answer or "", other.answer.answer or ""))
-    signs = {
-        "bias": 1,
-        "own": scaled(2 * log_odds_of(own.answer.confidence)),
-        "agreed": agrees,
-        "agreed_over_hops": agrees and hops > 1,
-        "agreed_surely": agrees * rival,
-        "undisputed": -(not agrees) * rival,
-        "chain": is_chain,
-        "whole": not is_chain,
-        "chain_holds": -(is_broken and not is_chain),
-    }
-    return floats(signs)
 
 
 def _evidence_signs(question: str, value: str | None, steps: list[Step], context: str) -> Signs:

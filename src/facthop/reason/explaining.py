@@ -2,14 +2,15 @@
 
 import re
 
+from facthop.edits.overlay import Line
 from facthop.models.choice import Models
-from facthop.reason.evidence import Evidence, Line
+from facthop.reason.evidence import Evidence
 from facthop.reason.findings import Finding
 from facthop.reason.judge import Judge, Signs, floats, nearness, probability, scaled, share
 from facthop.reason.subjects import named_words
 from facthop.records import Step
 from facthop.store.store import Store
-from facthop.text import contains, flatten, terms, words
+from facthop.text import contains, terms, words
 
 _RANKED = 10
 _NEIGHBOUR_SHARE = 0.6  # of the best sentence's probability
@@ -80,7 +81,7 @@ def _is_about(question: str, line: Line, context: str, store: Store) -> bool:
 
 
 def _plain(line: Line) -> str:
-    return flatten(line.text)[0]
+    return line.text if line.text[-1:] in '.!?:;,"”' else f"{line.text}."
 
 
 def _with_lead(group: list[Line], place: int) -> str:

@@ -23,7 +23,7 @@ class Hops:
 
     def __init__(self, pool: Pool, search: Search | None, models: Models, judge: Judge, *, explains: bool) -> None:
         self._pool, self._search, self._models, self._judge, self._explains = pool, search, models, judge, explains
-        self._store, self._log = pool.view.store, pool.view.log
+        self._store, self._log = pool.store, pool.log
         self._found: dict[Lookup, list[Finding]] = {}
 
     def find(self, lookup: Lookup) -> list[Finding]:

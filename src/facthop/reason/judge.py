@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +41,6 @@ class Judge:
     denials: Signs
     sentences: Signs
     chains: Signs
-    wholes: Signs
-    votes: Signs
     hop_threshold: float
     threshold: float
 
@@ -52,7 +50,7 @@ class Judge:
             saved = json.loads(path.read_bytes())
             parts: dict[str, Any] = {
                 part: float(given) if part.endswith("threshold") else {name: float(w) for name, w in given.items()}
-                for part, given in saved.items()
+                for part, given in ((known.name, saved[known.name]) for known in fields(cls))
             }
             return cls(**parts)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:

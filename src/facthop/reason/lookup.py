@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
 from facthop.reason.compute import compute
 from facthop.reason.findings import BLIND_GUESS, Finding
-from facthop.reason.planning import YES_OR_NO, as_read, is_yes_or_no, single_lookup, usable_plans
+from facthop.reason.planning import YES_OR_NO, as_read, is_yes_or_no, single_lookup, usable_plans, wants_explanation
 from facthop.records import Answer, Step
 
 Chain = tuple[Finding, ...]
@@ -21,17 +21,41 @@ _MOST_CHAINS = 16
 
 @dataclass(frozen=True)
 class Attempt:
-    """A plan, run. `unknown` shows the hops before the one that failed, or else before the weakest."""
+    """A plan, run. `unknown` shows the hops before the one that failed, or else before the weakest, and
+    `reached` is their number."""
 
     plan: Plan
     chain: Chain
     answer: Answer | None
     unknown: Answer
     is_strict: bool
+    reached: int = 0
+    strict: "Attempt | None" = None
+    """For a loose run, the strict one that failed before it."""
 
     @property
     def uses_edit(self) -> bool:
         return any(step.fact and step.fact.origin == "edit" for finding in self.chain for step in finding.steps)
+
+
+def follow_question(
+    question: str,
+    plans: list[Plan],
+    find: Find,
+    threshold: float,
+    *,
+    guess: bool,
+    is_loose: bool,
+    explains: bool,
+    may_be_edited: bool = False,
+) -> Attempt:
+    """As `follow`. An explanation is sought by the plan and also at once, unless an edit may have changed a hop."""
+    if not explains:
+        return follow(question, plans, find, threshold, guess=guess, is_loose=is_loose)
+    leading = [p for p in plans[:1] if len(p) > 1 and isinstance(p[-1], Lookup) and wants_explanation(p[-1].question)]
+    options = leading + [single_lookup(as_read(question))] * (not (leading and may_be_edited))
+    attempts = [follow(question, [plan], find, threshold, guess=guess) for plan in options]
+    return max(attempts, key=lambda attempt: attempt.answer.confidence if attempt.answer else 0)
 
 
 def follow(
@@ -52,7 +76,7 @@ def follow(
     others = plans[1:] if is_yes_or_no(asked) else [*plans[1:], single_lookup(asked)]
     for option in plans[:1] + (others if guess else []):
         if (loose := _Run(option, find, 0, guess=True).attempt(blank)).answer:
-            return replace(loose, unknown=strict.unknown)
+            return replace(loose, unknown=strict.unknown, strict=strict)
     return strict
 
 
@@ -63,7 +87,7 @@ class _Run:
     def attempt(self, blank: Answer) -> Attempt:
         chain = self._best_chain()
         if len(chain) < len(self._plan):
-            return Attempt(self._plan, chain, None, self._unknown(blank, chain), not self._guess)
+            return Attempt(self._plan, chain, None, self._unknown(blank, chain), not self._guess, len(chain))
         members = self._options(chain[:-1], most=None) if chain[-1].is_member else [chain[-1]]
         weakest, last = min(range(len(chain)), key=lambda place: chain[place].probability), self._plan[-1]
         answer = replace(
@@ -73,11 +97,11 @@ class _Run:
             steps=_steps_of([*chain, *members]),
             note=f"Computed {_written(last, chain)}." if isinstance(last, Computation) else None,
         )
-        return Attempt(self._plan, chain, answer, self._unknown(blank, chain[:weakest]), not self._guess)
+        return Attempt(self._plan, chain, answer, self._unknown(blank, chain[:weakest]), not self._guess, weakest)
 
     def _shown(self, blank: Answer, chain: Chain) -> Answer:
         conflicts = tuple(step for finding in chain for step in finding.disputed_by)
-        return replace(blank, steps=_steps_of(chain), conflicts=conflicts, trace=self._trace(chain))
+        return replace(blank, steps=_steps_of(chain), conflicts=conflicts)
 
     def _unknown(self, blank: Answer, chain: Chain) -> Answer:
         return replace(self._shown(blank, chain), note=self._missing(chain))
@@ -110,8 +134,8 @@ class _Run:
         ]
 
     def _computed(self, step: Computation, chain: Chain) -> list[Finding]:
-        labels = [_filled(label, chain) for label in step.labels or map(self._start_of, step.arguments)]
-        result = compute(step.operation, [_filled(argument, chain) for argument in step.arguments], labels)
+        values, labels = operands_of(self._plan, step, chain)
+        result = compute(step.operation, values, labels)
         if result is not None:
             return [Finding(result, 1.0, ())]
         if step.operation in ("gap", "days") and step == self._plan[-1]:
@@ -122,25 +146,25 @@ class _Run:
             fallback = labels[leanings.index(max(leanings))]
         return [Finding(fallback, BLIND_GUESS, ())] if self._guess else []
 
-    def _start_of(self, argument: str) -> str:
-        """The subject that the chain leading to this value starts from."""
-        for earlier in references(argument):
-            step = self._plan[earlier]
-            return self._start_of(step.subject if isinstance(step, Lookup) else f"#{inputs(step)[0] + 1}")
-        return argument
-
-    def _trace(self, chain: Chain) -> str:
-        values = [*(finding.value for finding in chain), "unknown"]
-        return "\n".join(
-            f"{_written(step, chain) if isinstance(step, Computation) else _filled(step.question, chain)} → {value}"
-            for step, value in zip(self._plan, values, strict=False)
-        )
-
     def _missing(self, chain: Chain) -> str:
         step = self._plan[len(chain)]
         if isinstance(step, Computation):
             return f"Cannot decide {_written(step, chain)}: the values tie, or are not of one kind."
         return f"Not found: {_filled(step.question, chain)}"
+
+
+def operands_of(plan: Plan, step: Computation, chain: Chain) -> tuple[list[str], list[str]]:
+    """The computation's values, and what `min` and `max` return in place of each."""
+    labels = step.labels or (_start_of(plan, argument) for argument in step.arguments)
+    return [_filled(argument, chain) for argument in step.arguments], [_filled(label, chain) for label in labels]
+
+
+def _start_of(plan: Plan, argument: str) -> str:
+    """The subject that the chain leading to this value starts from."""
+    for earlier in references(argument):
+        step = plan[earlier]
+        return _start_of(plan, step.subject if isinstance(step, Lookup) else f"#{inputs(step)[0] + 1}")
+    return argument
 
 
 def _steps_of(findings: Sequence[Finding]) -> tuple[Step, ...]:

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from facthop.edits.log import EditLog
+from facthop.edits.overlay import Overlay, unedited_lines
 from facthop.reason.evidence import Evidence
-from facthop.records import Fact, Passage
-from facthop.retrieve.graph import GraphSearch
+from facthop.records import Fact, Hit, Passage
+from facthop.retrieve.graph import Found, GraphSearch
+from facthop.store.store import Store
 from facthop.text import contains, key, terms
 
 POOL = 10
@@ -17,18 +20,26 @@ class Pool:
     """It searches when first needed. One that `grows` searches again for each hop or thought; scores of different
     searches do not compare, so a passage keeps its best rank."""
 
-    def __init__(self, graph: GraphSearch, question: str, *, grows: bool = False) -> None:
+    def __init__(self, store: Store, log: EditLog, graph: GraphSearch, question: str, *, grows: bool = False) -> None:
+        self.store, self.log, self.question = store, log, question
         self._graph, self._grows, self._asked = graph, grows, [question]
-        self.view, self.question = graph.view, question
-        self._scope = graph.view.store.database.present_scope()  # a lookup narrows it, to one of two namesakes
+        self._found: dict[str, list[Found]] = {}
+        self._scope = store.database.present_scope()  # a lookup narrows it, to one of two namesakes
 
     @cached_property
     def _ranks(self) -> dict[int, int]:
         return self._search(self.question)
 
     def _search(self, text: str) -> dict[int, int]:
-        with self._scope():
-            return {found.passage: rank for rank, found in enumerate(self._graph.rank(text, POOL))}
+        if text not in self._found:
+            with self._scope():
+                self._found[text] = self._graph.rank(text, POOL)
+        return {found.passage: rank for rank, found in enumerate(self._found[text])}
+
+    def hits(self, text: str, count: int) -> list[Hit]:
+        """The best passages for any words. Each search is made once."""
+        passages = self.store.documents.passages(list(self._search(text))[:count])
+        return [Hit(passages[found.passage], found.score) for found in self._found[text] if found.passage in passages]
 
     def after(self, thought: str) -> list[int]:
         if self._grows and thought not in self._asked:
@@ -40,34 +51,32 @@ class Pool:
     def _best(self) -> list[int]:
         return sorted(self._ranks, key=self._ranks.__getitem__)[:POOL]
 
-    def passages(self, count: int) -> list[Passage]:
-        found = self.view.store.documents.passages(best := self._best()[:count])
-        return [found[number] for number in best if number in found]
-
-    def _names(self) -> list[str]:
-        return [name.key for text in self._asked for name in self.view.names_in(text) if not name.is_nested]
-
-    def is_edited(self, passages: list[Passage]) -> bool:
-        """Whether an edit is about anything that the question or these passages name."""
-        log, text = self.view.log, _text_of(passages)
-        if not log.edits:
+    def is_near_edit(self, passage: Passage) -> bool:
+        """Whether an edit is about anything that the question or the passage names, or hides one of its lines."""
+        if not self.log.edits:
             return False
-        is_named = any(contains(f"{self.question} {text}", name) for name in log.names)
-        return is_named or Evidence(log, passages, ()).hides_a_line
+        text = f"{self.question} {_text_of([passage])}"
+        old = (value for correction in self.log.corrections for value in correction.old_values)
+        is_named = any(contains(text, name) for name in (*self.log.names, *old))
+        return is_named or len(Overlay(self.log).lines(passage)) < len(unedited_lines(passage))
 
     def evidence(self, passages: list[Passage], subjects: Sequence[str] = ()) -> Evidence:
         """These passages, and the edited and imported facts about the subjects and what was asked."""
-        view, names = self.view, [*subjects, *self._names()]
-        near = view.log.near(names, _text_of(passages))
-        edited = view.log.facts(names) + [c.claim for c in view.log.live() if c in near]
-        return Evidence(view.log, passages, edited + self._imported(names, passages))
+        return Evidence(self.log, passages, self.facts(" ; ".join(self._asked), passages, subjects))
 
-    def _imported(self, names: list[str], passages: list[Passage]) -> list[Fact]:
+    def facts(self, asked: str, passages: list[Passage], subjects: Sequence[str] = ()) -> list[Fact]:
+        """The edits of what these words, subjects and passages name, then the imported facts near them."""
+        log, names = self.log, [*subjects, *(n.key for n in self._graph.view.names_in(asked) if not n.is_nested)]
+        near = log.near(names, _text_of(passages))
+        edited = log.facts(names) + [correction.claim for correction in log.live() if correction in near]
+        return list(dict.fromkeys(edited + self._imported(asked, names, passages)))
+
+    def _imported(self, asked: str, names: list[str], passages: list[Passage]) -> list[Fact]:
         """Two hops from what was asked, and one from what the passages are about; those most like it first."""
-        view, wanted = self.view, terms(" ".join(self._asked))
+        wanted = terms(asked)
         found: dict[Fact, None] = {}
         for _ in range(2):
-            facts = view.log.in_force(f for _, f in view.store.facts.touching(names) if f.origin == "import")
+            facts = self.log.in_force(f for _, f in self.store.facts.touching(names) if f.origin == "import")
             new = sorted(
                 (f for f in facts if f not in found), key=lambda f: -len(wanted & terms(f"{f.relation} {f.value}"))
             )

@@ -1,8 +1,10 @@
 """Every passage of a base as a row of some arrays, so that a question is set against all of them at once."""
 
+import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import log
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 from facthop.network.wiring import Floats, Indices
 from facthop.store.store import Store
+from facthop.text import stem, terms
 
 Mask = NDArray[np.bool_]
 
@@ -52,7 +55,21 @@ class PassageTable:
         return slice(*np.searchsorted(self.documents, [document, document + 1]).tolist())
 
     def _postings(self, word: str) -> Postings:
-        return Postings(*(self.rows_of(self._store.links.holding(word, in_header=part)) for part in (False, True)))
+        """A word of a file's path counts as part of its passages' headers."""
+        found = (self.rows_of(self._store.links.holding(word, in_header=part)) for part in (False, True))
+        if not (documents := self._named_by.get(stem(word))):
+            return Postings(*found)
+        named = np.flatnonzero(np.isin(self.documents, documents))
+        return Postings(*(np.union1d(rows, named) for rows in found))
+
+    @cached_property
+    def _named_by(self) -> dict[str, list[int]]:
+        """The documents with each stem in their path, below the folder that was added."""
+        found = defaultdict(list)
+        for number, name in enumerate(dict.fromkeys(self.document_names)):
+            for term in terms(posixpath.splitext(name.partition("/")[2])[0]):
+                found[term].append(number)
+        return found
 
     def rarity(self, count: float) -> float:
         """Inverse document frequency, from 0 to 1 in a base of any size."""

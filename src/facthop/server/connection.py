@@ -1,6 +1,6 @@
 """A connection to the base that shares its models, with the reads that only a server needs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,10 @@ from facthop.agent.calls import CallError, Program
 from facthop.agent.executor import Executor, Run
 from facthop.agent.sets import NodeSet
 from facthop.agent.tools import Relations
+from facthop.answering.actions import Query
+from facthop.answering.evidence import Evidence
+from facthop.answering.state import Observation
+from facthop.answering.tools import Tools
 from facthop.build.adding import Adder
 from facthop.build.workers import ThisProcess
 from facthop.formats.graphs import format_to_write, write_graph
@@ -33,7 +37,7 @@ class Connection(KnowledgeBase):
     def load_models(self, *, extractor: bool) -> None:
         models = self._models
         models.encoder(hub.ENCODER.name)
-        for part in ("ranker", "reader", "planner", "relations", "pointer", *["extractor"] * extractor):
+        for part in ("ranker", "reader", "answerer", "planner", "relations", "pointer", *["extractor"] * extractor):
             getattr(models, part)
         if models.two_phase:
             _ = models.two_phase.decoder
@@ -76,6 +80,24 @@ class Connection(KnowledgeBase):
             passages = [p for top in (True, False) for p in store.entities.passages(names, as_topic=top, limit=50)]
             documents = dict.fromkeys(passage.document for passage in store.documents.passages(passages).values())
             return log.about(name), incoming, list(documents)
+
+    def use_tool(self, question: str, use: Callable[[Tools, Evidence], Observation]) -> dict[str, Any]:
+        """What one of the loop's tools gives, as lines with their citations."""
+        with self._reading():
+            reasoners, evidence = self._reasoners, Evidence()
+            seen = use(reasoners.tools(reasoners.pool(question), reasoners.options("auto")), evidence)
+        if seen.note and not seen.groups and seen.action != Query():
+            raise CallError(seen.note)
+        lines = (evidence[number] for number in sorted({n for group in seen.groups for n in group.numbers}))
+        listed = [
+            {
+                "section": line.header,
+                "text": line.text,
+                "steps": [s.to_dict() for s in line.steps_for()[:_MOST_LISTED]],
+            }
+            for line in lines
+        ]
+        return {"lines": listed, "note": seen.note or None}
 
     def run_calls(self, program: Program, question: str = "") -> dict[str, Any]:
         """What the last of the agent's calls gives, with its facts and the relations that lead on from it."""

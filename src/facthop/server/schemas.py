@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from facthop import records
-from facthop.reason.reasoners import REASONERS
+from facthop.answering.reasoners import REASONERS
 from facthop.retrieve.search import RETRIEVERS
 from facthop.server.service import Service
 from facthop.text import storable
@@ -94,10 +94,21 @@ class Step(BaseModel):
     source: records.Source | None
 
 
-class Answer(BaseModel):
-    id: str | int
+class Hit(BaseModel):
+    document: str
+    start: int
+    end: int
+    text: str
+    page: int | None
+    section: list[str]
+    score: float
+    corrected: str | None
+    paths: list[records.Route] | None = None
+
+
+class AnswerFields(BaseModel):
     question: str
-    status: Literal["answered", "unknown"]
+    status: Literal["answered", "unknown", "failed"]
     answer: str | None
     answers: list[str]
     confidence: float
@@ -110,17 +121,13 @@ class Answer(BaseModel):
     nodes: list[str]
     topics: list[str]
     trace: str | None
+    passages: list[Hit]
+    actions: list[dict[str, Any]]
+    error: str | None
 
 
-class Hit(BaseModel):
-    document: str
-    start: int
-    end: int
-    text: str
-    page: int | None
-    score: float
-    corrected: str | None
-    paths: list[records.Route] | None = None
+class Answer(AnswerFields):
+    id: str | int
 
 
 class Hits(BaseModel):

@@ -122,9 +122,17 @@ class Documents:
             json.dumps(list(ids)),
         )
         return {
-            row[0]: Passage(*row[1:8], tuple(map(tuple, json.loads(row[8] or "[]"))), parents_in(row[9]))
-            for row in rows
+            number: Passage(name, start, end, text, title, heading, page, _cells_in(cells), parents_in(parents))
+            for number, name, start, end, text, title, heading, page, cells, parents in rows
         }
+
+    def around(self, name: str, position: int, count: int) -> list[Passage]:
+        """The document's passage at this position, with up to `count` before it and after it."""
+        select = """SELECT p.id FROM passages p JOIN documents d ON d.id = p.document
+            WHERE d.name = ? AND in_scope(d.name) AND p.start"""
+        before = self._db.execute(f"{select} <= ? ORDER BY p.start DESC LIMIT ?", name, position, count + 1)
+        after = self._db.execute(f"{select} > ? ORDER BY p.start LIMIT ?", name, position, count)
+        return list(self.passages([row[0] for row in (*reversed(before), *after)]).values())
 
     def rows(self) -> list[Passage]:
         """Every table row, in order."""
@@ -167,13 +175,17 @@ class Documents:
         if not all(map(key, phrases)):
             return []
         rows = self._db.execute(
-            """SELECT p.id, p.title || ' ' || p.heading || ' ' || p.text
+            """SELECT p.id, p.title || ' ' || p.heading || ' ' || coalesce(p.parents, '') || ' ' || p.text
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
             WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY d.name, p.start LIMIT ?""",
             " AND ".join(f"({quoted(phrase)} OR {quoted(key(phrase))})" for phrase in phrases),
             limit + _STEM_MATCHES,
         )
         return [number for number, text in rows if all(contains(text, phrase) for phrase in phrases)][:limit]
+
+
+def _cells_in(column: str | None) -> tuple[tuple[str, str], ...]:
+    return tuple(map(tuple, json.loads(column or "[]")))
 
 
 def parents_in(column: str | None) -> tuple[str, ...]:

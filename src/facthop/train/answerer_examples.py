@@ -1,7 +1,7 @@
 """Prompts and outputs for the generative reader, on the passages that the real retriever finds."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _DISTRACTORS = 2
 
 def answerer_examples(material: Material, workplace: Path) -> list[Pair]:
     """`corpus` is searched as a user's base would be. The other sources come with their passages."""
-    sources = {
+    sources: dict[str, Callable[[Material], Iterable[Pair]]] = {
         "corpus": partial(_corpus, workplace),
         "written": lambda m: _cases(list(written_cases(m)), m.random),
         "hotpotqa": lambda m: _cases([hotpotqa_case(row, {}) for row in public.hotpotqa(m)], m.random),

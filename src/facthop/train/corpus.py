@@ -1,5 +1,7 @@
 """Questions on real documents, as recipes/data/corpus holds them, joined with the documents that they point into."""
 
+import logging
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from facthop.formats.json_lines import Row, read_rows
 from facthop.records import Passage
 from facthop.text import contains, without_markup
 from facthop.train.sources import passages_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,18 +44,24 @@ class Collection:
 def load_collection(path: Path, documents: Path) -> Collection:
     """`documents` is the folder that holds the collection's texts, as NAME.jsonl.gz."""
     texts = {row["path"]: row["text"] for row in read_rows(documents / f"{path.stem}.jsonl.gz")}
-    passages = {name: passages_of({"document": name, "text": text}) for name, text in texts.items()}
+    passages: defaultdict[str, list[Passage]] = defaultdict(list)
+    for name, text in list(texts.items()):
+        try:
+            passages[name] = passages_of({"document": name, "text": text})
+        except InputError as error:
+            log.warning("%s of %s is left out, with its questions: %s", name, path.stem, error)
+            del texts[name]
 
     def hop(row: Row) -> Hop | None:
-        found = _passage_at(passages[row["file"]], texts[row["file"]], row["start"], row["end"])
-        return found and Hop(row["search"], row["value"], found)
+        found = _passage_at(passages[row["file"]], texts.get(row["file"], ""), row["start"], row["end"])
+        return Hop(row["search"], row["value"], found) if found else None
 
-    questions = []
+    questions: list[CorpusQuestion] = []
     try:
         for row in read_rows(path):
-            if len(hops := list(filter(None, map(hop, row["hops"])))) == len(row["hops"]):
-                answers = [row["answer"], *row["answer_aliases"]] if row["answer"] else []
-                questions.append(CorpusQuestion(row.get("standalone", row["question"]), row["type"], answers, hops))
+            if len(hops := [found for found in map(hop, row["hops"]) if found]) == len(row["hops"]):
+                answers: list[str] = [row["answer"], *row["answer_aliases"]] if row["answer"] else []
+                questions.append(CorpusQuestion(row.get("standalone") or row["question"], row["type"], answers, hops))
     except (LookupError, TypeError) as error:
         raise InputError(f"{path} is not laid out as recipes/data/corpus is ({error!r}).") from error
     return Collection(path.stem, Pool([], [], [], files=sorted(texts.items())), questions)

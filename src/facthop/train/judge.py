@@ -9,7 +9,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -23,12 +23,14 @@ from facthop.errors import InputError
 from facthop.models import hub
 from facthop.models.choice import BUILT_IN, SHIPPED, Models
 from facthop.plans import Lookup
+from facthop.reason.confidence import Proposal, proposal_of
 from facthop.reason.findings import Finding
-from facthop.reason.inquiry import Inquiry
+from facthop.reason.hops import Hops
 from facthop.reason.judge import Judge
 from facthop.reason.links import link_signs, links_of
-from facthop.reason.lookup import filled
-from facthop.reason.planning import wants_explanation
+from facthop.reason.lookup import Attempt, filled, follow_question
+from facthop.reason.planning import as_read, wants_explanation
+from facthop.reason.pool import Pool
 from facthop.reason.subjects import Subject
 from facthop.records import Progress
 from facthop.retrieve.graph import GraphSearch
@@ -45,9 +47,18 @@ log = logging.getLogger(__name__)
 Examples = Iterator[tuple[str, Example]]
 """Each with the part of the judge that it fits."""
 
-_BUILDERS = ("extractor.safetensors", "verifier.safetensors")
 _COST_OF_WRONG = 1.5  # a wrong answer misleads, while "unknown" only sends the user to look
 _THRESHOLDS = [round(0.05 * step, 2) for step in range(4, 17)]
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A question's chain of lookups, as the built-in policy follows it."""
+
+    hops: Hops
+    attempt: Attempt
+    chain: Proposal | None
+    explains: bool
 
 
 class Examiner:
@@ -62,13 +73,10 @@ class Examiner:
         _remember(self.models.reader, "read")
         _remember(self.models.ranker, "score")
         self.models.planner.plan = cache(self.models.planner.plan)  # type: ignore[method-assign]
-        encoder, weights = (
-            partial(self.models.encoder, hub.ENCODER.name),
-            [hub.sha256(self.models.weights(name)) for name in _BUILDERS],
-        )
+        encoder = partial(self.models.encoder, hub.ENCODER.name)
         self._searches = {}
         for trial in self.trials:
-            store = Store(trial.built(output / "judge-data", model, weights, progress))
+            store = Store(trial.built(output / "judge-data", model, self.models, progress))
             stack.enter_context(closing(store.database))
             graph = GraphSearch(store, self.models, encoder, cache(partial(EditLog, store)), progress)
             graph.rank = cache(graph.rank)  # type: ignore[method-assign]
@@ -79,10 +87,16 @@ class Examiner:
             fitting = [asked for asked in trial.questions if asked.is_explanation == wants_explanation(asked.question)]
             for number, asked in enumerate(fitting):
                 self._progress(f"Asking about {trial.name}", number, len(fitting))
-                yield (
-                    asked,
-                    Inquiry(asked.question, "auto", *self._searches[trial.name], self.models, judge, guess=guess),
-                )
+                yield asked, self._inquiry(asked.question, *self._searches[trial.name], judge, guess)
+
+    def _inquiry(self, question: str, search: Search, graph: GraphSearch, judge: Judge, guess: bool) -> Inquiry:
+        explains, plans = wants_explanation(as_read(question)), self.models.planner.plan(as_read(question))
+        hops = Hops(
+            Pool(graph.view.store, graph.view.log, graph, question), search, self.models, judge, explains=explains
+        )
+        least = judge.hop_threshold
+        attempt = follow_question(question, plans, hops.find, least, guess=guess, is_loose=False, explains=explains)
+        return Inquiry(hops, attempt, proposal_of(question, attempt, judge, explains=explains), explains)
 
     def examples(
         self, examples_of: Callable[[Asked, Inquiry], Examples], judge: Judge, trials: list[Trial]
@@ -112,12 +126,9 @@ def fit_judge(recipe: Recipe, data: Path | None, output: Path, progress: Progres
         seen = [trial for trial in examiner.trials if trial.seen]
         unlearnt = (example for example in examiner.examples(_hop_examples, judge, seen) if example[0] != "passages")
         judge = _refitted(judge, chain(unlearnt, examiner.examples(_hop_examples, judge, unseen)))
-        for examples_of in (_answer_examples, _vote_examples):
-            judge = _refitted(judge, examiner.examples(examples_of, judge, unseen))
+        judge = _refitted(judge, examiner.examples(_answer_examples, judge, unseen))
         written = [trial for trial in unseen if trial.is_written]
-        judge = replace(
-            judge, threshold=_best_threshold(examiner.inquiries(replace(judge, threshold=0), written, guess=False))
-        )
+        judge = replace(judge, threshold=_best_threshold(examiner.inquiries(judge, written, guess=False)))
     target = output / "judge.json"
     target.write_text(json.dumps(asdict(judge), indent=1) + "\n", encoding="utf-8")
     return target
@@ -171,20 +182,13 @@ def _labelled(lookup: Lookup, found: Finding, golds: list[str]) -> tuple[str, Ex
 
 
 def _answer_examples(asked: Asked, inquiry: Inquiry) -> Examples:
-    if not inquiry.explains:
-        for part, proposal in (("chains", inquiry.chain), ("wholes", inquiry.whole)):
-            if proposal and proposal.signs:
-                yield part, (proposal.signs, is_right(proposal.answer.answer, asked.answers))
-
-
-def _vote_examples(asked: Asked, inquiry: Inquiry) -> Examples:
-    for vote in inquiry.votes() if inquiry.whole else ():
-        yield "votes", (vote.signs, is_right(vote.answer.answer, asked.answers))
+    if not inquiry.explains and inquiry.chain and inquiry.chain.signs:
+        yield "chains", (inquiry.chain.signs, is_right(inquiry.chain.answer.answer, asked.answers))
 
 
 def _best_threshold(inquiries: Iterator[tuple[Asked, Inquiry]]) -> float:
     """Where the gain is greatest: one for a right answer, nothing for "unknown", and a loss for a wrong answer."""
-    answers = ((inquiry.answer(), asked) for asked, inquiry in inquiries if not inquiry.explains)
+    answers = ((found.chain.answer, asked) for asked, found in inquiries if found.chain and not found.explains)
     given = [(a.confidence, is_right(a.answer, asked.answers)) for a, asked in answers if a.answers]
     kept = [[right for confidence, right in given if confidence >= least] for least in _THRESHOLDS]
     counts = [(sum(rights), len(rights) - sum(rights)) for rights in kept]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "verifier", "reader", "answerer", "relations", "judge")
+TASKS = ("planner", "extractor", "verifier", "reader", "answerer", "relations", "judge", "calibrator")
 
 
 @dataclass(frozen=True)

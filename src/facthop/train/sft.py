@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
 from facthop.errors import InputError
-from facthop.models import answerer, hub, runtime
+from facthop.models import hub, runtime
 from facthop.network.torch_model import has_fast_bfloat16
 from facthop.train import checkpoints
 from facthop.train.adapters import SCALE, adapt
@@ -26,7 +26,7 @@ from facthop.train.sources import Material
 log = logging.getLogger(__name__)
 
 _BASES = {
-    "answerer": (answerer.CHECKPOINT, AutoModelForSeq2SeqLM),
+    "answerer": (hub.ANSWERER, AutoModelForSeq2SeqLM),
     "reader": (hub.READER, AutoModelForQuestionAnswering),
     "verifier": (hub.CHECKER, AutoModelForSequenceClassification),
 }
@@ -46,7 +46,10 @@ def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = N
     batches = make_batches(material, tokenizer, output / "bases")[:steps]
     if not batches:
         raise InputError(f"The recipe gives no examples. Check its mix and {recipe.examples}.")
-    model = architecture.from_pretrained(folder).eval()  # no dropout: it is slow, and runs this short do not overfit
+    # In bfloat16 on a CPU, plain attention takes half the time of the fused kind, which falls back on float32.
+    attention = "eager" if not torch.cuda.is_available() and has_fast_bfloat16("cpu") else None
+    model = architecture.from_pretrained(folder, attn_implementation=attention)
+    model.eval()  # no dropout: it is slow, and runs this short do not overfit
     output.mkdir(parents=True, exist_ok=True)
     weights = _fit(model, batches, recipe, output / f"{recipe.task}.checkpoint")
     target = output / f"{recipe.task}.safetensors"

@@ -1,8 +1,9 @@
 """Bases with labelled questions that the planner, extractor and reader never saw."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from facthop.build.mentions import unqualified
 from facthop.evaluate.bases import Pool
@@ -10,6 +11,8 @@ from facthop.evaluate.metrics import exact_match, f1
 from facthop.evaluate.run import digest
 from facthop.formats.json_lines import Row, read_rows
 from facthop.knowledge_base import KnowledgeBase
+from facthop.models import hub
+from facthop.models.choice import Models
 from facthop.plans import CHECK
 from facthop.records import Fact, Progress
 from facthop.train import public
@@ -17,6 +20,9 @@ from facthop.train.cases import Case, GoldHop, hotpotqa_case, musique_case, two_
 from facthop.train.relations import written_facts
 from facthop.train.sources import Material
 
+Item = TypeVar("Item")
+
+_BUILDERS = ("extractor.safetensors", "verifier.safetensors")
 _CLOSE_ENOUGH = 0.5  # token F1: the judge should not learn to doubt a right value for its span's edges
 
 
@@ -40,17 +46,18 @@ class Trial:
     questions: list[Asked]
     facts: list[Fact]
     seen: bool = False
+    extracts: bool = True
 
     @property
     def is_written(self) -> bool:
         return bool(self.pool.files)
 
-    def built(self, folder: Path, model: str, weights: list[str], progress: Progress) -> Path:
+    def built(self, folder: Path, model: str, models: Models, progress: Progress) -> Path:
         """Its base. Written collections get their facts extracted and public sets do not, so the judge knows both."""
-        extracts = self.is_written and not self.seen
-        (place := folder / f"{self.name}-{digest([self.pool.identity, extracts and weights])}").mkdir(
-            parents=True, exist_ok=True
-        )
+        extracts = self.extracts and self.is_written and not self.seen
+        weights = [hub.sha256(models.weights(name)) for name in _BUILDERS]
+        place = folder / f"{self.name}-{digest([self.pool.identity, extracts and weights])}"
+        place.mkdir(parents=True, exist_ok=True)
         with KnowledgeBase(place / "base.db", model=model, progress=progress) as kb:
             self.pool.fill(kb, place)
             if extracts:
@@ -66,6 +73,7 @@ def trials(material: Material) -> Iterator[Trial]:
     mix = material.recipe.mix
     for path in sorted((material.recipe.examples / "collections").glob("*.jsonl")):
         trial = _collection(path, seen=path.stem not in material.recipe.held_out)
+        trial = replace(trial, questions=_share(trial.questions, 1 if trial.seen else mix.get("held-out", 1)))
         if trial.questions and (not trial.seen or mix.get("written")):
             yield trial
     if mix.get("hotpotqa"):
@@ -79,7 +87,7 @@ def trials(material: Material) -> Iterator[Trial]:
         yield _public("2wiki", rows, [two_wiki_case(row, material, material.wordings()) for row in rows])
 
 
-def _share(rows: list[Row], share: float) -> list[Row]:
+def _share(rows: list[Item], share: float) -> list[Item]:
     return rows[: round(len(rows) * share)]
 
 

@@ -12,7 +12,6 @@ from facthop.errors import ModelError, ReplyError, ToolsUnsupported, install_com
 from facthop.models.llm import gguf_files, limits
 from facthop.models.llm.completions import nonempty, parse_completion, response_format
 from facthop.models.protocols import Reply
-from facthop.models.runtime import workers
 
 _ERRORS_ONLY = 1  # llama.cpp's verbosity
 _LONGEST_SOCKET_PATH = 100  # bytes
@@ -67,6 +66,8 @@ class GgufChat:
 
 def _load(path: Path, context: int) -> Any:
     import xllamacpp
+
+    from facthop.models.runtime import workers
 
     params = xllamacpp.CommonParams()
     params.model.path, params.n_ctx, params.n_parallel = str(path), context, 1

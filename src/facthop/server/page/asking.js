@@ -52,7 +52,7 @@ function ask(asked) {
   [last, isStale] = [asked, false];
   show(async () => {
     const answer = await post("ask", asked);
-    return [headline(answer, asked), hops(answer), disputes(answer), answer.answer === null && (await next(asked))];
+    return [headline(answer, asked), hops(answer), disputes(answer), answer.answer === null && next(answer, asked)];
   });
 }
 
@@ -95,9 +95,8 @@ function disputes({ conflicts }) {
   return conflicts.length > 0 && [h("h2", {}, "Another document disagrees"), advice, list];
 }
 
-async function next({ question, guess }) {
-  const { results } = await post("search", { question, k: 3 });
-  const sources = results.map((hit) => ({ source: { ...hit, quote: hit.text } }));
+function next({ passages }, { question, guess }) {
+  const sources = passages.map((hit) => ({ source: { ...hit, quote: hit.text } }));
   const actions = [
     button("Add files", chooseFiles, "writes"),
     !guess && button("Guess anyway", () => ask({ question, guess: true })),

@@ -58,8 +58,8 @@ class Options:
 def train_graph(recipe: GraphRecipe, options: Options, progress: Progress) -> tuple[Path, Scores] | None:
     """The weights' file and their held-out scores; None on every process but the first."""
     torch.manual_seed(recipe.seed)
-    start = None if recipe.network else widened(load_network(recipe.start_from))
-    model = TorchNetwork.of(start) if start else TorchNetwork(recipe.network)
+    network = recipe.network
+    model = TorchNetwork(network) if network else TorchNetwork.of(widened(load_network(recipe.start_from)))
     config, workplace = model.config, options.output / WORKPLACE
     recipe.losses_for(config)
     if config.features == "signals" and (options.split or options.split_validation or recipe.pretrain_steps):

@@ -1,0 +1,211 @@
+"""The reasoners of one base: the loop with its policy and tools, and what is kept between questions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from facthop.agent.base import BaseGraph
+from facthop.agent.graphs import Graph
+from facthop.answering import calibrator, loop
+from facthop.answering.actions import TOOLS
+from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
+from facthop.answering.calibrator import Calibrator
+from facthop.answering.chat_policy import ChatPolicy, budget_for
+from facthop.answering.programs import combined, settles
+from facthop.answering.state import Budget, Policy, State
+from facthop.answering.tools import Tools
+from facthop.edits.log import EditLog
+from facthop.edits.passages import with_edits
+from facthop.errors import InputError
+from facthop.kbevo.phases import TwoPhase
+from facthop.models import hub
+from facthop.models.choice import Models
+from facthop.network.texts import CachedEncoder
+from facthop.reason.agent import Agent
+from facthop.reason.finder import Finder
+from facthop.reason.hops import Hops
+from facthop.reason.judge import Judge
+from facthop.reason.planning import as_read, wants_explanation
+from facthop.reason.pool import Pool
+from facthop.reason.two_phase import Lookups, answer_in_two_phases
+from facthop.records import Answer, Hit, Progress
+from facthop.retrieve.graph import GraphSearch
+from facthop.retrieve.search import Search
+from facthop.store.store import Store
+from facthop.store.vector_cache import cache_beside
+
+REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
+
+_TWO_PHASE_BATCH = 32
+_NEAREST = 3
+
+
+class Reasoners:
+    """With a `remote` graph, the agent answers from that alone."""
+
+    def __init__(
+        self,
+        store: Store,
+        models: Models,
+        search: Search,
+        graph: GraphSearch,
+        log: Callable[[], EditLog],
+        remote: Graph | None,
+        progress: Progress,
+    ) -> None:
+        self._store, self._models, self._search, self._graph, self._log = store, models, search, graph, log
+        self._agent, self._remote, self._progress = Agent(models), remote, progress
+        self._kept: tuple[EditLog, Views] | None = None
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge.load(self._models.weights("judge.json"))
+
+    @cached_property
+    def phases(self) -> TwoPhase | None:
+        return TwoPhase(self._models.two_phase) if self._models.two_phase else None
+
+    def batch_size(self, reasoner: str) -> int:
+        return _TWO_PHASE_BATCH if reasoner in ("auto", "lookup") and self.phases else 1
+
+    @cached_property
+    def calibrator(self) -> Calibrator:
+        return Calibrator.load(self._models.weights(calibrator.FILE))
+
+    def answer(
+        self, questions: Sequence[str], reasoner: str, *, guess: bool, threshold: float | None, paper_lookup: bool
+    ) -> list[Answer]:
+        options = self.options(reasoner, guess=guess, threshold=threshold)
+        pools = [self.pool(question, reasoner) for question in questions]
+        if self.phases and options.reasoner in ("auto", "lookup"):
+            answers = self._in_two_phases(questions, self.phases, options, paper_lookup)
+        else:
+            answers = [self.run(pool, options, *self._policy(options)) for pool in pools]
+        return [self._finished(answer, pool, options) for answer, pool in zip(answers, pools, strict=True)]
+
+    def replay(self, question: str, saved: list[object]) -> Answer:
+        """Takes saved actions again, on the base as it is now, and verifies their answer anew."""
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            asked = TypeAdapter(Options).validate_python(saved[0])
+        except ValidationError as error:
+            raise InputError("The saved actions do not start as `ask --json` writes them. Save them again.") from error
+        options = self.options(asked.reasoner, guess=asked.guess, threshold=asked.threshold)
+        pool = self.pool(question, options.reasoner)
+        return self._finished(self.run(pool, options, loop.Replay(saved[1:]), Budget(TOOLS, len(saved))), pool, options)
+
+    def _finished(self, answer: Answer, pool: Pool, options: Options) -> Answer:
+        """Its saved actions start with the options that the tools depend on."""
+        if answer.actions:
+            asked = {
+                "tool": "ask",
+                "reasoner": options.reasoner,
+                "guess": options.guess,
+                "threshold": options.threshold,
+            }
+            answer = replace(answer, actions=(asked, *answer.actions))
+        is_withheld = answer.answers and answer.confidence < (options.threshold or 0)
+        return self._with_passages(_withheld(answer) if is_withheld else answer, pool, options)
+
+    def options(self, reasoner: str, *, guess: bool = False, threshold: float | None = None) -> Options:
+        has_edits, store = bool(self._log().edits), self._store
+        contents = store.documents.any(), has_edits or store.facts.any(), has_edits
+        return Options("agent" if self._remote else reasoner, guess, threshold, *contents)
+
+    def pool(self, question: str, reasoner: str = "auto") -> Pool:
+        return Pool(self._store, self._log(), self._graph, question, grows=reasoner == "ircot")
+
+    def tools(self, pool: Pool, options: Options) -> Tools:
+        """`graph` and `ircot` read no passages but the graph retriever's. `auto` always plans with the pointer."""
+        explains = options.has_text and wants_explanation(as_read(pool.question))
+        search = None if options.reasoner in ("graph", "ircot") else self._search
+        hops = Hops(pool, search, self._models, self.judge, explains=explains)
+        return Tools(pool, hops, self._models, self._tables, partial(self._by_agent, options=options))
+
+    def run(self, pool: Pool, options: Options, policy: Policy, budget: Budget) -> Answer:
+        state = State(pool.question, budget)
+        return loop.run(state, policy, self.tools(pool, options), options.reasoner, guess=options.guess)
+
+    def _policy(self, options: Options) -> tuple[Policy, Budget]:
+        if options.reasoner != "agent" and (backend := self._models.policy):
+            return ChatPolicy(backend), budget_for(options.reasoner, backend)
+        return BuiltInPolicy(self._models, self.judge, self.calibrator, options), BUDGETS[options.reasoner]
+
+    def _tables(self) -> Graph:
+        return self._remote or self.views.graph
+
+    def _by_agent(self, question: str, options: Options) -> Answer:
+        if options.reasoner != "agent":
+            return self._agent.answer(question, self._tables(), guess=False, built_in=True)
+        return self._agent.answer(question, self._tables(), guess=options.guess, threshold=options.threshold)
+
+    def _with_passages(self, answer: Answer, pool: Pool, options: Options) -> Answer:
+        """The agent needs no vectors, so its nearest passages are found by their words."""
+        if answer.answers or self._remote or not options.has_text:
+            return answer
+        if options.reasoner == "agent":
+            ranking = dict(self._search.rank(answer.question, _NEAREST, "keyword"))
+            hits = [Hit(passage, ranking[n]) for n, passage in self._store.documents.passages(list(ranking)).items()]
+        else:
+            hits = pool.hits(answer.question, _NEAREST)
+        return replace(answer, passages=tuple(with_edits(self._log(), answer.question, hits)[:_NEAREST]))
+
+    def _in_two_phases(self, questions: Sequence[str], phases: TwoPhase, options: Options, paper: bool) -> list[Answer]:
+        """A KBevo model keeps its own protocol. Under `auto`, a program may take the place of its answer."""
+        lookups = self.views.paper_lookups(phases) if paper else self._own_lookups()
+        answers = answer_in_two_phases(questions, phases, lookups, guess=options.guess)
+        if options.reasoner != "auto" or paper or not options.has_facts:
+            return answers
+        return [self._or_by_program(answer, options) for answer in answers]
+
+    def _or_by_program(self, answer: Answer, options: Options) -> Answer:
+        if options.has_text and wants_explanation(answer.question):
+            return answer
+        program = self._by_agent(answer.question, options)
+        if settles(program, options.threshold, has_text=options.has_text):
+            return program
+        if answer.conflicts or (members := combined(program, answer.answers, options.threshold)) is None:
+            return answer
+        nodes = dict(zip(program.answers, program.nodes, strict=True))
+        return replace(program, answers=members, nodes=tuple(nodes[member] for member in members))
+
+    def _own_lookups(self) -> Lookups:
+        log = self._log()
+        finder = Finder(self._store, log, self._search, self._models, self.judge, trusts_facts=True)
+        return Lookups.of_finder(
+            finder.find, lambda name: sorted({f.relation for f in log.about(name)}), self.judge.hop_threshold
+        )
+
+    @property
+    def views(self) -> "Views":
+        log = self._log()
+        if self._store.database.is_restricted:
+            return Views(self._store, log, self._models, self._progress)
+        if self._kept is None or self._kept[0] is not log:
+            self._kept = log, Views(self._store, log, self._models, self._progress)
+        return self._kept[1]
+
+
+def _withheld(answer: Answer) -> Answer:
+    note = f"The best answer has a confidence of {answer.confidence:.2f}, which is under the threshold."
+    return replace(answer, answers=(), nodes=(), confidence=0.0, note=note)
+
+
+class Views:
+    """Of one state and one scope of the file, each made when it is first needed."""
+
+    def __init__(self, store: Store, log: EditLog, models: Models, progress: Progress) -> None:
+        self._store, self._log, self._models, self._progress = store, log, models, progress
+        self._paper: Lookups | None = None
+
+    @cached_property
+    def graph(self) -> BaseGraph:
+        return BaseGraph(self._store, self._log)
+
+    def paper_lookups(self, phases: TwoPhase) -> Lookups:
+        if self._paper is None:
+            encoder = self._models.encoder(hub.ENCODER.name)
+            saved = CachedEncoder(encoder, cache_beside(self._store.database.path), self._progress)
+            self._paper = Lookups.of_paper(self._log.all_facts(), phases, saved.encode, encoder.encode)
+        return self._paper

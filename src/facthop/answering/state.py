@@ -1,0 +1,47 @@
+"""What the loop keeps for one question, and the protocol of the policies that read it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from facthop.answering.actions import Action
+from facthop.answering.evidence import Evidence, Group
+from facthop.reason.findings import Finding
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The tools that a policy may use, how often it is asked, and how many tokens of evidence it is shown at once."""
+
+    tools: tuple[str, ...]
+    rounds: int
+    tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What an action gave, best first. `note` explains a failure, a refusal or a cut. A lookup that read its value
+    also has a finding for each group, with the features that the built-in policy weighs."""
+
+    action: Action
+    groups: tuple[Group, ...] = ()
+    note: str = ""
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass
+class State:
+    question: str
+    budget: Budget
+    evidence: Evidence = field(default_factory=Evidence)
+    observations: list[Observation] = field(default_factory=list)
+    rounds_left: int = 0
+    """After the present one. In the last round only an answer counts."""
+
+    def result_of(self, action: Action) -> Observation | None:
+        return next((seen for seen in self.observations if seen.action == action), None)
+
+
+class Policy(Protocol):
+    def act(self, state: State) -> Sequence[Action]:
+        """The next action, or a few that do not depend on each other."""

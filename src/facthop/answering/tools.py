@@ -1,0 +1,178 @@
+"""The five tools. Whatever they find has passed through the user's edits before it becomes evidence."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from facthop import plans
+from facthop.agent.calls import Call, CallError, Variable, parse_program
+from facthop.agent.executor import Executor
+from facthop.agent.graphs import Graph
+from facthop.agent.memory import TOOLBOX
+from facthop.agent.sets import NodeSet
+from facthop.answering.actions import Action, Compute, Lookup, Open, Query, Search
+from facthop.answering.arithmetic import OPERATIONS, calculate
+from facthop.answering.evidence import Evidence, Group, Result
+from facthop.answering.state import Observation
+from facthop.answering.verification import stands_in
+from facthop.build.views import view_of
+from facthop.edits.overlay import Line, Overlay
+from facthop.models.choice import Models
+from facthop.reason.agent import answer_of_run
+from facthop.reason.hops import Hops
+from facthop.reason.pool import Pool
+from facthop.reason.subjects import link_subject
+from facthop.records import Answer, Fact, Passage
+from facthop.text import key, terms
+
+Item = TypeVar("Item")
+
+_PASSAGES = 6
+_AROUND = 30  # passages on each side of an opened one
+_FACTS, _MOST_FACTS = 12, 500
+_MENTIONS, _MOST_MENTIONS = 3, 12
+_LISTED = 50
+_TABLES = 12
+
+
+class Tools:
+    """For one question. `graph` gives the tables and facts, and `plan` the agent's own answer to a question."""
+
+    def __init__(
+        self, pool: Pool, hops: Hops, models: Models, graph: Callable[[], Graph], plan: Callable[[str], Answer]
+    ) -> None:
+        self._pool, self._hops, self._models, self._graph, self._plan = pool, hops, models, graph, plan
+        self._store, self._log = pool.store, pool.log
+        self._overlay = Overlay(self._log)
+
+    def run(self, action: Action, evidence: Evidence) -> Observation:
+        """Adds what the action finds to the evidence. One that cannot be carried out gives the reason instead."""
+        try:
+            match action:
+                case Search(query) if key(query):
+                    return Observation(action, self._search(query, evidence))
+                case Open(line) if line in evidence and (passage := evidence.group_of(line).passage):
+                    return replace(self.open(passage.document, passage.start, evidence), action=action)
+                case Open():
+                    raise CallError("Give the number of a line that stands in a document.")
+                case Lookup(question=""):
+                    return Observation(action, self._look_up(action, evidence))
+                case Lookup():
+                    return self._read(action, evidence)
+                case Query("", ""):
+                    return Observation(action, note=self._catalogue())
+                case Query():
+                    return Observation(action, self._query(action, evidence))
+                case Compute():
+                    return Observation(action, self._compute(action, evidence))
+            raise CallError("Give some words to search for.")
+        except CallError as error:
+            return Observation(action, note=str(error))
+
+    def text_of(self, name: str) -> str:
+        """A document's words, with the other names of those in it that the user has merged."""
+        text = document.text if (document := self._store.documents.get(name)) else ""
+        return " ".join([text, *self._overlay.merged_names(text)])
+
+    def _shown(self, passages: list[Passage], evidence: Evidence) -> tuple[Group, ...]:
+        return tuple(
+            group
+            for passage in passages
+            for group in evidence.add(
+                self._overlay.lines(passage), passage, is_near_edit=self._pool.is_near_edit(passage)
+            )
+        )
+
+    def _search(self, query: str, evidence: Evidence) -> tuple[Group, ...]:
+        """The edited and imported facts about what the query names, then the best passages."""
+        passages = [hit.passage for hit in self._pool.hits(query, _PASSAGES)]
+        facts = evidence.add(list(map(Line.of, self._pool.facts(query, passages))))
+        groups = self._shown(passages, evidence)
+        merged = self._overlay.merged_names(" ".join([query, *(passage.text for passage in passages)]))
+        return *facts, *evidence.add([Result("names of one entity", text, (), ()) for text in merged]), *groups
+
+    def open(self, document: str, position: int, evidence: Evidence) -> Observation:
+        """The passages under the same heading as that at this position, its subsections included, nearest first."""
+        near = self._store.documents.around(document, position, _AROUND)
+        if not near:
+            raise CallError(f"There is no document {document!r} with any text.")
+        own = max((n for n, passage in enumerate(near) if passage.start <= position), default=0)
+        path = near[own].heading.split(" / ") if near[own].heading else []
+        outside = [n for n, passage in enumerate(near) if passage.heading.split(" / ")[: len(path)] != path]
+        first = max((n + 1 for n in outside if n < own), default=0)
+        end = min((n for n in outside if n > own), default=len(near))
+        order = sorted(range(first, end), key=lambda n: abs(n - own))
+        groups = dict(zip(range(first, end), (self._shown([p], evidence) for p in near[first:end]), strict=True))
+        is_cut = max(own - first + 1, end - own) > _AROUND
+        note = "The section goes on. Open its first or last line for more." if is_cut else "That is the whole section."
+        return Observation(Open(0), tuple(group for n in order for group in groups[n]), note)
+
+    def _look_up(self, action: Lookup, evidence: Evidence) -> tuple[Group, ...]:
+        """The facts whose relation is most like the one asked for, then the best passages that name the entity."""
+        incoming, numbers = list[Fact](), list[int]()
+        for name, is_meant in self._log.identity.senses(action.entity):
+            with self._store.database.scoped(is_meant):
+                names = link_subject(self._store, self._log, name).names
+                stored = self._log.in_force(fact for _, fact in self._store.facts.touching(names, _MOST_FACTS))
+                incoming += [fact for fact in (*self._log.facts(names), *stored) if key(fact.value) in names]
+                for as_topic in (True, False):
+                    numbers += self._store.entities.passages(names, as_topic=as_topic, limit=_MOST_MENTIONS)
+                numbers += self._store.documents.with_phrases([name], _MOST_MENTIONS)
+        ways = dict.fromkeys(incoming, True) | dict.fromkeys(self._log.about(action.entity), False)
+        likeness = self._models.relations.likeness(action.relation, [(f.relation, back) for f, back in ways.items()])
+        facts = _best(list(ways), [(fact.origin == "edit") + score for fact, score in zip(ways, likeness, strict=True)])
+        passages = list(self._store.documents.passages(list(dict.fromkeys(numbers))).values())
+        relevance = self._models.ranker.score(f"{action.entity} {action.relation}", [view_of(p).text for p in passages])
+        lines = evidence.add(list(map(Line.of, facts[:_FACTS])))
+        return *lines, *self._shown(_best(passages, relevance)[:_MENTIONS], evidence)
+
+    def _read(self, action: Lookup, evidence: Evidence) -> Observation:
+        findings = self._hops.find(plans.Lookup(action.relation, action.entity, action.question))
+        results = (
+            Result("lookup", f"{action.question} {f.value}", (f.value,), f.steps, f.disputed_by) for f in findings
+        )
+        return Observation(action, tuple(evidence.add([result])[0] for result in results), findings=tuple(findings))
+
+    def _query(self, action: Query, evidence: Evidence) -> tuple[Group, ...]:
+        run = self._run(action.program) if action.program else self._plan(action.question)
+        count, listed = len(run.answers), "; ".join(run.answers[:_LISTED])
+        text = f"{count} results{f', the first {_LISTED}' * (count > _LISTED)}: {listed}" if count != 1 else listed
+        return tuple(evidence.add([Result("query", text, run.answers, run.steps, run=run)]))
+
+    def _run(self, written: str) -> Answer:
+        graph, question, program = self._graph(), self._pool.question, parse_program(written)
+        if program and program[-1].tool != "end":
+            last = program[-1].target or "ans"
+            program = (*program[:-1], replace(program[-1], target=last), Call("end", (Variable(last),)))
+        run = Executor(graph, question, lambda: self._models.ranker).run(program)
+        if not (isinstance(run.basis, NodeSet) and run.basis.members and run.basis.rests_on_facts()):
+            raise CallError("No row or fact meets that. An empty program lists the tables and their columns.")
+        return answer_of_run(question, run, graph)
+
+    def _catalogue(self) -> str:
+        graph, wanted = self._graph(), terms(self._pool.question)
+        types = graph.types()
+        best = sorted(types, key=lambda kind: (-len(wanted & terms(" ".join([kind, *types[kind]]))), kind))[:_TABLES]
+        # The list of all relations knows no scope.
+        known = () if self._store.database.is_restricted else graph.relations(None, backwards=False)
+        relations = sorted(known, key=lambda name: (-len(wanted & terms(name)), name))
+        listed = {"types": {kind: sorted(types[kind])[:_LISTED] for kind in best}, "relations": relations[:_TABLES]}
+        return f"{json.dumps(listed, ensure_ascii=False)}\n{TOOLBOX}"
+
+    def _compute(self, action: Compute, evidence: Evidence) -> tuple[Group, ...]:
+        if not all(number in evidence for number in action.lines):
+            raise CallError("Cite the numbers of lines that exist.")
+        known = " ".join([self._pool.question, *(f"{evidence[n].header} {evidence[n].text}" for n in action.lines)])
+        if lacking := [
+            part for part in (*action.values, *action.labels) if not (stands_in(part, known) or part in known.split())
+        ]:
+            raise CallError(f"{lacking[0]!r} is not in the cited lines or the question. Copy it as it is written.")
+        if (value := calculate(action.operation, list(action.values), list(action.labels))) is None:
+            raise CallError(f"Cannot compute that. Give one of {', '.join(OPERATIONS)}, and values of one kind.")
+        text = f"{action.operation}({'; '.join(action.values)}) = {value}"
+        return tuple(evidence.add([Result("compute", text, (value,), evidence.steps_of(action.lines, *action.values))]))
+
+
+def _best(items: list[Item], scores: list[float]) -> list[Item]:
+    return [item for item, _ in sorted(zip(items, scores, strict=True), key=lambda pair: -pair[1])]
