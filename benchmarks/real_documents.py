@@ -1,0 +1,52 @@
+"""The default answers and search on real documents, beside one call of untuned flan-t5-base.
+
+python benchmarks/real_documents.py DATA WORK [blind]
+
+With `blind`, it asks the blind test of benchmarks/data/blind in place of DATA/real, and prints only its totals.
+It resumes.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from facthop.evaluate.predictions import rewrite
+from facthop.formats.json_lines import read_rows
+
+BLIND = Path(__file__).parent / "data" / "blind"
+SCORES = ("right", "right_when_answered", "unknown_when_answerable", "unknown_when_unanswerable", "recall@5")
+
+
+def unpacked(corpus: Path, work: Path) -> Path:
+    """The blind questions hold only positions, so they are laid out beside their documents, with their quotes."""
+    for path in sorted(BLIND.glob("*.jsonl")):
+        texts = {row["path"]: row["text"] for row in read_rows(corpus / f"{path.stem}.jsonl.gz")}
+        for name, text in texts.items():
+            (file := work / path.stem / "docs" / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(text.encode())
+        rows = read_rows(path)
+        for row in rows:
+            hops = row.pop("hops") if row["answer"] else ()
+            row["supporting"] = [{"file": h["file"], "quote": texts[h["file"]][h["start"] : h["end"]]} for h in hops]
+        rewrite(work / path.stem / "questions.jsonl", rows)
+    return work
+
+
+def main(data: str, work: str, blind: str = "") -> None:
+    folder = unpacked(Path(data, "corpus"), Path(work, "blind")) if blind else Path(data, "real")
+    systems = ["--reasoner", "auto", "--baseline", "rag-flan-t5", "--output", work, "--json"]
+    done = subprocess.run(
+        [sys.executable, "-m", "facthop", "eval", folder, *systems], stdout=subprocess.PIPE, check=True
+    )
+    for report in map(json.loads, done.stdout.splitlines()):
+        if report["dataset"] == str(folder):
+            scores = {name: (round(report[name], 1), report["intervals"][name]) for name in SCORES}
+            kinds = {kind: round(part["right"]) for kind, part in report["by_type"].items() if "right" in part}
+            print(report["system"], scores, kinds, sep="\n  ")
+            print(f"  {report['passage_characters']:.0f} characters a passage, {report['seconds']:.2f} s a question")
+            print(f"  {report['bad_citations']} of {report['citations']} citations bad")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
