@@ -1,4 +1,4 @@
-"""The default answers beside one call of flan-t5-base, how well confidence is calibrated, and the README's plot.
+"""The default answers beside one call of flan-t5-base, how well confidence is calibrated, and a plot.
 
 python benchmarks/answers.py DATA WORK [EVERY [SET...]]
 
