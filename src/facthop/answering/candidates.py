@@ -23,6 +23,7 @@ from facthop.reason.subjects import named_words
 from facthop.text import has_digit, key, terms, words
 
 _FROM_A_READING = 2
+_SURE_HOP = 0.85
 
 
 @dataclass(frozen=True)
@@ -125,11 +126,21 @@ def _can_hold(question: str, cited: Citation, attempt: Attempt, evidence: Eviden
     value, line = cited.members[0], evidence[cited.lines[-1]]
     if key(value) in VERDICTS:
         return True
+    if _is_ruled_out(value, attempt):
+        return False
     states, passage = states_of(value, line, question), evidence.group_of(cited.lines[-1]).passage
     if states and not any(can_answer(state, question) for state in states):
         return False
     facts = [fact for fact in (row_facts(passage) if passage else ()) if agree(fact.value, value)]
     return not any(isinstance(last, Lookup) and is_wrong_way(f, last) for f in facts for last in attempt.plan[-1:])
+
+
+def _is_ruled_out(value: str, attempt: Attempt) -> bool:
+    """Whether sure hops led to a subject, and the last found that this value is not that subject's."""
+    if not attempt.answer or len(attempt.chain) < 2:
+        return False
+    *leading, last = attempt.chain
+    return all(f.sound and f.probability >= _SURE_HOP for f in leading) and not last.sound and agree(last.value, value)
 
 
 def _fits(question: str, conclusion: Conclude, attempt: Attempt, evidence: Evidence) -> bool:
