@@ -140,7 +140,7 @@ def test_each_format_keeps_its_order_pages_and_titles():
     book = layout_of("b.epub", archive(BOOK))
     assert book.title == "Fees" and book.text.startswith("First words.")
     letter = layout_of("m.eml", mail("Ida moved to Besançon. " * 9, cte="quoted-printable"))
-    assert letter.title == "Köln office" and "From: Zoë Brel" in letter.text and "lease.pdf" in letter.notes[0]
+    assert letter.title == "Köln office" and "From: Zoë Brel" in letter.text and "lease.pdf" in letter.warnings[0]
     assert letter.text.count("Ida moved to Besançon.") == 9
 
 
@@ -153,7 +153,7 @@ def test_a_workbooks_values_are_read_as_they_are_shown():
     book["H"].sheet_state = "hidden"
     shown = {"start": "2024-03-05", "share": "7%", "fee": "£12.50", "code": "00501"}
     assert facts_of("a.xlsx", saved(book)) == {("Ida", *pair) for pair in shown.items()} | {("Ely", "staff", "4")}
-    assert "hidden sheet H" in layout_of("a.xlsx", saved(book)).notes[0]
+    assert "hidden sheet H" in layout_of("a.xlsx", saved(book)).warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_spellings_of_a_number(text, amount):
 def test_an_assumed_thousands_separator_is_named():
     table = "name;fee;host\nIda;1.200;192.168.100.200\nTom;950;192.168.100.201\n"
     assert facts_of("t.csv", table) > {("Ida", "fee", "1200"), ("Ida", "host", "192.168.100.200")}
-    assert "1.200 is read as 1200" in layout_of("t.csv", table).notes[0]
+    assert "1.200 is read as 1200" in layout_of("t.csv", table).warnings[0]
     assert ("Ida", "fee", "1.200") in facts_of("t.csv", table.replace("950", "9.5"))
 
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+NOTE_MARK = r"\[\^[\w*†‡§,–]{1,20}\]"
+
 _INLINE = "a|abbr|b|big|code|del|em|font|i|img|kbd|mark|small|span|strong|u"
 _BREAKING = (
     "blockquote|br|center|dd|details|div|dl|dt|figcaption|figure|h[1-6]|hr|iframe|li|ol|p|pre|section|sub|summary|sup"
@@ -17,6 +19,7 @@ _LABEL = r"(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,600}"
 _ADDRESS = r"(?:[^()\n]|\([^()\n]{0,200}\)){0,2000}"
 _MARKUP = re.compile(
     rf"""(?P<ticks>(?<!`)`{{1,3}}(?!`))(?P<code>.{{1,2400}}?)(?<!`)(?P=ticks)(?!`)
+    | ^{NOTE_MARK}:[ ] | {NOTE_MARK}
     | <!--.{{0,20000}}?-->
     | (?P<template>{_TEMPLATE}) | \{{:[^\n}}]{{0,100}}\}} | \{{\#[\w-]+\}}
     | !?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS})\)

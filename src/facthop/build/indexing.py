@@ -172,7 +172,7 @@ def _read(change: Change) -> _Read | Problem:
         layout = change.source if isinstance(change.source, Layout) else change.source.layout()
     except InputError as error:
         return Problem(change.name, str(error))
-    change, notes = replace(change, source=None), list(layout.notes)
+    change, notes = replace(change, source=None), list(layout.warnings)
     if secret := secret_in(layout.title, layout.text, (block.cells for block in layout.blocks)):
         if not change.is_named:
             note = f"holds {secret}, so it was passed over; to add it all the same, name that file itself"

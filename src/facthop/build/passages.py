@@ -68,6 +68,9 @@ def _sections(layout: Layout) -> Iterator[list[_Piece]]:
         heading = " / ".join(h.label.replace(" / ", "/") for h in headings if h.label != layout.title)
         if block.cells:
             parents = tuple(label for label in (_label(b, layout.text) for b in above[-1:]) if label.endswith(":"))
+            parents = tuple(dict.fromkeys(p for p in (*parents, *block.parents) if p != layout.title))
+        elif block.kind == "note":  # it interrupts no list
+            parents = ()
         else:
             above = [earlier for earlier in above if earlier.level < block.level]
             parents = tuple(filter(None, (_label(earlier, layout.text) for earlier in above)))

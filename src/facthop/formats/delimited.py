@@ -4,48 +4,72 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 
 from facthop.errors import InputError
-from facthop.formats.layout import Layout, table_block
-from facthop.formats.tables import header_of, label_rows
-from facthop.text import trim
+from facthop.formats.grid import Cell, Grid, Table
+from facthop.formats.headers import find_header
+from facthop.formats.layout import Layout, LayoutWriter, table_block
+from facthop.formats.limits import check_cells
+from facthop.formats.regions import tables_in
+from facthop.formats.tables import label_rows
+from facthop.text import Span, trim
 
 _DELIMITERS = "\t;,|"
 _SAMPLE = 20_000
+_OPENING = 50  # rows, among which the header is
 _COLUMN_NAME = re.compile(r"[^\W\d][^.:!?]{0,39}\.?")
 
 
 def read_delimited(text: str, title: str) -> Layout:
+    """The stored text is the file's own, unless tables stand side by side, since a row of each shares one line."""
     lines = io.StringIO(text).readlines()
-    offsets = [0, *accumulate(map(len, lines))]
     skipped = int(text.startswith("sep=") and len(lines[0].strip("\n")) == 5)  # Excel's hint
     delimiter = text[4] if skipped else _delimiter(lines)
+    cells, spans, widths = _parsed(text, lines, skipped, delimiter)
+    tables = tables_in(Table(cells))
+    for table in tables:
+        if found := _overlong(table, widths):
+            raise InputError(
+                f"line {text.count(chr(10), 0, spans[found[0]][0]) + 1} has more cells than the header's {found[1]}; "
+                f"put quotation marks around cells that hold {delimiter!r}"
+            )
+    if any(one.cells[-1].row >= other.cells[0].row for one, other in pairwise(tables)):
+        writer = LayoutWriter(title, is_titled=True)
+        writer.table(Table(cells), decimal_commas=delimiter == ";")
+        return writer.finish()
+    warnings: list[str] = []
+    rows = [row for table in tables for row in label_rows(table, title, warnings, decimal_commas=delimiter == ";")]
+    return Layout(title, text, [block for row in rows for block in table_block(spans[row.number], row)], warnings)
+
+
+def _parsed(text: str, lines: list[str], skipped: int, delimiter: str) -> tuple[list[Cell], list[Span], list[int]]:
+    """The filled cells, and each row's span and number of cells."""
+    offsets = [0, *accumulate(map(len, lines))]
     reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
-    rows, spans = [], []
-    first = skipped
+    cells, spans, widths, first = list[Cell](), list[Span](), list[int](), skipped
     try:
-        for row in reader:
-            span = trim(text, offsets[first], offsets[reader.line_num + skipped])
-            if reader.line_num + skipped > first + 1 and text.count('"', *span) % 2:
+        for number, row in enumerate(reader):
+            spans.append(trim(text, offsets[first], offsets[reader.line_num + skipped]))
+            if reader.line_num + skipped > first + 1 and text.count('"', *spans[-1]) % 2:
                 raise csv.Error("a quotation mark is never closed")
-            if "".join(row).strip():
-                rows.append([" ".join(cell.split()) for cell in row])
-                spans.append(span)
+            cells += [Cell(number, place, " ".join(cell.split())) for place, cell in enumerate(row) if cell.strip()]
+            check_cells(len(cells))
+            widths.append(len(row))
             first = reader.line_num + skipped
     except csv.Error as error:
         raise InputError(f"line {first + 1} is not a table row ({error}); correct it and add it again") from error
-    header = None if (place := header_of(rows)) is None else rows[place]
-    for row, (start, _) in zip(rows, spans, strict=True):
-        if header and any(row[len(header) :]):
-            raise InputError(
-                f"line {text.count(chr(10), 0, start) + 1} has more cells than the header's {len(header)}; "
-                f"put quotation marks around cells that hold {delimiter!r}"
-            )
-    notes: list[str] = []
-    labelled = label_rows(rows, title, notes=notes if delimiter == ";" else None)
-    blocks = [block for span, cells in zip(spans, labelled, strict=True) for block in table_block(span, cells)]
-    return Layout(title, text, blocks, notes)
+    return cells, spans, widths
+
+
+def _overlong(table: Table, widths: list[int]) -> tuple[int, int] | None:
+    """The first row with a cell past the header's last, and the header's width."""
+    top = min(cell.row for cell in table.cells)
+    grid = Grid([cell for cell in table.cells if cell.row < top + _OPENING])
+    if not (header := find_header(grid)):
+        return None
+    first, width = grid.numbers[header.start], max(widths[grid.numbers[number]] for number in header)
+    return next(((cell.row, width) for cell in table.cells if cell.column >= width and cell.row > first), None)
 
 
 def is_table(text: str) -> bool:

@@ -10,6 +10,7 @@ from docx.table import Table
 from docx.text.paragraph import Paragraph
 
 from facthop.errors import InputError
+from facthop.formats import grid
 from facthop.formats.layout import Layout, LayoutWriter
 
 
@@ -19,7 +20,7 @@ def read(data: bytes, title: str) -> Layout:
         document = docx.Document(io.BytesIO(data))
         for element in _content(document.element.body):
             if element.tag.endswith("}tbl"):
-                writer.table([_cells(row) for row in Table(element, document).rows])
+                writer.table(grid.Table.of(_cells(row) for row in Table(element, document).rows))
                 continue
             style = Paragraph(element, document).style
             if heading := re.fullmatch(r"Title|Heading (\d)", (style and style.name) or ""):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from facthop.formats.grid import Table
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import too_deep
 
@@ -113,7 +114,7 @@ def _write_table(table: LexborNode, writer: LayoutWriter) -> None:
             column += across
     is_form = all([cell.tag for cell in row] == ["th", "td"] for row in rows if len(row) > 1)
     cells = [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
-    writer.table(cells, has_header=not is_form)
+    writer.table(Table.of(cells, has_header=not is_form))
 
 
 def _span(cell: LexborNode, attribute: str) -> int:

@@ -1,42 +1,56 @@
-"""A document's text, with the positions of its headings, paragraphs and table rows."""
+"""The model of a document: its text, with the places of its headings, paragraphs, list items, notes and table rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from textwrap import shorten
 from typing import Literal
 
-from facthop.formats.tables import Cells, label_rows
+from facthop.formats.grid import Table
+from facthop.formats.regions import tables_in
+from facthop.formats.scripts import note_mark, without_marks
+from facthop.formats.tables import Cells, Row, label_rows
 from facthop.text import composed, trim
+
+_MOST_NAMED = 5
+_LONGEST_NAME = 50
 
 
 @dataclass(frozen=True)
 class Block:
     """`label` is a heading's words without markup, and `level` its depth. A paragraph's `level` is its depth in a list,
-    and 0 outside one."""
+    and 0 outside one. A row's `parents` are its table's caption and its section."""
 
-    kind: Literal["heading", "paragraph", "row"]
+    kind: Literal["heading", "paragraph", "note", "row"]
     start: int
     end: int
     label: str = ""
     level: int = 0
     page: int | None = None
     cells: Cells = ()
+    parents: tuple[str, ...] = ()
 
 
 @dataclass
 class Layout:
+    """`warnings` say what was left out or assumed. `date` is the ISO day that the file gives as its own, if any."""
+
     title: str
     text: str
     blocks: list[Block]
-    notes: list[str] = field(default_factory=list)  # what the user should know was left out or assumed
+    warnings: list[str] = field(default_factory=list)
+    date: str = ""
 
 
 @dataclass
 class LayoutWriter:
-    """Assembles the text of a format that is not stored as plain text. Unless it `is_titled`, an opening heading
+    """Assembles the layout of a format that is not stored as plain text. Unless it `is_titled`, an opening heading
     replaces the title."""
 
     title: str
     is_titled: bool = False
-    notes: list[str] = field(default_factory=list)
+    date: str = ""
+    warnings: list[str] = field(default_factory=list)
+    _left_out: dict[str, list[str]] = field(default_factory=dict)
     _pieces: list[str] = field(default_factory=list)
     _blocks: list[Block] = field(default_factory=list)
     _length: int = 0
@@ -44,23 +58,46 @@ class LayoutWriter:
 
     def heading(self, text: str, level: int, page: int | None = None) -> None:
         if label := " ".join(composed(text).split()):
-            self._heading = label
-            self._blocks.append(Block("heading", *self._write(label), label, level, page))
+            self._heading = without_marks(label)
+            self._blocks.append(Block("heading", *self._write(label), self._heading, level, page))
 
     def paragraph(self, text: str, page: int | None = None, *, level: int = 0) -> None:
-        if text.strip():
-            self._blocks.append(Block("paragraph", *self._write(composed(text).strip()), level=level, page=page))
+        if text := composed(text).strip():
+            self._blocks.append(Block("paragraph", *self._write(text), level=level, page=page))
 
-    def table(self, rows: list[list[str]], page: int | None = None, *, has_header: bool = True) -> None:
-        rows = [[" ".join(composed(cell).split()) for cell in row] for row in rows if "".join(row).strip()]
-        labelled = label_rows(rows, self._heading or self.title, has_header=has_header)
-        for number, row in enumerate(rows):
-            span = self._write(" | ".join(row), "\n" if number else "\n\n")
-            self._blocks += table_block(span, labelled[number], page)
+    def note(self, label: str, text: str, page: int | None = None) -> None:
+        """A footnote, endnote or comment. Write it after the block with its mark, so that they are read together."""
+        if text := composed(text).strip():
+            self._blocks.append(Block("note", *self._write(f"{note_mark(label)}: {text}"), page=page))
+
+    def table(self, table: Table, page: int | None = None, *, decimal_commas: bool = False) -> None:
+        """A table, or a sheet of several."""
+        cells = [c._replace(text=text) for c in table.cells if (text := " ".join(composed(c.text).split()))]
+        self.paragraph(caption := " ".join(table.caption.split()), page)
+        for part in tables_in(replace(table, cells=cells, caption=without_marks(composed(caption)))):
+            rows = label_rows(part, self._heading or self.title, self.warnings, decimal_commas=decimal_commas)
+            for number, row in enumerate(rows):
+                self._blocks += table_block(self._write(row.text, "\n" if number else "\n\n"), row, row.page or page)
+
+    def leave_out(self, what: str, name: str = "") -> None:
+        """Records a part that is not read. There is one warning for each `what`, such as "hidden text"."""
+        self._left_out.setdefault(what, []).append(name)
+
+    def include(self, name: str, layout: Layout) -> None:
+        """Another document, such as an attachment, as a section of this one."""
+        self.heading(name, 0)
+        self.warnings += [f"in {name}, {warning}" for warning in layout.warnings]
+        if layout.text.strip():
+            offset = self._length + 2
+            self._write(layout.text)
+            for block in layout.blocks:
+                level = block.level + (block.kind == "heading")
+                self._blocks.append(replace(block, start=block.start + offset, end=block.end + offset, level=level))
 
     def finish(self) -> Layout:
         title = composed(self.title) if self.is_titled else title_of(self._blocks, composed(self.title))
-        return Layout(title, "".join(self._pieces), self._blocks, self.notes)
+        warnings = [*self.warnings, *(left_out(what, names) for what, names in self._left_out.items())]
+        return Layout(title, "".join(self._pieces), self._blocks, list(dict.fromkeys(warnings)), self.date)
 
     def _write(self, text: str, separator: str = "\n\n") -> tuple[int, int]:
         before = separator if self._pieces else ""
@@ -71,9 +108,19 @@ class LayoutWriter:
         return offset + start, offset + end
 
 
-def table_block(span: tuple[int, int], cells: Cells | None, page: int | None = None) -> list[Block]:
-    """The block for one result of `label_rows`: none for the header, and prose for an unlabelled row."""
-    return [] if cells is None else [Block("row" if cells else "paragraph", *span, page=page, cells=cells)]
+def left_out(what: str, names: Iterable[str]) -> str:
+    """The warning for parts of one kind that are not read, with the first few by name."""
+    named = list(dict.fromkeys(composed(name.strip()) for name in names if name.strip()))
+    shown = [shorten(name, _LONGEST_NAME, placeholder="…") for name in named[:_MOST_NAMED]]
+    shown += [f"and {len(named) - _MOST_NAMED} more"] * (len(named) > _MOST_NAMED)
+    return f"left out: {what}" + (f" ({'; '.join(shown)})" if shown else "")
+
+
+def table_block(span: tuple[int, int], row: Row, page: int | None = None) -> list[Block]:
+    """The block for a row: none for a header, and prose for an unlabelled one."""
+    if row.cells is None:
+        return []
+    return [Block("row" if row.cells else "paragraph", *span, page=page, cells=row.cells, parents=row.parents)]
 
 
 def title_of(blocks: list[Block], fallback: str) -> str:

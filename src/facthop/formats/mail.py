@@ -38,7 +38,7 @@ def read(data: bytes, title: str) -> Layout:
             writer.paragraph(text[block.start : block.end])
     if names := ", ".join(part.get_filename() or part.get_content_type() for part in parts if not _is_text(part)):
         writer.paragraph(f"Attachments: {names}")
-        writer.notes.append(f"its attachments are not read ({names}); save and add them")
+        writer.warnings.append(f"its attachments are not read ({names}); save and add them")
     return writer.finish()
 
 

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from facthop.formats.front_matter import front_matter
+from facthop.formats.grid import Table
 from facthop.formats.layout import Block, Layout, table_block, title_of
 from facthop.formats.limits import DEEPEST, too_deep
 from facthop.formats.tables import label_rows
@@ -33,7 +34,7 @@ def read_markdown(text: str, title: str) -> Layout:
     tokens = MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST}).enable("table").parse(body)
     if any(token.level >= 2 * DEEPEST - 1 for token in tokens):  # the parser drops what lies deeper
         raise too_deep()
-    topic, depth = title, 0
+    topic, depth, warnings = title, 0, list[str]()
     rows: list[list[str]] = []
     spans: list[tuple[int, int]] = []
     for number, token in enumerate(tokens):
@@ -50,13 +51,12 @@ def read_markdown(text: str, title: str) -> Layout:
         elif token.type in ("th_open", "td_open"):
             rows[-1].append(_plain(tokens[number + 1]))
         elif token.type == "table_close":
-            labelled = label_rows(rows, topic, has_header=any(rows[0]))
-            for row, row_span, cells in zip(rows, spans, labelled, strict=True):
-                blocks += table_block(row_span, cells) if any(row) else []
+            table = Table.of(rows, header_rows=1, has_header=any(rows[0]))
+            blocks += [b for row in label_rows(table, topic, warnings) for b in table_block(spans[row.number], row)]
             rows, spans = [], []
     blocks = [block for block in blocks if block.label or without_markup(text[block.start : block.end])]
     title = front.title or title_of(blocks, title)
-    return Layout(title, text, front.rows(title) + blocks)
+    return Layout(title, text, front.rows(title) + blocks, warnings)
 
 
 def _plain(inline: Token) -> str:

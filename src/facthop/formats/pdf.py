@@ -9,6 +9,7 @@ from itertools import pairwise
 import pypdfium2 as pdfium
 
 from facthop.errors import InputError
+from facthop.formats.grid import Table
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.pdf_lines import Cell, Line, pages_of
 from facthop.text import sentences
@@ -38,7 +39,7 @@ def read(data: bytes, title: str) -> Layout:
         raise InputError("has no text, so it is probably a scanned PDF; run OCR on it first")
     writer = LayoutWriter(title)
     if blank := [str(number) for number, lines in enumerate(pages, 1) if not lines]:
-        writer.notes.append(f"there is no text on page {', '.join(blank[:20])}; if that is scanned, run OCR on it")
+        writer.warnings.append(f"there is no text on page {', '.join(blank[:20])}; if that is scanned, run OCR on it")
     _join_broken_words(pages)
     _finish_sentences(pages)
     columns: list[Cell] = []
@@ -92,7 +93,7 @@ def _write_page(lines: list[Line], page: int, usual: float, columns: list[Cell],
             used -= 1
         if rows:
             close_paragraph()
-            writer.table([[cell.text for cell in header], *rows], page)
+            writer.table(Table.of([[cell.text for cell in header], *rows]), page)
             position += used
             unfinished = header if position >= len(lines) - 2 else []  # a page number may follow
         elif line.height > _HEADING_SIZE * usual and len(line.text) <= _LONGEST_HEADING:

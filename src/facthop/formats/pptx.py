@@ -7,6 +7,7 @@ from typing import Any
 import pptx
 
 from facthop.errors import InputError
+from facthop.formats.grid import Table
 from facthop.formats.layout import Layout, LayoutWriter
 
 
@@ -18,7 +19,7 @@ def read(data: bytes, title: str) -> Layout:
             writer.heading((named and named.text) or f"Slide {page}", 1, page)
             for shape in _shapes(slide.shapes):
                 if getattr(shape, "has_table", False):
-                    writer.table([[cell.text for cell in row.cells] for row in shape.table.rows], page)
+                    writer.table(Table.of([cell.text for cell in row.cells] for row in shape.table.rows), page)
                 elif shape.has_text_frame and shape != named:
                     _write(shape.text_frame, page, writer)
             if slide.has_notes_slide and slide.notes_slide.notes_text_frame:

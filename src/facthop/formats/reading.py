@@ -13,6 +13,7 @@ from facthop.errors import InputError
 from facthop.formats.decoding import decode
 from facthop.formats.delimited import read_delimited
 from facthop.formats.files import File
+from facthop.formats.grid import Cell, Table
 from facthop.formats.json_lines import Row, numbered_rows
 from facthop.formats.kinds import OPENING, check_opening, kind_of
 from facthop.formats.layout import Layout, LayoutWriter
@@ -119,9 +120,12 @@ def _read_records(text: str, title: str) -> Layout:
     if bad := next((number for number, row in numbered if row is None), None):
         raise InputError(f"{unit} {bad} is not a JSON object; correct it")
     rows = [dict(_cells(row, "", 0)) for _, row in numbered]
-    names, writer = list(dict.fromkeys(name for row in rows for name in row)), LayoutWriter(title)
-    check_cells(len(names) * len(rows))
-    writer.table([names, *([row.get(name, "") for name in names] for row in rows)])
+    check_cells(sum(map(len, rows)))
+    columns = {name: column for column, name in enumerate(dict.fromkeys(name for row in rows for name in row))}
+    named = [{name: name or "value" for name in columns}, *rows]
+    cells = [Cell(number, columns[name], text) for number, row in enumerate(named) for name, text in row.items()]
+    writer = LayoutWriter(title)
+    writer.table(Table(cells, is_records=True))
     return writer.finish()
 
 

@@ -1,102 +1,222 @@
-"""Finds a table's header and key column, whatever format it came from."""
+"""Labels each cell of a table with its column's name, and each row with its key, whatever format it came from."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
+from textwrap import shorten
+from typing import NamedTuple
 
+from facthop.formats.grid import Cell, Grid, Line, Table, column_shapes, distinct, is_figure, is_lone, shape_of
+from facthop.formats.headers import column_names, find_header
+from facthop.formats.sections import SECTION, sections_of
 from facthop.numerals import decimal_marks, with_decimal_point
-from facthop.text import has_digit
 
 Cells = tuple[tuple[str, str], ...]
 
-_MOST_REMARKS = 8
 _KEY_HEADERS = {"name", "full name"}
 _FORM_HEADERS = {"", "value", "values", "detail", "details"}
+_LONGEST_CAPTION = 120
+_WIDEST_GAP = 8  # empty cells, in a row's text
+_LONGEST_SUM = 40  # rows
+
+_Values = dict[int, str]
 
 
-def label_rows(
-    rows: list[list[str]], topic: str, *, has_header: bool = True, notes: list[str] | None = None
-) -> list[Cells | None]:
-    """For each row its `(column, value)` cells, key first; None for the header, and no cells for prose.
+class Row(NamedTuple):
+    """`number` is its place in the file's table. `cells` are its `(column, value)` pairs, key first: None for a header
+    or a section's title, and empty for prose. `parents` are the table's caption and the row's section."""
 
-    A two-column form (`Owner | Ida Moss`) describes `topic`, the heading or title above it. With `notes`, the file
-    is of a kind that goes with decimal commas; where nothing else shows them, that is assumed and noted.
+    number: int
+    line: Line
+    cells: Cells | None
+    parents: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        if is_lone(self.line):
+            return distinct(self.line)[0].text
+        texts: list[str] = []
+        for column, before in zip(self.line, [-1, *self.line], strict=False):
+            texts += [*[""] * min(column - before - 1, _WIDEST_GAP), self.line[column].text]
+        return " | ".join(texts)
+
+    @property
+    def page(self) -> int | None:
+        return next((cell.page for cell in self.line.values() if cell.row == self.number), None)
+
+
+def label_rows(table: Table, topic: str, warnings: list[str], *, decimal_commas: bool = False) -> list[Row]:
+    """The rows that have any text.
+
+    A form (`Owner | Ida Moss`) describes `topic`, the heading or title above it. With `decimal_commas`, the file is of
+    a kind that goes with them; where nothing else shows them, they are assumed. What is assumed goes to `warnings`.
     """
-    filled = [sum(map(bool, row)) for row in rows]
-    if (header := header_of(rows)) is None:
-        return [() for _ in rows]
-    body = rows[header + 1 :]
-    labels = [cell.endswith(":") for row in rows[header:] for cell in row[:1]]
-    if max(filled) == 2 and all(not any(row[2:]) for row in rows):
-        is_titled = rows[header][1].lower() in _FORM_HEADERS
-        if is_titled or not has_header or all(labels):
-            form: list[Cells | None] = [
-                (("name", topic), (row[0].rstrip(": "), row[1])) if count == 2 else ()
-                for row, count in zip(rows, filled, strict=True)
-            ]
-            form[header] = None if is_titled else form[header]
-            return form
-    if not body:
-        return [() for _ in rows]
-    if header and filled[header - 1] == max(filled) - 1 == 1 and not rows[header - 1][0]:
-        header, body = header - 1, rows[header:]  # a header whose corner cell is blank
-    width = max(map(len, rows))
-    names = [" ".join(name.replace("_", " ").split()) for name in _padded(rows[header], width)]
-    names = [name or f"column {number + 1}" for number, name in enumerate(names)]
-    body = _with_decimal_points([_padded(row, width) for row in body], names, notes)
-    key_column = _key_column([row for row in body if sum(map(bool, row)) > 1], names)
-    order = [key_column, *(column for column in range(width) if column != key_column)]
-    labelled = [tuple((names[column], row[column]) for column in order if row[column]) for row in body]
-    return [*(() for _ in range(header)), None, *(cells if len(cells) > 1 else () for cells in labelled)]
+    grid = Grid(table.cells)
+    rows = [Row(number, line, ()) for number, line in zip(grid.numbers, grid.rows, strict=True)]
+    header = range(1) if table.is_records else find_header(grid)
+    if not header or grid.width < 2:
+        return rows
+    if form := _form(grid, table, header, topic):
+        return [row._replace(cells=cells) for row, cells in zip(rows, form, strict=True)]
+    if header.stop == len(rows):
+        return rows
+    names, named = column_names(grid, header), [_texts(grid.rows[number]) for number in header]
+    body = [
+        number for number in range(header.stop, len(rows)) if table.is_records or _texts(rows[number].line) not in named
+    ]
+    sections = {} if table.is_records else sections_of(grid, body, warnings)
+    records = {number: _values(grid.rows[number], names) for number in body if not is_lone(grid.rows[number])}
+    _set_decimal_points(list(records.values()), names, warnings if decimal_commas else None)
+    key = _key_column(list(records.values()), names)
+    titles = [row.text for row in rows[: header.start] if is_lone(row.line)][-2:]
+    captions = tuple(shorten(text, _LONGEST_CAPTION, placeholder="…") for text in (table.caption, *titles) if text)
+    kept, earlier = set(body), list[_Values]()
+    for number in range(header.start, len(rows)):
+        section = sections.get(number, "")
+        if number not in kept or section is None:
+            rows[number] = rows[number]._replace(cells=None)
+        elif values := records.get(number):
+            if key not in values and _is_sum(values, earlier[-_LONGEST_SUM:]):
+                values = {key: "Total", **values}
+            earlier.append(values)
+            cells = tuple((names[column], values[column]) for column in sorted(values, key=lambda c: c != key))
+            if len(cells) > 1:
+                cells += ((SECTION, section),) if section else ()
+                rows[number] = rows[number]._replace(cells=cells, parents=(*captions, *filter(None, [section])))
+    return rows
 
 
-def _with_decimal_points(rows: list[list[str]], names: list[str], notes: list[str] | None) -> list[list[str]]:
-    """1.200 is a thousand and more only in a column, or else a table, that shows decimal commas."""
-    columns = [list(column) for column in zip(*rows, strict=True)]
-    marks = [decimal_marks(column) for column in columns]
-    shown = set().union(*(found for found in marks if found))
-    for name, column, own in zip(names, columns, marks, strict=True):
-        is_assumed = notes is not None and not shown
-        # Another column's "1,2" may be a list, so it cannot turn 52,000 into 52.
-        is_like_others = not own and shown == {","} and (notes is not None or "," not in "".join(column))
-        if own is not None and (own == {","} or is_like_others or is_assumed):
-            before, column[:] = list(column), map(with_decimal_point, column)
-            changed = next(((old, new) for old, new in zip(before, column, strict=True) if old != new), None)
-            if notes is not None and is_assumed and changed:
-                notes.append(f"in {name}, {changed[0]} is read as {changed[1]}; if that is wrong, save it with commas")
-    return [list(row) for row in zip(*columns, strict=True)]
+def _texts(line: Line) -> list[str]:
+    return [cell.text for cell in line.values()]
 
 
-def header_of(rows: list[list[str]]) -> int | None:
-    """The first row of several cells, unless it and the next are only remarks, or groups, above a fuller header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    if (first := next((number for number, count in enumerate(filled) if count > 1), None)) is None:
+def _values(line: Line, names: list[str]) -> _Values:
+    """A cell merged across columns is the value of each, unless it is the row's label or they have one name."""
+    values: _Values = {}
+    for column, cell in line.items():
+        is_repeat = line.get(column - 1) is cell and (line.get(0) is cell or names[column - 1] == names[column])
+        if not is_repeat:
+            values[column] = cell.value
+    return values
+
+
+def _form(grid: Grid, table: Table, header: range, topic: str) -> list[Cells | None] | None:
+    """The cells of each row, if the table is labels with their values beside them."""
+    if table.is_records and grid.width != 2:
         return None
-    full = filled.index(max(filled))
-    above, names, body = rows[first:full], rows[full], rows[full + 1 :]
-    if not (0 < len(above) <= _MOST_REMARKS and body) or any(name[:1].isdigit() for name in names):
-        return first
-    has_numbers = len(body) > 1 and any(all(map(has_digit, column)) for column in zip(*body[:9], strict=False))
+    lines = grid.rows[header.start :]
+    filled = [distinct(line) for line in lines if not is_lone(line)]
+    pairs = [pair for cells in filled for pair in _fields(cells)]
+    is_titled = grid.width == 2 and len(header) == 1 and 0 in lines[0] and _value(lines[0], 1) in _FORM_HEADERS
+    if max(map(len, filled), default=0) == 2 and (grid.width == 2 or all(0 in line for line in lines)):
+        is_form = is_titled or not table.has_header or (not table.is_records and _is_fields(grid, filled))
+    else:
+        is_form = not table.is_records and _are_labels(pairs) and all(_is_label(cells[0]) for cells in filled)
+    if not is_form:
+        return None
+    form: list[Cells | None] = []
+    for line in grid.rows:
+        fields = [(label.value.rstrip(": "), value.value) for label, value in _fields(distinct(line))]
+        form.append((("name", topic), *fields) if fields else ())
+    if is_titled:
+        form[header.start] = None
+    return form
 
-    def is_remark(row: list[str]) -> bool:
-        cells = [cell for cell in row if cell]
-        has_gap = bool(row[0]) and row[: len(cells)] != cells
-        return 2 * len(cells) <= filled[full] or has_gap or row[0].endswith(":") or has_digit("".join(cells[1:]))
 
-    is_named = len(above) == 1 or all(sum(map(bool, row)) <= 2 for row in above)
-    return full if is_named and not has_digit("".join(names)) and (has_numbers or is_remark(above[0])) else first
+def _value(line: Line, column: int) -> str:
+    return line[column].value.lower() if column in line else ""
 
 
-def _padded(row: list[str], width: int) -> list[str]:
-    return row + [""] * (width - len(row))
+def _fields(cells: list[Cell]) -> Iterator[tuple[Cell, Cell]]:
+    """The labels of a row that have a value, with that value."""
+    place = 0
+    while place + 1 < len(cells):
+        is_blank = len(cells) > 2 and cells[place + 1].text.endswith(":")
+        if not is_blank:
+            yield cells[place], cells[place + 1]
+        place += 1 if is_blank else 2
 
 
-def _key_column(rows: list[list[str]], names: list[str]) -> int:
+def _is_label(cell: Cell) -> bool:
+    return cell.text.endswith(":") or cell.is_bold or cell.is_header
+
+
+def _are_labels(pairs: list[tuple[Cell, Cell]]) -> bool:
+    """Whether each label is set off from its value, and the first row is therefore no header."""
+    is_marked = all(_is_label(label) for label, _ in pairs)
+    is_punctuated = all(label.text.endswith(":") and not value.text.endswith(":") for label, value in pairs)
+    return bool(pairs) and is_marked and (is_punctuated or not any(_is_label(value) for _, value in pairs[:2]))
+
+
+def _is_fields(grid: Grid, filled: list[list[Cell]]) -> bool:
+    """Whether two columns are a form: by their labels, or by values that are of no one kind."""
+    if _are_labels([(label, value) for label, value in filled]):
+        return True
+    label, first = filled[0]
+    if first.is_header or first.is_bold or label.column != grid.columns[0]:
+        return False
+    if any(shape_of(label.value) not in ("words", "name") for label, _ in filled):
+        return False
+    shapes = Counter(shape_of(value.value).replace("name", "words") for _, value in filled[1:])
+    is_mixed = len(shapes.keys() - {""}) > 2 and 2 * max(shapes.values()) <= len(filled)
+    is_over_figures = column_shapes({0: value} for _, value in filled[1:]).get(0) == "figure"
+    own = shape_of(first.value)
+    return is_mixed or own in ("figure", "address") or (own == "digits" and len(shapes) > 1 and not is_over_figures)
+
+
+def _is_sum(values: _Values, earlier: list[_Values]) -> bool:
+    """Whether a row with no label adds up the rows above it, back to some row."""
+
+    def amount(text: str) -> float:
+        digits = re.sub(r"[^\d.]", "", text) if is_figure(text) else ""
+        return float(digits) * (-1 if re.search("[-−(]", text) else 1) if re.fullmatch(r"\d+\.?\d*", digits) else 0
+
+    rest = {column: amount(text) for column, text in values.items() if shape_of(text)}
+    if not any(rest.values()) or not all(is_figure(values[column]) for column in rest):
+        return False
+    for count, row in enumerate(reversed(earlier), 1):
+        rest = {column: left - amount(row.get(column, "")) for column, left in rest.items()}
+        if (count > 1 or len(rest) > 1) and all(abs(left) < 1e-6 for left in rest.values()):
+            return True
+    return False
+
+
+def _by_column(rows: list[_Values]) -> dict[int, list[str]]:
+    columns: dict[int, list[str]] = {}
+    for row in rows:
+        for column, text in row.items():
+            columns.setdefault(column, []).append(text)
+    return columns
+
+
+def _set_decimal_points(rows: list[_Values], names: list[str], warnings: list[str] | None) -> None:
+    """1.200 is a thousand and more only in a column, or else a table, that shows decimal commas."""
+    columns = _by_column(rows)
+    marks = {column: decimal_marks(texts) for column, texts in sorted(columns.items())}
+    shown = set().union(*(found for found in marks.values() if found))
+    is_assumed, with_commas = warnings is not None and not shown, set()
+    for column, own in marks.items():
+        # Another column's "1,2" may be a list, so it cannot turn 52,000 into 52.
+        is_like_others = not own and shown == {","} and (warnings is not None or "," not in "".join(columns[column]))
+        if own is not None and (own == {","} or is_like_others or is_assumed):
+            with_commas.add(column)
+            old = next((text for text in columns[column] if with_decimal_point(text) != text), None)
+            if warnings is not None and is_assumed and old:
+                new = with_decimal_point(old)
+                warnings.append(f"in {names[column]}, {old} is read as {new}; if that is wrong, save it with commas")
+    for row in rows if with_commas else ():
+        row.update({column: with_decimal_point(text) for column, text in row.items() if column in with_commas})
+
+
+def _key_column(rows: list[_Values], names: list[str]) -> int:
     """The first column that names each row once; names are preferred to numbers and dates."""
+    rows = [row for row in rows if len(row) > 1]
+    columns = _by_column(rows)
 
     def merit(column: int) -> tuple[bool, bool, bool, int]:
-        values = [row[column] for row in rows]
-        counts = Counter(values)
-        is_unique = "" not in counts and len(counts) == len(values)
-        is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for value in values) > len(values)
+        values = columns.get(column, [])
+        is_unique = len(set(values)) == len(rows)
+        is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for value in values) > len(rows)
         is_called_name = is_unique and is_name and names[column].lower() in _KEY_HEADERS
         return is_called_name, is_unique and is_name and column < 3, is_unique and column == 0, -column
 

@@ -5,15 +5,14 @@ import re
 import warnings
 from contextlib import closing
 from datetime import datetime, time, timedelta
-from itertools import groupby
 from typing import Any
 
 import openpyxl
 
 from facthop.errors import InputError
+from facthop.formats.grid import Table
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import check_cells
-from facthop.text import has_digit
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _WRITTEN_PERCENT = r'\\%|" ?%"'  # only a sign after the number, which does not scale it
@@ -31,15 +30,14 @@ def read(data: bytes, title: str) -> Layout:
         raise InputError("is not a readable Excel workbook; open it and save it again") from error
     for name, rows in sheets.items():
         if rows is None:
-            writer.notes.append(f"its hidden sheet {name} is not read")
+            writer.warnings.append(f"its hidden sheet {name} is not read")
             continue
         for values, written in zip(rows, formulas[name] or (), strict=False):
             if any(value is None and formula for value, formula in zip(values, written, strict=False)):
                 raise InputError(f"has formulas with no saved results in {name}; open it and save it again")
         if any(map(any, rows)) and not _UNNAMED.fullmatch(name):
             writer.heading(name, 1)
-        for table in _tables([[cell or "" for cell in row] for row in rows]):
-            writer.table(table)
+        writer.table(Table.of([cell or "" for cell in row] for row in rows))
     return writer.finish()
 
 
@@ -89,23 +87,3 @@ def _text(cell: Any) -> str | None:
     currency = re.search(r"(?<=\[\$)[^-\]]+|[£€¥]|(?<!\[)\$", style)
     amount = f"{abs(value):.2f}" if ".00" in style and round(value, 2) == value else f"{abs(value):.15g}"
     return "-" * (value < 0) + (currency[0] + " " * currency[0].isalpha() if currency else "") + amount
-
-
-def _tables(rows: list[list[str]]) -> list[list[list[str]]]:
-    """After an empty row, a new table starts only with a title, or with words above a column of numbers."""
-    tables: list[list[list[str]]] = []
-    for block in (list(group) for is_filled, group in groupby(rows, any) if is_filled):
-        is_titled = len(block) > 2 and sum(map(bool, block[0])) == 1 and _is_header(block[1:])
-        if not tables or is_titled or _is_header(block):
-            tables.append([])
-        tables[-1] += block
-    margins = [min(next(n for n, cell in enumerate(row) if cell) for row in table) for table in tables]
-    return [[row[margin:] for row in table] for table, margin in zip(tables, margins, strict=True)]
-
-
-def _is_header(block: list[list[str]]) -> bool:
-    digits = [list(map(has_digit, row)) for row in block]
-    numbers = [all(column) for column in zip(*digits[1:], strict=False)]
-    above_numbers = [name for name, is_numeric in zip(block[0], numbers, strict=False) if is_numeric]
-    is_named = bool(above_numbers) and all(re.search(r"[^\W\d]{3}", name) for name in above_numbers)
-    return is_named and not any(digits[0]) and not {"tbc", "tbd", "none", "unknown"} & {*map(str.lower, block[0])}

@@ -11,8 +11,8 @@ from facthop.store.database import Database
 from facthop.text import UNSPACED, contains, key, words
 
 TABLE_EXTRACTOR = "table"
-LAYOUT = 2
-"""The version of the rules by which documents are now cut into passages."""
+LAYOUT = 3
+"""The version of the rules by which files are now read and cut into passages."""
 
 _PROVENANCE = "name, title, path, digest, layout"
 _STEM_MATCHES = 50  # the index also finds "Moss" for "Mosse", and those are dropped
