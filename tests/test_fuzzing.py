@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+import file_helpers
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from test_real_files import SAME_TABLE, two_column_pdf
@@ -21,7 +22,8 @@ from facthop.models.t5_text import parse_triples
 from facthop.plans import parse_plan
 from facthop.values import comparable, typed_form
 
-FILES = SAME_TABLE | {"report.pdf": two_column_pdf(True), "a.md": "# A\n\n| a | b |\n|-|-|\n| c | 1,5 |\n"}
+SAVED = {path.name: path.read_bytes() for path in (file_helpers.FILES / "saved").glob("*.[fr]*")}
+FILES = SAME_TABLE | SAVED | {"report.pdf": two_column_pdf(True), "a.md": "# A\n\n| a | b |\n|-|-|\n| c | 1,5 |\n"}
 
 
 def made_of(pieces):

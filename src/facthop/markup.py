@@ -17,9 +17,21 @@ _BREAKING = (
 _TEMPLATE = r"\{%[^\n]{0,400}?%\}|(?<!\$)\{\{[^\n]{0,400}?\}\}"
 _LABEL = r"(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,600}"
 _ADDRESS = r"(?:[^()\n]|\([^()\n]{0,200}\)){0,2000}"
+_STRUCK = (
+    r"(?<![~\\])~~(?=[^\s~])(?:[^\n`~]|`[^`\n]{0,200}`|~(?!~)|\n(?![ \t]*\n)){1,5000}?(?<=[^\s~\\])~~(?!~)"
+    r"|<(?P<striking>del|s|strike)(?:\s[^<>]{0,200})?>.{0,20000}?</(?P=striking)>"
+    r"|<(?P<hiding>span|div|p)\s[^<>]{0,200}?(?:display:\s*none|line-through|(?<![\w\"'-])hidden(?=[\s=>]))[^<>]{0,200}>"
+    r"(?:(?!<(?P=hiding)\b).){0,20000}?</(?P=hiding)>"
+)
+_WIKI_LINK = (
+    r"(?<![\w\]])!?\[\[(?![\d, ]+\]\])(?:[^\[\]|\n\s][^\[\]|\n]{0,200}/)?(?P<page>\#?\w[^\[\]|\\\#/\n]{0,200})"
+    r"(?:\#[^\[\]|\\\n]{0,200})?(?:\\?\|(?P<alias>[^\[\]\n]{1,200}))?\]\](?!\()"
+)
 _MARKUP = re.compile(
     rf"""(?P<ticks>(?<!`)`{{1,3}}(?!`))(?P<code>.{{1,2400}}?)(?<!`)(?P=ticks)(?!`)
-    | ^{NOTE_MARK}:[ ] | {NOTE_MARK}
+    | (?P<struck>{_STRUCK})
+    | ^{NOTE_MARK}:[ ] | {NOTE_MARK} | (?<=[\w.,]{{3}})<sup>(?:\d{{1,2}}|[*†‡])</sup>
+    | {_WIKI_LINK}
     | <!--.{{0,20000}}?-->
     | (?P<template>{_TEMPLATE}) | \{{:[^\n}}]{{0,100}}\}} | \{{\#[\w-]+\}}
     | !?\[(?P<label>{_LABEL})\]\((?P<address>{_ADDRESS})\)
@@ -32,6 +44,7 @@ _MARKUP = re.compile(
     | \*+ | `+ | \\(?=[^\w\s]|_) | ^[ \t]*[=~^-]{{4,}}[ \t]*$""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+_MAY_BE_STRUCK = re.compile(r"~~|</(?:del|s|strike|span|div|p)>")
 _MAILTO = re.compile(r"mailto:([^\s?]+)")
 _SHOWN_ARGUMENT = re.compile(r"""["']([^"'/.\\]+)\\?["']\s*-?%\}""")
 
@@ -45,7 +58,7 @@ class Hidden(NamedTuple):
 
 
 def markup_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[Hidden]:
-    """Link addresses, comments, tags and marks of emphasis, in order. Code and mail addresses stay."""
+    """Link addresses, comments, tags, struck-out text and marks of emphasis, in order. Code and mail addresses stay."""
     for match in _MARKUP.finditer(text, start, len(text) if end is None else end):
         if kept := next((name for name in ("code", "cited", "times") if match[name]), None):
             yield from _around(match, *match.span(kept))
@@ -54,10 +67,29 @@ def markup_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[
             yield from (Hidden(match.start(), first + len("'mailto:"), True), Hidden(last - 1, match.end(), True))
         elif match["template"] and (shown := _SHOWN_ARGUMENT.search(text, *match.span())):
             yield from _around(match, *shown.span(1))
+        elif match["page"]:
+            yield from _around(match, *_wiki_name(match))
         elif match["label"] is not None:
             yield from _link(text, match)
         else:
             yield Hidden(*match.span(), bool(match["breaking"]))
+
+
+def struck_spans(text: str) -> list[tuple[int, int]]:
+    """Where text is struck out or hidden, with its marks."""
+    if not _MAY_BE_STRUCK.search(text):
+        return []
+    return [match.span() for match in _MARKUP.finditer(text) if match["struck"]]
+
+
+def without_wiki_links(text: str) -> str:
+    return re.sub(_WIKI_LINK, lambda link: text[slice(*_wiki_name(link))], text) if "[[" in text else text
+
+
+def _wiki_name(link: re.Match[str]) -> tuple[int, int]:
+    """A link reads as its alias, unless that only shortens the page's name, as in [[Dag Moen|Dag]]."""
+    alias, page = ((link[name] or "").lower().split() for name in ("alias", "page"))
+    return link.span("page" if set(alias) < set(page) or link[0][0] == "!" else "alias")
 
 
 def _around(match: re.Match[str], start: int, end: int) -> list[Hidden]:

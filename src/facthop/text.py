@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-from facthop.markup import markup_spans
+from facthop.markup import markup_spans, struck_spans
 
 Span = tuple[int, int]
 
@@ -34,7 +34,7 @@ _ABBREVIATIONS = frozenset(
         approx ca fl ext tel ref dept bros co pp jan feb apr aug sep sept oct nov dec""",
     )
 )
-_BREAK = re.compile(r"""[.!?]+["'”’)\]*]*\s+|[。！？]\s*|\s*\n\s*""")
+_BREAK = re.compile(r"""[.!?]+["'”’)\]*~]*(?:\[\^\w+\])*\s+|[。！？]\s*|\s*\n\s*""")
 _LINE_OPENER = re.compile(r"[-*+•>|#]|\d+[.)]\s|\[?\d\d?:\d\d|[A-Z][\w '/*-]{0,30}:[\s*]")
 _LEADING_WORDS = frozenset(re.findall(r"\w+", "a an the of in on at to for from by with and or"))
 _MAIL_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
@@ -139,9 +139,9 @@ def trim(text: str, start: int, end: int) -> Span:
 def sentences(text: str) -> list[Span]:
     """Sentence spans. A list item or a `Key: value` line is a sentence; a wrapped line is not."""
     spans = []
-    start = 0
+    start, struck = 0, struck_spans(text)  # a piece of struck-out text would no longer show that it is
     for match in _BREAK.finditer(text):
-        if _ends_sentence(text, start, match):
+        if _ends_sentence(text, start, match) and not any(first < match.end() < end for first, end in struck):
             spans.append(trim(text, start, match.end()))
             start = match.end()
     spans.append(trim(text, start, len(text)))

@@ -95,6 +95,7 @@ class Indexer:
             self._progress("Indexing", done := batch.done, total)
         if not self._dry_run:
             self._store.recount_unfinished()
+        warnings += intake.warnings
         added, updated, unchanged = (tuple(names[action]) for action in ("added", "updated", "unchanged"))
         report = AddReport(added, updated, unchanged, tuple(problems), warnings=tuple(warnings), renamed=tuple(renamed))
         return report, name_at

@@ -10,7 +10,7 @@ from facthop.build.versions import Match, file_name, is_member
 from facthop.errors import InputError
 from facthop.formats.files import File, is_gone, name_of, stored_path
 from facthop.formats.layout import Layout
-from facthop.formats.reading import Content, titled_digest
+from facthop.formats.reading import EMPTY, Content, titled_digest
 from facthop.records import Problem
 from facthop.store.documents import LAYOUT, Documents, Provenance
 
@@ -39,11 +39,15 @@ class Change:
 
 
 class Intake:
-    """Remembers the names it gives, because documents are stored some time after they are read."""
+    """Remembers the names it gives, because documents are stored some time after they are read.
+
+    `warnings` are about files that give no document to carry them.
+    """
 
     def __init__(self, documents: Documents, matches: Mapping[Path, Match], *, sync: bool) -> None:
         self._documents, self._matches, self._sync = documents, matches, sync
         self._given: dict[str, Provenance] = {}
+        self.warnings: list[Problem] = []
 
     def match(self, file: File) -> Match:
         path = stored_path(file.home)
@@ -54,6 +58,8 @@ class Intake:
             collection = (content := Content.of(file)).collection()
         except InputError as error:
             return [Problem(file.name, str(error))]
+        if collection == []:
+            self.warnings.append(Problem(file.name, EMPTY))
         match = self.match(file)
         found = [self._whole(content, match)] if collection is None else self._members(collection, match)
         return [replace(item, is_named=file.is_named) if isinstance(item, Change) else item for item in found]

@@ -1,37 +1,44 @@
-"""Keeps a document's extracted facts when it is only cut into passages by newer rules. They may have cost money."""
+"""Keeps a document's extracted facts when its file is only read again by newer rules. They may have cost money."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 
-from facthop.records import Document, Passage
+from facthop.markup import struck_spans, without_wiki_links
+from facthop.records import Document, Fact, Passage
 from facthop.store.documents import LAYOUT
 from facthop.store.store import Store
 
 
 class Extracted:
-    """The facts of a stored document's prose, if its text is the same and its layout is older. Make it before the
-    document is replaced."""
+    """The facts of a stored document's prose, if its layout is older. Make it before the document is replaced."""
 
     def __init__(self, store: Store, document: Document) -> None:
         self._store, name = store, document.name
         known = store.documents.named(name)
         stored = store.documents.get(name) if known and known.layout < LAYOUT else None
-        ids = store.documents.passage_ids(name) if stored and stored.text == document.text else []
+        ids = store.documents.passage_ids(name) if stored else []
+        self._is_same_text = bool(stored and stored.text == document.text)
         self._passages = list(store.documents.passages(ids).values())
         self._extractors = store.documents.extractors(name) if ids else []
         self._facts = list(map(store.facts.stated_in, ids))
+        self._places = {(old.header, old.text): place for place, old in enumerate(self._passages)}
 
     def carry_over(self, ids: Sequence[int], passages: Sequence[Passage]) -> None:
-        """A new passage gets the facts that it quotes, and counts as read if all its words were."""
+        """A new passage gets the facts that it quotes, and counts as read if all its words were.
+
+        One with struck-out text or wiki links gets none, since earlier rules took those for ordinary words.
+        """
         for number, passage in zip(ids, passages, strict=True):
-            first = bisect_right(self._passages, passage.start, key=lambda old: old.end)
-            end = bisect_left(self._passages, passage.end, key=lambda old: old.start)
+            first, end, shift = self._earlier(passage)
             extractors = self._extractors[first:end]
-            if passage.cells or not any(extractors):
+            if passage.cells or not any(extractors) or any(old.cells for old in self._passages[first:end]):
                 continue
+            if struck_spans(passage.text) or without_wiki_links(passage.text) != passage.text:
+                continue
+            stated = (_moved(fact, shift) for facts in self._facts[first:end] for fact in facts)
             facts = [
                 fact
-                for stated in self._facts[first:end]
                 for fact in stated
                 if fact.origin == "text"
                 and all(passage.start <= s.start and s.end <= passage.end for s in fact.sources)
@@ -39,3 +46,16 @@ class Extracted:
             extractor = next(filter(None, extractors))
             self._store.facts.replace(number, facts, extractor)
             self._store.documents.mark_extracted(number, extractor if all(extractors) else None)
+
+    def _earlier(self, passage: Passage) -> tuple[int, int, int]:
+        """The first and the end of the old passages that held its words, and how far those have moved."""
+        if self._is_same_text:
+            first = bisect_right(self._passages, passage.start, key=lambda old: old.end)
+            return first, bisect_left(self._passages, passage.end, key=lambda old: old.start), 0
+        if (place := self._places.get((passage.header, passage.text))) is None:
+            return 0, 0, 0
+        return place, place + 1, passage.start - self._passages[place].start
+
+
+def _moved(fact: Fact, shift: int) -> Fact:
+    return replace(fact, sources=tuple(replace(s, start=s.start + shift, end=s.end + shift) for s in fact.sources))

@@ -32,7 +32,7 @@ class Match:
 
 
 def is_member(known: Provenance) -> bool:
-    """Whether the document is one of a JSON file's many, which are named by their titles."""
+    """Whether the document is one of a JSON file's or a mailbox's many, which are named by their titles."""
     is_titled = known.name == known.title or known.name.startswith(f"{known.title} #")
     return is_titled and file_name(known.name) != file_name(known.path)
 

@@ -27,7 +27,8 @@ def read_delimited(text: str, title: str) -> Layout:
     skipped = int(text.startswith("sep=") and len(lines[0].strip("\n")) == 5)  # Excel's hint
     delimiter = text[4] if skipped else _delimiter(lines)
     cells, spans, widths = _parsed(text, lines, skipped, delimiter)
-    tables = tables_in(Table(cells))
+    warnings: list[str] = []
+    tables = tables_in(Table(cells), warnings)
     for table in tables:
         if found := _overlong(table, widths):
             raise InputError(
@@ -38,7 +39,6 @@ def read_delimited(text: str, title: str) -> Layout:
         writer = LayoutWriter(title, is_titled=True)
         writer.table(Table(cells), decimal_commas=delimiter == ";")
         return writer.finish()
-    warnings: list[str] = []
     rows = [row for table in tables for row in label_rows(table, title, warnings, decimal_commas=delimiter == ";")]
     return Layout(title, text, [block for row in rows for block in table_block(spans[row.number], row)], warnings)
 

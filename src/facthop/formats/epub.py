@@ -8,14 +8,15 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from facthop.errors import InputError
-from facthop.formats.decoding import decode
-from facthop.formats.html import write_html
+from facthop.formats.flow import write
+from facthop.formats.html import items_of, parsed
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import LARGEST_TEXT, check_size, checked_archive
+from facthop.formats.xml_parts import day_of
 
 _PROTECTED = "META-INF/encryption.xml"
 # Chapters are XML, in which any element may close itself. To an HTML parser, the rest would be its content.
-_SELF_CLOSED = re.compile(r"<(title|script|style|nav|h[1-6]|table|iframe|svg)\b[^<>]*/>")
+_SELF_CLOSED = re.compile(rb"<(title|script|style|nav|h[1-6]|table|iframe|svg)\b[^<>]*/>")
 
 
 def read(data: bytes, title: str) -> Layout:
@@ -31,8 +32,9 @@ def read(data: bytes, title: str) -> Layout:
                 raise InputError("is an EPUB with copy protection; add a copy without it")
             check_size(sum(book.getinfo(chapter).file_size for chapter in chapters), LARGEST_TEXT, "unpacks to")
             writer = LayoutWriter((package.findtext(".//{*}title") or "").strip() or title, is_titled=True)
+            writer.date = day_of(package.findtext(".//{*}date"))
             for chapter in chapters:
-                write_html(_SELF_CLOSED.sub("", decode(book.read(chapter))), writer)
+                write(items_of(parsed(_SELF_CLOSED.sub(b"", book.read(chapter)), writer.warnings)), writer)
     except (LookupError, ValueError, SyntaxError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError("is not a readable EPUB; get another copy") from error
     return writer.finish()

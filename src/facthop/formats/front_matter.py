@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from facthop.formats.layout import Block
+from facthop.formats.xml_parts import day_of
+from facthop.markup import without_wiki_links
 from facthop.text import Span, trim
 
 _KEY = r"\w[\w -]{0,40}:(?=\s)"
@@ -27,6 +29,10 @@ class FrontMatter:
     title: str = ""
     fields: tuple[tuple[Span, str, str], ...] = ()
 
+    @property
+    def date(self) -> str:
+        return next((day_of(value) for _, name, value in self.fields if name.lower() == "date"), "")
+
     def rows(self, title: str) -> list[Block]:
         """The fields as a form about the document, so that each is a fact."""
         return [Block("row", *span, cells=(("name", title), (name, value))) for span, name, value in self.fields]
@@ -48,6 +54,7 @@ def _value(entry: str) -> str:
     """A plain value is taken as it is written, since people write `title: Q: and A` and `room: #4`."""
     import yaml
 
+    entry = without_wiki_links(entry)
     value: Any = entry.partition(":")[2]
     if value.lstrip(" ")[:1] in "\n\"'[{>|":
         try:

@@ -40,6 +40,10 @@ def _main_row(grid: Grid) -> int | None:
         return None
     if all(cell.is_header for cell in rows[first].values()):
         return first
+    named = next((number for number in range(first) if 0 not in rows[number]), None)
+    if named is not None and grid.width == 2 and grid.numbers[first] - grid.numbers[named] == first - named:
+        is_header = is_label_over(rows[first][1].value, column_shapes(grid.below(first)).get(1))
+        return first if is_header or rows[first][1].is_bold else named  # whose corner is blank
     filled = [len(distinct(row)) for row in rows[: first + MOST_REMARKS + 1]]
     full = filled.index(max(filled))
     above, names, body = rows[first:full], [cell.value for cell in rows[full].values()], grid.below(full)
@@ -80,7 +84,7 @@ def _continues(grid: Grid, header: range) -> bool:
         return all(is_label.values()) and all(is_figure(distinct(other)[0].value) for other in others)
     grouped = _unnamed(grid, header, row)
     corner = last[0].value if 0 in last else ""
-    if 0 not in row or row[0].value == corner or _NO_NAME.fullmatch(row[0].value):
+    if _has_no_key(grid, header.stop) or row[0].value == corner:
         said = [column for column, cell in cells.items() if not re.fullmatch("[-–—]+", cell.text)]
         return bool(said) and all(is_label[column] or column in grouped for column in said)
     if corner and 0 not in grouped:
@@ -92,6 +96,14 @@ def _continues(grid: Grid, header: range) -> bool:
     is_merged = any(cell.columns > 1 for cell in last.values())
     is_covered = len(names) == len(cells)
     return bool(numeric) or (is_covered and (is_merged or len(set(names)) < len(names)))
+
+
+def _has_no_key(grid: Grid, number: int) -> bool:
+    """Whether the row's first cell names no record: it is blank, a remark, or the unit of a column of numbers."""
+    if (first := grid.rows[number].get(0)) is None or _NO_NAME.fullmatch(first.value):
+        return True
+    below = grid.below(number)
+    return len(below) > 1 and not has_digit(first.value) and all(0 in row and row[0].text[0].isdigit() for row in below)
 
 
 def _unnamed(grid: Grid, header: range, row: Line) -> set[int]:
@@ -139,6 +151,8 @@ def column_names(grid: Grid, header: range) -> list[str]:
     of_units = {column: _text(units, column) for column in units if column}
     if len(of_units) == 1 and is_period(names[min(of_units)]):
         of_units = {column: _text(units, min(of_units)) for column, name in enumerate(names) if is_period(name)}
+    if 0 in units and not _NO_NAME.fullmatch(units[0].value) and units[0].value != names[0]:
+        of_units[0] = _text(units, 0)
     for column, unit in of_units.items():
         if unit.strip("-–— "):
             unit = unit[1:-1] if unit[0] + unit[-1] in ("()", "[]") else unit
@@ -150,7 +164,8 @@ def _is_units(grid: Grid, header: range) -> bool:
     """Whether the header's last row only qualifies columns that have their names already."""
     row = grid.rows[header[-1]]
     own = {column: cell for column, cell in row.items() if column and cell.row == grid.numbers[header[-1]]}
-    if (0 in row and not _NO_NAME.fullmatch(row[0].value)) or len(own) < len(row) - (0 in row):
+    is_keyless = _has_no_key(grid, header[-1]) or _text(row, 0) == _text(grid.rows[header[-1] - 1], 0)
+    if not is_keyless or len(own) < len(row) - (0 in row):
         return False
     if any(is_period(cell.value) for cell in own.values()):
         return False

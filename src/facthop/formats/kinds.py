@@ -1,5 +1,6 @@
 """Tells a file's format. Content that is sure of itself wins over the ending."""
 
+import io
 import re
 
 from facthop.errors import InputError
@@ -9,38 +10,46 @@ from facthop.formats.limits import checked_archive
 
 ENDINGS = {
     **dict.fromkeys((".md", ".markdown"), "markdown"),
-    **dict.fromkeys((".txt", ".text", ".rst", ".log", ""), "text"),
+    **dict.fromkeys((".txt", ".text", ".log", ""), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".csv", ".tsv"), "table"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".docx", ".doc"), "Word"),
+    **dict.fromkeys((".docx", ".docm", ".doc"), "Word"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "Excel"),
     **dict.fromkeys((".pptx", ".ppt"), "PowerPoint"),
+    **dict.fromkeys((".odt", ".ods", ".odp", ".fodt", ".fods", ".fodp"), "OpenDocument"),
+    **{".rst": "reStructuredText", ".rtf": "RTF", ".msg": "Outlook", ".mbox": "mailbox", ".mbx": "mailbox"},
     **{".pdf": "PDF", ".epub": "EPUB", ".eml": "mail"},
 }
 OPENING = 4096  # bytes
+MAILBOX = re.compile(rb"^From (?:[^\n]*\d:\d\d[^\n]*|\r)?\n(?=[\w-]+:)", re.MULTILINE)
+"""The line before each mail of an mbox file."""
 
-_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MEMBERS = {"word/": "Word", "xl/": "Excel", "ppt/": "PowerPoint", "META-INF/container.xml": "EPUB"}
-_PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
-_HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)?<(?:!doctype html|html|body)[\s>]", re.IGNORECASE)
-_HEADERS = re.compile(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
+_MEMBERS |= {"content.xml": "OpenDocument"}
+_STREAMS = {"__properties_version1.0": "Outlook", "Workbook": "old Excel", "Book": "old Excel"}
+_PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d.{0,4000}?\d\s+\d+\s+obj\b", re.DOTALL)
+_RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
+_FLAT = re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml[^>]*>)?\s*<office:document\s")
+_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)?<(?:!doctype html|html|body)[\s>]", re.IGNORECASE
+)
+_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
 _MIME = re.compile(
-    r"^(?:MIME-Version|Content-Transfer-Encoding):|^Received: (?:from|by) \S+\.", re.IGNORECASE | re.MULTILINE
+    rb"^(?:MIME-Version|Content-Transfer-Encoding):|^Received: (?:from|by) \S+\.", re.IGNORECASE | re.MULTILINE
 )
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _IMAGES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")
 _UNKNOWN = (
-    "is not text, Markdown, HTML, PDF, Word, PowerPoint, Excel, CSV, EPUB, mail or JSON; "
+    "is not text, Markdown, HTML, PDF, Office, OpenDocument, RTF, CSV, EPUB, mail or JSON; "
     "convert it, or pass it over with --exclude"
 )
 
 
 def check_opening(ending: str, opening: bytes) -> None:
     """Refuses from its first bytes a file that cannot be a document, so that a film is never read whole."""
-    text = opening.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    is_known = opening.startswith(_ZIP) or _PDF.match(opening) or _HTML.match(text) or _is_mail(text)
-    if ending not in ENDINGS and not is_known:
+    if ending not in ENDINGS and not (opening.startswith(_ZIP) or _marked_kind(opening)):
         raise InputError(_UNKNOWN)
 
 
@@ -51,32 +60,51 @@ def kind_of(ending: str, data: bytes) -> str:
         if kind := next((k for start, k in _MEMBERS.items() if any(m.startswith(start) for m in members)), None):
             return kind
         raise InputError("is an archive, or a document of another format; unpack or convert it")
-    if _PDF.match(data) or (named == "PDF" and b"%PDF-" in data[:OPENING]):
+    if data.startswith(_COMPOUND):
+        return _compound_kind(data)
+    if named == "PDF" and b"%PDF-" in data[:OPENING]:
         return "PDF"
-    if data.startswith(_OLD_OFFICE):
-        raise InputError("is an old or password-protected Office file; save it as .docx, .xlsx or .pptx, unprotected")
-    if data.startswith(b"{\\rtf"):
-        raise InputError("is RTF; save it as .docx or text")
     if data.startswith(_IMAGES):
         raise InputError("is an image; run OCR on it first")
-    if _is_mail(data[:OPENING].decode("latin-1").replace("\r\n", "\n")):  # its parts name their own encodings
+    return _marked_kind(data[:OPENING]) or _kind_of_text(named, decode(data))
+
+
+def has_headers(data: bytes) -> bool:
+    return bool(_HEADERS.match(data[:OPENING]))
+
+
+def _marked_kind(opening: bytes) -> str | None:
+    """The formats that show themselves in their first bytes, and say their own encoding."""
+    if (headers := _HEADERS.match(opening)) and _MIME.search(headers[0]):
         return "mail"
-    return _kind_of_text(named, decode(data))
+    marks = {"PDF": _PDF, "RTF": _RTF, "OpenDocument": _FLAT, "html": _HTML, "mailbox": MAILBOX}
+    return next((kind for kind, mark in marks.items() if mark.match(opening)), None)
+
+
+def _compound_kind(data: bytes) -> str:
+    import olefile
+
+    refusal = InputError("is an old or password-protected Office file; save it as .docx, .xlsx or .pptx, unprotected")
+    try:
+        with olefile.OleFileIO(io.BytesIO(data)) as file:
+            kind = next((kind for stream, kind in _STREAMS.items() if file.exists(stream)), None)
+    except Exception as error:  # on a damaged file, olefile raises errors of every kind
+        raise refusal from error
+    if not kind:
+        raise refusal
+    return kind
 
 
 def _kind_of_text(named: str | None, text: str) -> str:
     opening = text[:OPENING]
-    if _HTML.match(opening) or (named == "Excel" and opening.lstrip().lower().startswith("<table")):
+    if (marked := _marked_kind(opening.encode())) in ("mail", "mailbox", "html"):
+        return str(marked)
+    if named == "Excel" and opening.lstrip().lower().startswith("<table"):
         return "html"
     if _JSON.match(opening) and named != "markdown":
         return "json"
     if named == "html":
         return "html" if "<" in text else "text"
-    if named in ("markdown", "table", "mail", "json"):
+    if named in ("markdown", "table", "mail", "json", "reStructuredText"):
         return named
     return "table" if is_table(text) else "text"
-
-
-def _is_mail(text: str) -> bool:
-    headers = _HEADERS.match(text)
-    return bool(headers and _MIME.search(headers[0]))

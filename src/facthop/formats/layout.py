@@ -1,18 +1,24 @@
 """The model of a document: its text, with the places of its headings, paragraphs, list items, notes and table rows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from textwrap import shorten
 from typing import Literal
 
 from facthop.formats.grid import Table
+from facthop.formats.limits import LARGEST_TEXT, check_size
 from facthop.formats.regions import tables_in
 from facthop.formats.scripts import note_mark, without_marks
 from facthop.formats.tables import Cells, Row, label_rows
 from facthop.text import composed, trim
 
+HIDDEN, STRUCK, DELETED = "hidden text", "struck-out text", "tracked deletions"
+COMMENTS, PICTURES, OBJECTS = "comments", "pictures", "embedded objects"
+"""The usual kinds of what is left out."""
+
 _MOST_NAMED = 5
 _LONGEST_NAME = 50
+_PAGE_NUMBER = re.compile(r"\W*(?:page\W*(?:of)?)?", re.IGNORECASE)  # without its digits, which are fields
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class LayoutWriter:
     date: str = ""
     warnings: list[str] = field(default_factory=list)
     _left_out: dict[str, list[str]] = field(default_factory=dict)
+    _margins: set[str] = field(default_factory=set)
     _pieces: list[str] = field(default_factory=list)
     _blocks: list[Block] = field(default_factory=list)
     _length: int = 0
@@ -66,15 +73,21 @@ class LayoutWriter:
             self._blocks.append(Block("paragraph", *self._write(text), level=level, page=page))
 
     def note(self, label: str, text: str, page: int | None = None) -> None:
-        """A footnote, endnote or comment. Write it after the block with its mark, so that they are read together."""
+        """A footnote or endnote. Write it after the block with its mark, so that they are read together."""
         if text := composed(text).strip():
             self._blocks.append(Block("note", *self._write(f"{note_mark(label)}: {text}"), page=page))
+
+    def margin(self, text: str, page: int | None = None) -> None:
+        """A line of a page's header or footer. It is written once, however many pages show it."""
+        if (text := " ".join(composed(text).split())) not in self._margins and not _PAGE_NUMBER.fullmatch(text):
+            self._margins.add(text)
+            self._blocks.append(Block("note", *self._write(text), page=page))
 
     def table(self, table: Table, page: int | None = None, *, decimal_commas: bool = False) -> None:
         """A table, or a sheet of several."""
         cells = [c._replace(text=text) for c in table.cells if (text := " ".join(composed(c.text).split()))]
         self.paragraph(caption := " ".join(table.caption.split()), page)
-        for part in tables_in(replace(table, cells=cells, caption=without_marks(composed(caption)))):
+        for part in tables_in(replace(table, cells=cells, caption=without_marks(composed(caption))), self.warnings):
             rows = label_rows(part, self._heading or self.title, self.warnings, decimal_commas=decimal_commas)
             for number, row in enumerate(rows):
                 self._blocks += table_block(self._write(row.text, "\n" if number else "\n\n"), row, row.page or page)
@@ -88,7 +101,7 @@ class LayoutWriter:
         self.heading(name, 0)
         self.warnings += [f"in {name}, {warning}" for warning in layout.warnings]
         if layout.text.strip():
-            offset = self._length + 2
+            offset = self._length + 2 * bool(self._pieces)
             self._write(layout.text)
             for block in layout.blocks:
                 level = block.level + (block.kind == "heading")
@@ -104,14 +117,15 @@ class LayoutWriter:
         offset = self._length + len(before)
         self._pieces.append(before + text)
         self._length = offset + len(text)
+        check_size(self._length, LARGEST_TEXT, "has text of")
         start, end = trim(text, 0, len(text))
         return offset + start, offset + end
 
 
 def left_out(what: str, names: Iterable[str]) -> str:
     """The warning for parts of one kind that are not read, with the first few by name."""
-    named = list(dict.fromkeys(composed(name.strip()) for name in names if name.strip()))
-    shown = [shorten(name, _LONGEST_NAME, placeholder="…") for name in named[:_MOST_NAMED]]
+    named = list(dict.fromkeys(" ".join(composed(name).split()) for name in names if name.strip()))
+    shown = [name[:_LONGEST_NAME] + "…" * (len(name) > _LONGEST_NAME) for name in named[:_MOST_NAMED]]
     shown += [f"and {len(named) - _MOST_NAMED} more"] * (len(named) > _MOST_NAMED)
     return f"left out: {what}" + (f" ({'; '.join(shown)})" if shown else "")
 
@@ -125,4 +139,5 @@ def table_block(span: tuple[int, int], row: Row, page: int | None = None) -> lis
 
 def title_of(blocks: list[Block], fallback: str) -> str:
     """The heading that opens the document, if one does."""
-    return blocks[0].label if blocks and blocks[0].kind == "heading" else fallback
+    first = next((block for block in blocks if block.kind != "note"), None)
+    return first.label if first and first.kind == "heading" else fallback

@@ -21,14 +21,21 @@ def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if it is gzipped."""
     try:
         check_size(path.stat().st_size, LARGEST_FILE)
-        if not (data := path.read_bytes()).startswith(b"\x1f\x8b"):
-            return data
+        return unpacked(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror or error})") from error
+
+
+def unpacked(data: bytes) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
             while packed.read(MEGABYTE):
                 check_size(packed.tell(), LARGEST_FILE, "unpacks to")
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot be read ({getattr(error, 'strerror', None) or error})") from error
+        raise InputError(f"cannot be read ({error})") from error
 
 
 def check_size(size: int, most: int, verb: str = "has") -> None:

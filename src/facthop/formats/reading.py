@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from facthop.errors import InputError
-from facthop.formats.decoding import decode
+from facthop.formats.decoding import decode, decode_noting
 from facthop.formats.delimited import read_delimited
 from facthop.formats.files import File
 from facthop.formats.grid import Cell, Table
@@ -19,19 +20,29 @@ from facthop.formats.kinds import OPENING, check_opening, kind_of
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import DEEPEST, LARGEST_TEXT, check_cells, check_size, read_bytes, too_deep
 from facthop.formats.markdown import paragraphs, read_markdown, read_text
+from facthop.formats.messages import MessageReader
 from facthop.records import Problem
 from facthop.text import composed
 
+EMPTY = "is empty, or holds no text"
+
 # Imported on use, since their libraries are slow to load.
-_BINARY = {"PDF": "pdf", "Word": "docx", "Excel": "xlsx", "PowerPoint": "pptx", "EPUB": "epub", "mail": "mail"}
+_BINARY = {"PDF": "pdf", "Word": "docx", "Excel": "xlsx", "PowerPoint": "pptx", "EPUB": "epub"}
+_BINARY |= {"old Excel": "xls", "OpenDocument": "odf", "RTF": "rtf", "html": "html", "reStructuredText": "rst"}
+_MAILS = {"mail": "mail", "Outlook": "outlook"}
+_TEXT = ("markdown", "table", "json", "text")
 
 
 @dataclass(frozen=True)
 class Content:
-    """A file that has been loaded but not yet parsed. That can happen on another machine."""
+    """A file that has been loaded but not yet parsed. That can happen on another machine.
+
+    An attachment has the reader of the mail that is `enclosing` it.
+    """
 
     file: File
     data: bytes
+    enclosing: MessageReader | None = None
 
     @classmethod
     def of(cls, file: File) -> "Content":
@@ -54,7 +65,9 @@ class Content:
         return kind_of(self.file.ending, self.data)
 
     def collection(self) -> list[Layout | Problem] | None:
-        """The documents of a JSON file whose objects have a "text"; None for a file that is one document."""
+        """The mails of a mailbox, or the objects of a JSON file that have a "text"; None for one document."""
+        if self.kind == "mailbox":
+            return list(self._mails())
         if self.kind != "json":
             return None
         unit, rows = _records(decode(self.data))
@@ -72,18 +85,54 @@ class Content:
         except InputError as error:
             return Problem(f"{self.file.name} {place}", str(error))
 
+    def _mails(self) -> Iterator[Layout | Problem]:
+        from facthop.formats.mail import mails_in, parse
+
+        for number, data in mails_in(self.data):
+            try:
+                yield (self.enclosing or MessageReader(_attached)).layout(
+                    parse(data), f"{self.file.title} mail {number}"
+                )
+            except InputError as error:
+                yield Problem(f"{self.file.name} mail {number}", str(error))
+
     def layout(self) -> Layout:
+        """The file as one document. One that gives no text has a warning."""
+        layout = self._layout()
+        if not (layout.blocks or layout.warnings):
+            layout.warnings.append(EMPTY)
+        return layout
+
+    def _layout(self) -> Layout:
         kind, title = self.kind, self.file.title
+        if kind in ("html", "reStructuredText", *_TEXT):
+            check_size(len(self.data), LARGEST_TEXT)
+        if kind in _MAILS:
+            message = import_module(f"facthop.formats.{_MAILS[kind]}").parse(self.data)
+            return (self.enclosing or MessageReader(_attached)).layout(message, title)
         if kind in _BINARY:
             layout: Layout = import_module(f"facthop.formats.{_BINARY[kind]}").read(self.data, title)
             return layout
-        check_size(len(self.data), LARGEST_TEXT)
-        if kind == "html":
-            from facthop.formats.html import read_html
+        warnings: list[str] = []
+        read = {"markdown": read_markdown, "table": read_delimited, "json": _read_records}.get(kind, read_text)
+        layout = read(decode_noting(self.data, warnings), title)
+        layout.warnings += warnings
+        return layout
 
-            return read_html(decode(self.data), title)
-        readers = {"markdown": read_markdown, "table": read_delimited, "json": _read_records}
-        return readers.get(kind, read_text)(decode(self.data), title)
+
+def _attached(name: str, data: bytes, reader: MessageReader) -> Layout:
+    """An attachment as one document, even if it would be many on its own."""
+    content = Content(File(Path(name), name), data, reader)
+    check_opening(content.file.ending, data[:OPENING])
+    if (collection := content.collection()) is None:
+        return content.layout()
+    writer = LayoutWriter(content.file.title, is_titled=True)
+    for member in collection:
+        if isinstance(member, Layout):
+            writer.include(member.title, member)
+        else:
+            writer.warnings.append(f"{member.name} {member.reason}")
+    return writer.finish()
 
 
 def _lowered(row: Row | None) -> Row:

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from facthop.formats.grid import Grid, Line, column_shapes, distinct, is_figure, is_label_over, is_lone, is_period
+from facthop.formats.regions import is_after_gap
 
 SECTION = "section"
 """The column under which a row has its section's title."""
@@ -24,7 +25,7 @@ def sections_of(grid: Grid, body: list[int], warnings: list[str]) -> dict[int, s
         if number in titles:
             title = distinct(row)[0].value.rstrip(": ")
             path, sections[number] = [*path[-1:], title] if before in titles else [title], None
-        elif path and not is_lone(row):
+        elif path and (0 not in row or not is_lone(row)):
             is_total = _is_total(row)
             if not (is_total and totals == [number] == body[-1:] and len(titles) > 1):
                 sections[number] = ", ".join(path)
@@ -51,9 +52,10 @@ def _titles(grid: Grid, body: list[int], warnings: list[str]) -> set[int]:
         if len(cell.text) > _LONGEST_TITLE or cell.text.endswith(".") or is_figure(cell.value):
             continue
         is_bold = cell.is_bold and not all(row[0].is_bold for row in grid.below(number)[:3] if 0 in row)
+        is_set_apart = is_after_gap(grid, number) and not is_after_gap(grid, number + 1)
         if column:
             marked |= {number} if is_label_over(cell.value, shapes.get(column)) and len(cell.text) > 8 else set()
-        elif len(rows[number]) > 1 or cell.text.endswith(":") or cell.is_header or is_bold:
+        elif len(rows[number]) > 1 or cell.text.endswith(":") or cell.is_header or is_bold or is_set_apart:
             marked.add(number)
         else:
             plain.append(number)

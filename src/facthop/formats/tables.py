@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from facthop.formats.grid import Cell, Grid, Line, Table, column_shapes, distinct, is_figure, is_lone, shape_of
 from facthop.formats.headers import column_names, find_header
+from facthop.formats.regions import is_after_gap
 from facthop.formats.sections import SECTION, sections_of
 from facthop.numerals import decimal_marks, with_decimal_point
 
@@ -67,7 +68,8 @@ def label_rows(table: Table, topic: str, warnings: list[str], *, decimal_commas:
     sections = {} if table.is_records else sections_of(grid, body, warnings)
     records = {number: _values(grid.rows[number], names) for number in body if not is_lone(grid.rows[number])}
     _set_decimal_points(list(records.values()), names, warnings if decimal_commas else None)
-    key = _key_column(list(records.values()), names)
+    key = _key_column(records, sections, names)
+    warnings += () if table.is_records else _doubts(grid, header, records)
     titles = [row.text for row in rows[: header.start] if is_lone(row.line)][-2:]
     captions = tuple(shorten(text, _LONGEST_CAPTION, placeholder="…") for text in (table.caption, *titles) if text)
     kept, earlier = set(body), list[_Values]()
@@ -84,6 +86,21 @@ def label_rows(table: Table, topic: str, warnings: list[str], *, decimal_commas:
                 cells += ((SECTION, section),) if section else ()
                 rows[number] = rows[number]._replace(cells=cells, parents=(*captions, *filter(None, [section])))
     return rows
+
+
+def _doubts(grid: Grid, header: range, records: dict[int, _Values]) -> Iterator[str]:
+    """Where the layout would as well fit another reading."""
+    top, shapes = grid.rows[header.start], column_shapes(grid.below(header[-1]))
+    numeric = [cell for column, cell in top.items() if shapes.get(column) == "figure"]
+    if 0 in top and numeric and all(is_figure(c.value) and not (c.is_header or c.is_bold) for c in numeric):
+        yield f"the row of {top[0].value} is read as a header, though it has numbers; if it is none, add one above it"
+    if {"figure", "digits"} & {*shapes.values()}:
+        return
+    for number in (number for number in records if is_after_gap(grid, number) and number + 1 in records):
+        if all(shape_of(text) == "words" for text in records[number].values()):
+            first = next(iter(records[number].values()))
+            yield f"the row of {first} is read as a part of the table above; if it starts another, save that apart"
+            return
 
 
 def _texts(line: Line) -> list[str]:
@@ -110,8 +127,11 @@ def _form(grid: Grid, table: Table, header: range, topic: str) -> list[Cells | N
     is_titled = grid.width == 2 and len(header) == 1 and 0 in lines[0] and _value(lines[0], 1) in _FORM_HEADERS
     if max(map(len, filled), default=0) == 2 and (grid.width == 2 or all(0 in line for line in lines)):
         is_form = is_titled or not table.has_header or (not table.is_records and _is_fields(grid, filled))
+        is_form &= 0 in lines[0] or not table.has_header
     else:
-        is_form = not table.is_records and _are_labels(pairs) and all(_is_label(cells[0]) for cells in filled)
+        paired = {cell for pair in pairs for cell in pair}
+        is_whole = all(cell in paired or cell.text.endswith(":") for cells in filled for cell in cells)
+        is_form = not table.is_records and is_whole and _are_labels(pairs)
     if not is_form:
         return None
     form: list[Cells | None] = []
@@ -181,17 +201,11 @@ def _is_sum(values: _Values, earlier: list[_Values]) -> bool:
     return False
 
 
-def _by_column(rows: list[_Values]) -> dict[int, list[str]]:
-    columns: dict[int, list[str]] = {}
-    for row in rows:
-        for column, text in row.items():
-            columns.setdefault(column, []).append(text)
-    return columns
-
-
 def _set_decimal_points(rows: list[_Values], names: list[str], warnings: list[str] | None) -> None:
     """1.200 is a thousand and more only in a column, or else a table, that shows decimal commas."""
-    columns = _by_column(rows)
+    columns: dict[int, list[str]] = {}
+    for column, text in (cell for row in rows for cell in row.items()):
+        columns.setdefault(column, []).append(text)
     marks = {column: decimal_marks(texts) for column, texts in sorted(columns.items())}
     shown = set().union(*(found for found in marks.values() if found))
     is_assumed, with_commas = warnings is not None and not shown, set()
@@ -208,15 +222,20 @@ def _set_decimal_points(rows: list[_Values], names: list[str], warnings: list[st
         row.update({column: with_decimal_point(text) for column, text in row.items() if column in with_commas})
 
 
-def _key_column(rows: list[_Values], names: list[str]) -> int:
-    """The first column that names each row once; names are preferred to numbers and dates."""
-    rows = [row for row in rows if len(row) > 1]
-    columns = _by_column(rows)
+def _key_column(records: dict[int, _Values], sections: dict[int, str | None], names: list[str]) -> int:
+    """The first column that names each row of a section once; names are preferred to numbers and dates."""
+    rows = [(sections.get(number), row) for number, row in records.items() if len(row) > 1]
+    while len(rows) > 1 and len(rows[-1][1]) < len(rows[0][1]) and min(rows[-1][1]) > min(rows[0][1]):
+        rows.pop()  # the sums below a table
+    columns: dict[int, list[tuple[str | None, str]]] = {}
+    for section, row in rows:
+        for column, text in row.items():
+            columns.setdefault(column, []).append((section, text))
 
     def merit(column: int) -> tuple[bool, bool, bool, int]:
         values = columns.get(column, [])
         is_unique = len(set(values)) == len(rows)
-        is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for value in values) > len(rows)
+        is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for _, value in values) > len(rows)
         is_called_name = is_unique and is_name and names[column].lower() in _KEY_HEADERS
         return is_called_name, is_unique and is_name and column < 3, is_unique and column == 0, -column
 

@@ -1,89 +1,156 @@
-"""Excel workbooks. Each visible sheet is a heading with a table."""
+"""Excel workbooks. A sheet is read a row at a time, and only its filled cells are kept."""
 
 import io
 import re
-import warnings
-from contextlib import closing
-from datetime import datetime, time, timedelta
-from typing import Any
+from collections.abc import Iterator
+from datetime import datetime
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
-import openpyxl
+from xlrd.formatting import std_format_strings
 
 from facthop.errors import InputError
-from facthop.formats.grid import Table
-from facthop.formats.layout import Layout, LayoutWriter
+from facthop.formats.drawings import picture, text_of
+from facthop.formats.flow import PLAIN, Style, shown_text
+from facthop.formats.grid import Cell
+from facthop.formats.layout import COMMENTS, Layout, LayoutWriter
 from facthop.formats.limits import check_cells
+from facthop.formats.number_formats import EAST_ASIAN_DATES, shown_moment, shown_number, with_literals
+from facthop.formats.sheets import ERRORS, Sheet, write_sheets
+from facthop.formats.xml_parts import Package, attribute, integer, is_on, is_set, localised, readable
 
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_WRITTEN_PERCENT = r'\\%|" ?%"'  # only a sign after the number, which does not scale it
-_UNNAMED = re.compile(r"(?:Sheet|Tabelle|Feuil|Hoja|Foglio|Blad) ?\d*")
+_ADDRESS = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)")
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_LAST_COLUMN = 16_384
+
+_Runs = list[tuple[str, Style | None]]  # None where the cell's own font holds
 
 
 def read(data: bytes, title: str) -> Layout:
-    writer = LayoutWriter(title, is_titled=True)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not read
-            sheets, formulas = _sheets(data, computed=True), _sheets(data, computed=False)
-    except InputError:
-        raise
-    except Exception as error:  # a damaged file raises errors of zipfile, the XML parser and openpyxl alike
-        raise InputError("is not a readable Excel workbook; open it and save it again") from error
-    for name, rows in sheets.items():
-        if rows is None:
-            writer.warnings.append(f"its hidden sheet {name} is not read")
-            continue
-        for values, written in zip(rows, formulas[name] or (), strict=False):
-            if any(value is None and formula for value, formula in zip(values, written, strict=False)):
-                raise InputError(f"has formulas with no saved results in {name}; open it and save it again")
-        if any(map(any, rows)) and not _UNNAMED.fullmatch(name):
-            writer.heading(name, 1)
-        writer.table(Table.of([cell or "" for cell in row] for row in rows))
-    return writer.finish()
+    with readable("Excel workbook"):
+        package = Package(data)
+        if package.main.endswith(".bin"):
+            raise InputError("is a binary workbook; save it as .xlsx")
+        writer = LayoutWriter(title, is_titled=True, date=package.date)
+        write_sheets(_Reader(package, writer).sheets(), writer)
+        return writer.finish()
 
 
-def _sheets(data: bytes, *, computed: bool) -> dict[str, list[list[str | None]] | None]:
-    sheets: dict[str, list[list[str | None]] | None] = {}
-    with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)) as book:
-        cells = 0
-        for sheet in book.worksheets:
-            rows: list[list[str | None]] = []
-            sheets[sheet.title] = rows if sheet.sheet_state == "visible" else None
-            sheet.reset_dimensions()  # the size that a file declares is often wrong
-            for row in sheet.iter_rows() if sheet.sheet_state == "visible" else ():
-                check_cells(cells := cells + len(row) + 1)
-                rows.append(list(map(_text, row)))
-            with sheet._get_source() as source:  # the streaming reader gives no merged cells
-                _fill_down(rows, _MERGED.findall(source.read()))
-    return sheets
+def _place(address: str) -> tuple[int, int]:
+    """The row and column, counted from 0."""
+    if not (found := _ADDRESS.match(address)):
+        raise ValueError(address)
+    column = 0
+    for letter in found[1]:
+        column = column * 26 + ord(letter) - ord("A") + 1
+    return int(found[2]) - 1, column - 1
 
 
-def _fill_down(rows: list[list[str | None]], merged: list[bytes]) -> None:
-    """A cell that spans rows belongs to each of them."""
-    for span in merged:
-        column, first, _, last = openpyxl.utils.range_boundaries(span.decode())
-        values = [value for row in rows[first - 1 : first] for value in row[column - 1 : column]]
-        for row in (row for row in rows[first:last] if values and any(row)):
-            row += [None] * (column - len(row))
-            row[column - 1] = values[0]
+def _range(element: Element) -> tuple[range, range]:
+    corners = element.get("ref", "").split(":")
+    (top, left), (bottom, right) = _place(corners[0]), _place(corners[-1])
+    return range(top, bottom + 1), range(left, right + 1)
 
 
-def _text(cell: Any) -> str | None:
-    """None for a cell with no value; a formula whose result is empty text has one."""
-    value, style = cell.value, cell.number_format or ""
-    if value is None or cell.data_type == "e":
-        return "" if cell.data_type in ("str", "s", "e") else None
-    if isinstance(value, timedelta):
-        return f"{value.total_seconds() / 3600:.6g} hours"
-    if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat(" ", "minutes")
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if not isinstance(value, int | float):
-        return str(value)
-    if "%" in style:
-        return f"{value * (1 if re.search(_WRITTEN_PERCENT, style) else 100):.12g}%"
-    if re.fullmatch("0{2,}", style) and value == int(value):  # a code, such as a postcode
-        return f"{int(value):0{len(style)}d}"
-    currency = re.search(r"(?<=\[\$)[^-\]]+|[£€¥]|(?<!\[)\$", style)
-    amount = f"{abs(value):.2f}" if ".00" in style and round(value, 2) == value else f"{abs(value):.15g}"
-    return "-" * (value < 0) + (currency[0] + " " * currency[0].isalpha() if currency else "") + amount
+def _font(font: Element) -> Style:
+    return Style(False, is_set([font], "strike"), attribute(font, "vertAlign") == "superscript", is_set([font], "b"))
+
+
+def _runs(text: Element) -> _Runs:
+    return [
+        (
+            _ESCAPE.sub(lambda code: chr(int(code[1], 16)), run.findtext("t", "")),
+            next(map(_font, run.findall("rPr")), None),
+        )
+        for run in text.findall("r") or [text]
+    ]
+
+
+class _Reader:
+    def __init__(self, package: Package, writer: LayoutWriter) -> None:
+        self._package, self._writer, self._book = package, writer, package.part(package.main)
+        self._is_1904 = is_on(attribute(self._book, "workbookPr", "date1904"))
+        self._strings = list(map(_runs, package.first_related(package.main, "sharedStrings")))
+        styles = package.first_related(package.main, "styles")
+        fonts = dict(enumerate(map(_font, styles.findall("fonts/font"))))
+        codes = EAST_ASIAN_DATES | std_format_strings
+        codes |= {integer(each.get("numFmtId")): each.get("formatCode", "") for each in styles.findall("numFmts/*")}
+        self._formats = {
+            number: (codes.get(integer(each.get("numFmtId")), ""), fonts.get(integer(each.get("fontId")), PLAIN))
+            for number, each in enumerate(styles.findall("cellXfs/xf"))
+        }
+
+    def sheets(self) -> Iterator[Sheet]:
+        for listed in self._book.findall("sheets/sheet"):
+            sheet = Sheet(listed.get("name", ""), listed.get("state", "visible") != "visible")
+            if not sheet.is_hidden:
+                part = self._package.target(self._package.main, listed.get("r:id"))
+                self._fill(sheet, part)
+                self._add_drawn(sheet, part)
+            yield sheet
+
+    def _fill(self, sheet: Sheet, part: str) -> None:
+        """Rows that a filter or an outline has folded away are still a part of their table."""
+        row, tables = -1, list(map(self._package.part, self._package.related(part, "table")))
+        filtered = [found for table in tables for found in table.findall("autoFilter")]
+        for _, element in ElementTree.iterparse(io.BytesIO(self._package.read(part))):
+            tag = localised(element).tag
+            is_hidden = is_on(element.get("hidden")) and not integer(element.get("outlineLevel"))
+            if tag == "row":
+                row = integer(element.get("r"), row + 2) - 1
+                sheet.hidden_rows |= {row} if is_hidden else set()
+                self._add_row(sheet, row, element)
+                element.clear()
+            elif tag == "col" and is_hidden:
+                last = min(integer(element.get("max")), _LAST_COLUMN)
+                sheet.hidden_columns.update(range(max(integer(element.get("min")), 1) - 1, last))
+            elif tag == "mergeCell":
+                rows, columns = _range(element)
+                sheet.merged[rows.start, columns.start] = len(rows), len(columns)
+            elif tag == "autoFilter":
+                filtered.append(element)
+        for rows, _ in (_range(each) for each in filtered if each.find("filterColumn") is not None):
+            sheet.hidden_rows = {number for number in sheet.hidden_rows if number not in rows}
+        for rows, columns in (_range(table) for table in tables if table.get("headerRowCount") != "0"):
+            sheet.cells = [
+                cell._replace(is_header=True) if cell.row == rows.start and cell.column in columns else cell
+                for cell in sheet.cells
+            ]
+
+    def _add_row(self, sheet: Sheet, row: int, cells: Element) -> None:
+        column = -1
+        for cell in cells:
+            column = _place(address)[1] if (address := cell.get("r")) else column + 1
+            code, font = self._formats.get(integer(cell.get("s")), ("", PLAIN))
+            if cell.get("t") == "e":
+                self._writer.leave_out(ERRORS, sheet.address(row, column))
+            elif not cell.findtext("v") and cell.find("f") is not None and cell.get("t") not in ("str", "inlineStr"):
+                raise InputError(f"has formulas with no saved results in {sheet.name}; open it and save it again")
+            elif runs := [(text, style or font) for text, style in self._value(cell, code) if text]:
+                is_plain = len(runs) == 1 and runs[0][1].is_seen and not runs[0][1].is_raised
+                if (text := runs[0][0] if is_plain else shown_text(runs, self._writer)).strip():
+                    text = with_literals(text, code) if cell.get("t") in ("s", "str", "inlineStr") else text
+                    sheet.cells.append(Cell(row, column, text, is_bold=runs[0][1].is_bold))
+        check_cells(len(sheet.cells))
+
+    def _value(self, cell: Element, code: str) -> _Runs:
+        kind, written = cell.get("t", "n"), cell.findtext("v", "")
+        if (inline := cell.find("is")) is not None:
+            return _runs(inline)
+        if kind == "s" and written:
+            return self._strings[int(written)]
+        if kind == "b" and written:
+            written = "yes" if is_on(written) else "no"
+        elif kind == "d" and "-" in written:
+            written = shown_moment(datetime.fromisoformat(written).replace(tzinfo=None))
+        elif kind == "n" and written:
+            written = shown_number(float(written), code, is_1904=self._is_1904)
+        return [(written, None)]
+
+    def _add_drawn(self, sheet: Sheet, part: str) -> None:
+        """A chart here only repeats the cells."""
+        for comment in self._package.first_related(part, "comments").iter("comment"):
+            self._writer.leave_out(COMMENTS, f"{sheet.name}!{comment.get('ref')}")
+        drawing = self._package.first_related(part, "drawing")
+        sheet.drawn += [item for shape in drawing.iter("sp") for item in text_of(shape.find("txBody"))]
+        sheet.drawn += map(picture, drawing.iter("pic"))
