@@ -8,6 +8,7 @@ import pytest
 from fpdf import FPDF
 
 from facthop.formats import pdf as pdf_format
+from facthop.formats.pdf import pages
 
 ROWS = [["Name", "Role", "Office"], ["Ida Moss", "editor", "Leeds"], ["Tom Reyl", "printer", "York"]]
 ROW_FACTS = {
@@ -96,18 +97,18 @@ def test_docx_has_headings_and_tables(kb):
 def test_threads_take_turns_in_pdfium(monkeypatch):
     """It is not thread-safe, and would crash only now and then."""
     write_pdf(path := Path("report.pdf"))
-    inside, together, original = [], [], pdf_format.pages_of
+    inside, together, original = [], [], pages.page_of
 
-    def watched(document):
-        inside.append(document)
+    def watched(*arguments):
+        inside.append(arguments)
         time.sleep(0.02)
         together.append(len(inside))
-        return original(inside.pop())
+        return original(*inside.pop())
 
-    monkeypatch.setattr(pdf_format, "pages_of", watched)
+    monkeypatch.setattr(pages, "page_of", watched)
     with ThreadPoolExecutor(4) as pool:
         assert len({layout.text for layout in pool.map(pdf_format.read, [path.read_bytes()] * 4, "aaaa")}) == 1
-    assert together == [1] * 4
+    assert together == [1] * 8
 
 
 def test_pdf_has_pages_and_tables(kb):

@@ -20,7 +20,7 @@ from facthop.formats.secrets import secret_in
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder, Vectors
 from facthop.records import AddReport, Document, Passage, Problem, Progress, Rename
-from facthop.store.documents import TABLE_EXTRACTOR
+from facthop.store.documents import LAYOUT, TABLE_EXTRACTOR, WITHOUT_OCR
 from facthop.store.entities import Mention
 from facthop.store.store import UNFINISHED, Store
 
@@ -53,6 +53,7 @@ class _Read:
     first: _Part | None = None
     is_passed_over: bool = False
     earlier: Extracted | None = None
+    layout: int = LAYOUT
 
 
 @dataclass
@@ -181,7 +182,8 @@ def _read(change: Change) -> _Read | Problem:
                 note += ". What was added of it before is still in the base, until you remove it"
             return _Read(change, notes=[note], is_passed_over=True)
         notes.append(f"holds {secret}; it was added because you named it")
-    return _Read(change, Document(change.name, layout.title, layout.text), split_passages(change.name, layout), notes)
+    document, rules = Document(change.name, layout.title, layout.text), WITHOUT_OCR if layout.awaits_ocr else LAYOUT
+    return _Read(change, document, split_passages(change.name, layout), notes, layout=rules)
 
 
 def _apply(store: Store, read: _Read, fingerprint: str) -> None:
@@ -199,7 +201,7 @@ def _apply(store: Store, read: _Read, fingerprint: str) -> None:
         if is_large := len(read.passages) > _PASSAGES_A_PART:
             store.mark_unfinished()
         digest = UNFINISHED * is_large + change.digest
-        ids = documents.put(read.document, change.path, digest, read.first.passages if read.first else ())
+        ids = documents.put(read.document, change.path, digest, read.first.passages if read.first else (), read.layout)
         if read.first:
             _index(store, ids, read.first, fingerprint, read.earlier)
 

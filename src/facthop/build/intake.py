@@ -12,7 +12,7 @@ from facthop.formats.files import File, is_gone, name_of, stored_path
 from facthop.formats.layout import Layout
 from facthop.formats.reading import EMPTY, Content, titled_digest
 from facthop.records import Problem
-from facthop.store.documents import LAYOUT, Documents, Provenance
+from facthop.store.documents import LAYOUT, WITHOUT_OCR, Documents, Provenance
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,10 @@ class Intake:
 
 def _is_current(known: Provenance, digest: str) -> bool:
     """Whether reading this content again would give the document as it is stored."""
+    if known.layout == WITHOUT_OCR:
+        from facthop.formats.pdf import ocr  # slow to load
+
+        return known.digest == digest and not ocr.is_installed()
     return (known.digest, known.layout) == (digest, LAYOUT)
 
 

@@ -38,9 +38,10 @@ def split_passages(name: str, layout: Layout) -> list[Passage]:
     """
     passages: list[Passage] = []
     for pieces in _sections(layout):
-        size, can_grow = 0, False
+        size = 0
+        grown: Block | None = None  # the last block of a passage that can grow
         for piece in _with_needs(pieces):
-            block, last = piece.block, passages[-1] if can_grow else None
+            block, last = piece.block, passages[-1] if grown and grown.parents == piece.block.parents else None
             fits = size + piece.needs <= LONGEST_PASSAGE
             if last and fits and last.page == block.page and piece.end - last.start <= _MOST_WITH_MARKUP:
                 passages[-1] = replace(last, end=piece.end, text=layout.text[last.start : piece.end])
@@ -51,7 +52,7 @@ def split_passages(name: str, layout: Layout) -> list[Passage]:
                     Passage(name, *place, layout.title, piece.heading, block.page, block.cells, piece.parents)
                 )
                 size = piece.size
-            can_grow = not block.cells
+            grown = None if block.cells else block
     return passages
 
 
@@ -70,10 +71,10 @@ def _sections(layout: Layout) -> Iterator[list[_Piece]]:
             parents = tuple(label for label in (_label(b, layout.text) for b in above[-1:]) if label.endswith(":"))
             parents = tuple(dict.fromkeys(p for p in (*parents, *block.parents) if p != layout.title))
         elif block.kind == "note":  # it interrupts no list
-            parents = ()
+            parents = block.parents
         else:
             above = [earlier for earlier in above if earlier.level < block.level]
-            parents = tuple(filter(None, (_label(earlier, layout.text) for earlier in above)))
+            parents = (*filter(None, (_label(earlier, layout.text) for earlier in above)), *block.parents)
             above.append(block)
         pieces += [_Piece(block, *cut, heading, parents) for cut in _cuts(block, layout.text)]
     yield pieces

@@ -19,6 +19,7 @@ ENDINGS = {
     **dict.fromkeys((".pptx", ".ppt"), "PowerPoint"),
     **dict.fromkeys((".odt", ".ods", ".odp", ".fodt", ".fods", ".fodp"), "OpenDocument"),
     **{".rst": "reStructuredText", ".rtf": "RTF", ".msg": "Outlook", ".mbox": "mailbox", ".mbx": "mailbox"},
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".bmp", ".webp"), "picture"),
     **{".pdf": "PDF", ".epub": "EPUB", ".eml": "mail"},
 }
 OPENING = 4096  # bytes
@@ -64,8 +65,8 @@ def kind_of(ending: str, data: bytes) -> str:
         return _compound_kind(data)
     if named == "PDF" and b"%PDF-" in data[:OPENING]:
         return "PDF"
-    if data.startswith(_IMAGES):
-        raise InputError("is an image; run OCR on it first")
+    if data.startswith(_IMAGES) or (named == "picture" and not _marked_kind(data[:OPENING])):
+        return "picture"
     return _marked_kind(data[:OPENING]) or _kind_of_text(named, decode(data))
 
 

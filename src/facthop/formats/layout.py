@@ -1,7 +1,8 @@
 """The model of a document: its text, with the places of its headings, paragraphs, list items, notes and table rows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -24,7 +25,8 @@ _PAGE_NUMBER = re.compile(r"\W*(?:page\W*(?:of)?)?", re.IGNORECASE)  # without i
 @dataclass(frozen=True)
 class Block:
     """`label` is a heading's words without markup, and `level` its depth. A paragraph's `level` is its depth in a list,
-    and 0 outside one. A row's `parents` are its table's caption and its section."""
+    and 0 outside one. A row's `parents` are its table's caption and its section; any block's may say
+    how it was read."""
 
     kind: Literal["heading", "paragraph", "note", "row"]
     start: int
@@ -38,13 +40,15 @@ class Block:
 
 @dataclass
 class Layout:
-    """`warnings` say what was left out or assumed. `date` is the ISO day that the file gives as its own, if any."""
+    """`warnings` say what was left out or assumed. `date` is the ISO day that the file gives as its own, if any.
+    If it `awaits_ocr`, it has pictures that the `ocr` extra would read."""
 
     title: str
     text: str
     blocks: list[Block]
     warnings: list[str] = field(default_factory=list)
     date: str = ""
+    awaits_ocr: bool = False
 
 
 @dataclass
@@ -91,6 +95,14 @@ class LayoutWriter:
             rows = label_rows(part, self._heading or self.title, self.warnings, decimal_commas=decimal_commas)
             for number, row in enumerate(rows):
                 self._blocks += table_block(self._write(row.text, "\n" if number else "\n\n"), row, row.page or page)
+
+    @contextmanager
+    def under(self, *parents: str) -> Iterator[None]:
+        """Adds to the `parents` of all that is written meanwhile, such as that it was read by OCR."""
+        first = len(self._blocks)
+        yield
+        if parents:
+            self._blocks[first:] = [replace(b, parents=(*b.parents, *parents)) for b in self._blocks[first:]]
 
     def leave_out(self, what: str, name: str = "") -> None:
         """Records a part that is not read. There is one warning for each `what`, such as "hidden text"."""

@@ -27,7 +27,7 @@ from facthop.text import composed
 EMPTY = "is empty, or holds no text"
 
 # Imported on use, since their libraries are slow to load.
-_BINARY = {"PDF": "pdf", "Word": "docx", "Excel": "xlsx", "PowerPoint": "pptx", "EPUB": "epub"}
+_BINARY = {"PDF": "pdf", "Word": "docx", "Excel": "xlsx", "PowerPoint": "pptx", "EPUB": "epub", "picture": "picture"}
 _BINARY |= {"old Excel": "xls", "OpenDocument": "odf", "RTF": "rtf", "html": "html", "reStructuredText": "rst"}
 _MAILS = {"mail": "mail", "Outlook": "outlook"}
 _TEXT = ("markdown", "table", "json", "text")

@@ -13,6 +13,8 @@ from facthop.text import UNSPACED, contains, key, words
 TABLE_EXTRACTOR = "table"
 LAYOUT = 3
 """The version of the rules by which files are now read and cut into passages."""
+WITHOUT_OCR = -LAYOUT
+"""The same, for a file whose pictures were left out for want of OCR."""
 
 _PROVENANCE = "name, title, path, digest, layout"
 _STEM_MATCHES = 50  # the index also finds "Moss" for "Mosse", and those are dropped
@@ -33,12 +35,14 @@ class Documents:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def put(self, document: Document, path: str, digest: str, passages: Sequence[Passage]) -> list[int]:
+    def put(
+        self, document: Document, path: str, digest: str, passages: Sequence[Passage], layout: int = LAYOUT
+    ) -> list[int]:
         """Store the document in place of any of that name, and return its passages' ids."""
         self.delete(document.name)
         self._db.execute(
             "INSERT INTO documents (name, title, path, digest, text, layout) VALUES (?, ?, ?, ?, ?, ?)",
-            *(document.name, document.title, path, digest, document.text, LAYOUT),
+            *(document.name, document.title, path, digest, document.text, layout),
         )
         return self.extend(document.name, passages)
 
