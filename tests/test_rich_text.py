@@ -167,6 +167,7 @@ def test_smartart_is_a_list_and_a_picture_is_named():
             "Boat <input value=Tern> <select><option>A<option selected>B</select><input type=hidden value=x>",
             "Boat Tern B",
         ),
+        ('Staff: 4<sup><a href="#n">2</a></sup>', "Staff: 4[^2]"),
         ("<dl><dt>Owner<dd>Ida<dt>Town<dd>Ely</dl>", "Owner: Ida\n\nTown: Ely"),
         ("<table role=presentation><tr><td>A<td>B<tr><td>C<td>D</table>", "A\n\nB\n\nC\n\nD"),
     ],
@@ -246,6 +247,11 @@ The post is vacant.
     )
     assert rows_of(layout)[::2] == ["name=Pell Mill; owner=Ida Moss", "Name=Ida; Fee=£4,500"]
     assert rows_of(layout)[3:] == ["Boat=Tern; Berth=4"]
+
+
+def test_a_bold_row_of_a_markdown_table_is_a_section():
+    text = "| Name | Town |\n|-|-|\n| Ida | Ely |\n| **Former staff** | |\n| Tom | York |"
+    assert rows_of(layout_of("a.md", text)) == ["Name=Ida; Town=Ely", "Name=Tom; Town=York; section=Former staff"]
 
 
 def test_rtf_as_word_writes_it():

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 from facthop.formats.limits import check_cells
@@ -68,18 +70,18 @@ class Grid:
         self.numbers = sorted({cell.row for cell in cells})
         self.columns = sorted({cell.column for cell in cells})
         self.rows: list[Line] = [{} for _ in self.numbers]
-        self.width, count = len(self.columns), 0
-        for cell in cells:
-            down, across = (
-                _covered(self.numbers, cell.row, cell.rows),
-                _covered(self.columns, cell.column, cell.columns),
-            )
-            check_cells(count := count + len(down) * len(across))
-            for number in down:
-                for column in across:
-                    self.rows[number].setdefault(column, cell)
-        for number, row in enumerate(self.rows):
-            self.rows[number] = dict(sorted(row.items()))
+        self.width, count = len(self.columns), len(cells)
+        lines = dict(zip(self.numbers, self.rows, strict=True))
+        places = {column: place for place, column in enumerate(self.columns)}
+        for cell in sorted(cells, key=attrgetter("column")):
+            if cell.rows <= 1 and cell.columns <= 1:
+                lines[cell.row].setdefault(places[cell.column], cell)
+                continue
+            down = _covered(self.numbers, cell.row, cell.rows)
+            across = _covered(self.columns, cell.column, cell.columns)
+            check_cells(count := count + len(down) * len(across) - 1)
+            for number, column in product(down, across):
+                self.rows[number].setdefault(column, cell)
 
     def below(self, number: int) -> list[Line]:
         """A sample of the rows of several cells after this one."""
@@ -98,8 +100,7 @@ def distinct(row: Line) -> list[Cell]:
 
 def is_lone(row: Line) -> bool:
     """Whether the row has one cell, merged or not."""
-    first = next(iter(row.values()))
-    return all(cell is first for cell in row.values())
+    return next(iter(row.values())) is next(reversed(row.values()))
 
 
 def is_period(text: str) -> bool:

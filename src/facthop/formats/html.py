@@ -15,6 +15,7 @@ from facthop.formats.grid import Cell
 from facthop.formats.layout import HIDDEN, OBJECTS, PICTURES, Layout, LayoutWriter
 from facthop.formats.limits import DEEPEST, too_deep
 from facthop.formats.numbering import numeral
+from facthop.formats.scripts import note_mark
 from facthop.formats.symbols import tick_box
 from facthop.formats.xml_parts import day_of, integer
 
@@ -29,6 +30,7 @@ _DECLARATION = re.compile(rb"<meta[^<>]*charset", re.IGNORECASE)
 _DATES = 'meta[name="date" i], meta[name="dcterms.date" i], meta[property="article:published_time"]'
 _DEEPEST = 10_000  # pages that never close their tags are common
 _WIDEST_SPAN = 1000
+_LONGEST_MARK = 8
 
 
 def read(data: bytes, title: str) -> Layout:
@@ -152,7 +154,7 @@ class _Walk:
                 source = (attributes.get("src") or "").partition("?")[0]
                 name = attributes.get("alt") or ("" if source.startswith("data:") else source.rpartition("/")[2])
                 context.items.append(LeftOut(_NO_TEXT[tag], name))
-        elif tag in ("br", "input", "select", "math"):
+        elif tag in ("br", "input", "select", "math") or _is_note_link(node):
             self._add(_own_text(node), context)
         else:
             return self._inside(node, context._replace(style=_styled(tag, css, context.style)))
@@ -209,11 +211,20 @@ def _styled(tag: str, css: Properties, outer: Style) -> Style:
     )
 
 
+def _is_note_link(node: LexborNode) -> bool:
+    """A raised link into the page is a note's mark, even where it could be an exponent."""
+    if node.tag != "sup" or not 0 < len(node.text().strip()) <= _LONGEST_MARK:
+        return False
+    return any(link and "#" in (link.attributes.get("href") or "") for link in (node.parent, node.css_first("a")))
+
+
 def _own_text(node: LexborNode) -> str:
-    """What a line break, an equation or a form's field shows."""
+    """What a line break, a note's mark, an equation or a form's field shows."""
     attributes = node.attributes
     if node.tag == "br":
         return "\n"
+    if node.tag == "sup":
+        return note_mark(node.text().strip())
     if node.tag == "math":
         return mathml(_as_element(node, Element("math"), 0))
     if node.tag == "select":

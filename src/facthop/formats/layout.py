@@ -66,6 +66,7 @@ class LayoutWriter:
     _blocks: list[Block] = field(default_factory=list)
     _length: int = 0
     _heading: str = ""
+    _awaits_ocr: bool = False
 
     def heading(self, text: str, level: int, page: int | None = None) -> None:
         if label := " ".join(composed(text).split()):
@@ -111,6 +112,7 @@ class LayoutWriter:
     def include(self, name: str, layout: Layout) -> None:
         """Another document, such as an attachment, as a section of this one."""
         self.heading(name, 0)
+        self._awaits_ocr |= layout.awaits_ocr
         self.warnings += [f"in {name}, {warning}" for warning in layout.warnings]
         if layout.text.strip():
             offset = self._length + 2 * bool(self._pieces)
@@ -122,7 +124,9 @@ class LayoutWriter:
     def finish(self) -> Layout:
         title = composed(self.title) if self.is_titled else title_of(self._blocks, composed(self.title))
         warnings = [*self.warnings, *(left_out(what, names) for what, names in self._left_out.items())]
-        return Layout(title, "".join(self._pieces), self._blocks, list(dict.fromkeys(warnings)), self.date)
+        return Layout(
+            title, "".join(self._pieces), self._blocks, list(dict.fromkeys(warnings)), self.date, self._awaits_ocr
+        )
 
     def _write(self, text: str, separator: str = "\n\n") -> tuple[int, int]:
         before = separator if self._pieces else ""

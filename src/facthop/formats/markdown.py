@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from facthop.formats.front_matter import front_matter
-from facthop.formats.grid import Table
+from facthop.formats.grid import Cell, Table
 from facthop.formats.layout import STRUCK, Block, Layout, left_out, table_block, title_of
 from facthop.formats.limits import DEEPEST, too_deep
 from facthop.formats.scripts import superscript
@@ -20,6 +20,7 @@ from facthop.text import Span, trim, without_markup
 _PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
 _ITEM = re.compile(r"^([ \t]*)(?:[-*•]|\d\d?[.)])[ \t]+\S", re.MULTILINE)
 _PARTING = re.compile(r"(?:soft|hard)break|<(?:br|sup)\b", re.IGNORECASE)
+_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).)+\1")
 _RAISED = re.compile(r"<sup>([^<>]{1,20})</sup>", re.IGNORECASE)
 _HTML_TABLE = re.compile(r"<table\b(?:(?!</?table\b).)*</table>", re.IGNORECASE | re.DOTALL)
 _HTML_ROW = re.compile(r"<tr\b", re.IGNORECASE)
@@ -41,8 +42,8 @@ def read_markdown(text: str, title: str) -> Layout:
     tokens = _PARSER.parse(body)
     if any(token.level >= 2 * DEEPEST - 1 for token in tokens):  # the parser drops what lies deeper
         raise too_deep()
-    topic, depth, warnings = title, 0, list[str]()
-    rows: list[list[str]] = []
+    topic, depth, column, warnings = title, 0, 0, list[str]()
+    cells: list[Cell] = []
     spans: list[tuple[int, int]] = []
     for number, token in enumerate(tokens):
         if token.type == "heading_open" and (label := _plain(tokens[number + 1])):
@@ -55,14 +56,16 @@ def read_markdown(text: str, title: str) -> Layout:
         elif token.type in ("list_item_open", "list_item_close"):
             depth += token.nesting
         elif token.type == "tr_open":
-            rows.append([])
             spans.append(span(token))
+            column = 0
         elif token.type in ("th_open", "td_open"):
-            rows[-1].append(_plain(tokens[number + 1]))
+            words, is_bold = _plain(tokens[number + 1]), bool(_BOLD.fullmatch(tokens[number + 1].content))
+            cells += [Cell(len(spans) - 1, column, words, is_header=token.tag == "th", is_bold=is_bold)] * bool(words)
+            column += 1
         elif token.type == "table_close":
-            table = Table.of(rows, header_rows=1, has_header=any(rows[0]))
+            table = Table(cells, has_header=bool(cells) and cells[0].is_header)
             blocks += [b for row in label_rows(table, topic, warnings) for b in table_block(spans[row.number], row)]
-            rows, spans = [], []
+            cells, spans = [], []
     blocks = [block for block in blocks if block.label or without_markup(text[block.start : block.end])]
     if struck := struck_spans(text):
         warnings.append(left_out(STRUCK, (re.sub("~~|<[^<>]*>", "", text[start:end]) for start, end in struck)))

@@ -122,6 +122,8 @@ def _form(grid: Grid, table: Table, header: range, topic: str) -> list[Cells | N
     if table.is_records and grid.width != 2:
         return None
     lines = grid.rows[header.start :]
+    if len(opening := distinct(lines[0])) > 2 and not _is_label(opening[0]):
+        return None
     filled = [distinct(line) for line in lines if not is_lone(line)]
     pairs = [pair for cells in filled for pair in _fields(cells)]
     is_titled = grid.width == 2 and len(header) == 1 and 0 in lines[0] and _value(lines[0], 1) in _FORM_HEADERS
@@ -196,7 +198,7 @@ def _is_sum(values: _Values, earlier: list[_Values]) -> bool:
         return False
     for count, row in enumerate(reversed(earlier), 1):
         rest = {column: left - amount(row.get(column, "")) for column, left in rest.items()}
-        if (count > 1 or len(rest) > 1) and all(abs(left) < 1e-6 for left in rest.values()):
+        if count > 1 and all(abs(left) < 1e-6 for left in rest.values()):
             return True
     return False
 
