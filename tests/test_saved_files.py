@@ -193,6 +193,21 @@ def test_a_file_whose_reader_has_improved_is_read_again_and_its_edits_hold(quick
     assert quick.add("sites.docx").unchanged == ("sites.docx",) and quick.check() == []
 
 
+def test_edits_follow_a_column_whose_name_gains_its_unit(quick, write, monkeypatch):
+    with monkeypatch.context() as patched:
+        older = layout_of("boats.csv", "name,length\nPetrel,9.5\nSkua,12\nTern,7\n")
+        patched.setattr(reading.Content, "layout", lambda content: older)
+        quick.add(write("boats.csv", "name,length\n,m\nPetrel,9.5\nSkua,12\nTern,7\n"))
+    quick.set("Petrel", "length", "10")
+    quick.retract(quick.facts("Skua")[0].id)
+    mark_as_read_by_older_rules()
+    quick.add("boats.csv")
+    assert {(fact.subject, fact.relation, fact.value) for fact in quick.facts()} == {
+        ("Petrel", "length", "10"),
+        ("Tern", "length (m)", "7"),
+    }
+
+
 @pytest.mark.parametrize("margin", ["", "Corvo Works"], ids=["same text", "moved text"])
 def test_extracted_facts_outlast_a_new_reading_unless_they_were_struck_out(quick, write, monkeypatch, margin):
     def with_a_margin(content):

@@ -116,6 +116,8 @@ class Indexer:
             read = [replace(r, earlier=Extracted(store, r.document)) if r.document else r for r in read]
             for each in read:
                 _apply(store, each, encoder[1])
+                if each.earlier:
+                    each.earlier.follow_columns(each.passages)
             _rename_in_edits(store, {each.change.former: each.change.name for each in read if each.change.former})
         parts = [(each, first) for each in read for first in _later_parts(store, each)]
         work = ((encoder, each.passages[first : first + _PASSAGES_A_PART]) for each, first in parts)

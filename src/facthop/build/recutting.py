@@ -1,13 +1,16 @@
-"""Keeps a document's extracted facts when its file is only read again by newer rules. They may have cost money."""
+"""Keeps what a base has learnt of a document when its file is only read again by newer rules: the extracted facts,
+which may have cost money, and the hold of edits on its tables."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from facthop.build.grounding import row_facts
 from facthop.markup import struck_spans, without_wiki_links
 from facthop.records import Document, Fact, Passage
 from facthop.store.documents import LAYOUT
 from facthop.store.store import Store
+from facthop.text import contains, key
 
 
 class Extracted:
@@ -47,6 +50,23 @@ class Extracted:
             self._store.facts.replace(number, facts, extractor)
             self._store.documents.mark_extracted(number, extractor if all(extractors) else None)
 
+    def follow_columns(self, passages: Sequence[Passage]) -> None:
+        """Points edits at the columns whose names have only grown, as "length" into "length (m)"."""
+        edits = self._store.edits.all() if self._passages else []
+        renamed = list(_renamed(self._passages, passages)) if edits else []
+        for edit in edits:
+            subjects = set(map(key, (edit.subject, *edit.matched_subjects))) if edit.action == "set" else set()
+            relations = set(map(key, (edit.relation, *edit.matched_relations)))
+            grown = [
+                new.relation for old, new in renamed if key(old.subject) in subjects and key(old.relation) in relations
+            ]
+            retracted = next((new.id for old, new in renamed if edit.fact_id and old.id == edit.fact_id), None)
+            if grown:
+                matched = tuple(dict.fromkeys((*edit.matched_relations, *grown)))
+                self._store.edits.update(replace(edit, matched_relations=matched))
+            elif retracted and not self._store.facts.get(edit.fact_id or ""):
+                self._store.edits.update(replace(edit, fact_id=retracted))
+
     def _earlier(self, passage: Passage) -> tuple[int, int, int]:
         """The first and the end of the old passages that held its words, and how far those have moved."""
         if self._is_same_text:
@@ -55,6 +75,17 @@ class Extracted:
         if (place := self._places.get((passage.header, passage.text))) is None:
             return 0, 0, 0
         return place, place + 1, passage.start - self._passages[place].start
+
+
+def _renamed(before: Sequence[Passage], after: Sequence[Passage]) -> Iterator[tuple[Fact, Fact]]:
+    """Each old fact of a table with the new one that differs only by a longer relation."""
+    now: dict[tuple[str, str], list[Fact]] = {}
+    for fact in (fact for passage in after if passage.cells for fact in row_facts(passage)):
+        now.setdefault((fact.subject, fact.value), []).append(fact)
+    for old in (fact for passage in before if passage.cells for fact in row_facts(passage)):
+        same = now.get((old.subject, old.value), [])
+        if all(new.relation != old.relation for new in same):
+            yield from ((old, new) for new in same if contains(new.relation, old.relation))
 
 
 def _moved(fact: Fact, shift: int) -> Fact:
