@@ -8,6 +8,7 @@ from fpdf.enums import TextMode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pdf_helpers import Sheet, annotated, box, field, paragraphs, records
+from PIL import Image
 
 from facthop import InputError
 from facthop.formats import pdf
@@ -45,6 +46,33 @@ def test_a_double_spaced_transcript_loses_its_line_numbers():
     for number, line in enumerate(textwrap.wrap(PROSE[0], 35), 1):
         sheet.text(50, 100 + 24 * number, str(number)), sheet.text(90, 100 + 24 * number, line)
     assert paragraphs(sheet.read()) == PROSE[:1]
+
+
+def test_double_spaced_lines_that_all_start_with_a_capital():
+    lines = ["The panel was made up of Hanne", "Ruel, Tor Asker and Marta", "Lindqvist. It met at Vinter", "Hall."]
+    assert Sheet().lines(72, 100, lines, 28).read().text == " ".join(lines)
+
+
+@pytest.mark.parametrize("order", ["columns", "lines"])
+def test_columns_with_a_sentence_on_each_line(order):
+    left, right = (
+        "Pell Mill is run by Tor.\nIt grinds oats and barley.",
+        "The hall is run by Ida.\nIt is let for dances.",
+    )
+    assert paragraphs(Sheet().table([72, 320], 100, [[left, right]], order=order).read()) == [left, right]
+
+
+def test_a_subscript_stays_in_its_word():
+    sheet = Sheet()
+    sheet.text(sheet.text(sheet.text(72, 100, "It is H"), 105, "2", 8), 100, "O.")
+    assert sheet.read().text == "It is H2O."
+
+
+def test_a_background_is_named():
+    sheet = Sheet()
+    sheet.pdf.image(Image.new("L", (9, 9), 240), 0, 0, 595, 842)
+    layout = sheet.lines(72, 100, textwrap.wrap(PROSE[0], 80)).read()
+    assert (layout.text, layout.warnings) == (PROSE[0], ["left out: pictures behind the text (page 1)"])
 
 
 def test_lines_that_stand_alone_are_not_joined():

@@ -169,9 +169,34 @@ def test_another_table_on_the_next_page_keeps_its_own_header(how, ruled):
     assert records(sheet.read()) == as_records(BOATS) + as_records(other)
 
 
-def test_a_doubtful_continuation_has_a_warning():
-    layout = Sheet().table(XS, 100, BOATS[:3]).page().table(XS, 100, BOATS[3:]).read()
-    assert records(layout) == as_records(BOATS) and "page 2 has no header" in layout.warnings[0]
+@pytest.mark.parametrize("is_doubtful", [False, True])
+def test_a_doubtful_continuation_has_a_warning(is_doubtful):
+    """Full names under a header of single words show which row is data. Single words do not."""
+    rows = [[cell.split()[0] for cell in row] for row in BOATS] if is_doubtful else BOATS
+    layout = Sheet().table(XS, 100, rows[:3]).page().table(XS, 100, rows[3:]).read()
+    assert records(layout) == as_records(rows)
+    assert ["page 2 has no header" in warning for warning in layout.warnings] == [True] * is_doubtful
+
+
+def test_rows_go_on_under_a_letterhead_but_not_under_another_years_title():
+    sheet = Sheet().table(XS, 680, BOATS[:3]).page().lines(72, 60, ["Harbour Trust"], size=14)
+    assert records(sheet.table(XS, 90, BOATS[3:]).read()) == as_records(BOATS)
+    sheet = Sheet().lines(72, 650, ["Fees 2023"], size=14).table(XS, 680, FEES[:3])
+    layout = sheet.page().lines(72, 60, ["Fees 2024"], size=14).table(XS, 90, FEES[:1] + FEES[3:]).read()
+    assert layout.text.index("Skua") < layout.text.index("Fees 2024") < layout.text.index("Tern")
+
+
+def test_a_section_with_space_above_it_starts_no_new_table():
+    sheet = Sheet().table(XS, 100, BOATS[:3], bold=True).lines(74, 165, ["Visitors:"]).table(XS, 181, BOATS[3:])
+    assert records(sheet.read())[2] == as_records(BOATS)[2] | {"section": "Visitors"}
+
+
+@pytest.mark.parametrize("order", ["rows", "columns"])
+def test_a_form_with_no_colons_and_signatures_have_no_header(order):
+    rows = [["Boat name", "Petrel"], ["Skipper", "Dag Moen"], ["Harbour", "Hurnsk"]]
+    sheet = Sheet().table(XS, 100, rows, order=order)
+    sheet.table([72, 300], 400, [["Ida Moss", "Tom Reyl"], ["Director", "Secretary"]], order=order)
+    assert records(sheet.read()) == [{"name": "Title", label: value} for label, value in rows]
 
 
 @pytest.mark.parametrize("ruled", [False, True])

@@ -124,7 +124,11 @@ def _spread(groups: Cells, below: Cells, columns: list[Column], rules: list[Rule
     if not groups or not names:
         return
     size = len(names) // len(groups)
-    if size > 1 and [entry.text for entry in names] == [entry.text for entry in names[:size]] * len(groups):
+    if (
+        size > 1
+        and len(groups) > 1
+        and [entry.text for entry in names] == [entry.text for entry in names[:size]] * len(groups)
+    ):
         for number, entry in enumerate(groups):
             entry.first, entry.last = names[number * size].first, names[number * size + size - 1].last
         return

@@ -1,12 +1,17 @@
 """Joins the parts of a table that goes on over a page's end, or in the next column."""
 
+import re
+
 from facthop.formats.grid import shape_of
 from facthop.formats.pdf.geometry import Line, Page
-from facthop.formats.pdf.table import Column, Entry, PlacedTable, Row
+from facthop.formats.pdf.table import WORDS, Column, Entry, PlacedTable, Row
 from facthop.formats.pdf.unruled import Item, settled
-from facthop.text import terms
+from facthop.text import words
 
 _MOST_BEFORE, _MOST_AFTER = 4, 3  # lines between the parts: under the first, and above the second
+_CONTINUED = re.compile(r"\bcont(?:inued|inuation|['’]?d)?\b", re.IGNORECASE)
+_PAGE = re.compile(r"\bpage \d+(?: of \d+)?", re.IGNORECASE)
+_TALLEST_CELL = 200  # rows
 _NEAR = 4.0  # points
 _LOW, _FOOT = 0.7, 0.94  # of the page's height
 
@@ -16,7 +21,10 @@ def joined_tables(pages: list[Page], flows: list[list[Item]], warnings: list[str
     only looked like a table is lines again."""
     items: list[tuple[Page, Item]] = []
     table: PlacedTable | None = None
-    last_page, known, between = 0, set[str](), list[tuple[int, Line]]()
+    last_page, known, between = 0, list[Line](), list[tuple[int, Line]]()
+    openings = {
+        p.number: [i for i in flow[:_MOST_AFTER] if isinstance(i, Line)] for p, flow in zip(pages, flows, strict=True)
+    }
     for page, item in ((page, item) for page, flow in zip(pages, flows, strict=True) for item in flow):
         if table and isinstance(item, PlacedTable) and len(between) <= _MOST_BEFORE + _MOST_AFTER:
             titles = [line for number, line in between if number == page.number and line.baseline < item.top]
@@ -30,7 +38,7 @@ def joined_tables(pages: list[Page], flows: list[list[Item]], warnings: list[str
             if isinstance(part, Line):
                 between.append((page.number, part))
             else:
-                table, known = part, terms(" ".join(line.text for _, line in between[-_MOST_AFTER:]))
+                table, known = part, [*openings[page.number], *(line for _, line in between[-_MOST_AFTER:])]
                 last_page, between = page.number, []
     return [
         (page.number, part)
@@ -49,9 +57,9 @@ def _is_lone_header(table: PlacedTable, page: Page) -> bool:
 
 
 def _join(
-    table: PlacedTable, part: PlacedTable, titles: list[Line], known: set[str], page: Page, warnings: list[str]
+    table: PlacedTable, part: PlacedTable, titles: list[Line], known: list[Line], page: Page, warnings: list[str]
 ) -> bool:
-    """Append the part if it continues the table. `known` are the words above the table, and `titles` the part's."""
+    """Append the part if it continues the table. `known` are the lines above the table, and `titles` the part's."""
     if table.is_form or part.is_form or not table.records:
         return False
     repeated = _repeated(table, part)
@@ -61,18 +69,19 @@ def _join(
     if places is None:
         return False
     size = table.records[-1].entries[0].phrases[0].size
-    headings = [line for line in titles if line.is_bold or line.size > 1.1 * size]
-    is_renamed = any(_is_new(line, known) for line in headings)
-    if repeated:
-        if is_renamed:
-            return False
-    elif not _goes_on(table, part, places, is_renamed=is_renamed):
+    new = [] if any(_CONTINUED.search(line.text) for line in titles) else [t for t in titles if _is_new(t, known)]
+    if repeated and new:
         return False
-    elif not (_is_typed(table, part, places) or table.has_styled_header):
-        is_titled = any(_is_new(line, known) for line in titles)
-        if table.bottom < _LOW * page.height and is_titled and len(part.records) > 1:
+    if not repeated:
+        if not _goes_on(table, part, places, is_renamed=any(line.is_bold or line.size > 1.1 * size for line in new)):
             return False
-        if is_titled or table.bottom < _LOW * page.height:
+        is_plain, is_cut = (
+            not (_is_typed(table, part, places) or table.has_styled_header),
+            table.bottom > _LOW * page.height,
+        )
+        if is_plain and new and not is_cut and len(part.records) > 1:
+            return False
+        if (is_plain and not is_cut) or (new and (is_plain or not is_cut)):
             warnings.append(f"the table on page {page.number} has no header, so it is read under the one before it")
     rows = part.rows[repeated:]
     for entry in (entry for row in rows for entry in row.entries):
@@ -86,10 +95,10 @@ def _join(
     return True
 
 
-def _is_new(title: Line, known: set[str]) -> bool:
-    """Whether a line above a part names something else than the lines above the table did."""
-    words = terms(title.text)
-    return 2 * len(words & known) < len(words) and not any(word.startswith("cont") for word in words)
+def _is_new(title: Line, known: list[Line]) -> bool:
+    """Whether a line above a part says something else than any line above the table did."""
+    title_words, *others = (words(_PAGE.sub("", line.text)) for line in (title, *known))
+    return bool(title_words) and title_words not in others
 
 
 def _union(one: list[Column], other: list[Column]) -> list[Column]:
@@ -145,19 +154,24 @@ def _goes_on(table: PlacedTable, part: PlacedTable, places: list[int], *, is_ren
     first = part.records[0]
     if len(table.records) == 1:
         return not (first.is_bold or is_renamed or table.records[0].has_figures or part.has_typed_header)
+    if part.has_styled_header and not first.has_figures:
+        return False
     if _is_typed(table, part, places):
-        return not is_renamed or not part.has_styled_header
+        return True
     shares_names = bool(set(first.texts) & set(table.records[0].texts))
-    return not (is_renamed or shares_names or part.has_styled_header or part.has_typed_header)
+    return not (shares_names or part.has_typed_header or (is_renamed and not table.has_styled_header))
 
 
 def _is_typed(table: PlacedTable, part: PlacedTable, places: list[int]) -> bool:
-    """Whether the part's first row has numbers or dates just where the table's rows have them."""
+    """Whether the part's first row has numbers, dates or full names just where the table's rows do, unlike its header."""
+    header = {entry.first: shape_of(entry.text) for entry in table.records[0].entries}
     found = []
     for entry in part.records[0].entries if part.records else ():
-        shapes, shape = table.shapes(places[entry.first]), shape_of(entry.text)
-        if shape and shapes and 3 * shapes.count("words") < len(shapes):
+        shapes, shape = table.shapes(column := places[entry.first]), shape_of(entry.text)
+        if shape and shapes and 3 * sum(other in WORDS for other in shapes) < len(shapes):
             found.append(shape in shapes)
+        elif shape and set(shapes) == {"name"} and "name" not in header.values():
+            found.append(shape == "name" and column in header)
     return bool(found) and all(found)
 
 
@@ -169,16 +183,16 @@ def _with_broken_row_whole(table: PlacedTable, rows: list[Row]) -> list[Row]:
         return rows
     is_partial = len(first.entries) < len(above) and all(entry.first in above for entry in first.entries)
     is_lower = any(entry.text[0].islower() and " " in above[entry.first].text for entry in first.entries if is_partial)
-    is_keyless = first.entries[0].first > 0 and (len(first.entries) == 1 or table.rows[-1].entries[0].first == 0)
+    is_keyless = first.entries[0].first > 0 and (len(first.entries) == 1 or 0 in above)
     if is_partial and not first.has_figures and (is_lower or is_keyless):
         for entry in first.entries:
             above[entry.first].phrases += entry.phrases
         return rows[1:]
     reaching: list[Entry] = [
         entry
-        for number, row in enumerate(table.rows)
+        for number, row in enumerate(reversed(table.rows[-_TALLEST_CELL:]), 1)
         for entry in row.entries
-        if entry.rows > 1 and number + entry.rows == len(table.rows)
+        if entry.rows == number > 1
     ]
     for entry in reaching:
         for row in rows:

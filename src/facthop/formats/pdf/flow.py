@@ -108,10 +108,8 @@ def _write_table(table: PlacedTable, hyphens: Hyphens, writer: LayoutWriter) -> 
         for n, row in enumerate(table.rows)
         for e in row.entries
     ]
-    if table.is_form or not table.is_headless:
-        first = table.records[0].entries if table.records else []
-        is_form = table.is_form or (len(first) == 2 and first[1].phrases[0].is_value)
-        writer.table(Table(cells, has_header=not is_form), table.rows[0].page)
+    if table.is_fields or not table.is_headless:
+        writer.table(Table(cells, has_header=not table.is_fields), table.rows[0].page)
     else:
         for page, some in groupby(cells, lambda cell: cell.page):
             rows = groupby(some, lambda cell: cell.row)

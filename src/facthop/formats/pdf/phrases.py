@@ -107,7 +107,7 @@ def _set_beside(span: Span, host: Span) -> bool:
     if span.is_recognised or len(span.text) > _LONGEST_SCRIPT or span.size > 1.01 * host.size:
         return False
     span.is_raised = (0.12 if is_small else 0.25) < rise < (0.75 if is_small else 0.55)
-    if is_script := span.is_raised or (is_small and -0.45 < rise < -0.05):
+    if is_script := span.is_raised or (is_small and -0.65 < rise < -0.05):
         span.baseline, span.size = host.baseline, host.size
     return is_script
 

@@ -63,7 +63,8 @@ def paragraphs(lines: list[tuple[int, Line]], usual: float, hyphens: Hyphens) ->
         else:
             is_loose = not is_close and 0 < pitch < _LOOSEST and not leadings[page]
             is_open = not (is_turn or is_loose) or not _ends_sentence(texts[line])
-            is_wrapped = is_alike and (is_close or is_loose) and is_open and _is_wrapped(flow, number, texts)
+            is_wrapped = is_alike and (is_close or is_loose) and is_open
+            is_wrapped = is_wrapped and _is_wrapped(flow, number, texts, is_running=len(found[-1].parts[-1]) > 1)
         if next_page != page:
             wrapped_over |= {len(found)} if is_wrapped else set()
             found.append(Paragraph(next_page, [[following]]))
@@ -118,8 +119,9 @@ def _is_alike(line: Line, following: Line, texts: dict[Line, str], *, is_turn: b
     return is_turn or (following.left < line.right and line.left < following.right)
 
 
-def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str]) -> bool:
-    """Whether the next line goes on with a small letter, or with a word that would not have fitted in the column."""
+def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str], *, is_running: bool) -> bool:
+    """Whether the next line goes on with a small letter, or with a word that would not have fitted in the column.
+    The text `is_running` if the line before was wrapped."""
     line, following = flow[number : number + 2]
     text, after = texts[line], texts[following]
     if " | " in text or " | " in after or line.phrases[-1].is_value:
@@ -133,7 +135,7 @@ def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str]) -> bool:
     if word[0].islower() and not is_ended and (word.isalpha() or not _ADDRESS.search(word)):
         return " " in text or text.endswith("-")
     near = flow[max(number - _NEAR_LINES, 0) : number + _NEAR_LINES]
-    if text.count(" ") + 1 < _FEWEST_WORDS and not UNSPACED.search(text):
+    if text.count(" ") + 1 < _FEWEST_WORDS - is_running and not UNSPACED.search(text):
         justified = {texts[o][:9] for o in near if abs(o.left - line.left) + abs(o.right - line.right) < 0.5}
         return len(justified) > 3 and any(start[0].islower() for start in justified)
     if is_ended and 0.8 < (following.left - line.left) / line.size < _INDENT and not _ITEM.match(text):
@@ -141,13 +143,13 @@ def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str]) -> bool:
     column = [
         o for o in near if abs(o.left - line.left) < _INDENT * line.size and abs(o.size - line.size) < 0.2 * o.size
     ]
-    is_sentence = sum(word.islower() for word in text.split()) >= _FEWEST_WORDS and not is_ended
+    is_sentence = not is_ended and (is_running or sum(word.islower() for word in text.split()) >= _FEWEST_WORDS - 1)
     is_proven = is_sentence or any(texts[other][0].islower() for other in column) or bool(UNSPACED.search(text))
     edge, width = max(other.right for other in column), line.right - line.left
     if not is_proven and (width < 25 * line.size or is_ended or _ITEM.match(after)):
         return False
     room = (edge - line.right) * len(text) / max(width, 1)  # in letters
-    return room < 1.2 * min(len(word) + 1, 20) + (0 if is_ended else 0.1 * len(text))
+    return room < 1.2 * min(len(word) + 1, 20) + (0 if is_ended else 0.25 if is_running else 0.1) * len(text)
 
 
 def _is_new(paragraph: Paragraph, line: Line, texts: dict[Line, str]) -> bool:

@@ -11,7 +11,7 @@ from facthop.formats.pdf.flow import write_pages
 from facthop.formats.pdf.geometry import Page
 from facthop.formats.pdf.letters import UNREADABLE
 from facthop.formats.pdf.pages import opened
-from facthop.formats.pdf.scans import read_picture, unread_pictures
+from facthop.formats.pdf.scans import pictures_of, read_picture
 
 
 def read(data: bytes, title: str) -> Layout:
@@ -28,8 +28,11 @@ def read(data: bytes, title: str) -> Layout:
                 writer.leave_out("damaged pages", str(number))
                 continue
             is_garbled = page.left_out.pop(UNREADABLE, None)
-            pictures = unread_pictures(page)
-            if not all([has_ocr and read_picture(source, page, box, seen) for box in pictures]):  # noqa: C419 - all are read
+            pictures, backgrounds = pictures_of(page)
+            if backgrounds and not is_garbled:
+                writer.leave_out("pictures behind the text", f"page {number}")
+            found = [has_ocr and read_picture(source, page, box, seen) for box in pictures]
+            if not all(found):
                 unread.append(number)
             if is_garbled and (number in unread or not pictures):
                 writer.leave_out("text in a font that does not name its letters", f"page {number}")

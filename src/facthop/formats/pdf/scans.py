@@ -7,20 +7,26 @@ from facthop.formats.pdf import ocr
 from facthop.formats.pdf.geometry import Box, Page, Rule
 from facthop.formats.pdf.pages import Source
 
-_SMALLEST = 0.03  # of the page; a smaller picture is taken for a logo or an icon
-_CAPTIONED = 150  # letters; a picture under more of them is a background, or a scan that has its text
+_SMALLEST = 1500  # square points; a smaller picture is an icon
+_CAPTIONED = 150  # letters; a picture under more of them is a background
 _SCALE = 200 / 72  # pixels to a point
 
 
-def unread_pictures(page: Page) -> list[Box]:
-    """The pictures that may hold text which the page does not have. Strips and tiles of one picture are joined."""
+def pictures_of(page: Page) -> tuple[list[Box], list[Box]]:
+    """The pictures to read, and the backgrounds. Strips and tiles of one picture are joined, and a scan that has a
+    text layer is neither."""
     boxes: list[Box] = []
     for box in sorted(page.pictures, key=lambda box: (box.top, box.left)):
         touching = [other for other in boxes[-50:] if _touch(other, box)]
         lefts, tops, rights, bottoms = zip(box, *touching, strict=True)
         boxes[-50:] = [other for other in boxes[-50:] if other not in touching]
         boxes.append(Box(min(lefts), min(tops), max(rights), max(bottoms)))
-    return [box for box in boxes if box.area > _SMALLEST * page.width * page.height and not _has_text(box, page)]
+    wanted, backgrounds = list[Box](), list[Box]()
+    for box in boxes:
+        spans = [span for span in page.spans if box.holds((span.left + span.right) / 2, span.baseline)]
+        if box.area > _SMALLEST and not any(span.is_recognised for span in spans):
+            (backgrounds if sum(len(span.text) for span in spans) > _CAPTIONED else wanted).append(box)
+    return wanted, backgrounds
 
 
 def _touch(one: Box, other: Box) -> bool:
@@ -29,11 +35,6 @@ def _touch(one: Box, other: Box) -> bool:
         max(one.top - other.bottom, other.top - one.bottom),
     )
     return max(across, down) < 1
-
-
-def _has_text(box: Box, page: Page) -> bool:
-    spans = [span for span in page.spans if box.holds((span.left + span.right) / 2, span.baseline)]
-    return any(span.is_recognised for span in spans) or sum(len(span.text) for span in spans) > _CAPTIONED
 
 
 def read_picture(source: Source, page: Page, box: Box, seen: dict[bytes, Page]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 from facthop.formats.grid import is_figure, shape_of
 from facthop.formats.pdf.geometry import Line, Phrase
@@ -13,6 +14,9 @@ Column = tuple[float, float]  # its left and right
 ITEM_NUMBER = re.compile(
     r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[A-Za-z]|[ivxl]{1,5}|[IVXL]{1,5})[.)]|\d{1,2}(?:\.\d{1,2})*|[-–*o]"
 )
+WORDS = ("words", "name")  # the shapes of a cell with no digits
+_MOST_FIELDS = 12
+_SAMPLE = 40  # rows
 _NO_NAME = re.compile(r"[,;{]$|(?: \S+){2}\.$|(?: \S+){8}|^[a-z]\S*(?: \S+){3}|^[-<=]\S")
 
 
@@ -73,8 +77,8 @@ class PlacedTable:
 
     @property
     def records(self) -> list[Row]:
-        """The rows of several cells."""
-        return [row for row in self.rows if len(row.entries) > 1]
+        """The first rows of several cells: enough to judge the table by."""
+        return list(islice((row for row in self.rows if len(row.entries) > 1), _SAMPLE))
 
     @property
     def has_styled_header(self) -> bool:
@@ -84,12 +88,10 @@ class PlacedTable:
             return not rest or not all(row.is_bold for row in rest[:4])
         return first.is_set_off and bool(rest) and not any(row.is_set_off for row in rest[1:3])
 
-    def shapes(self, column: int, start: int = 1) -> list[str]:
-        """The coarse types of a column's cells, from the record at `start`."""
-        texts = (
-            entry.text for row in self.records[start : start + 40] for entry in row.entries if entry.first == column
-        )
-        return [shape.replace("name", "words") for shape in map(shape_of, texts) if shape]
+    def shapes(self, column: int) -> list[str]:
+        """The coarse types of a column's cells below the first row."""
+        texts = (entry.text for row in self.records[1:] for entry in row.entries if entry.first == column)
+        return [shape for shape in map(shape_of, texts) if shape]
 
     @property
     def has_typed_header(self) -> bool:
@@ -98,9 +100,25 @@ class PlacedTable:
             return False
         for entry in records[0].entries:
             shapes = self.shapes(entry.first)
-            if shape_of(entry.text) in ("words", "name") and 3 * shapes.count("words") < len(shapes):
+            if shape_of(entry.text) in WORDS and 3 * sum(shape in WORDS for shape in shapes) < len(shapes):
                 return True
         return False
+
+    @property
+    def is_fields(self) -> bool:
+        """Whether it is labels and their values, though nothing marks the labels. They are then written like a
+        sentence, and the first value is no such label: it is typed in, or a name, or like the other values."""
+        records = self.records
+        if self.is_form or not records or any(len(row.entries) != 2 for row in records):
+            return self.is_form
+        if records[0].entries[1].phrases[0].is_value:
+            return True
+        labels, values = [row.texts[0] for row in records], self.shapes(1)
+        is_labelled = {*map(shape_of, labels)} == {"words"} and any(" " in label for label in labels)
+        if self.has_styled_header or not is_labelled or len(records) > _MOST_FIELDS:
+            return False
+        first = shape_of(records[0].texts[1])
+        return first == "name" or (" " in labels[0] and first in values and len(set(values)) > 1)
 
     @property
     def is_headless(self) -> bool:
@@ -112,7 +130,9 @@ class PlacedTable:
             return False
         if not self.is_ruled and any(map(_NO_NAME.search, first.texts)):
             return len(self.columns) > 2 or not any(row.has_figures for row in records)
-        if len(self.columns) == 2 and shape_of(first.texts[0]) in ("words", "name"):
+        if not self.is_ruled and [{*map(shape_of, row.texts)} for row in records] == [{"name"}, {"words"}]:
+            return True  # signatures, with each one's office below
+        if len(self.columns) == 2 and shape_of(first.texts[0]) in WORDS:
             return False
         alike = [shape_of(e.text) in self.shapes(e.first) for e in first.entries if has_digit(e.text)]
         has_later_header = any(

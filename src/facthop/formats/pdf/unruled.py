@@ -18,6 +18,7 @@ _MOST_TITLES = 2  # lone lines in a row, inside a table
 _MOST_HEADERS = 4  # lines
 _LONGEST_ADDRESS = 8  # lines
 _PROSE_WORDS = 7
+_SMALL_WORDS = 3  # that start with a small letter, in a line of prose
 
 Item = Line | PlacedTable
 
@@ -102,6 +103,8 @@ def _end(bands: list[_Band], start: int) -> int:
         widest = 2 * _WIDEST_GAP if is_even and len(band.columns) == len(rows[-1].columns) else _WIDEST_GAP
         if gap > widest or band.lines[0].size > 1.15 * max(row.lines[0].size for row in (rows[0], rows[-1])):
             break
+        if len(rows) == 1 and before.lines[-1].size > 1.35 * band.lines[0].size and before is rows[0]:
+            break  # a title in two parts
         if band.is_lone:
             if number == end and _hangs(band, before, columns, gap, gaps):
                 end += 1
@@ -173,6 +176,8 @@ def _starts_another(band: _Band, rows: list[_Band], *, is_apart: bool, is_titled
         return len(rows) < 2 and len(last.lines) > 2 and not is_data and (is_apart or not is_clean)
     is_unlike = (band.is_bold and not last.is_bold) or all(row.has_figures for row in rows[1:])
     is_wider = len(band.columns) > max(len(row.columns) for row in rows)
+    if rows[0].is_bold and is_clean and not (band.is_bold or is_unlike or is_wider):
+        return False  # a header would be bold, as the first is
     return (is_unlike and (is_apart or is_titled or is_wider)) or (is_apart and (is_titled or is_wider))
 
 
@@ -233,6 +238,8 @@ def _gutter_between_blocks(table: PlacedTable) -> float | None:
         if texts and 3 * sum(text.endswith(":") for text in texts) > 2 * len(texts):
             return left - 0.5
     is_stacked = any(len(block) >= 0.6 * len(table.lines) for block in stacks(table.lines))
+    if _are_sentences(table):
+        return table.columns[1][0] - 0.5
     if _is_list(table) or (not is_stacked and len(table.columns) > 2):
         return None
     first = table.rows[0]
@@ -241,6 +248,19 @@ def _gutter_between_blocks(table: PlacedTable) -> float | None:
     if (is_titled and not table.has_typed_header) or is_addresses or (is_stacked and not _is_table(table)):
         return table.columns[1][0] - 0.5
     return None
+
+
+def _are_sentences(table: PlacedTable) -> bool:
+    """Whether it is short columns of text: lines close together, which read like sentences from the very first."""
+
+    def is_prose(phrase: Phrase) -> bool:
+        return sum(word.islower() for word in phrase.text.split()) >= _SMALL_WORDS
+
+    phrases = phrases_of(table.lines)
+    is_close = all(line.gap_to(below) < _WIDER for line, below in pairwise(table.lines))
+    is_prose_first = len(table.lines[0].phrases) > 1 and all(map(is_prose, table.lines[0].phrases))
+    is_plain = len(table.lines) > 1 and is_close and not table.has_styled_header
+    return is_plain and is_prose_first and 3 * sum(map(is_prose, phrases)) > 2 * len(phrases)
 
 
 def _are_addresses(table: PlacedTable) -> bool:
