@@ -132,6 +132,15 @@ def test_a_word_table_with_wrapped_and_deleted_rows():
     assert "tracked deletions" in layout.warnings[0]
 
 
+def test_a_table_that_was_typed_with_tabs():
+    def typed(*lines):
+        return word("".join(paragraph(line.replace("\t", "</w:t><w:tab/><w:t>")) for line in lines))
+
+    layout = typed("Site\tTown\t\tRent", "Pell Mill\tEly\t£90", "Quay\t\tBodo\t£75")
+    assert [dict(block.cells) for block in layout.blocks][1] == {"Site": "Quay", "Town": "Bodo", "Rent": "£75"}
+    assert not any(block.cells for block in typed("1.\tPay\tnow", "2.\tSign\there", "3.\tGo\thome").blocks)
+
+
 def test_smartart_is_a_list_and_a_picture_is_named():
     def point(name, text):
         return f'<w:pt modelId="{name}"><w:t><w:p>{run(text)}</w:p></w:t></w:pt>'

@@ -15,6 +15,7 @@ from facthop.formats.layout import HIDDEN, STRUCK, LayoutWriter
 from facthop.formats.scripts import note_mark, superscript
 
 _LONGEST_NAME = 60  # of a column
+_NAME = re.compile(r"(?:[^\W\d]{2}|(?:19|20)\d\d$)[^:]{0,40}")  # of a column; neither a clause's number nor a label
 
 
 class Style(NamedTuple):
@@ -83,7 +84,7 @@ Item = Paragraph | Note | LeftOut | Frame | Table
 
 def write(items: list[Item], writer: LayoutWriter, page: int | None = None) -> None:
     """Writes the items, each followed by what is anchored in it."""
-    pending = items[::-1]
+    pending = list(_with_tabbed_tables(items))[::-1]
     while pending:
         item, later = pending.pop(), list[Item]()
         if isinstance(item, Paragraph):
@@ -137,6 +138,34 @@ def shown_text(runs: Iterable[tuple[str, Style]], writer: LayoutWriter) -> str:
 def _text(paragraph: Paragraph, writer: LayoutWriter) -> str:
     text = shown_text(paragraph.runs, writer).strip()
     return f"{paragraph.label} {text}" if text and paragraph.label else text
+
+
+def _with_tabbed_tables(items: list[Item]) -> Iterator[Item]:
+    """The items, with each table that was typed with tabs as a frame: lines of as many parts, under a header."""
+    for count, group in groupby(items, lambda item: len(_tabbed(item))):
+        lines = list(group)
+        rows = list(map(_tabbed, lines))
+        is_named = all(_NAME.fullmatch(cell.seen) for cell in rows[0])
+        is_bold = [all(style.is_bold for cell in row for text, style in cell.runs if text.strip()) for row in rows[:2]]
+        if count > 1 and is_named and (is_bold == [True, False] or min(count, len(rows)) > 2):
+            yield Frame([(Cell(n, c, ""), [cell]) for n, row in enumerate(rows) for c, cell in enumerate(row)])
+            yield from (inner for line in lines if isinstance(line, Paragraph) for inner in line.anchored)
+        else:
+            yield from lines
+
+
+def _tabbed(item: Item) -> list[Paragraph]:
+    """The parts of a plain line between its tabs."""
+    if not isinstance(item, Paragraph) or item.heading is not None or item.level or item.label:
+        return []
+    if "\t" not in item.seen or "\n" in item.seen:
+        return []
+    cells = [Paragraph()]
+    for text, style in item.runs:
+        for number, part in enumerate(text.split("\t")):
+            cells += [Paragraph()] * bool(number and any(words.strip() for words, _ in cells[-1].runs))
+            cells[-1].add(part, style)
+    return cells if cells[-1].runs else cells[:-1]
 
 
 def _flattened(items: list[Item]) -> Iterator[Item]:
