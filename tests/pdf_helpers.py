@@ -74,15 +74,15 @@ def paragraphs(layout):
     return [layout.text[block.start : block.end] for block in layout.blocks if not block.cells]
 
 
-def annotated(labels, annotations, *, catalog=None):
+def annotated(labels, annotations, *, catalog=None, font="/Subtype/Type1/BaseFont/Helvetica"):
     """A page with these (x, y, text), and these (x, y, width, height, entries) as its annotations."""
     content = "".join(f"BT /F 10 Tf {x} {842 - y} Td ({text}) Tj ET\n" for x, y, text in labels)
     references = " ".join(f"{5 + number} 0 R" for number in range(len(annotations)))
-    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    fonts = f"<</Font<</F<</Type/Font{font}>>>>>>"
     objects = [
         f"<</Type/Catalog/Pages 2 0 R {f'/AcroForm<</Fields[{references}]>>' if catalog is None else catalog}>>",
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R/Resources{font}/Annots[{references}]>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R/Resources{fonts}/Annots[{references}]>>",
         f"<</Length {len(content)}>>\nstream\n{content}\nendstream",
         *(
             f"<</Type/Annot/Rect[{x} {842 - y - h} {x + w} {842 - y}] {entries}>>"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pypdfium2 as pdfium
 import pytest
 from fpdf.enums import TextMode
-from pdf_helpers import Sheet, as_records, paragraphs, records
+from pdf_helpers import Sheet, annotated, as_records, paragraphs, records
 from PIL import Image
 from test_real_files import layout_of
 
@@ -85,6 +85,21 @@ def test_a_picture_is_read_once_the_extra_is_installed(kb, monkeypatch):
     assert kb.add("note.pdf", extract=False).unchanged == ("note.pdf",)
     sections = [kb.search(word, retriever="keyword")[0].passage.section for word in ("clerk", "hearing")]
     assert list(map(list, sections)) == [["note"], ["note", "read by OCR"]]
+
+
+@pytest.mark.parametrize("shift", [0, 29])
+def test_a_font_that_does_not_name_its_letters(monkeypatch, shift):
+    """Its codes are the text only if they happen to be ASCII."""
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+    system = "/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>"
+    inner = f"<</Type/Font/Subtype/CIDFontType2/BaseFont/Arial/DW 500{system}>>"
+    codes = "".join(f"\\000\\{ord(letter) - shift:03o}" for letter in LINES[0])
+    data = annotated([(72, 100, codes)], [], font=f"/Subtype/Type0/Encoding/Identity-H/DescendantFonts[{inner}]")
+    if shift:
+        with pytest.raises(InputError, match="ocr extra"):
+            layout_of("a.pdf", data)
+    else:
+        assert layout_of("a.pdf", data).text == LINES[0]
 
 
 def test_a_scans_own_text_layer_is_used_and_marked(monkeypatch):

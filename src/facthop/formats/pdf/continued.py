@@ -163,7 +163,7 @@ def _goes_on(table: PlacedTable, part: PlacedTable, places: list[int], *, is_ren
 
 
 def _is_typed(table: PlacedTable, part: PlacedTable, places: list[int]) -> bool:
-    """Whether the part's first row has numbers, dates or full names just where the table's rows do, unlike its header."""
+    """Whether the part's first row has numbers, dates or full names just where the table's data has them."""
     header = {entry.first: shape_of(entry.text) for entry in table.records[0].entries}
     found = []
     for entry in part.records[0].entries if part.records else ():

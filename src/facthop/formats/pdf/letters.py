@@ -19,6 +19,9 @@ _REASONS = ["", HIDDEN, STRUCK, UNREADABLE]
 _GAP = 0.4  # font sizes; a wider one ends a span, unless it is a stretched space
 _STRIDE = 8  # letters
 _SAMPLE = 9  # spaces
+_FEWEST_VOWELS = 0.2  # of the letters of a text
+_MOST_UNREADABLE = 0.3
+_LAYOUT_CODES = "\2\t\n\r"
 _TILT = 0.1  # of a quarter turn
 _LEADER = re.compile(r"[.·…_\-=─━═](?:(?<=[.·…]) ?(?:[.·…] ?){2,}[.·…]|(?<=…)…+|(?<=_)__+|(?<![.·…_])[-=─━═]{4,})")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi\b|^(?:\w{6}\+)?(?:cm|sf)bx", re.IGNORECASE)
@@ -59,6 +62,7 @@ class Letters:
         self._angles = np.arctan2(b * sizes, a * sizes) / (np.pi / 2)  # in quarter turns, anticlockwise
         self._modes = np.array(results("FPDFTextObj_GetTextRenderMode", self._objects))
         self._is_unmapped = np.array(results("FPDFText_HasUnicodeMapError", page, firsts)) == 1
+        self.is_garbled = self._are_garbled(codes)
 
     def turns(self) -> int | None:
         """The anticlockwise quarter turns that set most of the text upright."""
@@ -162,9 +166,26 @@ class Letters:
                 if (under := np.flatnonzero(layers < layer)).size:
                     hidden[under] |= _inside([box], x[under], y[under])
         reasons = hidden.astype(np.intp) * _REASONS.index(HIDDEN)
-        if self._is_unmapped.any() and (unmapped := self._is_unmapped[self._runs]).mean() > 0.3:
-            reasons[unmapped & ~hidden] = _REASONS.index(UNREADABLE)
+        if self.is_garbled:
+            reasons[self._is_unmapped[self._runs] & ~hidden] = _REASONS.index(UNREADABLE)
         return reasons
+
+    def _are_garbled(self, codes: NDArray[np.uint32]) -> bool:
+        """Whether much of the text is in fonts that do not name their letters. PDFium then gives their own codes,
+        which in some old files are plain ASCII."""
+        count = np.count_nonzero(codes < ord(" ")) - sum(map(self._text.count, _LAYOUT_CODES))
+        if not count and not self._is_unmapped.any():
+            return False
+        unmapped = codes[self._places[self._is_unmapped[self._runs]]]
+        is_ascii = np.isin(unmapped, list(b"aeiou")).sum() > _FEWEST_VOWELS * len(unmapped)
+        if count + len(unmapped) * (not is_ascii) <= _MOST_UNREADABLE * (count + len(self._places)):
+            return False
+        controls = np.flatnonzero((codes < ord(" ")) & ~np.isin(codes, list(_LAYOUT_CODES.encode())))
+        objects = results("FPDFText_GetTextObject", repeat(self._page), controls.tolist())
+        self._is_unmapped |= np.isin(
+            results("FPDFTextObj_GetFont", self._objects), results("FPDFTextObj_GetFont", objects)
+        )
+        return True
 
 
 def _text_of(text_page: int) -> str:

@@ -236,10 +236,12 @@ def _measured(crop: Pixels, area: _Area) -> tuple[float, float, float, float]:
     if not letters.any():
         return area[0], area[2], area[3], area[3] - area[1]
     columns, rows = np.flatnonzero(letters.any(0)), letters.sum(1)
-    top = bottom = int(rows.argmax())
+    margin = len(rows) // 4  # where the lines above and below may reach in
+    top = bottom = margin + int(rows[margin : len(rows) - margin].argmax())
+    dense = 0.3 * rows[top]
     while top and rows[top - 1]:
         top -= 1
     while bottom + 1 < len(rows) and rows[bottom + 1]:
         bottom += 1
-    baseline = top + 1 + int(np.flatnonzero(rows[top : bottom + 1] >= 0.3 * rows.max())[-1])
+    baseline = top + 1 + int(np.flatnonzero(rows[top : bottom + 1] >= dense)[-1])
     return area[0] + int(columns[0]), area[0] + int(columns[-1]) + 1, area[1] + baseline, (baseline - top) / _CAPITALS

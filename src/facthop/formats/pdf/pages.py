@@ -92,7 +92,9 @@ def page_of(source: Any, form: Any, number: int) -> Page:
         letters.place(page, upright, drawings, read_annotations(source, form, page, upright))
     page.shades = drawings.shades
     page.pictures = [_within(box, whole) for box in drawings.pictures]
-    if UNREADABLE in page.left_out or (not page.spans and drawings.outlines > _OUTLINED_TEXT):
+    if letters.is_garbled:
+        page.leave_out(UNREADABLE, "")
+    if letters.is_garbled or (not page.spans and drawings.outlines > _OUTLINED_TEXT):
         page.pictures = [whole]
     return page
 

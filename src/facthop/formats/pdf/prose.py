@@ -124,7 +124,8 @@ def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str], *, is_run
     The text `is_running` if the line before was wrapped."""
     line, following = flow[number : number + 2]
     text, after = texts[line], texts[following]
-    if " | " in text or " | " in after or line.phrases[-1].is_value:
+    is_row = any(b.left - a.right > _WIDE_GAP * line.size for a, b in pairwise(following.phrases))
+    if " | " in text or is_row or line.phrases[-1].is_value:
         return False
     item = _ITEM.match(after) or (len(following.phrases) > 1 and ITEM_NUMBER.fullmatch(following.phrases[0].text))
     is_number = after[0].isdigit() and text[-1].isalpha() and len(following.phrases) == 1

@@ -27,14 +27,14 @@ def read(data: bytes, title: str) -> Layout:
             if (page := source.page(number)) is None:
                 writer.leave_out("damaged pages", str(number))
                 continue
-            is_garbled = page.left_out.pop(UNREADABLE, None)
             pictures, backgrounds = pictures_of(page)
-            if backgrounds and not is_garbled:
+            is_garbled = page.left_out.pop(UNREADABLE, None)
+            if backgrounds:
                 writer.leave_out("pictures behind the text", f"page {number}")
             found = [has_ocr and read_picture(source, page, box, seen) for box in pictures]
             if not all(found):
                 unread.append(number)
-            if is_garbled and (number in unread or not pictures):
+            if is_garbled and not any(found):
                 writer.leave_out("text in a font that does not name its letters", f"page {number}")
             check_size(size := size + sum(len(span.text) for span in page.spans), LARGEST_TEXT)
             pages.append(page)
@@ -44,7 +44,7 @@ def read(data: bytes, title: str) -> Layout:
         raise InputError("is not a readable PDF; it may be damaged or cut short")
     if not any(page.spans or page.fields or page.asides or page.left_out for page in pages):
         if unread and not has_ocr:
-            raise InputError(f"has no text, so it is probably a scanned PDF; {ocr.remedy()}")
+            raise InputError(f"has no text that can be copied, so it is probably a scanned PDF; {ocr.remedy()}")
         raise InputError("has no text that can be read, typed or scanned; pass it over with --exclude")
     if recognised := [page.number for page in pages if any(span.is_recognised for span in page.spans)]:
         writer.warnings.append(f"{_pages(recognised)}: the text was read by OCR, so check names and numbers")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from facthop.formats.pdf import ocr
 from facthop.formats.pdf.geometry import Box, Page, Rule
+from facthop.formats.pdf.letters import UNREADABLE
 from facthop.formats.pdf.pages import Source
 
 _SMALLEST = 1500  # square points; a smaller picture is an icon
@@ -24,8 +25,9 @@ def pictures_of(page: Page) -> tuple[list[Box], list[Box]]:
     wanted, backgrounds = list[Box](), list[Box]()
     for box in boxes:
         spans = [span for span in page.spans if box.holds((span.left + span.right) / 2, span.baseline)]
+        is_captioned = sum(len(span.text) for span in spans) > _CAPTIONED and UNREADABLE not in page.left_out
         if box.area > _SMALLEST and not any(span.is_recognised for span in spans):
-            (backgrounds if sum(len(span.text) for span in spans) > _CAPTIONED else wanted).append(box)
+            (backgrounds if is_captioned else wanted).append(box)
     return wanted, backgrounds
 
 

@@ -130,8 +130,9 @@ class PlacedTable:
             return False
         if not self.is_ruled and any(map(_NO_NAME.search, first.texts)):
             return len(self.columns) > 2 or not any(row.has_figures for row in records)
-        if not self.is_ruled and [{*map(shape_of, row.texts)} for row in records] == [{"name"}, {"words"}]:
-            return True  # signatures, with each one's office below
+        kinds = [{*map(shape_of, row.texts)} for row in records[:3]]
+        if not self.is_ruled and len(kinds) == 2 and kinds[0] == {"name"} and kinds[1] <= {*WORDS}:
+            return True  # authors or signatures, with each one's office below
         if len(self.columns) == 2 and shape_of(first.texts[0]) in WORDS:
             return False
         alike = [shape_of(e.text) in self.shapes(e.first) for e in first.entries if has_digit(e.text)]
