@@ -61,6 +61,7 @@ def test_a_yes_or_no_cites_the_fact_that_decides_it(bees):
     [
         "How many hives does Zed Quill keep?",
         "What is the shoe size of Nora Vance?",
+        "What is the blood group of Nora Vance?",
         "What is the average honey yield of the hives?",
         "Which hives have a honey yield over 500?",
         "Why did Amber swarm?",

@@ -4,8 +4,7 @@ import pytest
 from chat_helpers import answering
 
 from facthop import InputError, KnowledgeBase
-from facthop.reason.judge import is_wrong_type
-from facthop.reason.planning import wants_explanation
+from facthop.models.choice import Models
 
 BRIDGE = "Where was the founder of Orla Press born?"
 REASON = "The depot closed because the river flooded its yard twice in one winter."
@@ -58,7 +57,7 @@ def test_a_reason_that_is_not_given_is_unknown(dairy):
     ],
 )
 def test_a_question_for_a_value_wants_no_explanation(question):
-    assert not wants_explanation(question)
+    assert Models().kinds.of(question) in ("name", "number")
 
 
 def test_an_explanation_follows_an_edit(dairy):
@@ -87,6 +86,10 @@ def test_a_chat_model_explains_in_prose_with_citations(dairy, server):
 def test_a_rule_answers_yes_or_no_or_is_unknown(dairy, question, expected, word):
     answer = dairy.ask(question)
     assert answer.answer == expected and word in " ".join(quotes(answer))
+
+
+def test_a_pronoun_is_followed_past_another_subject(dairy):
+    assert dairy.ask("Who milks the goats?").answer == "Ana Brel"
 
 
 def test_a_pronoun_is_followed(kb, write):
@@ -162,10 +165,11 @@ def test_a_surname_does_not_escape_an_edit(kb, write):
     assert kb.ask("Who was born in Leeds?").answer is None
 
 
+@pytest.mark.parametrize("threshold", [None, 0.01])
 @pytest.mark.parametrize("question", ["Priya was born where?", "Where was the founder of Orla Press born?"])
-def test_a_second_reading_does_not_skip_the_subject(kb, write, question):
+def test_a_second_reading_does_not_skip_the_subject(kb, write, question, threshold):
     kb.add(write("a.md", "Orla Press prints poetry. Bob Ray was born in Paris."), extract=False)
-    assert kb.ask(question).answer is None
+    assert kb.ask(question, threshold=threshold).answer is None
 
 
 def test_a_polite_request_is_no_yes_or_no_question(orla):
@@ -175,7 +179,7 @@ def test_a_polite_request_is_no_yes_or_no_question(orla):
 def test_a_relation_asked_backwards_is_not_answered_forwards(kb, write):
     kb.add(write("staff.csv", "name,reports to,married to\nJonas Weir,Priya Anand,Sue Lin\n"))
     assert kb.ask("Who reports to Priya Anand?").answer == "Jonas Weir"
-    assert kb.ask("Who reports to Jonas Weir?").answer is None
+    assert [kb.ask("Who reports to Jonas Weir?", reasoner=name).answer for name in ("auto", "lookup")] == [None, None]
     assert kb.ask("Who is married to Jonas Weir?").answer == "Sue Lin"
 
 
@@ -186,6 +190,7 @@ def test_a_date_in_brackets_belongs_to_the_name_before_it(kb, write):
     assert kb.ask("When did the father of Ann Lee die?").status == "unknown"
 
 
-@pytest.mark.parametrize(("value", "is_wrong"), [("1953", True), ("29 July 1953", True), ("Room 4", False)])
-def test_a_date_is_no_place(value, is_wrong):
-    assert is_wrong_type(value, "Where was Ann Lee born?") == is_wrong
+@pytest.mark.parametrize(("told", "place"), [("in 1953", None), ("on 29 July 1953", None), ("in Room 4", "Room 4")])
+def test_a_date_is_no_place(kb, write, told, place):
+    kb.add(write("a.md", f"Ann Lee was born {told}."), extract=False)
+    assert kb.ask("Where was Ann Lee born?").answer == place

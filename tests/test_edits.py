@@ -67,10 +67,6 @@ def test_every_reasoner_follows_an_edit_both_ways_until_it_is_undone(orla, ask, 
     assert all(before[question] for question in UNRELATED)
     orla.set(*edit)
     after = answers([*expected, *UNRELATED])
-    if reasoner == "agent" and (lost := "Which publisher was founded by Ida Moss?") in after:
-        # A known weakness of its planner: with the founding gone, it takes her one other link, the book she wrote.
-        assert "Orla Press" not in after[lost]
-        after[lost] = []
     assert after == before | expected
     steps = ask(next(iter(expected)), reasoner=reasoner).steps
     assert [(step.fact.value, step.source) for step in steps if step.fact.origin == "edit"] == [(edit[2], None)]

@@ -23,7 +23,7 @@ def test_the_fit_recovers_known_weights_and_drops_one_that_counts_the_wrong_way(
     assert weights == pytest.approx({"bias": -1, "good": 2}, abs=0.15)
 
 
-def test_a_fitted_matcher_and_judge_are_used(facthop, write, orla):
+def test_a_fitted_matcher_and_classifier_are_used(facthop, write):
     groups = [{"same": ["gaffer", "reports to"], "inverse": ["manages"]}, {"same": ["town", "city"], "inverse": []}]
     write("data/relations.jsonl", groups)
     write("data/wordings.json", "{}")
@@ -39,7 +39,8 @@ def test_a_fitted_matcher_and_judge_are_used(facthop, write, orla):
             ),
         ],
     )
-    for task, mix in (("relations", "groups = 1"), ("judge", "")):
+    write("data/kinds.jsonl", [{"question": f"Who owns farm {name}?", "kind": "number"} for name in "abcdef"])
+    for task, mix in (("relations", "groups = 1"), ("kinds", "kinds = 1")):
         facthop(
             "train", "sft", write("r.toml", f'task = "{task}"\nheld_out = ["farm"]\n[mix]\n{mix}'), "--output", "out"
         )
@@ -47,10 +48,7 @@ def test_a_fitted_matcher_and_judge_are_used(facthop, write, orla):
     assert (
         Models("out").relations.likeness("gaffer", stored)[0] > 0.8 > Models().relations.likeness("gaffer", stored)[0]
     )
-    judge = json.loads(Path("out/judge.json").read_text())
-    assert judge["passages"]["reader"] > 0
-    write("out/judge.json", json.dumps(judge | {"threshold": 1}))
-    assert facthop("ask", "Who founded Orla Press?", "--model", "out").stdout.startswith("unknown")
+    assert [Models(model).kinds.of("Who owns Vale Dairy?") for model in ("out", None)] == ["number", "name"]
 
 
 def test_a_fitted_calibrator_is_used(facthop, write, kb):
@@ -83,7 +81,7 @@ def test_a_fitted_calibrator_is_used(facthop, write, kb):
 def test_the_shipped_recipes_load_and_a_bad_one_is_explained(facthop, write):
     paths = [path for path in RECIPES.glob("*.toml") if not path.stem.startswith(("agent", "graph"))]
     assert all(load_recipe(path).task == path.stem.partition("-")[0] for path in paths)
-    assert "rank" in facthop("train", "sft", write("r.toml", 'task = "reader"\nrank = 0\n[mix]'), status=1).stderr
+    assert "rank" in facthop("train", "sft", write("r.toml", 'task = "answerer"\nrank = 0\n[mix]'), status=1).stderr
 
 
 @pytest.mark.skipif(importlib.util.find_spec("torch") is not None, reason="torch is installed")

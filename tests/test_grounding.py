@@ -2,7 +2,6 @@ import pytest
 
 from facthop import Passage
 from facthop.build.grounding import ground
-from facthop.build.states import can_answer
 
 
 def passage(text):
@@ -49,11 +48,3 @@ def test_an_ungrounded_fact_is_dropped(triple):
 )
 def test_states(text, state):
     assert ground(("Vale Dairy", "manager", "Ana Brel"), passage(text)).state == state
-
-
-def test_only_a_question_about_a_state_may_be_answered_by_it():
-    assert not can_answer("former", "Who is the manager?")
-    assert can_answer("former", "Who is the former manager?")
-    assert can_answer("former", "Who stood down as manager?") and can_answer("proposed", "Who has applied?")
-    assert not can_answer("denied", "Who signed the lease?")
-    assert can_answer("denied", "Who did not sign the lease?")

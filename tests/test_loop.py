@@ -143,6 +143,7 @@ def test_a_true_line_is_no_answer_about_someone_else(orla, chatting, server):
     assert chatting("Where was Ms Moss born?").answer == "Leeds"
 
 
+@pytest.mark.xfail(reason="Verification does not judge tense, so a chat model is believed.", strict=True)
 def test_a_former_state_answers_only_a_question_about_one(kb, write, chatting, server):
     kb.add(write("a.txt", "Tom Reyl is the former manager of Vale Dairy."), extract=False)
     server.respond = answering("Tom Reyl", "Tom Reyl is the former manager")

@@ -1,9 +1,12 @@
+import operator
+
 import pytest
 
+from facthop.models.choice import Models
 from facthop.plans import Computation, Lookup, parse_plan
 from facthop.reason.compute import compute
 from facthop.reason.findings import Finding
-from facthop.reason.lookup import follow
+from facthop.reason.lookup import Follower
 from facthop.reason.planning import usable_plans
 from facthop.reason.subjects import as_asked
 
@@ -54,11 +57,12 @@ def test_a_malformed_plan_is_refused(text):
         ("same", "Peter", "Pete", "no"),
         ("same", "Studio 4", "Cabin 4", "no"),
         ("same", "1,000", "1000", "yes"),
+        ("same", "York", "New York", "no"),
         ("differ", "York", "Hull", "yes"),
     ],
 )
 def test_computations(operation, one, other, result):
-    assert compute(operation, [one, other], ["A", "B"]) == result
+    assert compute(operation, [one, other], ["A", "B"], Models().are_same) == result
 
 
 def test_a_miscopied_name_gets_the_questions_spelling():
@@ -70,7 +74,9 @@ def run(question, plan, known, guess=False):
     def find(lookup):
         return [Finding(value, probability, ()) for value, probability in known.get(lookup.subject, [])]
 
-    attempt = follow(question, [parse_plan(plan)], find, 0.5, guess=guess)
+    kind = Models().kinds.of(question)
+    usable = usable_plans([parse_plan(plan)], question, kind)
+    attempt = Follower(find, operator.eq, 0.5, guess).follow(question, usable, kind)
     return attempt.answer or attempt.unknown
 
 
@@ -102,4 +108,4 @@ def test_a_yes_or_no_question_never_gets_a_name():
     ],
 )
 def test_a_hop_that_the_question_has_no_words_for_is_dropped(question, plan, hops):
-    assert [len(usable) for usable in usable_plans([parse_plan(plan)], question)] == [hops]
+    assert [len(usable) for usable in usable_plans([parse_plan(plan)], question, "name")] == [hops]

@@ -48,6 +48,21 @@ def test_every_command_on_a_base_has_a_documented_route(shared):
     assert all(operation["description"] for path in paths.values() for operation in path.values())
 
 
+@pytest.mark.xfail(reason="On some processors the int8 extractor misses this fact.", strict=False)
+def test_a_birthplace_is_among_a_persons_facts(shared):
+    facts = shared.get("/api/entity", params={"name": "ida moss"}).json()["facts"]
+    assert "Leeds" in {fact["value"] for fact in facts}
+
+
+def test_the_chat_route_reads_earlier_messages(shared):
+    messages = [{"role": "user", "content": "Who founded Orla Press?"}, {"role": "assistant", "content": "Ida Moss"}]
+    for question, expected in (("Where was she born?", "**Leeds**"), ("And where does she live?", "**Whitby**")):
+        messages.append({"role": "user", "content": question})
+        [choice] = shared.post("/v1/chat/completions", json={"messages": messages}).json()["choices"]
+        assert choice["message"]["content"].startswith(expected)
+        messages.append(choice["message"])
+
+
 def test_edits_and_neighbourhoods(shared):
     def around(name):
         found = shared.get("/api/entity", params={"name": name}).json()

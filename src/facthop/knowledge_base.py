@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from facthop.answering.follow_ups import History, understood
 from facthop.answering.reasoners import REASONERS, Reasoners
 from facthop.build.adding import Adder
 from facthop.build.exchange import import_graph, whole_base
@@ -173,6 +174,7 @@ class KnowledgeBase:
         self,
         question: str,
         *,
+        history: History = (),
         reasoner: str = "auto",
         guess: bool = False,
         threshold: float | None = None,
@@ -183,12 +185,19 @@ class KnowledgeBase:
 
         `threshold`, from 0 to 1, is the least confidence at which to answer; by default each reasoner has its own.
         With a two-phase model, `paper_lookup` gives it the exact lookup of the KBevo paper.
+        `history` holds the earlier turns of a conversation, oldest first, each with its `question` and `answer`.
         """
-        return next(
-            self.ask_many(
-                [question], reasoner=reasoner, guess=guess, threshold=threshold, only=only, paper_lookup=paper_lookup
-            )
+        started, in_full = time.perf_counter(), understood(_checked(question), history, self._models)
+        spent = time.perf_counter() - started
+        [answer] = self.ask_many(
+            [in_full or question],
+            reasoner=reasoner,
+            guess=guess,
+            threshold=threshold,
+            only=only,
+            paper_lookup=paper_lookup,
         )
+        return replace(answer, question=_checked(question), understood=in_full, seconds=answer.seconds + spent)
 
     def ask_many(
         self,
@@ -226,7 +235,7 @@ class KnowledgeBase:
         """Take the actions of an answer, or of its `to_dict`, again on the base as it is now. No policy is asked, and
         the answer is verified anew."""
         fields = saved.to_dict() if isinstance(saved, Answer) else saved
-        question, actions = fields.get("question"), fields.get("actions")
+        question, actions = fields.get("understood") or fields.get("question"), fields.get("actions")
         if fields.get("error"):
             raise ReplyError(f"the saved run failed: {fields['error']}")
         if not (isinstance(question, str) and isinstance(actions, list) and actions):
@@ -377,7 +386,7 @@ class KnowledgeBase:
 
     @property
     def _editor(self) -> Editor:
-        return Editor(self._store, self._log, self._models, self._reasoners.judge)
+        return Editor(self._store, self._log, self._models, self._reasoners.calibrator)
 
     def _only(self, globs: Globs) -> AbstractContextManager[None]:
         if not (patterns := _listed(globs)):

@@ -165,6 +165,7 @@ class Answer:
     `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`). The
     `trace` has each action as it was written, and what came back. An unknown answer has the nearest `passages`.
     `actions` is the trace as data, which `KnowledgeBase.replay` takes. `error` is why a model's call failed.
+    `understood` is a follow-up as it was answered, in full.
     """
 
     question: str
@@ -182,6 +183,7 @@ class Answer:
     passages: tuple[Hit, ...] = ()
     actions: tuple[dict[str, Any], ...] = field(default=(), compare=False)
     error: str | None = None
+    understood: str | None = None
 
     @property
     def status(self) -> Literal["answered", "unknown", "failed"]:
@@ -196,6 +198,7 @@ class Answer:
         """As `facthop ask --json` prints it."""
         return {
             "question": self.question,
+            "understood": self.understood,
             "status": self.status,
             "answer": self.answer,
             "answers": list(self.answers),

@@ -90,6 +90,16 @@ def terms(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in STOP_WORDS}
 
 
+def share(wanted: set[str], text: str) -> float:
+    """The share of these terms that the text has."""
+    return len(wanted & terms(text)) / max(len(wanted), 1)
+
+
+def closed(sentence: str) -> str:
+    """The sentence with a full stop, unless it ends in a mark of its own."""
+    return sentence if sentence[-1:] in '.!?:;,"”' else f"{sentence}."
+
+
 def has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
 
@@ -181,7 +191,7 @@ def flatten(text: str) -> tuple[str, list[int]]:
     chars: list[str] = []
     origins: list[int] = []
     for (_, end), plain, places in plain_sentences(text):
-        closing = " " if plain[-1] in '.!?:;,"”' else ". "
+        closing = f"{closed(plain)[len(plain) :]} "
         chars += [plain, closing]
         origins += places + [end - 1] * len(closing)
     return "".join(chars)[:-1], origins[:-1]

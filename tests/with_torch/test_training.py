@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 
 from facthop import InputError
 from facthop.models import hub
+from facthop.models.answerer import prompt_for
 from facthop.models.choice import SHIPPED, Models
 from facthop.models.runtime import has_exact_int8
 from facthop.models.t5_text import planner_prompt, unspaced
@@ -41,12 +42,12 @@ def test_the_int8_encoder_and_ranker_agree_with_the_reference():
     )
 
 
-def test_the_int8_reader_and_planner_agree_with_the_reference():
-    _, tokenizer, read = reference(transformers.AutoModelForQuestionAnswering, hub.READER, "reader.safetensors")
-    plain, ids = read(QUESTION, TEXTS[0]), tokenizer(QUESTION, TEXTS[0]).input_ids
-    [reading] = Models().reader.read(QUESTION, TEXTS[:1])
-    span = tokenizer.decode(ids[plain.start_logits.argmax() : plain.end_logits.argmax() + 1])
-    assert TEXTS[0][reading.start : reading.end] == span.strip() == "Leeds"
+def test_the_int8_answerer_and_planner_agree_with_the_reference():
+    model, tokenizer, _ = reference(transformers.AutoModelForSeq2SeqLM, hub.ANSWERER, "answerer.safetensors")
+    excerpts = [("Notes", TEXTS)]
+    [(text, chance), *_] = Models().answerer.read(QUESTION, excerpts).answers
+    plain = model(**tokenizer(prompt_for(QUESTION, excerpts), text_target=text, return_tensors="pt"))
+    assert text == "Leeds" and chance == pytest.approx((-plain.loss * plain.logits.shape[1]).exp().item(), abs=0.1)
     model, tokenizer, _ = reference(transformers.AutoModelForSeq2SeqLM, hub.T5, "planner.safetensors")
     output = model.generate(**tokenizer(planner_prompt(QUESTION), return_tensors="pt"), max_new_tokens=80, num_beams=3)
     assert Models().planner.plan(QUESTION)[0] == parse_plan(
@@ -54,13 +55,12 @@ def test_the_int8_reader_and_planner_agree_with_the_reference():
     )
 
 
-@pytest.mark.parametrize(("role", "adapter"), [("checker", None), ("verifier", "verifier.safetensors")])
-def test_the_int8_checker_and_verifier_agree_with_the_reference(role, adapter):
-    *_, weigh = reference(transformers.AutoModelForSequenceClassification, hub.CHECKER, adapter)
+def test_the_int8_verifier_agrees_with_the_reference():
+    *_, weigh = reference(transformers.AutoModelForSequenceClassification, hub.CHECKER, "verifier.safetensors")
     pairs = [(TEXTS[0], f"Ida Moss - born in - {town}") for town in ("Leeds", "York")]
-    found = np.array(getattr(Models(), role).weigh(pairs))
-    plain = np.array([weigh(*pair).logits[0].softmax(0)[[1, 0]].numpy() for pair in pairs])
-    assert 1 / (1 + np.exp(-found)) == pytest.approx(plain, abs=0.1) and found[0, 0] > 0 > found[1, 0]
+    found = np.array(Models().verifier.weigh(pairs))
+    plain = np.array([weigh(*pair).logits[0].softmax(0)[1].item() for pair in pairs])
+    assert 1 / (1 + np.exp(-found)) == pytest.approx(plain, abs=0.1) and found[0] > 0 > found[1]
 
 
 @pytest.mark.skipif(not has_exact_int8(), reason="without VNNI, training does not use int8")
@@ -118,3 +118,22 @@ def test_a_second_stage_goes_on_from_the_first(tmp_path):
     for wrong, remedy in (({"rank": 2}, "another task or rank"), ({"start_from": "none"}, "Run the recipe")):
         with pytest.raises(InputError, match=remedy):
             sft.train(replace(still, **wrong), None, tmp_path / "third", 1)
+
+
+def test_answer_reward_prefers_giving_up_to_a_wrong_answer_and_teaches_the_right_one():
+    from tokenizers import Tokenizer
+
+    from facthop.train.reward import reward_loss, reward_of
+
+    assert [reward_of(text, "Leeds", 2) for text in ("in Leeds", "unanswerable", "? Ida", "York")] == [1, 0, 0, -2]
+    torch.manual_seed(0)
+    tokenizer = Tokenizer.from_file(str(hub.fetch(hub.T5) / "tokenizer.json"))
+    config = transformers.T5Config(d_model=16, d_ff=16, num_layers=1, num_heads=1, decoder_start_token_id=0)
+    model, gold = transformers.T5ForConditionalGeneration(config).eval(), tokenizer.encode("Leeds").ids
+    prompt = {"input_ids": torch.tensor([[5, 6, 1]]), "attention_mask": torch.ones(1, 3, dtype=torch.long)}
+    optimizer = torch.optim.Adam(model.parameters(), 0.1)
+    for _ in range(30):
+        optimizer.zero_grad()
+        reward_loss(model, prompt | {"labels": torch.tensor([gold])}, tokenizer, 2).backward()
+        optimizer.step()
+    assert model.generate(**prompt, max_new_tokens=5)[0, 1:].tolist() == gold

@@ -1,12 +1,13 @@
 """The `compute` tool's operations: a plan's comparisons, arithmetic, and dates."""
 
 import math
+import operator
 import re
 from datetime import date
 
 from dateutil.relativedelta import relativedelta
 
-from facthop.reason.compute import compute
+from facthop.reason.compute import Same, compute
 from facthop.values import Quantity, as_date, parse_value
 
 OPERATIONS = (
@@ -33,7 +34,7 @@ _OF_TWO = ("ratio", "gap", "days", "after", "before", "less", "more")
 _MONTH, _DAY = 2629800, 86400  # seconds, as `values` counts them
 
 
-def calculate(operation: str, values: list[str], labels: list[str]) -> str | None:
+def calculate(operation: str, values: list[str], labels: list[str], are_same: Same = operator.eq) -> str | None:
     """The result, or None if the operation does not apply to these values."""
     if operation == "count":
         return str(len(set(values)))
@@ -45,7 +46,7 @@ def calculate(operation: str, values: list[str], labels: list[str]) -> str | Non
         ):
             return None
         if operation in _OF_PLANS:
-            return compute(operation, values, labels or values)
+            return compute(operation, values, labels or values, are_same)
         if operation in ("after", "before"):
             return _shifted(values[0], values[1], 1 if operation == "after" else -1)
         quantities = [found for value in values if isinstance(found := parse_value(value), Quantity)]

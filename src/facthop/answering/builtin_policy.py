@@ -1,4 +1,4 @@
-"""The built-in policy: a program for tables, a planned chain of lookups, and a reader of several passages together."""
+"""The built-in policy: a program for tables, a planned chain of lookups, and a reading of the whole question."""
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 from facthop import plans
 from facthop.answering.actions import Action, Compute, Conclude, Lookup, Query, Search
-from facthop.answering.calibrator import Calibrator
 from facthop.answering.candidates import Candidate, Reading, candidates
 from facthop.answering.evidence import Group, Result
+from facthop.answering.features import Inquiry
 from facthop.answering.programs import combined, settles
 from facthop.answering.state import Budget, Observation, State
 from facthop.models.answerer import fitting
 from facthop.models.choice import Models
-from facthop.reason.confidence import Proposal, proposal_of
-from facthop.reason.findings import BLIND_GUESS, Finding
-from facthop.reason.judge import Judge
-from facthop.reason.lookup import Attempt, filled, follow_question, operands_of
-from facthop.reason.planning import as_read, is_yes_or_no, wants_explanation
+from facthop.models.kinds import Kind
+from facthop.reason.calibrator import Calibrator, probability
+from facthop.reason.findings import BLIND_GUESS, HOP_THRESHOLD, Finding
+from facthop.reason.lookup import Attempt, Follower, filled, operands_of
+from facthop.reason.planning import as_read, usable_plans
 
 BUDGETS = {
     "auto": Budget(("search", "lookup", "query", "compute"), 200),
@@ -25,9 +25,10 @@ BUDGETS = {
     **dict.fromkeys(("lookup", "graph", "ircot"), Budget(("lookup", "compute"), 200)),
 }
 
-_SURE_CHAIN = 0.85
-_SURE_READING = 0.6
-_KEPT = 2  # passages of the first search that the second reading sees again
+_SURE = 0.6
+_LEAST_ALONE = 0.4  # for a chain that was read, where there is no reading of the whole question to weigh it against
+_SPARE_ROUNDS = 4
+_KEPT = 2  # passages of each search that the second reading sees first
 
 Steps = Generator[Action, Observation, Conclude]
 
@@ -47,8 +48,8 @@ class Options:
 class BuiltInPolicy:
     """For one question. Its methods yield actions and get back what those gave. `candidates` is kept for training."""
 
-    def __init__(self, models: Models, judge: Judge, calibrator: Calibrator, options: Options) -> None:
-        self._models, self._judge, self._calibrator, self._options = models, judge, calibrator, options
+    def __init__(self, models: Models, calibrator: Calibrator, options: Options) -> None:
+        self._models, self._calibrator, self._options = models, calibrator, options
         self._steps: Steps | None = None
         self._fallback: Conclude | None = None
         self.candidates: list[Candidate] = []
@@ -66,7 +67,7 @@ class BuiltInPolicy:
 
     def _answer(self, state: State) -> Steps:
         options = self._options
-        explains = options.has_text and wants_explanation(as_read(state.question))
+        explains = options.has_text and self._models.kinds.of(state.question) == "explanation"
         if "query" not in state.budget.tools or (options.reasoner == "auto" and (explains or not options.has_facts)):
             return (yield from self._from_text(state, explains))
         [group] = (yield Query(question=state.question)).groups
@@ -82,67 +83,69 @@ class BuiltInPolicy:
         return from_text if members is None else replace(by_program, answers=members)
 
     def _from_text(self, state: State, explains: bool) -> Steps:
-        options, asked = self._options, as_read(state.question)
-        reads = "search" in state.budget.tools and options.has_text and not explains
-        with ThreadPoolExecutor(1) as beside:  # the planner keeps one core busy, and the search the others
-            planned = beside.submit(self._models.planner.plan, asked)
-            first = (yield Search(state.question)) if "search" in state.budget.tools else None
-        is_near_edit = bool(first and any(group.is_near_edit for group in first.groups))
-        attempt = yield from self._follow(
-            state, planned.result(), explains, is_near_edit or (not first and options.has_edits)
-        )
-        proposal = proposal_of(state.question, attempt, self._judge, explains=explains)
-        chain = (proposal, (yield from self._concluded(state, attempt, proposal))) if proposal else None
-        if first and reads and _wants_reading(attempt, proposal):
-            readings = yield from self._read(state, first, attempt)
-            self.candidates = candidates(asked, attempt, chain, readings, state.evidence, self._models.ranker)
+        options, models, asked = self._options, self._models, as_read(state.question)
+        searches, kind = "search" in state.budget.tools, models.kinds.of(asked)
+        with ThreadPoolExecutor(2) as beside:  # the planner keeps one core busy, and searching and reading the others
+            planned = beside.submit(lambda: models.planner.plan(asked))
+            loaded = beside.submit(lambda: options.has_text and models.answerer)  # a new process loads it meanwhile
+            found = (yield Search(state.question)).groups if searches else ()
+            readings = [self._reading(state, found)] if loaded.result() and found and not explains else []
+        may_be_edited = any(group.is_near_edit for group in found) if searches else options.has_edits
+        usable = usable_plans(planned.result(), asked, kind)
+        if readings and usable and len(usable[0]) == 1 and not may_be_edited:
+            is_read = kind == "verdict" and _is_sure(readings[0])
+            usable = [] if is_read else [_as_asked(usable[0], asked), *usable[1:]]
+        attempt = yield from self._follow(state, usable, "explanation" if explains else _short(kind), may_be_edited)
+        chain = (yield from self._concluded(state, attempt)) if attempt.answer else None
+        if readings and not _settles(attempt):
+            readings += yield from self._read_again(state, found, readings[0], attempt)
+            inquiry = Inquiry(asked, models.kinds.probabilities(asked), attempt, [r.outputs for r in readings])
+            self.candidates = candidates(inquiry, chain, readings, state.evidence, models)
+            weights, least = self._calibrator.weights, self._calibrator.threshold
             weighed = [
-                (c.sound, replace(c.conclusion, confidence=self._calibrator.confidence(c.features)))
-                for c in self.candidates
+                (c.sound, replace(c.conclusion, confidence=probability(weights, c.features))) for c in self.candidates
             ]
-            least = self._calibrator.threshold
         else:
-            weighed = [(chain[0].sound, chain[1])] if chain else []
-            least = self._judge.threshold if proposal and proposal.signs else 0.0
+            weighed = [(attempt.is_sound, chain)] if chain else []
+            least = _LEAST_ALONE if attempt.was_read and not (attempt.is_strict and _settles(attempt)) else 0.0
         least = least if options.threshold is None else options.threshold
         given = [found for sound, found in weighed if options.guess or (sound and found.confidence >= least)]
         ranked = sorted(given, key=lambda found: -found.confidence)
-        ranked += [self._unknown(state, attempt)] * (not (options.guess and given))
+        ranked += [self._unknown(state, attempt, kind)] * (not (options.guess and given))
         self._fallback = next(iter(ranked[1:]), None)
         return ranked[0]
 
     def _follow(
-        self, state: State, planned: list[plans.Plan], explains: bool, may_be_edited: bool
+        self, state: State, usable: list[plans.Plan], kind: Kind, may_be_edited: bool
     ) -> Generator[Action, Observation, Attempt]:
         """The plan is run on the lookups made so far, and the first that it lacks is the next action."""
-        options, wanted = self._options, list[Lookup]()
+        options, asked, wanted = self._options, as_read(state.question), list[Lookup]()
 
         def find(lookup: plans.Lookup) -> list[Finding]:
             seen = state.result_of(action := _action_for(lookup))
             wanted.extend([] if seen else [action])
             return list(seen.findings) if seen else []
 
-        least = min(self._judge.hop_threshold, 1 if options.threshold is None else options.threshold)
+        least = min(HOP_THRESHOLD, 1 if options.threshold is None else options.threshold)
         is_loose = options.reasoner == "auto" and options.has_text and not self._models.chat
+        follower = Follower(find, self._models.are_same, least, options.guess, is_loose)
+        leading = [plan for plan in usable[:1] if len(plan) > 1 and self._ends_in_explanation(plan)]
         while True:
-            attempt = follow_question(
-                state.question,
-                planned,
-                find,
-                least,
-                guess=options.guess,
-                is_loose=is_loose,
-                explains=explains,
-                may_be_edited=may_be_edited,
-            )
-            if not wanted or state.rounds_left < plans.MAX_STEPS + 2:
+            if kind == "explanation":
+                attempt = follower.explain(asked, leading, may_be_edited=may_be_edited)
+            else:
+                attempt = follower.follow(asked, usable, kind)
+            if not wanted or state.rounds_left < plans.MAX_STEPS + _SPARE_ROUNDS:
                 return attempt
             yield wanted[0]
             wanted.clear()
 
-    def _concluded(self, state: State, attempt: Attempt, proposal: Proposal) -> Steps:
+    def _ends_in_explanation(self, plan: plans.Plan) -> bool:
+        return isinstance(last := plan[-1], plans.Lookup) and self._models.kinds.of(last.question) == "explanation"
+
+    def _concluded(self, state: State, attempt: Attempt) -> Steps:
         """The chain's answer, with its lines. Its computations are made again as actions, to be cited."""
-        answer, lines = proposal.answer, _lines_of(state, attempt, len(attempt.plan))
+        answer, lines = attempt.answer or attempt.unknown, _lines_of(state, attempt, len(attempt.plan))
         for place, step in enumerate(attempt.plan):
             if isinstance(step, plans.Computation):
                 values, labels = operands_of(attempt.plan, step, attempt.chain[:place])
@@ -154,20 +157,16 @@ class BuiltInPolicy:
             lines += [group.numbers[0] for finding, group in pairs if finding.value in answer.answers]
         return Conclude(answer.answers, tuple(dict.fromkeys(lines)), (), answer.confidence, answer.note, self._name)
 
-    def _read(
-        self, state: State, first: Observation, attempt: Attempt
+    def _read_again(
+        self, state: State, found: Sequence[Group], first: Reading, attempt: Attempt
     ) -> Generator[Action, Observation, list[Reading]]:
-        """In doubt, it searches for the next hop, in the reader's words or else the planner's, and reads again."""
-        readings = [self._reading(state, first.groups)]
-        outputs = readings[0].outputs
-        query = outputs.search or _last_hop(attempt)
-        is_sure = any(chance >= _SURE_READING for _, chance in outputs.answers)
-        if query and not is_sure and (second := (yield Search(query))).groups:
-            groups = tuple(dict.fromkeys([*first.groups[:_KEPT], *second.groups]))
-            readings += (
-                [self._reading(state, groups)] if not set(groups[: 2 * _KEPT]) <= set(readings[0].groups) else []
-            )
-        return readings
+        """In doubt, it searches for the next hop, in the planner's words and the answerer's, and reads once more."""
+        searches = [found]
+        for query in () if _is_sure(first) else dict.fromkeys(filter(None, (_last_hop(attempt), first.outputs.search))):
+            searches.append((yield Search(query)).groups)
+        best = [group for groups in searches for group in groups[:_KEPT]]
+        groups = tuple(dict.fromkeys([*best, *(group for groups in searches[::-1] for group in groups)]))
+        return [] if set(best) <= set(first.groups) else [self._reading(state, groups)]
 
     def _reading(self, state: State, groups: Sequence[Group]) -> Reading:
         excerpts = [(group.header, [state.evidence[number].text for number in group.numbers]) for group in groups]
@@ -175,11 +174,11 @@ class BuiltInPolicy:
         outputs = self._models.answerer.read(as_read(state.question), [excerpts[place] for place in places])
         return Reading(tuple(groups[place] for place in places), outputs)
 
-    def _unknown(self, state: State, attempt: Attempt) -> Conclude:
+    def _unknown(self, state: State, attempt: Attempt, kind: Kind) -> Conclude:
         """With the hops that were found. A guess at a yes or no is always made."""
         attempt = attempt.strict or attempt
         lines = tuple(_lines_of(state, attempt, attempt.reached))
-        answers = ("no",) if self._options.guess and is_yes_or_no(as_read(state.question)) else ()
+        answers = ("no",) if self._options.guess and kind == "verdict" else ()
         return Conclude(answers, lines, (), BLIND_GUESS, attempt.unknown.note, self._name)
 
     @property
@@ -200,16 +199,26 @@ def _lines_of(state: State, attempt: Attempt, count: int) -> list[int]:
     return lines
 
 
-def _wants_reading(attempt: Attempt, proposal: Proposal | None) -> bool:
-    """Not where the chain is sure, saw an edit or a conflict, or compared values, which the reader cannot do."""
-    if (attempt.answer or attempt.unknown).conflicts or attempt.uses_edit:
-        return False
-    if not (proposal and attempt.is_strict):
-        return True
-    last, has_checks = attempt.plan[-1], any(isinstance(s, plans.Lookup) and s.is_check for s in attempt.plan)
-    compares = isinstance(last, plans.Computation) and all(map(plans.references, last.arguments)) and not has_checks
-    is_sure = proposal.answer.confidence >= _SURE_CHAIN and proposal.answer.answer not in ("yes", "no")
-    return not (is_sure or compares or len(proposal.answer.answers) > 1 or not proposal.signs)
+def _short(kind: Kind) -> Kind:
+    """Without documents there are no sentences to explain with."""
+    return "name" if kind == "explanation" else kind
+
+
+def _as_asked(plan: plans.Plan, question: str) -> plans.Plan:
+    """A plan of one lookup asks the user's own question, whose reading is at hand."""
+    [step] = plan
+    is_plain = isinstance(step, plans.Lookup) and not step.is_check and not plans.references(question)
+    return (replace(step, question=question),) if is_plain and isinstance(step, plans.Lookup) else plan
+
+
+def _is_sure(reading: Reading) -> bool:
+    return any(chance >= _SURE for _, chance in reading.outputs.answers)
+
+
+def _settles(attempt: Attempt) -> bool:
+    """Whether the chain saw an edit or a conflict, or rests on stored facts alone. No reading can weigh those."""
+    is_stored = attempt.answer is not None and attempt.is_strict and not attempt.was_read
+    return is_stored or attempt.uses_edit or bool((attempt.answer or attempt.unknown).conflicts)
 
 
 def _last_hop(attempt: Attempt) -> str | None:

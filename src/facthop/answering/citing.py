@@ -16,12 +16,10 @@ _MOST_LINKS = 2
 
 @dataclass(frozen=True)
 class Citation:
-    """`members` are spelt as the lines spell them. `lines` end with those that hold them, and `relevance` is the
-    ranker's for the best of these."""
+    """`members` are spelt as the lines spell them. `lines` end with those that hold them."""
 
     members: tuple[str, ...]
     lines: tuple[int, ...]
-    relevance: float
 
 
 def cite(
@@ -29,7 +27,7 @@ def cite(
 ) -> Citation | None:
     """None if some member stands nowhere in the groups, and is neither a verdict, an option nor a list's length."""
     numbers = [number for group in groups for number in group.numbers]
-    spelt, lines, relevances = list[str](), list[int](), list[float]()
+    spelt, lines = list[str](), list[int]()
     for member in members:
         is_free = key(member) in VERDICTS or stands_in(member, question)
         holding = [] if key(member) in VERDICTS else [n for n in numbers if stands_in(member, evidence[n].text)]
@@ -37,11 +35,11 @@ def cite(
         counted = [] if holding else _list_of_length(member, groups, evidence)
         if not (options := holding or counted):
             return None
-        relevance, best = _most_relevant(question, options, evidence, ranker)
+        best = _most_relevant(question, options, evidence, ranker)
         spelt.append(member if is_free else _as_spelt(member, evidence[best].text))
-        lines, relevances = lines + (counted or [best]), [*relevances, relevance]
+        lines += counted or [best]
     links = [] if len(lines) > len(members) else _links(question, lines[0], groups, evidence)
-    return Citation(tuple(spelt), tuple(dict.fromkeys([*links, *lines])), max(relevances))
+    return Citation(tuple(spelt), tuple(dict.fromkeys([*links, *lines])))
 
 
 def _as_spelt(value: str, text: str) -> str:
@@ -52,11 +50,13 @@ def _as_spelt(value: str, text: str) -> str:
     return found if len(found) >= len(value.removeprefix("the ")) else value
 
 
-def _most_relevant(question: str, numbers: list[int], evidence: Evidence, ranker: Ranker) -> tuple[float, int]:
+def _most_relevant(question: str, numbers: list[int], evidence: Evidence, ranker: Ranker) -> int:
+    if len(numbers) == 1:
+        return numbers[0]
     texts, wanted = {n: f"{evidence[n].header}: {evidence[n].text}" for n in numbers}, terms(question)
     likely = sorted(numbers, key=lambda n: -len(wanted & terms(texts[n])) - len(wanted & terms(evidence[n].text)))
     scores = ranker.score(question, [texts[number] for number in likely[:_RANKED]])
-    return max(zip(scores, likely, strict=False), key=lambda pair: pair[0])
+    return likely[scores.index(max(scores))]
 
 
 def _list_of_length(count: str, groups: Sequence[Group], evidence: Evidence) -> list[int]:

@@ -6,10 +6,9 @@ from functools import cached_property, partial
 
 from facthop.agent.base import BaseGraph
 from facthop.agent.graphs import Graph
-from facthop.answering import calibrator, loop
+from facthop.answering import loop
 from facthop.answering.actions import TOOLS
 from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
-from facthop.answering.calibrator import Calibrator
 from facthop.answering.chat_policy import ChatPolicy, budget_for
 from facthop.answering.programs import combined, settles
 from facthop.answering.state import Budget, Policy, State
@@ -21,11 +20,12 @@ from facthop.kbevo.phases import TwoPhase
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.network.texts import CachedEncoder
+from facthop.reason import calibrator
 from facthop.reason.agent import Agent
+from facthop.reason.calibrator import Calibrator
 from facthop.reason.finder import Finder
+from facthop.reason.findings import HOP_THRESHOLD
 from facthop.reason.hops import Hops
-from facthop.reason.judge import Judge
-from facthop.reason.planning import as_read, wants_explanation
 from facthop.reason.pool import Pool
 from facthop.reason.two_phase import Lookups, answer_in_two_phases
 from facthop.records import Answer, Hit, Progress
@@ -56,10 +56,6 @@ class Reasoners:
         self._store, self._models, self._search, self._graph, self._log = store, models, search, graph, log
         self._agent, self._remote, self._progress = Agent(models), remote, progress
         self._kept: tuple[EditLog, Views] | None = None
-
-    @cached_property
-    def judge(self) -> Judge:
-        return Judge.load(self._models.weights("judge.json"))
 
     @cached_property
     def phases(self) -> TwoPhase | None:
@@ -118,9 +114,8 @@ class Reasoners:
 
     def tools(self, pool: Pool, options: Options) -> Tools:
         """`graph` and `ircot` read no passages but the graph retriever's. `auto` always plans with the pointer."""
-        explains = options.has_text and wants_explanation(as_read(pool.question))
         search = None if options.reasoner in ("graph", "ircot") else self._search
-        hops = Hops(pool, search, self._models, self.judge, explains=explains)
+        hops = Hops(pool, search, self._models, self.calibrator)
         return Tools(pool, hops, self._models, self._tables, partial(self._by_agent, options=options))
 
     def run(self, pool: Pool, options: Options, policy: Policy, budget: Budget) -> Answer:
@@ -130,7 +125,7 @@ class Reasoners:
     def _policy(self, options: Options) -> tuple[Policy, Budget]:
         if options.reasoner != "agent" and (backend := self._models.policy):
             return ChatPolicy(backend), budget_for(options.reasoner, backend)
-        return BuiltInPolicy(self._models, self.judge, self.calibrator, options), BUDGETS[options.reasoner]
+        return BuiltInPolicy(self._models, self.calibrator, options), BUDGETS[options.reasoner]
 
     def _tables(self) -> Graph:
         return self._remote or self.views.graph
@@ -160,7 +155,7 @@ class Reasoners:
         return [self._or_by_program(answer, options) for answer in answers]
 
     def _or_by_program(self, answer: Answer, options: Options) -> Answer:
-        if options.has_text and wants_explanation(answer.question):
+        if options.has_text and self._models.kinds.of(answer.question) == "explanation":
             return answer
         program = self._by_agent(answer.question, options)
         if settles(program, options.threshold, has_text=options.has_text):
@@ -172,10 +167,8 @@ class Reasoners:
 
     def _own_lookups(self) -> Lookups:
         log = self._log()
-        finder = Finder(self._store, log, self._search, self._models, self.judge, trusts_facts=True)
-        return Lookups.of_finder(
-            finder.find, lambda name: sorted({f.relation for f in log.about(name)}), self.judge.hop_threshold
-        )
+        finder = Finder(self._store, log, self._search, self._models, self.calibrator, trusts_facts=True)
+        return Lookups.of_finder(finder.find, lambda name: sorted({f.relation for f in log.about(name)}), HOP_THRESHOLD)
 
     @property
     def views(self) -> "Views":

@@ -21,7 +21,7 @@ class Budget:
 @dataclass(frozen=True)
 class Observation:
     """What an action gave, best first. `note` explains a failure, a refusal or a cut. A lookup that read its value
-    also has a finding for each group, with the features that the built-in policy weighs."""
+    also has a finding for each group."""
 
     action: Action
     groups: tuple[Group, ...] = ()

@@ -21,14 +21,13 @@ from facthop.edits.overlay import Line, Overlay
 from facthop.models.choice import Models
 from facthop.reason.agent import answer_of_run
 from facthop.reason.hops import Hops
-from facthop.reason.pool import Pool
+from facthop.reason.pool import SHOWN, Pool
 from facthop.reason.subjects import link_subject
 from facthop.records import Answer, Fact, Passage
 from facthop.text import key, terms
 
 Item = TypeVar("Item")
 
-_PASSAGES = 6
 _AROUND = 30  # passages on each side of an opened one
 _FACTS, _MOST_FACTS = 12, 500
 _MENTIONS, _MOST_MENTIONS = 3, 12
@@ -86,7 +85,7 @@ class Tools:
 
     def _search(self, query: str, evidence: Evidence) -> tuple[Group, ...]:
         """The edited and imported facts about what the query names, then the best passages."""
-        passages = [hit.passage for hit in self._pool.hits(query, _PASSAGES)]
+        passages = [hit.passage for hit in self._pool.hits(query, SHOWN)]
         facts = evidence.add(list(map(Line.of, self._pool.facts(query, passages))))
         groups = self._shown(passages, evidence)
         merged = self._overlay.merged_names(" ".join([query, *(passage.text for passage in passages)]))
@@ -168,7 +167,9 @@ class Tools:
             part for part in (*action.values, *action.labels) if not (stands_in(part, known) or part in known.split())
         ]:
             raise CallError(f"{lacking[0]!r} is not in the cited lines or the question. Copy it as it is written.")
-        if (value := calculate(action.operation, list(action.values), list(action.labels))) is None:
+        if (
+            value := calculate(action.operation, list(action.values), list(action.labels), self._models.are_same)
+        ) is None:
             raise CallError(f"Cannot compute that. Give one of {', '.join(OPERATIONS)}, and values of one kind.")
         text = f"{action.operation}({'; '.join(action.values)}) = {value}"
         return tuple(evidence.add([Result("compute", text, (value,), evidence.steps_of(action.lines, *action.values))]))

@@ -6,12 +6,10 @@ from collections.abc import Callable
 from facthop.answering.actions import Conclude
 from facthop.answering.evidence import Evidence, Result
 from facthop.answering.transcript import cited_lines
-from facthop.build.states import can_answer, state_of
 from facthop.edits.overlay import Line
 from facthop.edits.passages import MASK
 from facthop.reason.subjects import named_words
-from facthop.records import State
-from facthop.text import STOP_WORDS, contains, find_all, key, stem, terms, words
+from facthop.text import STOP_WORDS, key, stem, terms, words
 from facthop.values import Quantity, parse_value
 
 VERDICTS = ("yes", "no", "true", "false")
@@ -62,13 +60,6 @@ def items_among(numbers: list[int], evidence: Evidence) -> list[int]:
     return list(filter(is_item, numbers))
 
 
-def states_of(value: str, line: Line | Result, question: str) -> list[State]:
-    """Whether the line asserts the value, denies it, proposes it or gives it as past, at each place that it has it."""
-    if isinstance(line, Line) and line.step.fact:
-        return [line.step.fact.state]
-    return [state_of(line.text, span, question) for span in find_all(line.text, value)]
-
-
 def _is_supported(value: str, lines: list[Line | Result], question: str) -> bool:
     """A verdict needs only a citation. A short value stands in the lines, above them, or in the question that offered
     it. Prose has most of its words there, and all of its numbers."""
@@ -82,12 +73,7 @@ def _is_supported(value: str, lines: list[Line | Result], question: str) -> bool
     if len(value.split()) > _SHORT_ANSWER:
         known, wanted = " ".join([text, *places]), terms(value)
         return _numerals(value) <= _numerals(known) and len(wanted & terms(known)) >= _GROUNDED_SHARE * len(wanted)
-    if any(stands_in(value, place) for place in places):
-        return True
-    # A former manager is not the manager. Rules are full of "not" and "may", so those are the policy's to weigh.
-    states = [state for line in lines if contains(line.text, value) for state in states_of(value, line, question)]
-    is_past = bool(states) and all(state == "former" and not can_answer(state, question) for state in states)
-    return stands_in(value, text) and not is_past
+    return any(stands_in(value, place) for place in (*places, text))
 
 
 def _telling(text: str) -> str:

@@ -25,18 +25,6 @@ _CUES: dict[State, re.Pattern[str]] = {
 # These adjectives cover only the next few words: "a former nurse runs the clinic" is true of the clinic.
 _ADJECTIVE = re.compile(r"\b(former|previous|ex|proposed|prospective)[ -]((?:\w+ ?){1,3})")
 _ENDED = re.compile(r"\b(?:was|were|had|led|ran|(?<!is )(?<!are )(?<!be )\w+ed)\b.*(?<!not )\buntil\b")
-_PRESENT = re.compile(r"\b(?:is|are|does|do|has|have|current(?:ly)?|now)\b|^(?:who|wh\w+ \w+) (?!was)\w+s\b")
-_OTHER_STATE = re.compile(r"\b(?:former(?:ly)?|previous(?:ly)?|used? to|no longer|not|never)\b|n['’]t\b")
-_ASKS_ABOUT: dict[State, re.Pattern[str]] = {
-    "former": re.compile(
-        r"\b(?:former(?:ly)?|previous(?:ly)?|ex|old|before|used to|no longer|until"
-        r"|(?:st[aeo]\w+ down|resign|retir)\w*)\b"
-    ),
-    "denied": re.compile(r"\b(?:not|never|no|cannot|den[iy]\w*|refus\w+|declin\w+|reject\w*|fail\w*)\b|n['’]t\b"),
-    "proposed": re.compile(
-        r"\b(?:propos|suggest|consider|plan|hope|want|inten[dt]|appl[iy]|might|may|could|would|prospect)\w*"
-    ),
-}
 
 
 def state_of(sentence: str, value: Span, relation: str) -> State:
@@ -62,16 +50,3 @@ def state_of(sentence: str, value: Span, relation: str) -> State:
         if not terms(between) & wanted and not re.search(r";|\b(?:and|but|now|replac\w+|succe\w+|from)\b", between):
             return "proposed" if match[1].startswith("pro") else "former"
     return "asserted"
-
-
-def can_answer(state: State, question: str) -> bool:
-    """Whether a statement in this state may answer the question."""
-    question = question.lower()
-    if state == "asserted" or _ASKS_ABOUT[state].search(question):
-        return True
-    return state == "former" and not _PRESENT.search(question)
-
-
-def asks_other_state(question: str, row: str) -> bool:
-    """Whether the question asks what was or is not so, of a table row that only says what is."""
-    return bool(_OTHER_STATE.search(question)) and not _OTHER_STATE.search(row.lower())

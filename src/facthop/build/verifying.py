@@ -21,4 +21,4 @@ def claim_of(fact: Fact, passage: Passage) -> tuple[str, str]:
 
 
 def are_stated(verifier: Checker, facts: Sequence[tuple[Fact, Passage]]) -> list[bool]:
-    return [odds >= _LEAST_LOG_ODDS for odds, _ in verifier.weigh([claim_of(*pair) for pair in facts])]
+    return [odds >= _LEAST_LOG_ODDS for odds in verifier.weigh([claim_of(*pair) for pair in facts])]

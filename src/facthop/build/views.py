@@ -1,15 +1,11 @@
 """A passage as models see it, with the way back from their output to the stored characters."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from facthop.records import Passage
 from facthop.text import Span, flatten, pack, sentences
 
 LONGEST_HEADER = 300
-
-_BETWEEN = " | "
 
 
 @dataclass(frozen=True)
@@ -41,12 +37,6 @@ def view_of(passage: Passage) -> View:
     parts = [f"The {key_column} is {name}. ", *(f"Its {column} is {value}. " for column, value in others)]
     origins = [number for number, part in enumerate(parts) for _ in part]
     return View(passage, (header + "".join(parts))[:-1], len(header), origins)
-
-
-def joined(views: Sequence[View]) -> tuple[str, list[int]]:
-    """Several passages as one context, and where each starts in it."""
-    starts = accumulate((len(view.text) + len(_BETWEEN) for view in views[:-1]), initial=0)
-    return _BETWEEN.join(view.text for view in views), list(starts)
 
 
 def windows(passage: Passage, limit: int) -> list[Span]:

@@ -8,7 +8,19 @@ from collections.abc import Callable
 import typer
 
 from facthop import __version__
-from facthop.cli import asking, building, editing, exchanging, inspecting, measuring, models, output, serving, training
+from facthop.cli import (
+    asking,
+    building,
+    chat,
+    editing,
+    exchanging,
+    inspecting,
+    measuring,
+    models,
+    output,
+    serving,
+    training,
+)
 from facthop.errors import FacthopError
 
 app = typer.Typer(
@@ -23,6 +35,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "add": building.add,
     "extract": building.extract,
     "ask": asking.ask,
+    "chat": chat.chat,
     "search": asking.search,
     "facts": inspecting.facts,
     "documents": inspecting.documents,

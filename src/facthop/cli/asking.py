@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from rich.text import Text
 from typer import Argument, BadParameter, Exit, Option
 
+from facthop.answering.follow_ups import turns_of
 from facthop.answering.reasoners import REASONERS
 from facthop.cli import options, output
 from facthop.cli.building import summary, warn_of
@@ -76,22 +77,18 @@ def ask(
             failed = bool(report.problems)
             if report.added or report.updated:
                 output.warn(summary(report))
-        ask_many = partial(
-            base.ask_many,
-            reasoner=reasoner,
-            guess=guess,
-            threshold=threshold,
-            only=only or (),
-            paper_lookup=paper_lookup,
-        )
+        how: dict[str, Any] = {"reasoner": reasoner, "guess": guess, "threshold": threshold, "only": only or ()}
+        how["paper_lookup"] = paper_lookup
 
         def answers_from(first: int) -> Iterator[Answer]:
             if replay:
                 return map(partial(base.replay, only=only or ()), read_questions(replay)[first:])
-            return ask_many([text for _, text in asked[first:]])
+            if any(history for *_, history in asked):
+                return (base.ask(text, history=history, **how) for _, text, history in asked[first:])
+            return base.ask_many([text for _, text, _ in asked[first:]], **how)
 
         answers = answers_from(0)
-        for done, (name, text) in enumerate(asked, 1):
+        for done, (name, text, _) in enumerate(asked, 1):
             try:
                 answer = next(answers)
             except ReplyError as error:
@@ -132,7 +129,7 @@ def search(
         )
     asked, models = _asked(question, questions), chosen(encoder=encoder, graph_model=graph_model)
     with options.opened(kb, encoder=models["encoder"], graph_model=models["graph_model"]) as base:
-        for name, text in asked:
+        for name, text, _ in asked:
             hits = base.search(text, k=k, retriever=retriever, only=only or (), explain=explain)
             if as_json:
                 output.emit({"id": name, "question": text, "results": [hit.to_dict() for hit in hits]})
@@ -147,15 +144,20 @@ def search(
                 output.say("No passage matches.")
 
 
-def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str]]:
-    """Ids and questions. The whole file is checked before any work starts."""
+def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str, Any]]:
+    """Ids, questions and earlier turns. The whole file is checked before any work starts."""
     if path is None and question and question.strip():
-        return [("q1", question)]
+        return [("q1", question, ())]
     if path is None or question is not None:
         raise BadParameter("Give either a question or --questions FILE.")
     asked = []
     for number, row in enumerate(read_questions(path), 1):
         if not isinstance(row.get("question"), str) or not row["question"].strip():
             raise InputError(f'{path}: row {number} has no "question". Write {{"id": …, "question": …}} on each line.')
-        asked.append((next((row[n] for n in ("id", "_id") if row.get(n) is not None), f"q{number}"), row["question"]))
+        name = next((row[n] for n in ("id", "_id") if row.get(n) is not None), f"q{number}")
+        try:
+            turns_of(history := row.get("history") or ())
+        except InputError as error:
+            raise InputError(f"{path}: row {number}: {error}") from error
+        asked.append((name, row["question"], history))
     return asked

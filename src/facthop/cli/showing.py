@@ -42,6 +42,8 @@ def edit_line(edit: Edit) -> str:
 
 
 def show_answer(answer: Answer) -> None:
+    if answer.understood:
+        output.out.print(Text(f"Understood as: {one_line(answer.understood)}", "dim"))
     if answer.answers:
         members = "; ".join(map(one_line, answer.answers))
         output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))

@@ -47,10 +47,10 @@ def sft(
         raise typer.BadParameter("--model, --hardware, --site and --wandb apply only to two-phase recipes.")
     settings = flags.overridden(load_recipe(recipe) if recipe else debug_recipe(), changes)
     with output.long_work() as progress:
-        if settings.task == "judge":
-            from facthop.train.judge import fit_judge
+        if settings.task == "kinds":
+            from facthop.train.kinds import fit_kinds
 
-            weights = fit_judge(settings, data, folder, progress)
+            weights = fit_kinds(settings, data, folder)
         elif settings.task == "calibrator":
             from facthop.train.calibrator import fit_calibrator
 

@@ -10,7 +10,7 @@ from facthop.edits.log import EditLog
 from facthop.errors import InputError
 from facthop.ids import is_fact_id
 from facthop.models.choice import Models
-from facthop.reason.judge import Judge
+from facthop.reason.calibrator import Calibrator
 from facthop.records import Edit, EditReport, Fact
 from facthop.store.store import Store
 from facthop.text import key, storable
@@ -19,15 +19,15 @@ _TYPING_SLIP = 0.8
 
 
 class Editor:
-    def __init__(self, store: Store, log: EditLog, models: Models, judge: Judge) -> None:
-        self._store, self._log, self._models, self._judge = store, log, models, judge
+    def __init__(self, store: Store, log: EditLog, models: Models, calibrator: Calibrator) -> None:
+        self._store, self._log, self._models, self._calibrator = store, log, models, calibrator
 
     def set(self, subject: str, relation: str, value: str, replaces: str | None, *, is_new: bool) -> EditReport:
         subject, relation, value = _text(subject, "subject"), _text(relation, "relation"), _text(value, "value")
         subject = subject if is_new else self._known(subject, "Add --new if it is a new subject.", may_be_new=True)
         edit = Edit(0, "set", subject, relation, value, None if replaces is None else _text(replaces, "old value"))
         with self._store.database.transaction(writing=False):
-            edit, before = Meaning(self._store, self._log, self._models, self._judge).of(edit)
+            edit, before = Meaning(self._store, self._log, self._models, self._calibrator).of(edit)
         return self._logged(edit, before)
 
     def retract(self, fact_id: str) -> EditReport:

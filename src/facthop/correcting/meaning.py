@@ -10,9 +10,9 @@ from facthop.edits.correction import BACKWARDS, same_wording
 from facthop.edits.log import EditLog
 from facthop.models.choice import Models
 from facthop.plans import Lookup
+from facthop.reason.calibrator import Calibrator
 from facthop.reason.finder import Finder
 from facthop.reason.findings import LIKELY
-from facthop.reason.judge import Judge
 from facthop.reason.links import Link, links_of
 from facthop.reason.subjects import Subject
 from facthop.records import Edit, Fact
@@ -28,8 +28,8 @@ _PARTICIPLE_IN = re.compile(r"(?:is |was )?(\w+ed|born|made|held|kept|built) (?:
 
 
 class Meaning:
-    def __init__(self, store: Store, log: EditLog, models: Models, judge: Judge) -> None:
-        self._store, self._log, self._models, self._judge = store, log, models, judge
+    def __init__(self, store: Store, log: EditLog, models: Models, calibrator: Calibrator) -> None:
+        self._store, self._log, self._models, self._calibrator = store, log, models, calibrator
 
     def of(self, edit: Edit) -> tuple[Edit, list[Fact]]:
         """The edit with what it matches filled in, and the facts in force about its subject."""
@@ -93,12 +93,12 @@ class Meaning:
 
     def _read(self, edit: Edit, subject: str) -> tuple[str, ...]:
         """The old value, where it stands only in the text."""
-        finder = Finder(self._store, self._log, None, self._models, self._judge)
+        finder = Finder(self._store, self._log, None, self._models, self._calibrator)
         found = finder.find(Lookup(edit.relation, subject, _question(edit, subject)))[:1]
         return tuple(
             f.value
             for f in found
-            if f.sound and f.probability >= LIKELY and not f.link and not agree(f.value, edit.value)
+            if f.sound and f.probability >= LIKELY and not (f.link or f.is_member) and not agree(f.value, edit.value)
         )
 
 

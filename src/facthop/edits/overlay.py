@@ -50,6 +50,11 @@ def unedited_lines(passage: Passage) -> list[Line]:
     return [Line(header, plain, Step(None, passage.source(*span))) for span, plain, _ in plain_sentences(passage.text)]
 
 
+def excerpt_of(passage: Passage) -> tuple[str, list[str]]:
+    """The passage's header and the texts of its unedited lines, as a reader takes them."""
+    return passage.header or passage.document, [line.text for line in unedited_lines(passage)]
+
+
 class Overlay:
     def __init__(self, log: EditLog) -> None:
         self._log = log

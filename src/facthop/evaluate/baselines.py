@@ -63,20 +63,19 @@ def rag(generator: Generator, question: Question, search: Search, way_out: str) 
 
 def read_together(reader: Reader, question: Question, results: Sequence[Row], *, guess: bool) -> str | None:
     """Plain RAG with the reasoners' own reader in the generator's place."""
-    context = " | ".join(
-        f"{given_name(r['document'])}: {' '.join((r.get('corrected') or r['text']).split())}" for r in results
-    )
-    [reading] = reader.read(question.text, [context])
-    return context[reading.start : reading.end] if reading and (guess or reading.log_odds > 0) else None
+    excerpts = [(_section(result), [flatten(result.get("corrected") or result["text"])[0]]) for result in results]
+    outputs = reader.read(question.text, excerpts)
+    return next((text for text, chance in outputs.answers[:1] if guess or chance > outputs.no_answer), None)
+
+
+def _section(result: Row) -> str:
+    return " / ".join(result.get("section") or [given_name(result["document"])])
 
 
 def read_once(generator: Generator, question: Question, results: Sequence[Row]) -> str:
     """The strong simple baseline: the best passages under their section paths, read once. It always answers, and is
     told which questions want a yes or a no."""
-    passages = (
-        f"{' / '.join(r.get('section') or [given_name(r['document'])])}: {flatten(r.get('corrected') or r['text'])[0]}"
-        for r in results[:ONE_CALL_PASSAGES]
-    )
+    passages = (f"{_section(r)}: {flatten(r.get('corrected') or r['text'])[0]}" for r in results[:ONE_CALL_PASSAGES])
     is_verdict = question.type in ("yesno", "yes-no") or question.answers[:1] in (("yes",), ("no",))
     task = "Answer the question with yes or no" if is_verdict else "Answer the question"
     return generator.generate(

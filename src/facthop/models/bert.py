@@ -1,4 +1,4 @@
-"""The built-in encoder, ranker, checker and reader: BERT-family models in int8."""
+"""The built-in encoder, ranker and verifier: BERT-family models in int8."""
 
 import json
 import math
@@ -14,12 +14,11 @@ from safetensors.numpy import load_file
 from facthop.models import runtime
 from facthop.models.pointer import Words, token_ids
 from facthop.models.pooling import MEAN, pool, with_pooling
-from facthop.models.protocols import Reading, Vectors
+from facthop.models.protocols import Vectors
 
 Result = TypeVar("Result")
 
 _LONGEST_QUESTION = 300  # bytes, and so at most as many tokens; the rest of the 512 tokens is for the context
-_LONGEST_ANSWER = 40  # tokens
 _KEY_VALUE = ("key", "value")
 
 
@@ -119,42 +118,11 @@ class BertChecker(_Bert):
         super().__init__(folder)
         self._tokenizer.enable_truncation(256)
 
-    def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
-        def odds(_: Any, states: Vectors) -> tuple[float, float]:
+    def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        def odds(_: Any, states: Vectors) -> float:
             against, agreed, neither = self._head(
                 "classifier.out_proj", np.tanh(self._head("classifier.dense", states[0]))
             )
-            return float(agreed - np.logaddexp(against, neither)), float(against - np.logaddexp(agreed, neither))
+            return float(agreed - np.logaddexp(against, neither))
 
         return self._map([self._tokenizer.encode(*pair) for pair in pairs], odds)
-
-
-class BertReader(_Bert):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self._tokenizer.enable_truncation(512, stride=64, strategy="only_second")
-
-    def read(self, question: str, contexts: Sequence[str]) -> list[Reading | None]:
-        parts = [[first, *first.overflowing] for first in self._pairs(question, contexts)]
-        readings = iter(self._map([window for windows in parts for window in windows], self._best_span))
-        found = [[reading for _ in windows if (reading := next(readings))] for windows in parts]
-        return [max(options, key=lambda reading: reading.log_odds, default=None) for options in found]
-
-    def _best_span(self, encoding: Any, states: Vectors) -> Reading | None:
-        starts, ends = self._head("qa_outputs", states).astype(np.float64).T
-        offsets, word_ids = encoding.offsets, encoding.word_ids
-        inside = np.array([part == 1 for part in encoding.sequence_ids]) & [a < b for a, b in offsets]
-        new_word = np.array([word != before for before, word in zip([-1, *word_ids], word_ids, strict=False)])
-        length = np.arange(len(starts))[None, :] - np.arange(len(starts))[:, None]
-        allowed = (inside & new_word)[:, None] & (inside & np.roll(new_word, -1))[None, :]
-        allowed &= (length >= 0) & (length < _LONGEST_ANSWER)
-        if not allowed.any():
-            return None
-        scores = np.where(allowed, starts[:, None] + ends[None, :], -np.inf)
-        first, last = np.unravel_index(scores.argmax(), scores.shape)
-        # Spans that overlap the best one vote for it; the others and "not here" vote against.
-        agrees = np.zeros_like(allowed)
-        agrees[: last + 1, first:] = True
-        support = np.logaddexp.reduce(scores[allowed & agrees])
-        doubt = np.logaddexp.reduce(np.append(scores[allowed & ~agrees], starts[0] + ends[0]))
-        return Reading(offsets[first][0], offsets[last][1], float(support - doubt))

@@ -24,6 +24,7 @@ from facthop.models.protocols import (
 if TYPE_CHECKING:
     from facthop.models.answerer import T5Answerer
     from facthop.models.chat import ChatModel
+    from facthop.models.kinds import QuestionKinds
     from facthop.models.pointer import Pointer
     from facthop.models.relations import RelationMatcher
 
@@ -109,10 +110,8 @@ class Models:
         for name in {hub.ENCODER.name, encoder or hub.ENCODER.name}:
             self.encoder(name)
         prepare(hub.RANKER)
-        prepare(hub.CHECKER)
         prepare(hub.CHECKER, self.weights("verifier.safetensors"))
         prepare(hub.ENCODER, self.weights(AGENT_FILE))
-        prepare(hub.READER, self.weights("reader.safetensors"))
         prepare(hub.ANSWERER, self.weights(ANSWERER_FILE))
         for name in ("planner.safetensors", "extractor.safetensors"):
             prepare(hub.T5, self.weights(name))
@@ -194,10 +193,10 @@ class Models:
         return BertRanker(prepare(hub.RANKER))
 
     @cached_property
-    def checker(self) -> Checker:
-        from facthop.models.bert import BertChecker
+    def kinds(self) -> "QuestionKinds":
+        from facthop.models.kinds import FILE, QuestionKinds
 
-        return BertChecker(prepare(hub.CHECKER))
+        return QuestionKinds(self.weights(FILE))
 
     @cached_property
     def verifier(self) -> Checker | None:
@@ -207,17 +206,20 @@ class Models:
         is_built_in = not (self.chat or self.two_phase)
         return BertChecker(prepare(hub.CHECKER, self.weights("verifier.safetensors"))) if is_built_in else None
 
-    @cached_property
+    @property
     def reader(self) -> Reader:
-        from facthop.models.bert import BertReader
-
-        return self.chat or BertReader(prepare(hub.READER, self.weights("reader.safetensors")))
+        """What reads a hop's value."""
+        return self.chat or self.answerer
 
     @cached_property
     def answerer(self) -> "T5Answerer":
         from facthop.models.answerer import T5Answerer
 
         return T5Answerer(prepare(hub.ANSWERER, self.weights(ANSWERER_FILE)))
+
+    def are_same(self, one: str, other: str) -> bool | None:
+        """As the answerer's, which is then loaded only if two values need it."""
+        return self.answerer.are_same(one, other)
 
     @cached_property
     def untuned_reader(self) -> Generator:

@@ -20,7 +20,7 @@ from facthop.models.pooling import pooling_of, warn_of_projection
 
 Array = NDArray[np.float32]
 
-_HEADS = ("qa_outputs.", "classifier.", "pooler.dense.")
+_HEADS = ("classifier.", "pooler.dense.")
 
 
 class _Weights:

@@ -39,11 +39,6 @@ ANSWERER = Checkpoint(
     "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
     "1dfb70afdcedceb9f9fae2f9b68e004ad934361fb35b9b2bd50b45ea90790fc8",
 )
-READER = Checkpoint(
-    "deepset/tinyroberta-squad2",
-    "12b287c9df677e28b07f0a023850dba68c997dbf",
-    "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80",
-)
 ENCODER = Checkpoint(
     "sentence-transformers/all-MiniLM-L6-v2",
     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",

@@ -12,15 +12,19 @@ from facthop.plans import Plan
 
 Vectors = NDArray[np.float32]
 Triple = tuple[str, str, str]
+Excerpt = tuple[str, Sequence[str]]
+"""A passage's section path and its sentences."""
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The span of a context that answers, and the log-odds that it does."""
+class Outputs:
+    """A reader's likeliest answers with their probabilities, best first; how likely it is that the passages give
+    none; and what it would search for next, with how likely it is to do that."""
 
-    start: int
-    end: int
-    log_odds: float
+    answers: list[tuple[str, float]]
+    no_answer: float
+    search: str | None = None
+    searching: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -81,13 +85,13 @@ class Ranker(Protocol):
 
 
 class Reader(Protocol):
-    def read(self, question: str, contexts: Sequence[str]) -> list[Reading | None]:
-        """The best span of each context, or None if the reader names none."""
+    def read(self, question: str, excerpts: Sequence[Excerpt]) -> Outputs:
+        """What the passages, read together, say to the question."""
 
 
 class Checker(Protocol):
-    def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
-        """For each `(text, statement)`, the log-odds that the text bears it out, and that it contradicts it."""
+    def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each `(text, statement)`, the log-odds that the text bears it out."""
 
 
 class Planner(Protocol):

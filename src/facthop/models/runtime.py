@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from facthop.errors import ModelError
 
 _MOST_WORKERS = 8
-_MOST_LOADED = 12  # the built-in roles take nine
+_MOST_LOADED = 12  # the built-in roles take eight
 _AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 

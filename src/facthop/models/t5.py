@@ -11,13 +11,20 @@ import ctranslate2
 from facthop.errors import ReplyError
 from facthop.models import runtime
 from facthop.models.protocols import Triple
-from facthop.models.t5_text import EXTRACTOR_WINDOW, Spelling, extractor_prompt, parse_triples, planner_prompt, unspaced
+from facthop.models.t5_text import (
+    END_ID,
+    EXTRACTOR_WINDOW,
+    Spelling,
+    extractor_prompt,
+    parse_triples,
+    planner_prompt,
+    unspaced,
+)
 from facthop.plans import Plan, parse_plan
 
 _PLANS = 3
 _REMEMBERED = 256
 _LONGEST_INPUT = 1536  # tokens: room for five whole passages and a question
-_END_ID = "1"
 
 
 class _T5:
@@ -38,7 +45,7 @@ class _T5:
             [
                 (
                     spelling.restore(self._tokenizer.decode([int(token) for token in tokens])),
-                    _END_ID in tokens,
+                    END_ID in tokens,
                 )
                 for tokens in result.hypotheses
             ]

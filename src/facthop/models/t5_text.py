@@ -1,4 +1,4 @@
-"""What the T5 planner and extractor read and write. Training and answering share it."""
+"""What the T5 planner and extractor read and write, and how every T5 model spells. Training and answering share it."""
 
 import re
 from typing import Any
@@ -7,8 +7,10 @@ from facthop.models.protocols import Triple
 from facthop.text import SIGNS, unaccent
 
 EXTRACTOR_WINDOW = 360
+END_ID = "1"
 
 _UNKNOWN_ID = 2
+_INVENTED = "Xen"
 _RISKY = re.compile(rf"\w*[^\W\x00-\x7f][\w{SIGNS}]*|[^\w\s]")
 
 
@@ -58,7 +60,7 @@ class Spelling:
             if _UNKNOWN_ID in tokenizer.encode(word).ids:
                 plain = unaccent(word)
                 if not plain or _UNKNOWN_ID in tokenizer.encode(plain).ids:
-                    plain = f"Xen{len(self._stand_ins)}"
+                    plain = f"{_INVENTED}{len(self._stand_ins)}"
                 self._stand_ins[word] = plain
 
     def hide(self, text: str) -> str:
@@ -66,4 +68,7 @@ class Spelling:
 
     def restore(self, text: str) -> str:
         originals = {plain: word for word, plain in self._stand_ins.items()}
+        # A sign's stand-in may touch a word, as that of "<" does in "<name>".
+        signs = sorted((plain for plain in originals if plain.startswith(_INVENTED)), key=len, reverse=True)
+        text = re.sub("|".join(signs), lambda match: originals[match[0]], text) if signs else text
         return re.sub(r"\w+", lambda match: originals.get(match[0], match[0]), text)

@@ -1,70 +1,58 @@
 """Possible values for a lookup, each with the steps that would cite it."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from facthop.build.grounding import row_facts
-from facthop.build.states import state_of
 from facthop.build.views import View, sentence_around
-from facthop.models.protocols import Reading
-from facthop.plans import UNNAMED, Lookup
+from facthop.edits.conflicts import agree
+from facthop.models.answerer import members_of
+from facthop.models.protocols import Outputs
+from facthop.plans import Lookup
 from facthop.reason.subjects import Subject
-from facthop.records import Fact, Passage, Source, State, Step
+from facthop.records import Fact, Passage, Source, Step
 from facthop.store.store import Store
-from facthop.text import Span, contains, key, locate, sentences, terms, whole_address
+from facthop.text import Span, contains, key, locate, sentences, share, terms, whole_address
 
-_REST_OF_WORD = re.compile(r"(?:-[a-z]+)+")
 _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span is the value
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`context` is the sentence or row that states the value. `log_odds` is None if no reader chose it."""
+    """`context` is the sentence or row that states the value. One that `is_member` was read as part of a list."""
 
     value: str
     steps: tuple[Step, ...]
     view: View
     context: str
-    state: State = "asserted"
-    log_odds: float | None = None
-    stored: Fact | None = None
+    probability: float = 0.0
+    is_member: bool = False
 
 
-def from_fact(fact: Fact, view: View) -> Candidate:
-    source = fact.sources[0]
-    return Candidate(fact.value, (Step(fact, source),), view, source.quote, fact.state, stored=fact)
+def support(outputs: Outputs, value: str) -> float:
+    """The reader's probability for the value, in any of its wordings. A list is no wording of one of its members."""
+    count = len(members_of(value))
+    return min(sum(p for text, p in outputs.answers if len(members_of(text)) == count and agree(text, value)), 1.0)
 
 
-def from_reading(store: Store, lookup: Lookup, subject: Subject, view: View, reading: Reading) -> Candidate | None:
-    span = _tidy(view.text, reading.start, reading.end)
-    value = view.text[slice(*span)]
-    if not key(value):
+def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence[View], value: str) -> Candidate | None:
+    """The value where it stands among the most words of the question, or None if it stands nowhere."""
+    wanted, value = terms(lookup.question), value.removeprefix("the ")
+
+    def merit(place: tuple[View, Span]) -> float:
+        view, (start, _) = place
+        sentence = next((view.text[first:last] for first, last in sentences(view.text) if last > start), "")
+        return share(wanted, view.text) + share(wanted, sentence) + subject.is_in(view.text) / 2 + (start >= view.body)
+
+    if not (places := [(view, span) for view in views for span in locate(view.text, value)]):
         return None
-    if span[0] < view.body:
-        span = next((found for found in locate(view.text, value) if found[0] >= view.body), span)
-    origin = view.origin(*span)
-    if origin is None:
-        found = _in_header(store, lookup, view, view.text[span[0] : min(span[1], view.body - 2)])
-    elif view.passage.cells:
-        found = _in_row(subject, view, origin[1] - 1, value)
-    else:
-        found = _in_prose(lookup, view, origin)
-    return found and replace(found, log_odds=reading.log_odds)
-
-
-def _tidy(text: str, start: int, end: int) -> Span:
-    """Readers often take a stray comma, half of a pair of brackets, or half of a hyphenated word or mail address."""
-    if "-" in text[start:end].rpartition(" ")[2] and (rest := _REST_OF_WORD.match(text, end)):
-        end = rest.end()
-    while start < end and (text[start] in ' ,.;:"“' or (text[start] == "(" and ")" not in text[start:end])):
-        start += 1
-    while start < end and (text[end - 1] in ' ,.;:("”' or (text[end - 1] == ")" and "(" not in text[start:end])):
-        end -= 1
-    if text[end : end + 1] == ")" and text.count("(", start, end) > text.count(")", start, end):
-        end += 1
-    if start and text[start - 1] == "(" and text.count(")", start, end) > text.count("(", start, end):
-        start -= 1
-    return whole_address(text, start, end)
+    view, span = max(places, key=merit)
+    span = whole_address(view.text, *span)
+    if (origin := view.origin(*span)) is None:
+        return _in_header(store, lookup, view, view.text[span[0] : min(span[1], view.body - 2)])
+    if view.passage.cells:
+        return _in_row(subject, view, origin[1] - 1, view.text[slice(*span)])
+    return _in_prose(lookup, view, origin)
 
 
 def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:
@@ -72,13 +60,8 @@ def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:
     start, end = sentence_around(passage, *span)
     source = passage.source(start, end)
     value = " ".join(passage.text[slice(*span)].split())
-    state = state_of(
-        source.quote,
-        (span[0] - start, span[1] - start),
-        lookup.question if lookup.relation == UNNAMED else lookup.relation,
-    )
-    fact = Fact(lookup.subject, lookup.relation, value, "text", state, (source,))
-    return Candidate(value, (Step(fact, source),), view, source.quote, state)
+    fact = Fact(lookup.subject, lookup.relation, value, "text", sources=(source,))
+    return Candidate(value, (Step(fact, source),), view, source.quote)
 
 
 def _in_row(subject: Subject, view: View, column: int, read: str) -> Candidate | None:

@@ -1,22 +1,22 @@
 """The comparisons of a plan, computed from the values found."""
 
+from collections.abc import Callable
 from datetime import date
-from os.path import commonprefix
 
-from facthop.text import STOP_WORDS, has_digit, key, words
+from facthop.text import has_digit, key
 from facthop.values import Date, Quantity, as_date, comparable, parse_value
 
-_SHORTEST_STEM = 4
-_LONGEST_ENDING = 3
+Same = Callable[[str, str], bool | None]
+"""Whether two values name the same thing, or None if that cannot be told."""
 
 
-def compute(operation: str, values: list[str], labels: list[str]) -> str | None:
+def compute(operation: str, values: list[str], labels: list[str], are_same: Same) -> str | None:
     """The result, or None if the values cannot be compared or tie."""
     if operation in ("both", "which"):
         return _of_checks(operation, list(map(key, values)), labels)
     if operation in ("same", "differ"):
-        is_same = all(_same(values[0], other) for other in values[1:])
-        return "yes" if is_same == (operation == "same") else "no"
+        verdicts = [_same(values[0], other, are_same) for other in values[1:]]
+        return None if None in verdicts else "yes" if all(verdicts) == (operation == "same") else "no"
     if operation in ("gap", "days"):
         return _difference(values, in_days=operation == "days")
     order = comparable(values)
@@ -38,8 +38,8 @@ def _of_checks(operation: str, verdicts: list[str], labels: list[str]) -> str | 
     return labels[verdicts.index("yes")] if verdicts.count("yes") == 1 else None
 
 
-def _same(one: str, other: str) -> bool:
-    """Equal numbers or dates, or names of which one holds the other, as "Leeds, England" does "Leeds"."""
+def _same(one: str, other: str, are_same: Same) -> bool | None:
+    """Numbers and dates are compared, and two spellings of a name are put to the model."""
     if has_digit(one) and has_digit(other):
         order = comparable([one, other])
         are_names = all(
@@ -47,19 +47,7 @@ def _same(one: str, other: str) -> bool:
         )
         if order is not None and not are_names:
             return order[0] == order[1]
-    shorter, longer = sorted((_singulars(one), _singulars(other)), key=len)
-    return shorter <= longer or (len(shorter) == len(longer) == 1 and _are_forms(*shorter, *longer))
-
-
-def _singulars(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in words(text) if word not in STOP_WORDS} or set(words(text))
-
-
-def _are_forms(one: str, other: str) -> bool:
-    """Two forms of a word, such as "Canada" and "Canadian"."""
-    shared = len(commonprefix([one, other]))  # noqa: RUF071 - these are words, not paths
-    is_adjective = any(word.endswith(("an", "ish", "ese")) for word in (one, other))
-    return is_adjective and shared >= max(_SHORTEST_STEM, max(len(one), len(other)) - _LONGEST_ENDING)
+    return key(one) == key(other) or are_same(one, other)
 
 
 def _difference(values: list[str], *, in_days: bool) -> str | None:

@@ -5,17 +5,41 @@ from collections.abc import Iterable
 from facthop.edits.log import EditLog
 from facthop.edits.overlay import Line, Overlay
 from facthop.edits.passages import MASK
+from facthop.models.answerer import fitting
+from facthop.models.protocols import Excerpt
 from facthop.records import Fact, Passage
+from facthop.text import contains
+
+_FACTS = 15
 
 
 class Evidence:
-    """`groups` holds the facts' lines and then each passage's, without those that an edit masks."""
+    """The facts' lines and then each passage's, without those that an edit masks."""
 
     def __init__(self, log: EditLog, passages: Iterable[Passage], facts: Iterable[Fact]) -> None:
         self._log = log
-        groups = [list(map(Line.of, facts)), *map(Overlay(log).lines, passages)]
-        self.groups = [kept for group in groups if (kept := [line for line in group if MASK not in line.text])]
+        groups = [list(map(Line.of, facts))[:_FACTS], *map(Overlay(log).lines, passages)]
+        self._groups = [[line for line in group if MASK not in line.text] for group in groups]
 
     def superseded(self, text: str) -> list[tuple[Fact, str]]:
         """The edits of what the text names, each with a value that it overrides."""
         return [(found.claim, old) for found in self._log.near((), text) for old in found.old_values]
+
+    def in_force(self, question: str) -> list[list[Line]]:
+        """The groups of lines. An edit rewrites the sentences that it matched, but others may give its old value in
+        other words, so those are left out."""
+        old = [value for _, value in self.superseded(question) if not contains(question, value)]
+        groups = (
+            [line for line in group if line.is_edited or not any(contains(line.text, value) for value in old)]
+            for group in self._groups
+        )
+        return [group for group in groups if group]
+
+
+def excerpts_of(groups: list[list[Line]]) -> list[Excerpt]:
+    return [(group[0].header, [line.text for line in group]) for group in groups]
+
+
+def fitted(groups: list[list[Line]]) -> list[list[Line]]:
+    """The groups that fit in one prompt."""
+    return [groups[place] for place in fitting(excerpts_of(groups))]

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from facthop.build.states import asks_other_state, can_answer
 from facthop.build.views import view_of
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
+from facthop.edits.overlay import Overlay
 from facthop.models.choice import Models
 from facthop.plans import Lookup
+from facthop.reason.calibrator import Calibrator, probability
 from facthop.reason.candidates import Candidate
-from facthop.reason.findings import LIKELY, Finding, arrange
-from facthop.reason.judge import ASKS_FOR_PERSON, Judge, Signs, other_names, probability
-from facthop.reason.links import Link, link_signs, links_of
+from facthop.reason.findings import HOP_THRESHOLD, LIKELY, Finding, arrange
+from facthop.reason.links import Link, link_features, links_of
 from facthop.reason.overruling import overruled_by
-from facthop.reason.planning import is_given
+from facthop.reason.planning import as_read
 from facthop.reason.pool import Pool
 from facthop.reason.reading import ReadThrough
-from facthop.reason.subjects import Subject, full_name, link_subject
+from facthop.reason.subjects import Subject, full_name, link_subject, named_words
 from facthop.records import Fact
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
@@ -30,6 +30,7 @@ _SURE = 0.85
 _EXACT = 0.99
 _DOUBT = 0.1
 _MOST_NEIGHBOURS = 8
+_CONFIRMED = 4  # rows
 
 
 class Finder:
@@ -43,13 +44,13 @@ class Finder:
         log: EditLog,
         search: Search | None,
         models: Models,
-        judge: Judge,
+        calibrator: Calibrator,
         pool: Pool | None = None,
         *,
         trusts_facts: bool = False,
     ) -> None:
-        self._pool, self._trusts_facts = pool, trusts_facts
-        self._store, self._log, self._search, self._models, self._judge = store, log, search, models, judge
+        self._pool, self._trusts_facts, self._calibrator = pool, trusts_facts, calibrator
+        self._store, self._log, self._search, self._models = store, log, search, models
 
     def find(self, lookup: Lookup) -> list[Finding]:
         findings: list[Finding] = []
@@ -78,23 +79,49 @@ class Finder:
         subject = link_subject(self._store, self._log, lookup.subject)
         stored = self._stored(subject)
         found = self._linked(lookup, subject, stored)
-        if all(finding.probability < self._judge.hop_threshold for finding, _ in found):
+        if all(finding.probability < HOP_THRESHOLD for finding, _ in found):
             found += self._one_link_further(lookup, [finding for finding, correction in found if not correction])
-        is_settled = self._trusts_facts and any(finding.probability >= _SURE for finding, _ in found)
-        if is_settled or not self._store.documents.any():
+        sure = [finding for finding, correction in found if finding.probability >= _SURE and not correction]
+        if any(self._trusts_facts or finding.is_edit for finding in sure) or not self._store.documents.any():
             return found
         retrieved = self._pool.after(lookup.question) if self._pool else None
         reader = ReadThrough(self._store, self._models, lookup, subject, stored, retrieved)
-        rounds = reader.within_pool() if self._pool and not self._search else reader.rounds(self._search)
-        for candidates in rounds:
-            for candidate, signs in candidates:
-                signs["new"] = -float(is_given(candidate.value, self._pool.question if self._pool else lookup.question))
-                finding = self._read(candidate, signs, lookup, reader)
+        found = self._confirmed(found, lookup, stored, reader)
+        is_whole = bool(self._pool and lookup.question == as_read(self._pool.question))
+        for candidates in reader.rounds(
+            self._search, is_whole=is_whole, only_pool=bool(self._pool and not self._search)
+        ):
+            for candidate in candidates:
+                finding = self._read(candidate, reader)
                 overruling = overruled_by(self._log, self._models.relations, candidate, finding.value, lookup, subject)
+                if self._log.corrections and not overruling:
+                    chance = reader.under_edits(Overlay(self._log), candidate.value)
+                    finding = replace(finding, probability=min(finding.probability, chance))
                 found.append((finding, overruling))
-            if any(finding.probability >= _SURE and not correction for finding, correction in found):
+            if any(finding.probability >= LIKELY and not correction for finding, correction in found):
                 break
         return found
+
+    def _confirmed(
+        self, found: list[Found], lookup: Lookup, stored: list[tuple[int | None, Fact]], reader: ReadThrough
+    ) -> list[Found]:
+        """Rows' facts are doubted if the question has words that the rows lack, and the reader finds no answer."""
+        links = (f.link for f, correction in found if f.link and f.probability >= HOP_THRESHOLD and not correction)
+        likely = {link.fact for link in links if not link.backwards}
+        numbers = [number for number, fact in stored if number and fact in likely]
+        rows = list(self._store.documents.passages(numbers[:_CONFIRMED]).values())
+        is_covered = terms(lookup.question) <= terms(" ".join(view_of(row).text for row in rows))
+        if not rows or is_covered or reader.read(rows).no_answer < _SURE:
+            return found
+        return [
+            (
+                replace(f, probability=f.probability * _DOUBT)
+                if f.document and f.link and f.link.fact in likely
+                else f,
+                c,
+            )
+            for f, c in found
+        ]
 
     def _stored(self, subject: Subject) -> list[tuple[int | None, Fact]]:
         edits = [(None, fact) for fact in self._log.facts(subject.names)]
@@ -111,16 +138,16 @@ class Finder:
     def _linked(self, lookup: Lookup, subject: Subject, stored: list[tuple[int | None, Fact]]) -> list[Found]:
         stored = [(number, fact) for number, fact in stored if self._trusts_facts or fact.origin != "text"]
         places = [(number, link) for number, fact in stored for link in links_of([fact], subject)]
-        places = [(number, link) for number, link in places if can_answer(link.fact.state, lookup.question)]
-        all_signs = link_signs([link for _, link in places], lookup, self._models.relations)
-        narrowing, asked = other_names(lookup), terms(lookup.question)
+        places = [(number, link) for number, link in places if link.fact.state == "asserted"]
+        all_features = link_features([link for _, link in places], lookup, self._models)
+        narrowing = named_words(lookup.question) - set(words(f"{lookup.subject} {lookup.relation}"))
+        asked, weights = terms(lookup.question), self._calibrator.links
         found, overlaps = [], []
-        for (number, link), signs in zip(places, all_signs, strict=True):
-            chance = _EXACT if link.is_exactly(lookup) else min(probability(self._judge.links, signs), _SURE)
+        for (number, link), features in zip(places, all_features, strict=True):
+            chance = _EXACT if link.is_exactly(lookup) else min(probability(weights, features), _SURE)
             context = self._context(number, link.fact) if chance > _DOUBT else link.fact.relation
             is_narrower = not narrowing <= set(words(context))
-            is_other_state = link.fact.state == "asserted" and asks_other_state(lookup.question, context)
-            found.append(_from_link(link, chance * (_DOUBT if is_narrower or is_other_state else 1)))
+            found.append(_from_link(link, chance * (_DOUBT if is_narrower else 1)))
             overlaps.append(len(asked & terms(context)) if number and link.fact.origin != "text" else None)
         # Of several rows, those whose other cells fit the question best.
         most = max((n for f, n in zip(found, overlaps, strict=True) if n and f.probability >= LIKELY), default=0)
@@ -136,14 +163,15 @@ class Finder:
         rows = self._store.documents.passages([passage]).values() if passage else ()
         return next((view_of(row).text for row in rows), f"{fact.subject} {fact.relation} {fact.value}")
 
-    def _read(self, candidate: Candidate, signs: Signs, lookup: Lookup, reader: ReadThrough) -> Finding:
+    def _read(self, candidate: Candidate, reader: ReadThrough) -> Finding:
+        """A lone first name or surname becomes the one full name that fits."""
         value, steps, sound = candidate.value, candidate.steps, reader.is_sound(candidate)
-        full = ASKS_FOR_PERSON.search(lookup.question) and full_name(self._store, value, candidate.view.passage)
-        if full and not self._log.identity.are_apart(value, full[0]):
+        full = candidate.probability >= _DOUBT and full_name(self._store, value, candidate.view.passage)
+        if full and not self._log.identity.are_apart(value, full[0]) and self._models.answerer.are_same(value, full[0]):
             value = full[0]
             steps += () if any(step.source == full[1].source for step in steps) else (full[1],)
-        chance = probability(self._judge.passages, signs) * (1 if sound else _DOUBT)
-        return Finding(value, chance, steps, sound, context=candidate.view.text, signs=signs)
+        chance = candidate.probability * (1 if sound else _DOUBT)
+        return Finding(value, chance, steps, sound, is_member=candidate.is_member, context=candidate.view.text)
 
 
 def _from_link(link: Link, chance: float) -> Finding:

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from facthop.edits.conflicts import agree
-from facthop.reason.judge import Signs
 from facthop.reason.links import Link
 from facthop.records import Step
 from facthop.text import key
 
 LIKELY = 0.6
+HOP_THRESHOLD = 0.25
 BLIND_GUESS = 0.001
 
 
@@ -18,7 +18,7 @@ BLIND_GUESS = 0.001
 class Finding:
     """One that is not `sound` is ruled out, and serves only a guess. `link` is None if it was read.
 
-    `context` is the passage that it was read in, and `signs` what the judge weighed.
+    `context` is the passage that it was read in.
     """
 
     value: str
@@ -29,7 +29,6 @@ class Finding:
     is_member: bool = False
     disputed_by: tuple[Step, ...] = ()
     context: str = ""
-    signs: Signs = field(default_factory=dict, compare=False)
 
     @property
     def is_edit(self) -> bool:
@@ -41,7 +40,7 @@ class Finding:
 
 
 def arrange(findings: list[Finding], is_many_valued: Callable[[str], bool]) -> list[Finding]:
-    """Distinct values, likeliest first. Where an edit answers, nothing that was read is left to fall back on."""
+    """Distinct values, likeliest first. Where an edit answers, no rival that was read is left to fall back on."""
     ranked = sorted(findings, key=lambda finding: (-finding.probability, not finding.is_edit))
     edits = [f for f in ranked if f.is_edit and (f.probability >= LIKELY or f is ranked[0])]
     ranked = _distinct([*edits, *ranked])
@@ -49,15 +48,18 @@ def arrange(findings: list[Finding], is_many_valued: Callable[[str], bool]) -> l
     members = [f for f in links if f.link and links[0].link and _relation(f.link) == _relation(links[0].link)]
     members = [finding for finding in members if finding.probability >= 0.95 * members[0].probability]
     if edits:
-        together = _distinct([*edits, *(f for f in members if f.probability >= LIKELY)])
+        listed = (f for f in (*members, *(f for f in ranked if f.is_member)) if f.probability >= LIKELY)
+        together = _distinct([*edits, *listed])
         return [replace(finding, is_member=True) for finding in together]
     if not ranked:
         return []
     best, *others = ranked
     likely = [f for f in others if f.probability >= LIKELY and f.sound and not agree(f.value, best.value)]
     if rivals := _rivals(best, likely, is_many_valued):
-        return [replace(best, disputed_by=tuple(rival.steps[0] for rival in rivals)), *others]
-    return [replace(finding, is_member=True) for finding in members] if best in members else ranked
+        return [replace(best, is_member=False, disputed_by=tuple(rival.steps[0] for rival in rivals)), *others]
+    if best in members:
+        return [replace(finding, is_member=True) for finding in members]
+    return [replace(f, is_member=f.is_member and f.probability == best.probability) for f in ranked]  # one list only
 
 
 def _rivals(best: Finding, likely: list[Finding], is_many_valued: Callable[[str], bool]) -> list[Finding]:

@@ -3,13 +3,12 @@
 from facthop.build.views import view_of
 from facthop.models.choice import Models
 from facthop.plans import Lookup
+from facthop.reason.calibrator import Calibrator
 from facthop.reason.checks import check
 from facthop.reason.evidence import Evidence
 from facthop.reason.explaining import explain
 from facthop.reason.finder import Finder
 from facthop.reason.findings import Finding
-from facthop.reason.judge import Judge
-from facthop.reason.planning import wants_explanation
 from facthop.reason.pool import Pool
 from facthop.reason.subjects import link_subject
 from facthop.retrieve.search import Search
@@ -19,10 +18,10 @@ _PASSAGES = 3
 
 
 class Hops:
-    """Without `search`, it reads only the pool. Unless it `explains`, a "why" in a hop gets a short value."""
+    """Without `search`, it reads only the pool. Unless the question wants an explanation, no hop gets one."""
 
-    def __init__(self, pool: Pool, search: Search | None, models: Models, judge: Judge, *, explains: bool) -> None:
-        self._pool, self._search, self._models, self._judge, self._explains = pool, search, models, judge, explains
+    def __init__(self, pool: Pool, search: Search | None, models: Models, calibrator: Calibrator) -> None:
+        self._pool, self._search, self._models, self._calibrator = pool, search, models, calibrator
         self._store, self._log = pool.store, pool.log
         self._found: dict[Lookup, list[Finding]] = {}
 
@@ -34,9 +33,10 @@ class Hops:
     def _find(self, lookup: Lookup) -> list[Finding]:
         if lookup.is_check:
             return self._check(lookup)
-        if self._explains and wants_explanation(lookup.question):
-            return explain(lookup.question, self._evidence(lookup, ()), self._store, self._models, self._judge)
-        return Finder(self._store, self._log, self._search, self._models, self._judge, self._pool).find(lookup)
+        kinds = map(self._models.kinds.of, (self._pool.question, lookup.question))
+        if self._store.documents.any() and set(kinds) == {"explanation"}:
+            return explain(lookup.question, self._evidence(lookup, ()), self._store, self._models)
+        return Finder(self._store, self._log, self._search, self._models, self._calibrator, self._pool).find(lookup)
 
     def _check(self, lookup: Lookup) -> list[Finding]:
         """Under each name that the subject has, in the documents where that name means it."""
@@ -44,7 +44,7 @@ class Hops:
         for name, is_meant in self._log.identity.senses(lookup.subject):
             with self._store.database.scoped(is_meant):
                 subject, own = link_subject(self._store, self._log, name), lookup.about(name)
-                findings += check(own, subject, self._evidence(own, subject.names), self._models, self._judge)
+                findings += check(own, subject, self._evidence(own, subject.names), self._models)
         return sorted(findings, key=lambda finding: (not finding.sound, -finding.probability))
 
     def _evidence(self, lookup: Lookup, subjects: tuple[str, ...]) -> Evidence:

@@ -1,17 +1,18 @@
 """Facts that need no reading, since a table, an import or an edit gave them, weighed against a lookup."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from facthop.models.choice import Models
 from facthop.models.relations import RelationMatcher, plain_wording
 from facthop.plans import Lookup
-from facthop.reason.judge import Signs, is_wrong_type, share
+from facthop.reason.calibrator import Features
 from facthop.reason.subjects import Subject
 from facthop.records import Fact, Step
-from facthop.text import STOP_WORDS, key, terms, words
+from facthop.text import STOP_WORDS, has_digit, key, share, terms, words
+from facthop.values import parse_value
 
-_OPENING = r"(?:who|wh(?:at|ich)(?: \w+)?) (?:(?:is|are|was|were) )?"
+_OPENING = 3  # words, as in "which team is"
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ class Link:
 
 def _is_asked_backwards(relation: str, lookup: Lookup) -> bool:
     """In "who reports to Ida?" the relation comes before the subject, which is then the fact's value."""
-    ending = f"{re.escape(key(plain_wording(relation)))} (?:the )?{re.escape(key(lookup.subject))}"
-    return bool(re.fullmatch(_OPENING + ending, " ".join(words(lookup.question))))
+    asked, wording = " ".join(words(lookup.question)), key(plain_wording(relation))
+    endings = (f" {wording} {article}{key(lookup.subject)}" for article in ("", "the "))
+    return any(asked.endswith(ending) and len(asked.removesuffix(ending).split()) <= _OPENING for ending in endings)
 
 
 def is_wrong_way(fact: Fact, lookup: Lookup) -> bool:
@@ -78,8 +80,17 @@ def _words_in_question(link: Link, lookup: Lookup) -> float:
     return share(terms(plain_wording(link.fact.relation)), f"{lookup.relation} {lookup.question}")
 
 
-def link_signs(links: Sequence[Link], lookup: Lookup, matcher: RelationMatcher) -> list[Signs]:
-    scores = likeness(matcher, lookup, [(link.fact.relation, link.backwards) for link in links])
+def _is_number(value: str) -> bool:
+    return has_digit(value[:1] + value[-1:]) or parse_value(value) is not None
+
+
+def asked_terms(lookup: Lookup) -> set[str]:
+    return terms(f"{lookup.relation} {lookup.question}") - terms(lookup.subject)
+
+
+def link_features(links: Sequence[Link], lookup: Lookup, models: Models) -> list[Features]:
+    wants_number = models.kinds.probabilities(lookup.question)["number"]
+    scores = likeness(models.relations, lookup, [(link.fact.relation, link.backwards) for link in links])
     return [
         {
             "bias": 1.0,
@@ -87,7 +98,7 @@ def link_signs(links: Sequence[Link], lookup: Lookup, matcher: RelationMatcher) 
             "like_question": like_question,
             "words_in_question": _words_in_question(link, lookup),
             "forwards": float(not link.backwards),
-            "right_type": -float(is_wrong_type(link.value, lookup.question)),
+            "right_kind": -abs(_is_number(link.value) - wants_number),
         }
         for link, (like_relation, like_question) in zip(links, scores, strict=True)
     ]

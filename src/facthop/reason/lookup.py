@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from facthop.models.kinds import Kind
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
-from facthop.reason.compute import compute
+from facthop.reason.compute import Same, compute
 from facthop.reason.findings import BLIND_GUESS, Finding
-from facthop.reason.planning import YES_OR_NO, as_read, is_yes_or_no, single_lookup, usable_plans, wants_explanation
+from facthop.reason.planning import YES_OR_NO, single_lookup
 from facthop.records import Answer, Step
 
 Chain = tuple[Finding, ...]
@@ -34,61 +35,64 @@ class Attempt:
     """For a loose run, the strict one that failed before it."""
 
     @property
+    def was_read(self) -> bool:
+        return any(finding.context for finding in self.chain)
+
+    @property
+    def is_sound(self) -> bool:
+        """False where a loose run took a value that was ruled out, or guessed at a comparison."""
+        return self.is_strict or (
+            self.was_read and all(f.sound and (f.steps or f.probability == 1) for f in self.chain)
+        )
+
+    @property
     def uses_edit(self) -> bool:
         return any(step.fact and step.fact.origin == "edit" for finding in self.chain for step in finding.steps)
 
 
-def follow_question(
-    question: str,
-    plans: list[Plan],
-    find: Find,
-    threshold: float,
-    *,
-    guess: bool,
-    is_loose: bool,
-    explains: bool,
-    may_be_edited: bool = False,
-) -> Attempt:
-    """As `follow`. An explanation is sought by the plan and also at once, unless an edit may have changed a hop."""
-    if not explains:
-        return follow(question, plans, find, threshold, guess=guess, is_loose=is_loose)
-    leading = [p for p in plans[:1] if len(p) > 1 and isinstance(p[-1], Lookup) and wants_explanation(p[-1].question)]
-    options = leading + [single_lookup(as_read(question))] * (not (leading and may_be_edited))
-    attempts = [follow(question, [plan], find, threshold, guess=guess) for plan in options]
-    return max(attempts, key=lambda attempt: attempt.answer.confidence if attempt.answer else 0)
+@dataclass(frozen=True)
+class Follower:
+    """Runs plans. `find` gives a lookup's values, and a hop is found from `threshold` up."""
 
+    find: Find
+    are_same: Same
+    threshold: float
+    guess: bool = False
+    is_loose: bool = False
 
-def follow(
-    question: str, plans: list[Plan], find: Find, threshold: float, *, guess: bool, is_loose: bool = False
-) -> Attempt:
-    """The best plan, with every hop over the threshold. If that fails, a loose run takes any value, and a guess also
-    tries any plan, though that may leave out a hop."""
-    asked = as_read(question)
-    plans = usable_plans(plans, asked)
-    if not plans and not is_yes_or_no(asked) and " or " not in asked:
-        plans = [single_lookup(asked)]
-    blank = Answer(question, (), 0.0, "lookup", 0.0, (), "The question could not be broken into lookups.")
-    strict = (
-        _Run(plans[0], find, threshold, guess=False).attempt(blank) if plans else Attempt((), (), None, blank, False)
-    )
-    if strict.answer or not (guess or is_loose):
+    def follow(self, question: str, plans: list[Plan], kind: Kind) -> Attempt:
+        """The best plan, with every hop over the threshold. If that fails, a loose run takes any value, and a guess
+        also tries any plan, though that may leave out a hop."""
+        direct = [] if kind == "verdict" else [single_lookup(question)]
+        plans = plans or (direct if kind != "choice" else [])
+        blank = Answer(question, (), 0.0, "lookup", 0.0, (), "The question could not be broken into lookups.")
+        strict = _Run(plans[0], self, guess=False).attempt(blank) if plans else Attempt((), (), None, blank, False)
+        if strict.answer or not (self.guess or self.is_loose):
+            return strict
+        for option in [*plans, *direct] if self.guess else plans[:1]:
+            if (loose := _Run(option, self, guess=True).attempt(blank)).answer:
+                return replace(loose, unknown=strict.unknown, strict=strict)
         return strict
-    others = plans[1:] if is_yes_or_no(asked) else [*plans[1:], single_lookup(asked)]
-    for option in plans[:1] + (others if guess else []):
-        if (loose := _Run(option, find, 0, guess=True).attempt(blank)).answer:
-            return replace(loose, unknown=strict.unknown, strict=strict)
-    return strict
+
+    def explain(self, question: str, leading: list[Plan], *, may_be_edited: bool) -> Attempt:
+        """An explanation is sought by a `leading` plan and also at once, unless an edit may have changed a hop."""
+        options = leading + [single_lookup(question)] * (not (leading and may_be_edited))
+        attempts = [replace(self, is_loose=False).follow(question, [plan], "explanation") for plan in options]
+        return max(attempts, key=lambda attempt: attempt.answer.confidence if attempt.answer else 0)
 
 
 class _Run:
-    def __init__(self, plan: Plan, find: Find, threshold: float, *, guess: bool) -> None:
-        self._plan, self._find, self._threshold, self._guess = plan, find, threshold, guess
+    def __init__(self, plan: Plan, follower: Follower, *, guess: bool) -> None:
+        self._plan, self._find, self._threshold, self._guess = plan, follower.find, follower.threshold, guess
+        self._are_same = follower.are_same
 
     def attempt(self, blank: Answer) -> Attempt:
         chain = self._best_chain()
         if len(chain) < len(self._plan):
             return Attempt(self._plan, chain, None, self._unknown(blank, chain), not self._guess, len(chain))
-        members = self._options(chain[:-1], most=None) if chain[-1].is_member else [chain[-1]]
+        members = (
+            [f for f in self._options(chain[:-1], most=None) if f.is_member] if chain[-1].is_member else [chain[-1]]
+        )
         weakest, last = min(range(len(chain)), key=lambda place: chain[place].probability), self._plan[-1]
         answer = replace(
             self._shown(blank, chain),
@@ -135,7 +139,7 @@ class _Run:
 
     def _computed(self, step: Computation, chain: Chain) -> list[Finding]:
         values, labels = operands_of(self._plan, step, chain)
-        result = compute(step.operation, values, labels)
+        result = compute(step.operation, values, labels, self._are_same)
         if result is not None:
             return [Finding(result, 1.0, ())]
         if step.operation in ("gap", "days") and step == self._plan[-1]:

@@ -6,8 +6,7 @@ from facthop.edits.log import EditLog
 from facthop.models.relations import RelationMatcher
 from facthop.plans import Lookup
 from facthop.reason.candidates import Candidate
-from facthop.reason.judge import asked_terms
-from facthop.reason.links import likeness
+from facthop.reason.links import asked_terms, likeness
 from facthop.reason.subjects import Subject
 from facthop.text import find_all, key, terms
 

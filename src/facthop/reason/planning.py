@@ -1,27 +1,17 @@
 """Fits a planner's plans to the question, and drops those that would answer a different one."""
 
-import re
 from dataclasses import replace
 
 from facthop.build.mentions import names_in
-from facthop.plans import UNNAMED, Computation, Lookup, Plan, references
+from facthop.models.kinds import Kind
+from facthop.plans import REFERENCE, UNNAMED, Computation, Lookup, Plan, references
 from facthop.reason.subjects import as_asked, named_words
-from facthop.text import STOP_WORDS, contains, terms, words
+from facthop.text import STOP_WORDS, words
 
 YES_OR_NO = ("same", "differ", "less", "more", "both")
 
 _LONGEST_QUESTION = 1000
 _ASKS_BY_ITSELF = ("where", "when", "how", "why", "whose")
-_OPENS_WITH_VERB = re.compile(r"\W*(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)\b", re.IGNORECASE)
-_OFFERS_MORE = re.compile(
-    r"\b(?:or|you (?:name|list|find|give)|(?:me|us|know|say) (?:who|what|which|when|where|why|how|the))\b"
-)
-_OPENS_WITH_QUESTION_WORD = re.compile(r"\W*(?:who|whose|what|which|when|where|why|how)\b", re.IGNORECASE)
-_WHY_OR_HOW = re.compile(
-    r"(?:^\W*|[,.;?] +|[:—–] +(?=[a-z])|\b(?:and|so|but|me|us|know|explain) )"
-    r"(?:[Ww]hy|[Hh]ow (?:come|to|do|does|did|can|could|should|would|will|must|is|are|was|were|am))\b"
-    r"|^\W*(?:[Ee]xplain|[Ww]hat(?:'s| is| was) the reason)\b"
-)
 
 
 def as_read(question: str) -> str:
@@ -29,34 +19,20 @@ def as_read(question: str) -> str:
     return " ".join(question.split())[:_LONGEST_QUESTION]
 
 
-def is_yes_or_no(question: str) -> bool:
-    return (
-        bool(_OPENS_WITH_VERB.match(question)) and not _OFFERS_MORE.search(question) and not wants_explanation(question)
-    )
-
-
-def wants_explanation(question: str) -> bool:
-    return bool(_WHY_OR_HOW.search(question))
-
-
-def is_given(value: str, question: str) -> bool:
-    """Whether the question already has this value, give or take a title, and does not offer it as a choice."""
-    if " or " in question or is_yes_or_no(question):
-        return False
-    return contains(question, value) or 3 * len(terms(value) & terms(question)) > 2 * len(terms(value))
-
-
-def usable_plans(plans: list[Plan], question: str) -> list[Plan]:
+def usable_plans(plans: list[Plan], question: str, kind: Kind) -> list[Plan]:
     fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
     fitted = [_without_spare_hops(plan, question) for plan in fitted]
-    usable = [plan for plan in dict.fromkeys(fitted) if _gives_the_kind_asked(plan, question) and not _repeats(plan)]
+    usable = [
+        plan for plan in dict.fromkeys(fitted) if _gives_verdict(plan) == (kind == "verdict") and not _repeats(plan)
+    ]
+    usable = [plan for plan in usable if _starts_from(plan, question)]
     return sorted(usable, key=lambda plan: _drops_a_name(plan, question))
 
 
 def single_lookup(question: str) -> Plan:
     """The question as its own one hop, for when the planner writes nothing usable."""
     names = [question[start:end] for start, end in names_in(question)]
-    plain = question.replace("#", "")  # a user's "#1" is not a reference
+    plain = REFERENCE.sub(r"\1", as_read(question))  # a user's "#1" is not a reference
     return (Lookup(UNNAMED, max(names, key=len, default=plain), plain),)
 
 
@@ -74,11 +50,14 @@ def _telling_words(text: str) -> list[str]:
     return sorted(word for word in words(text) if word in _ASKS_BY_ITSELF or word not in STOP_WORDS)
 
 
-def _gives_the_kind_asked(plan: Plan, question: str) -> bool:
+def _gives_verdict(plan: Plan) -> bool:
     last = plan[-1]
-    if last.operation in YES_OR_NO if isinstance(last, Computation) else last.is_check:
-        return not _OPENS_WITH_QUESTION_WORD.match(question)
-    return not is_yes_or_no(question)
+    return last.operation in YES_OR_NO if isinstance(last, Computation) else last.is_check
+
+
+def _starts_from(plan: Plan, question: str) -> bool:
+    """False for a plan that the planner made up, whose first lookup has no word of the question."""
+    return isinstance(first := plan[0], Lookup) and not set(words(first.question)).isdisjoint(words(question))
 
 
 def _repeats(plan: Plan) -> bool:

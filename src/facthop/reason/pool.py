@@ -12,6 +12,8 @@ from facthop.store.store import Store
 from facthop.text import contains, key, terms
 
 POOL = 10
+SHOWN = 6
+"""How many passages of a search a policy is shown."""
 
 _FACTS_A_HOP = 20
 

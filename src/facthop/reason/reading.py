@@ -1,32 +1,34 @@
-"""Reads through to the passages for one lookup, in rounds that reach ever wider."""
+"""Reads the passages for one lookup, a few together at a time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from facthop.build.mentions import unqualified
-from facthop.build.states import asks_other_state, can_answer
 from facthop.build.views import View, view_of
+from facthop.edits.conflicts import agree
+from facthop.edits.overlay import Overlay, excerpt_of
+from facthop.models.answerer import CONTEXT, fitting, members_of
 from facthop.models.choice import Models
+from facthop.models.protocols import Outputs
 from facthop.plans import Lookup
-from facthop.reason.candidates import Candidate, from_fact, from_reading
-from facthop.reason.judge import Signs, passage_signs
+from facthop.reason.calibrator import nearness
+from facthop.reason.candidates import Candidate, from_reading, support
 from facthop.reason.links import Link, is_wrong_way, likeness, links_of
+from facthop.reason.pool import SHOWN
 from facthop.reason.subjects import Subject, proper_words
-from facthop.records import Fact
+from facthop.records import Fact, Passage
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
 from facthop.text import contains, key, words
-from facthop.values import as_date, parse_value
 
-Round = list[tuple[Candidate, Signs]]
-
-_RANKED = 12
+_FROM_EACH = 6  # passages
 _READ = 3
-_NEAREST = 5
-_READ_NEAREST = 2
-_USUAL_RANK = 1
+_HOP_CONTEXT = 1500  # characters
 _RELATED = 0.5
 _SAME_RELATION = 0.7
+_RIVAL = 0.05
+# What each of these adds to the ranker's log-odds for a passage.
+_FOR_SUBJECT, _FOR_TOPIC, _FOR_FACT, _FOR_RANK = 2, 2, 3, 3
 
 
 class ReadThrough:
@@ -43,86 +45,118 @@ class ReadThrough:
     ) -> None:
         passages = store.documents.passages(pool or [])
         self._pool = [n for n in pool or () if n in passages and store.database.in_scope(passages[n].document)]
-        self._ranks = {number: rank for rank, number in enumerate(self._pool)}
-        self._unlisted = _USUAL_RANK if pool is None else None
         self._store, self._models, self._lookup, self._subject = store, models, lookup, subject
         links = [(number, link) for number, fact in stored if number for link in links_of([fact], subject)]
         scores = likeness(models.relations, lookup, [(link.fact.relation, link.backwards) for _, link in links])
         self._stored: dict[int, list[tuple[float, Link]]] = {}
         for (number, link), score in sorted(zip(links, scores, strict=True), key=lambda pair: -sum(pair[1])):
-            self._stored.setdefault(number, []).append((sum(score) / 2, link))
-        self._relevance: dict[int, float] = {}
+            if sum(score) / 2 >= _RELATED and link.fact.state == "asserted":
+                self._stored.setdefault(number, []).append((sum(score) / 2, link))
         self._read: set[int] = set()
+        self._last: list[Passage] = []
 
-    def rounds(self, search: Search | None) -> Iterator[Round]:
-        """Passages with a like fact, then those about the subject, then the question's, then any."""
+    def rounds(self, search: Search | None, *, is_whole: bool, only_pool: bool) -> Iterator[list[Candidate]]:
+        """The best passages, and then the best of the others that name the subject. A lookup that `is_whole`, as it
+        asks the user's own question, first reads what was retrieved for that."""
+        if is_whole:
+            yield self._together(self._views(self._pool[:SHOWN]), CONTEXT)
+        views = self._ranked(self._pool if only_pool else self._near_subject(search))
+        if not is_whole:
+            yield self._together(dict(list(views.items())[:_READ]), _HOP_CONTEXT)
+        others = [(n, view) for n, view in views.items() if n not in self._read and self._subject.is_in(view.text)]
+        yield self._together(dict(others[:_READ]), _HOP_CONTEXT)
+
+    def _near_subject(self, search: Search | None) -> list[int]:
         entities, names = self._store.entities, self._subject.names
-        yield self._read_best(self._related()[:_RANKED], _READ)
-        yield self._read_best(entities.passages(names, as_topic=True, limit=_RANKED), _READ)
-        yield self._read_best(self._pool[:_NEAREST], _READ_NEAREST)
-        similar = [number for number, _ in search.rank(self._lookup.question, _RANKED)] if search else []
-        similar = similar or self._store.documents.with_phrases([self._subject.text], _RANKED)
-        yield self._read_best(self._pool + entities.passages(names, as_topic=False, limit=_RANKED) + similar, _READ)
-
-    def within_pool(self) -> Iterator[Round]:
-        """Passages with a like fact, and then the most relevant."""
-        yield self._read_best([number for number in self._related() if number in self._pool], _READ)
-        yield self._read_best(self._pool, _READ)
-        yield self._read_best(self._pool, _READ)
-
-    def _related(self) -> list[int]:
+        similar = [number for number, _ in search.rank(self._lookup.question, _FROM_EACH)] if search else []
         return [
-            n for n, ((score, link), *_) in self._stored.items() if score >= _RELATED and link.fact.origin == "text"
+            *list(self._stored)[:_FROM_EACH],
+            *entities.passages(names, as_topic=True, limit=_FROM_EACH),
+            *self._pool[:_FROM_EACH],
+            *entities.passages(names, as_topic=False, limit=_FROM_EACH),
+            *(similar or self._store.documents.with_phrases([self._subject.text], 2 * _FROM_EACH)),
         ]
 
-    def _read_best(self, numbers: list[int], most: int) -> Round:
+    def _views(self, numbers: list[int]) -> dict[int, View]:
         passages = self._store.documents.passages([n for n in dict.fromkeys(numbers) if n not in self._read])
-        views = {number: view_of(passage) for number, passage in passages.items()}
+        return {number: view_of(passage) for number, passage in passages.items()}
+
+    def _ranked(self, numbers: list[int]) -> dict[int, View]:
+        views, subject = self._views(numbers), self._subject
+        scores = self._models.ranker.score(self._lookup.question, [view.text for view in views.values()])
+        merits = {
+            number: relevance
+            + _FOR_SUBJECT * subject.is_in(view.text)
+            + _FOR_TOPIC * any(key(unqualified(topic)) in subject.names for topic in _topics(view.passage))
+            + _FOR_FACT * (number in self._stored)
+            + _FOR_RANK * nearness(self._pool.index(number) if number in self._pool else None)
+            for (number, view), relevance in zip(views.items(), scores, strict=True)
+        }
+        return {number: views[number] for number in sorted(views, key=lambda number: -merits[number])}
+
+    def _together(self, views: dict[int, View], size: int) -> list[Candidate]:
+        numbers = list(views)
+        views = {numbers[n]: views[numbers[n]] for n in fitting([excerpt_of(v.passage) for v in views.values()], size)}
         if not views:
             return []
-        lookup, subject = self._lookup, self._subject
-        new = [number for number in views if number not in self._relevance]
-        scores = self._models.ranker.score(lookup.question, [views[number].text for number in new])
-        self._relevance.update(zip(new, scores, strict=True))
-        best = sorted(views, key=lambda number: -self._relevance[number])[:most]
-        self._read.update(best)
-        found = []
-        for number, reading in zip(
-            best, self._models.reader.read(lookup.question, [views[n].text for n in best]), strict=True
-        ):
-            read = from_reading(self._store, lookup, subject, views[number], reading) if reading else None
-            for candidate, score in self._with_stored(read, number, views[number]):
-                signs = passage_signs(
-                    candidate, lookup, subject, self._relevance[number], score, self._ranks.get(number, self._unlisted)
-                )
-                found.append((candidate, signs))
-        return found
+        self._read.update(views)
+        self._last = [view.passage for view in views.values()]
+        outputs, found = self.read(self._last), list[Candidate]()
+        for place, (text, _) in enumerate(outputs.answers):
+            members, chance = members_of(text), support(outputs, text)
+            located = [self._candidate(value, views) for value in members if not place or len(members) == 1]
+            if all(located):
+                found += [replace(c, probability=chance, is_member=len(members) > 1) for c in located if c]
+        return self._with_rivals(found, views) if found and not found[0].is_member else found
 
-    def _with_stored(self, read: Candidate | None, number: int, view: View) -> Iterator[tuple[Candidate, float]]:
-        """The reader's value, citing the stored fact if one agrees, and the other facts under this relation."""
-        stored, is_prose = self._stored.get(number, []), not view.passage.cells
-        if read:
-            score, link = next(((s, link) for s, link in stored if key(link.value) == key(read.value)), (0.0, None))
-            if link and is_prose and score >= _RELATED and link.fact.state == read.state:
-                read = replace(read, steps=(link.step,))
-            yield replace(read, stored=link.fact if link else None), score
-        for score, link in stored:
-            is_new = not read or key(link.value) != key(read.value)
-            if is_prose and is_new and score >= _SAME_RELATION and not link.backwards:
-                yield from_fact(link.fact, view), score
+    def read(self, passages: list[Passage]) -> Outputs:
+        return self._models.reader.read(self._lookup.question, list(map(excerpt_of, passages)))
+
+    def under_edits(self, overlay: Overlay, value: str) -> float:
+        """The probability of a value of the last round, once its passages are as the edits leave them. The reader may
+        have reached it through words that are superseded."""
+        edited = [(lines[0].header, [line.text for line in lines]) for lines in map(overlay.lines, self._last) if lines]
+        if edited == list(map(excerpt_of, self._last)):
+            return 1.0
+        answers = self._models.reader.read(self._lookup.question, edited).answers if edited else []
+        return sum(chance for text, chance in answers if any(agree(member, value) for member in members_of(text)))
+
+    def _candidate(self, value: str, views: dict[int, View]) -> Candidate | None:
+        """The value where it stands best. It cites a stored fact that agrees with it."""
+        found = from_reading(self._store, self._lookup, self._subject, list(views.values()), value)
+        if not found or found.view.passage.cells:
+            return found
+        number = next(number for number, view in views.items() if view is found.view)
+        link = next((link for _, link in self._stored.get(number, ()) if key(link.value) == key(found.value)), None)
+        return replace(found, steps=(link.step,)) if link else found
+
+    def _with_rivals(self, found: list[Candidate], views: dict[int, View]) -> list[Candidate]:
+        """Documents that disagree split the reader's probability, so a rival's passage is read alone."""
+        best = found[0]
+        stated = (link.value for n in views for score, link in self._stored.get(n, ()) if score >= _SAME_RELATION)
+        values = dict.fromkeys([*(other.value for other in found[1:] if other.probability >= _RIVAL), *stated])
+        others = (self._candidate(value, views) for value in values if not agree(value, best.value))
+        rival = next((other for other in others if other and self._is_rival(other, best)), None)
+        if not rival:
+            return found
+        shared = best.probability + sum(other.probability for other in found if other.value == rival.value)
+        alone = support(self.read([rival.view.passage]), rival.value)
+        rest = [other for other in found[1:] if other.value != rival.value]
+        disputed = [replace(best, probability=min(shared, 1)), replace(rival, probability=min(shared, alone))]
+        return [*disputed, *rest] if alone >= _SAME_RELATION else found
+
+    def _is_rival(self, other: Candidate, best: Candidate) -> bool:
+        is_elsewhere = other.view.passage.document != best.view.passage.document
+        names_subject = all(self._subject.is_in(f"{c.view.passage.header} {c.context}") for c in (other, best))
+        return is_elsewhere and names_subject and not contains(best.view.text, other.value)
 
     def is_sound(self, candidate: Candidate) -> bool:
-        """False for a statement that does not hold, the subject itself, or a value of some other subject."""
+        """False for the subject itself, the wrong kind of value, a row read the wrong way round, or a document that
+        lacks a named subject."""
         lookup, subject, passage = self._lookup, self._subject, candidate.view.passage
-        if not can_answer(candidate.state, lookup.question) or key(candidate.value) in subject.names:
-            return False
-        if subject.is_name and contains(lookup.subject, candidate.value) and " of " not in lookup.subject.lower():
-            return False
-        if passage.cells and asks_other_state(lookup.question, candidate.view.text):
+        if key(candidate.value) in subject.names or self._models.kinds.rules_out(candidate.value, lookup.question):
             return False
         if passage.cells and any(step.fact and is_wrong_way(step.fact, lookup) for step in candidate.steps):
-            return False
-        if subject.is_name and not passage.cells and _dates_another(candidate, subject):
             return False
         if not subject.is_name or subject.is_in(candidate.view.text):
             return True
@@ -131,11 +165,5 @@ class ReadThrough:
         return proper_words(subject.text.partition(" (")[0]) <= set(words(around)) or subject.is_in(around)
 
 
-def _dates_another(candidate: Candidate, subject: Subject) -> bool:
-    """A date in brackets belongs to the name before them: "Ann Lee (born 1950) is the daughter of Tom Lee"."""
-    lead, _, rest = candidate.context.partition("(")
-    if not as_date(parse_value(candidate.value)) or candidate.value not in rest.partition(")")[0]:
-        return False
-    is_named = proper_words(unqualified(subject.text)) <= set(words(f"{candidate.view.passage.header} {lead}"))
-    is_led_by_subject = is_named or subject.is_in(f"{candidate.view.passage.header}: {lead}")
-    return Subject(lead, (), ()).is_name and not is_led_by_subject and subject.is_in(candidate.view.text)
+def _topics(passage: Passage) -> list[str]:
+    return [passage.title, *passage.heading.split(" / "), *(cell for _, cell in passage.cells[:1])]

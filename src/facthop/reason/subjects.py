@@ -9,7 +9,7 @@ from facthop.build.views import sentence_around
 from facthop.edits.log import EditLog
 from facthop.records import Passage, Step
 from facthop.store.store import Store
-from facthop.text import STOP_WORDS, WORD, contains, find_all, has_digit, key, locate, terms, words
+from facthop.text import STOP_WORDS, WORD, contains, find_all, has_digit, key, locate, words
 
 _CLOSE_SPELLING = 0.75
 _FAR_SPELLING = 0.4
@@ -34,11 +34,6 @@ class Subject:
         if any(contains(text, name) for name in self.names):
             return True
         return any(key(_HONORIFIC.sub("", text[start:end])) in self.parts for start, end in names_in(text))
-
-    def share_in(self, text: str) -> float:
-        """How much of the subject's wording the text has."""
-        wanted = terms(unqualified(self.text))
-        return 1.0 if self.is_in(text) else len(wanted & terms(text)) / max(len(wanted), 1)
 
 
 def proper_words(text: str) -> set[str]:

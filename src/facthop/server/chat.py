@@ -19,6 +19,7 @@ from facthop.server.schemas import Served
 router = APIRouter(prefix="/v1")
 
 MODEL = "facthop"
+_UNDERSTOOD = "Understood as: "
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$!]|^[-+]|(?<=\w):(?=//)|(?<=www)\.")
 
 
@@ -47,15 +48,30 @@ async def models() -> dict[str, Any]:
 
 @router.post("/chat/completions")
 async def chat(body: Chat, service: Served) -> Any:
-    """Answer the user's last message, in Markdown with citations. Earlier messages are not read."""
-    if not (asked := [message.text for message in body.messages if message.role == "user"]):
+    """Answer the user's last message, in Markdown with citations. It may follow on from the earlier ones."""
+    if not (turns := _turns(body.messages)):
         raise InputError('No message has the role "user". Send the question as one.')
-    text = as_markdown(await service.run("asking", lambda kb: kb.ask(asked[-1])))
+    text = as_markdown(await service.run("asking", lambda kb: kb.ask(turns[-1]["question"], history=turns[:-1])))
     about = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
     if body.stream:
         return StreamingResponse(_events(about, text), media_type="text/event-stream")
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
     return {**about, "object": "chat.completion", "choices": [choice]}
+
+
+def _turns(messages: list[Message]) -> list[dict[str, str]]:
+    """Each question with the first paragraph of its reply, which is the answer. A reply says how it understood a
+    follow-up, and that wording carries the subject on."""
+    turns: list[dict[str, str]] = []
+    for message in messages:
+        if message.role == "user":
+            turns.append({"question": message.text})
+        elif message.role == "assistant" and turns:
+            first, *others = (re.sub(r"\\(.)", r"\1", part) for part in message.text.split("\n\n"))
+            turns[-1]["answer"] = first.strip("*")
+            if others and others[-1].startswith(_UNDERSTOOD):
+                turns[-1]["question"] = others[-1].removeprefix(_UNDERSTOOD)
+    return turns
 
 
 def _events(about: dict[str, Any], text: str) -> Iterator[str]:
@@ -70,7 +86,7 @@ def as_markdown(answer: Answer) -> str:
     steps = [f"{number}. {_step(step)}" for number, step in enumerate(answer.steps[:MOST_STEPS], 1)]
     disputed = [f"Another document disagrees: {_step(step)}" for step in answer.conflicts]
     parts = [f"**{_plain('; '.join(answer.answers) or 'unknown')}**", "\n".join(steps), _plain(answer.note or "")]
-    return "\n\n".join(filter(None, [*parts, *disputed]))
+    return "\n\n".join(filter(None, [*parts, *disputed, answer.understood and _UNDERSTOOD + _plain(answer.understood)]))
 
 
 def _step(step: Step) -> str:

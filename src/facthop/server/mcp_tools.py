@@ -67,14 +67,21 @@ class Reading:
         return await self._call(Call("union", (tuple(entities),), "v0"), Call(tool, (Variable("v0"), *more)))
 
     async def ask(
-        self, question: str, reasoner: str = "auto", guess: bool = False, threshold: float | None = None
+        self,
+        question: str,
+        reasoner: str = "auto",
+        guess: bool = False,
+        threshold: float | None = None,
+        history: list[schemas.Turn] | None = None,
     ) -> schemas.AnswerFields:
         """Answer a question, in several hops if need be. Each step quotes its source. The status is "unknown" when
-        the confidence is under the threshold (0 to 1). The reasoner is auto, lookup, agent, graph or ircot."""
+        the confidence is under the threshold (0 to 1). The reasoner is auto, lookup, agent, graph or ircot.
+        `history` holds earlier turns, oldest first."""
+        turns = [turn.model_dump() for turn in history or ()]
         return await self._run(
             "asking",
             schemas.AnswerFields,
-            lambda kb: kb.ask(question, reasoner=reasoner, guess=guess, threshold=threshold).to_dict(),
+            lambda kb: kb.ask(question, history=turns, reasoner=reasoner, guess=guess, threshold=threshold).to_dict(),
         )
 
     async def search(self, question: str, k: Annotated[int, Field(ge=1, le=50)] = 5) -> results.Hits:

@@ -24,8 +24,14 @@ class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Turn(BaseModel):
+    question: str
+    answer: str | None = None
+
+
 class Ask(_Request):
     question: str
+    history: list[Turn] = Field([], description="Earlier turns, oldest first.")
     id: Id = "q1"
     reasoner: str = Field("auto", description=", ".join(REASONERS))
     guess: bool = False
@@ -108,6 +114,7 @@ class Hit(BaseModel):
 
 class AnswerFields(BaseModel):
     question: str
+    understood: str | None
     status: Literal["answered", "unknown", "failed"]
     answer: str | None
     answers: list[str]

@@ -18,15 +18,15 @@ _TINY = 1e-20
 
 def adapt(model: Any, rank: int, *, int8: bool, skip: int = 0, bfloat16: bool = False) -> dict[str, Any]:
     """Freezes the model and adds adapters, but not to the first `skip` layers of a T5 encoder. Returns their weights,
-    under the names that conversion reads. With `bfloat16`, frozen weights are cast once and not at every step."""
-    model.requires_grad_(False)
+    under the names that conversion reads. With `bfloat16`, the frozen model is cast once and not at every step."""
+    model.requires_grad_(False).to(torch.bfloat16 if bfloat16 else torch.float32)
     skipped = tuple(f"encoder.block.{number}." for number in range(skip))
     for path, parent in list(model.named_modules()):
         for name, layer in list(parent.named_children()):
-            if name in _ADAPTED and isinstance(layer, nn.Linear):
-                layer.to(torch.bfloat16 if bfloat16 else layer.weight.dtype)
-                if not path.startswith(skipped):
-                    setattr(parent, name, _Adapted(layer, rank, int8))
+            if type(layer).__name__ == "NewGELUActivation":  # the same function, in one pass over memory
+                setattr(parent, name, nn.GELU("tanh"))
+            elif name in _ADAPTED and isinstance(layer, nn.Linear) and not path.startswith(skipped):
+                setattr(parent, name, _Adapted(layer, rank, int8))
     return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
 
@@ -43,7 +43,8 @@ class _Adapted(nn.Module):  # type: ignore[misc]
         if self._whole:
             output = _Int8Product.apply(rows, self.lora_A, self.lora_B, self.bias, *self._whole)
         else:
-            output = nn.functional.linear(rows, self.weight, self.bias) + SCALE * rows @ self.lora_A.T @ self.lora_B.T
+            output = nn.functional.linear(rows, self.weight, self.bias)
+            output = torch.addmm(output, rows @ self.lora_A.T, self.lora_B.T, alpha=SCALE)
         return output.unflatten(0, given.shape[:-1])
 
 

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from facthop.models.t5_text import Spelling
-from facthop.train.answerer_examples import answerer_examples
+from facthop.train.answerer.examples import answerer_examples
 from facthop.train.extractor_examples import extractor_examples
 from facthop.train.planner_examples import Pair, planner_examples
-from facthop.train.reader_examples import Reading, reader_examples
 from facthop.train.sources import Material
 from facthop.train.verifier_examples import Claim, verifier_examples
 
@@ -19,19 +18,18 @@ _PADDING = {"attention_mask": 0, "labels": -100, "emphasis": 0}
 # "min" or "max" is one token in fifty, yet it decides the answer.
 _OPERATION = re.compile(r"\b\w+(?=\(#)")
 _EMPHASIS = 8
+_FIRST_TOKEN = 3
 _LONGEST = 240
-_LONGEST_INPUTS = {"reader": 512, "verifier": 512, "answerer": 800}
+_LONGEST_INPUTS = {"verifier": 512, "answerer": 800}
 _BATCHES_SORTED_TOGETHER = 40
 
 
 def make_batches(material: Material, tokenizer: Any, workplace: Path) -> list[Batch]:
     """Batches in training order. Each holds examples of similar length, so that little is padding."""
-    if material.recipe.task == "reader":
-        rows = list(_span_rows(reader_examples(material), tokenizer))
-    elif material.recipe.task == "verifier":
+    if material.recipe.task == "verifier":
         rows = list(_claim_rows(verifier_examples(material), tokenizer))
     elif material.recipe.task == "answerer":
-        rows = list(_text_rows(answerer_examples(material, workplace), tokenizer))
+        rows = list(map(_decision_first, _text_rows(answerer_examples(material, workplace), tokenizer)))
     else:
         examples = planner_examples if material.recipe.task == "planner" else extractor_examples
         rows = list(_text_rows(examples(material), tokenizer))
@@ -41,10 +39,22 @@ def make_batches(material: Material, tokenizer: Any, workplace: Path) -> list[Ba
     for first in range(0, len(rows), size * _BATCHES_SORTED_TOGETHER):
         group = rows[first : first + size * _BATCHES_SORTED_TOGETHER]
         group.sort(key=lambda row: len(row["input_ids"]) + 2 * len(row.get("labels", ())))
-        padded = [_pad(group[start : start + size], pad) for start in range(0, len(group), size)]
+        padded = [_pad(part, pad) for part in _parts(group, size, material.recipe.batch_tokens)]
         material.random.shuffle(padded)
         batches += padded
     return batches
+
+
+def _parts(rows: list[dict[str, Any]], size: int, tokens: int | None) -> Iterator[list[dict[str, Any]]]:
+    """Runs of `size` rows, or of fewer where their padded inputs would exceed `tokens`."""
+    part: list[dict[str, Any]] = []
+    for row in rows:
+        width = max(len(other["input_ids"]) for other in (*part, row))
+        if len(part) == size or (part and tokens and width * (len(part) + 1) > tokens):
+            yield part
+            part = []
+        part.append(row)
+    yield from [part] if part else []
 
 
 def _text_rows(pairs: list[Pair], tokenizer: Any) -> Iterator[dict[str, Any]]:
@@ -57,21 +67,9 @@ def _text_rows(pairs: list[Pair], tokenizer: Any) -> Iterator[dict[str, Any]]:
             yield {"input_ids": ids, "attention_mask": [1] * len(ids), "labels": labels.ids, "emphasis": emphasis}
 
 
-def _span_rows(readings: list[Reading], tokenizer: Any) -> Iterator[dict[str, Any]]:
-    for reading in readings:
-        encoded = tokenizer.encode(reading.question, reading.context)
-        start, end = reading.answer or (0, 0)
-        inside = [
-            number
-            for number, (first, last) in enumerate(encoded.offsets)
-            if encoded.sequence_ids[number] == 1 and first < end and last > start
-        ] or [0]  # the first token stands for "not here"
-        yield {
-            "input_ids": encoded.ids,
-            "attention_mask": encoded.attention_mask,
-            "start_positions": inside[0],
-            "end_positions": inside[-1],
-        }
+def _decision_first(row: dict[str, Any]) -> dict[str, Any]:
+    """The first token chooses between yes, no, "unanswerable", a search and each value, so it counts most."""
+    return row | {"emphasis": [_FIRST_TOKEN, *(1 for _ in row["emphasis"][1:])]}
 
 
 def _claim_rows(claims: list[Claim], tokenizer: Any) -> Iterator[dict[str, Any]]:

@@ -9,9 +9,7 @@ from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 
-from facthop.answering import calibrator
 from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy
-from facthop.answering.calibrator import Calibrator
 from facthop.answering.reasoners import Reasoners
 from facthop.edits.log import EditLog
 from facthop.errors import InputError
@@ -21,19 +19,24 @@ from facthop.evaluate.run import digest
 from facthop.formats.json_lines import Row
 from facthop.models import hub
 from facthop.models.choice import BUILT_IN, Models
+from facthop.reason import calibrator
+from facthop.reason.calibrator import Calibrator, Features, probability
+from facthop.reason.links import link_features, links_of
+from facthop.reason.subjects import Subject
 from facthop.records import Progress
 from facthop.retrieve.graph import GraphSearch
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
+from facthop.text import key
 from facthop.train.corpus import load_collection
-from facthop.train.logistic import fit_logistic
+from facthop.train.logistic import Example, fit_logistic
 from facthop.train.recipe import Recipe
 from facthop.train.sources import Material
-from facthop.train.trials import Asked, Trial, trials
+from facthop.train.trials import Asked, Trial, is_right, trials
 
 log = logging.getLogger(__name__)
 
-_PRECISION = 0.75  # the share of given answers that must be right, on the held-out real documents
+_PRECISION = 0.85  # the share of given answers that must be right, on the held-out real documents
 _THRESHOLDS = [step / 100 for step in range(20, 91)]
 
 
@@ -42,20 +45,34 @@ def fit_calibrator(recipe: Recipe, data: Path | None, output: Path, progress: Pr
     output.mkdir(parents=True, exist_ok=True)
     material = Material(recipe, data, random.Random(recipe.seed))
     model = str(output) if any(output.glob("*.safetensors")) else BUILT_IN
-    real = list(_real_trials(material))
+    real, others = list(_real_trials(material)), list(trials(material))
     with closing(Models(model)) as models:
         asked = {
             trial.name: list(_asked(trial, models, model, output / "calibrator-data", progress))
-            for trial in [*real, *(trial for trial in trials(material) if not trial.seen)]
+            for trial in [*real, *others]
         }
+        links, shipped = list(_link_examples(others, models)), Calibrator.load(models.weights(calibrator.FILE))
     examples = [(c["features"], c["right"]) for rows in asked.values() for row in rows for c in row["candidates"]]
-    if len({is_right for _, is_right in examples}) < 2:
+    if not _has_both(examples):
         raise InputError("The calibrator needs right and wrong answers to held-out questions. Check the recipe's mix.")
     weights = fit_logistic(examples)
     rows = [row for name in [trial.name for trial in real] or asked for row in asked[name]]
-    fitted = Calibrator(weights, _threshold(Calibrator(weights, 0), rows))
+    fitted = Calibrator(weights, fit_logistic(links) if _has_both(links) else shipped.links, _threshold(weights, rows))
     (target := output / calibrator.FILE).write_text(json.dumps(asdict(fitted), indent=1) + "\n", encoding="utf-8")
     return target
+
+
+def _has_both(examples: list[Example]) -> bool:
+    return len({label for _, label in examples}) == 2
+
+
+def _link_examples(written: list[Trial], models: Models) -> Iterator[Example]:
+    """The labelled facts stand in for an imported graph."""
+    for trial in written:
+        for hop in {hop.lookup: hop for hop in trial.hops}.values():
+            links = links_of(trial.facts, Subject(hop.lookup.subject, (key(hop.lookup.subject),), ()))
+            for link, features in zip(links, link_features(links, hop.lookup, models), strict=True):
+                yield features, is_right(link.value, [hop.value] if hop.value else [])
 
 
 def _real_trials(material: Material) -> Iterator[Trial]:
@@ -63,8 +80,8 @@ def _real_trials(material: Material) -> Iterator[Trial]:
         if share := material.recipe.mix.get("corpus"):
             collection = load_collection(path, material.folder("corpus"))
             questions = sorted(collection.questions, key=lambda question: digest(question.text))
-            chosen = [Asked(q.text, q.answers, [], []) for q in questions[: round(len(questions) * share)]]
-            yield Trial(collection.name, collection.pool, chosen, [], extracts=False)
+            chosen = [Asked(q.text, q.answers) for q in questions[: round(len(questions) * share)]]
+            yield Trial(collection.name, collection.pool, chosen, extracts=False)
 
 
 def _asked(trial: Trial, models: Models, model: str, folder: Path, progress: Progress) -> Iterator[Row]:
@@ -80,8 +97,8 @@ def _asked(trial: Trial, models: Models, model: str, folder: Path, progress: Pro
         options = reasoners.options("auto")
         for number, asked in enumerate(trial.questions):
             progress(f"Asking about {trial.name}", number, len(trial.questions))
-            if asked.question not in known and not asked.is_explanation:
-                policy = BuiltInPolicy(models, reasoners.judge, reasoners.calibrator, options)
+            if asked.question not in known:
+                policy = BuiltInPolicy(models, reasoners.calibrator, options)
                 answer = reasoners.run(reasoners.pool(asked.question), options, policy, BUDGETS["auto"])
                 candidates = [
                     {"value": value, "features": c.features, "right": holds_answer(value, asked.answers)}
@@ -94,10 +111,10 @@ def _asked(trial: Trial, models: Models, model: str, folder: Path, progress: Pro
     return (known[asked.question] for asked in trial.questions if asked.question in known)
 
 
-def _threshold(fitted: Calibrator, rows: list[Row]) -> float:
+def _threshold(weights: Features, rows: list[Row]) -> float:
     """The lowest at which enough of the given answers are right."""
     best = [
-        max((fitted.confidence(c["features"]), c["right"]) for c in row["candidates"])
+        max((probability(weights, c["features"]), c["right"]) for c in row["candidates"])
         if row["candidates"]
         else (1, row["given"])
         for row in rows

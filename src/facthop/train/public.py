@@ -1,4 +1,4 @@
-"""The public train splits, less the questions that are kept back to fit the judge."""
+"""The public train splits, less the questions that are kept back to fit the calibrator."""
 
 from facthop.build.passages import split_passages
 from facthop.formats.json_lines import Row, read_rows

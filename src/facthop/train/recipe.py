@@ -7,13 +7,14 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "verifier", "reader", "answerer", "relations", "judge", "calibrator")
+TASKS = ("planner", "extractor", "verifier", "answerer", "relations", "kinds", "calibrator")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """`mix` gives, for each source of examples, how many times it is seen; a fraction takes a sample. `start_from` is
-    an adapter to go on from. The first `frozen_layers` of a T5 encoder get no adapter, and so need no backward pass."""
+    an adapter to go on from. The first `frozen_layers` of a T5 encoder get no adapter, and so need no backward pass.
+    A batch of long examples is cut short at `batch_tokens`. With `cost_of_wrong`, it trains on answer reward."""
 
     task: str
     examples: Path
@@ -25,6 +26,8 @@ class Recipe:
     seed: int = 0
     start_from: str | None = None
     frozen_layers: int = 0
+    batch_tokens: int | None = None
+    cost_of_wrong: float | None = None
 
     def __post_init__(self) -> None:
         if not all(isinstance(count, int) and count > 0 for count in (self.rank, self.batch_size)):

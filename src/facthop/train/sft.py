@@ -5,6 +5,8 @@ import json
 import logging
 import random
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
-from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
+from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
 from facthop.errors import InputError
 from facthop.models import hub, runtime
@@ -21,13 +23,13 @@ from facthop.train import checkpoints
 from facthop.train.adapters import SCALE, adapt
 from facthop.train.batches import Batch, make_batches
 from facthop.train.recipe import Recipe
+from facthop.train.reward import reward_loss
 from facthop.train.sources import Material
 
 log = logging.getLogger(__name__)
 
 _BASES = {
     "answerer": (hub.ANSWERER, AutoModelForSeq2SeqLM),
-    "reader": (hub.READER, AutoModelForQuestionAnswering),
     "verifier": (hub.CHECKER, AutoModelForSequenceClassification),
 }
 _WARM_UP = 0.05
@@ -51,14 +53,18 @@ def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = N
     model = architecture.from_pretrained(folder, attn_implementation=attention)
     model.eval()  # no dropout: it is slow, and runs this short do not overfit
     output.mkdir(parents=True, exist_ok=True)
-    weights = _fit(model, batches, recipe, output / f"{recipe.task}.checkpoint")
+    cost = recipe.cost_of_wrong
+    loss_of = _loss if cost is None else partial(reward_loss, tokenizer=tokenizer, cost_of_wrong=cost)
+    weights = _fit(model, batches, loss_of, recipe, output / f"{recipe.task}.checkpoint")
     target = output / f"{recipe.task}.safetensors"
     adapter = {name: weight.detach().half().cpu() for name, weight in weights.items()}
     save_file(adapter, target, metadata={"base_sha256": str(base.sha256), "scale": str(SCALE)})
     return target
 
 
-def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> dict[str, Any]:
+def _fit(
+    model: Any, batches: list[Batch], loss_of: Callable[[Any, Any], Any], recipe: Recipe, checkpoint: Path
+) -> dict[str, Any]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     bfloat16 = has_fast_bfloat16(device)
     int8 = device == "cpu" and not bfloat16 and runtime.has_exact_int8()
@@ -68,7 +74,9 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
     model.to(device)
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.0, fused=True)
     start = recipe.start_from and hub.sha256(Path(recipe.start_from))
-    run = hashlib.sha256(json.dumps([recipe.rank, recipe.learning_rate, start, batches]).encode()).hexdigest()
+    run = hashlib.sha256(
+        json.dumps([recipe.rank, recipe.learning_rate, recipe.cost_of_wrong, start, batches]).encode()
+    ).hexdigest()
     first = checkpoints.resume(checkpoint, run, weights, optimizer).get("step", 0)
     started, losses = time.monotonic(), []
     for step in range(first, len(batches)):
@@ -76,7 +84,7 @@ def _fit(model: Any, batches: list[Batch], recipe: Recipe, checkpoint: Path) -> 
         optimizer.param_groups[0]["lr"] = recipe.learning_rate * min(rise, fall)
         batch = {name: torch.tensor(rows, device=device) for name, rows in batches[step].items()}
         with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
-            loss = _loss(model, batch)
+            loss = loss_of(model, batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
@@ -109,6 +117,7 @@ def _loss(model: Any, batch: dict[str, Any]) -> Any:
     if "emphasis" not in batch:
         return model(**batch).loss
     emphasis, labels = batch.pop("emphasis").flatten(), batch.pop("labels")
-    logits = model(**batch, decoder_input_ids=model.prepare_decoder_input_ids_from_labels(labels)).logits
-    losses = torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
+    shifted = model.prepare_decoder_input_ids_from_labels(labels)
+    logits = model(**batch, decoder_input_ids=shifted, use_cache=False).logits
+    losses = torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="none")
     return (losses * emphasis).sum() / emphasis.count_nonzero()

@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from facthop.formats.json_lines import Row, read_rows
-from facthop.text import Span, contains, locate
+from facthop.text import contains
 from facthop.train.sources import Material
 
 _NOTES_A_RELATION = 60
@@ -17,7 +17,7 @@ class Note(NamedTuple):
     question: str
     title: str
     text: str
-    answer: Span | None
+    answer: str | None
 
 
 def short_notes(material: Material) -> Iterator[Note]:
@@ -60,6 +60,4 @@ def _note(relation: Row, relations: list[Row], names: dict[str, list[str]], rand
         return Note(worded(unstated["asks"], subject, ""), title, text, None)
     is_backwards = kind == "subject" and "back_asks" in relation
     forms, answer = (relation["back_asks"], subject) if is_backwards else (relation["asks"], value)
-    start, end = locate(statement, answer)[0]
-    offset = text.index(statement)
-    return Note(worded(forms, subject, value), title, text, (offset + start, offset + end))
+    return Note(worded(forms, subject, value), title, text, answer)

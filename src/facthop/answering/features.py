@@ -1,0 +1,103 @@
+"""What the calibrator weighs of a candidate answer: the models' probabilities, and how far they agree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facthop.edits.conflicts import agree
+from facthop.models.answerer import MEMBERS
+from facthop.models.kinds import Kind, kind_of_value
+from facthop.models.protocols import Outputs
+from facthop.plans import Computation, Lookup
+from facthop.reason.calibrator import Features, floats, log_odds_of, nearness, scaled
+from facthop.reason.candidates import support
+from facthop.reason.lookup import Attempt
+from facthop.reason.subjects import named_words
+from facthop.text import share, terms, words
+
+_NAMED = 0.5  # the share of a value's words by which a passage names it
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """All that was learnt about one question: the kinds of answer that it may want, its chain, and each reading."""
+
+    question: str
+    kinds: dict[Kind, float]
+    attempt: Attempt
+    readings: Sequence[Outputs]
+
+
+def features_of(inquiry: Inquiry, members: Sequence[str], context: str, own: str | None, rank: int | None) -> Features:
+    """`context` is the text of the cited passages, and `rank` their best place in a reading. A reading's answer has
+    its `own` passage; the chain's has none."""
+    value, kind = MEMBERS.join(members), kind_of_value(members[0], inquiry.question)
+    kinds = inquiry.kinds
+    is_open = kind in ("name", "number")
+    features = {
+        "bias": 1,
+        **_of_readings(inquiry.readings, value, kind),
+        **_of_chain(inquiry.attempt, members, kind),
+        **_of_shortcuts(inquiry, own),
+        "near_question": nearness(rank),
+        "right_kind": kinds[kind] - 1,
+        "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
+        "question_in_passages": share(terms(inquiry.question), context),
+        "names_in_passages": -bool(named_words(inquiry.question) - set(words(context))),
+    }
+    return floats(features)
+
+
+def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[str, float]:
+    """A verdict or a choice has a fair probability by luck alone, so it has weights of its own."""
+    chances = [support(outputs, value) for outputs in readings]
+    rivals = [p for outputs in readings for text, p in outputs.answers if not agree(text, value)]
+    odds = scaled(2 * log_odds_of(max(chances)))
+    return {
+        "reader": odds * (kind not in ("verdict", "choice")),
+        "reader_of_verdict": odds * (kind == "verdict"),
+        "reader_of_choice": odds * (kind == "choice"),
+        "last_reading": chances[-1],
+        "every_reading": min(chances),
+        "no_rival": -max(rivals, default=0),
+        "answerable": -min(outputs.no_answer for outputs in readings),
+        "needs_no_search": -readings[-1].searching,
+        "verdict": -(kind == "verdict"),
+        "choice": -(kind == "choice"),
+    }
+
+
+def _of_shortcuts(inquiry: Inquiry, own: str | None) -> dict[str, float]:
+    """A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached,
+    or, if the chain found nothing, the question's own words."""
+    attempt, question = inquiry.attempt, inquiry.question
+    is_chain = own is not None and len(attempt.plan) > 1 and isinstance(attempt.plan[-1], Lookup)
+    leading, own = attempt.chain[: len(attempt.plan) - 1], own or ""
+    led = math.prod(found.probability for found in leading) if leading else 0.0
+    is_apart = bool(leading) and share(terms(leading[-1].value), own) < _NAMED
+    unled = is_chain * (1 - led)
+    return {
+        "near_the_bridge": -is_chain * led * is_apart,
+        "first_hop_found": -unled,
+        "needs_no_hop": -unled * (1 - share(terms(question), own)),
+        "names_need_no_hop": -unled * bool(named_words(question) - set(words(own))),
+    }
+
+
+def _of_chain(attempt: Attempt, members: Sequence[str], kind: Kind) -> dict[str, float]:
+    given = attempt.answer.answers if attempt.answer else ()
+    agrees = len(given) == len(members) and agree(" ".join(given), " ".join(members))
+    joint = math.prod(f.probability for f in attempt.chain) * (1 if attempt.is_sound else 0.5) if given else 0.0
+    has_hops, is_computed = len(attempt.plan) > 1, any(isinstance(step, Computation) for step in attempt.plan[-1:])
+    leading = attempt.chain[: len(attempt.plan) - 1]
+    is_led = has_hops and not is_computed and len(leading) == len(attempt.plan) - 1
+    led = math.prod(found.probability for found in leading) if is_led else 0.0
+    return {
+        "by_lookup": agrees * joint * (not has_hops),
+        "by_chain": agrees * joint * (has_hops and not is_computed),
+        "by_comparison": agrees * joint * (is_computed and kind != "verdict"),
+        "verdict_by_comparison": agrees * joint * (is_computed and kind == "verdict"),
+        "undisputed": -(not agrees) * joint,
+        "last_hop_found": -led * (1 - agrees * joint),
+        "past_the_bridge": -max((f.probability for f in leading if is_led and agree(f.value, members[0])), default=0),
+    }

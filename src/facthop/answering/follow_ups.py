@@ -1,0 +1,39 @@
+"""Turns a follow-up into a question that stands alone."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from facthop.errors import InputError
+from facthop.models.choice import Models
+from facthop.reason.subjects import named_words
+from facthop.text import key, share, storable, terms, words
+
+History = Sequence[Mapping[str, Any]]
+"""Earlier turns, oldest first, each with its `question` and its `answer`, which is None for "unknown"."""
+
+_LONGEST = 500  # characters; a longer question brings its own situation
+_KEPT = 0.65  # the share of its words that a rewriting must keep
+
+
+def understood(question: str, history: History, models: Models) -> str | None:
+    """The question in full, or None if it needs nothing from the earlier turns. A rewriting that invents a name or a
+    number, or loses one or much else of the question, is not used."""
+    if not (turns := turns_of(history)) or len(question) > _LONGEST:
+        return None
+    rewritten = " ".join((models.chat or models.answerer).rewrite(turns, question).split())
+    said = set(words(" ".join([question, *(f"{asked} {answer or ''}" for asked, answer in turns)])))
+    is_faithful = named_words(question) <= set(words(rewritten)) and named_words(rewritten) <= said
+    is_faithful = is_faithful and (not terms(question) or share(terms(question), rewritten) >= _KEPT)
+    return rewritten if is_faithful and key(rewritten) not in ("", key(question)) else None
+
+
+def turns_of(history: History) -> list[tuple[str, str | None]]:
+    if not isinstance(history, list | tuple) or not all(map(_is_turn, history)):
+        raise InputError('The history is not a list of turns. Give [{"question": …, "answer": …}], oldest first.')
+    return [(storable(turn["question"]), turn.get("answer") and storable(turn["answer"])) for turn in history]
+
+
+def _is_turn(turn: object) -> bool:
+    if not isinstance(turn, Mapping):
+        return False
+    return isinstance(turn.get("question"), str) and isinstance(turn.get("answer"), str | None)

@@ -1,0 +1,1 @@
+"""Training examples for each role of the answerer."""

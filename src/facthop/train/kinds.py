@@ -1,0 +1,69 @@
+"""Fits the classifier of question kinds. Most labels follow from a question's gold answer."""
+
+import logging
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from facthop.formats.json_lines import Row, read_rows
+from facthop.models.kinds import BUCKETS, FILE, KINDS, Kind, buckets_of, kind_of_value
+from facthop.train import public
+from facthop.train.held_out import is_held_out
+from facthop.train.recipe import Recipe
+from facthop.train.sources import Material
+
+log = logging.getLogger(__name__)
+
+Labelled = tuple[str, Kind]
+
+_HELD_OUT = 0.05
+_EPOCHS = 5
+_DROPPED = 0.2  # the share of features left out of each example, so that no single word decides
+
+
+def fit_kinds(recipe: Recipe, data: Path | None, output: Path) -> Path:
+    material, folder = Material(recipe, data, random.Random(recipe.seed)), recipe.examples
+    examples: list[Labelled] = material.mix(
+        {
+            "kinds": lambda _: [(row["question"], row["kind"]) for row in read_rows(folder / "kinds.jsonl")],
+            "corpus": lambda _: _labelled(
+                row for path in sorted(folder.glob("corpus/*.jsonl")) for row in read_rows(path)
+            ),
+            "written": lambda m: _labelled(row for _, rows in m.collections() for row in rows),
+            "hotpotqa": lambda m: _labelled(public.hotpotqa(m)),
+            "musique": lambda m: _labelled(public.musique(m)),
+            "2wiki": lambda m: _labelled(public.two_wiki(m)),
+        }
+    )
+    held_out = {pair for pair in examples if is_held_out(pair[0], _HELD_OUT)}
+    weights = _fit([pair for pair in examples if pair not in held_out], recipe)
+    right = sum(KINDS[weights[buckets_of(question)].sum(axis=0).argmax()] == kind for question, kind in held_out)
+    log.info("%d of %d held-out questions get their label.", right, len(held_out))
+    output.mkdir(parents=True, exist_ok=True)
+    save_file({"weights": weights.astype(np.float16)}, output / FILE)
+    return output / FILE
+
+
+def _labelled(rows: Iterable[Row]) -> Iterator[Labelled]:
+    for row in rows:
+        if row.get("type") == "explanation":
+            yield row["question"], "explanation"
+        elif row["answer"]:
+            yield row["question"], kind_of_value(row["answer"], row["question"])
+
+
+def _fit(examples: list[Labelled], recipe: Recipe) -> np.ndarray:
+    """Softmax regression by stochastic gradient descent. People often leave out the question mark."""
+    weights, chance = np.zeros((BUCKETS, len(KINDS)), np.float32), np.random.default_rng(recipe.seed)
+    for epoch in range(_EPOCHS):
+        for question, kind in examples:
+            buckets = np.array(buckets_of(question.rstrip("?") + "?" * int(chance.integers(2))))
+            buckets = buckets[chance.random(len(buckets)) > _DROPPED]
+            scores = weights[buckets].sum(axis=0)
+            gradient = np.exp(scores - np.logaddexp.reduce(scores))
+            gradient[KINDS.index(kind)] -= 1
+            weights[buckets] -= recipe.learning_rate * (1 - epoch / _EPOCHS) * gradient
+    return weights
