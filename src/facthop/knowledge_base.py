@@ -197,6 +197,7 @@ class KnowledgeBase:
             only=only,
             paper_lookup=paper_lookup,
         )
+        in_full = answer.understood or in_full
         return replace(answer, question=_checked(question), understood=in_full, seconds=answer.seconds + spent)
 
     def ask_many(

@@ -165,7 +165,7 @@ class Answer:
     `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`). The
     `trace` has each action as it was written, and what came back. An unknown answer has the nearest `passages`.
     `actions` is the trace as data, which `KnowledgeBase.replay` takes. `error` is why a model's call failed.
-    `understood` is a follow-up as it was answered, in full.
+    `understood` is the question as it was answered, where a follow-up was written in full or a name was mended.
     """
 
     question: str

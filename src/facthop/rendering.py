@@ -8,11 +8,13 @@ from facthop.text import locate
 MOST_STEPS = 20
 ORIGINS = {"edit": "your edit", "import": "imported"}
 
+_LONGEST_HEADLINE = 80  # characters
+
 # Every colour derives from the text's own, so that it suits any notebook's theme.
 _STYLE = """<style>
 .facthop{font:16px/1.5 system-ui,sans-serif;max-width:46rem;overflow-wrap:anywhere}
 .facthop p{margin:.3em 0}.facthop .quiet{opacity:.75;font-size:.875em}
-.facthop .answer{font-size:1.8em;font-weight:650;line-height:1.2}
+.facthop .answer{font-size:1.8em;font-weight:650;line-height:1.2}.facthop .prose{white-space:pre-line}
 .facthop ol{margin:1em 0;padding-left:1.5em}.facthop li{margin:0 0 1em}
 .facthop .node{display:inline-block;padding:.1em .7em;margin:.1em 0;border:1px solid #8888;border-radius:1em}
 .facthop blockquote{margin:.4em 0;padding:0 .8em;border-left:3px solid #2a9d8f}
@@ -35,9 +37,10 @@ def as_page(answer: dict[str, Any]) -> str:
 def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
     """`answer` is as `Answer.to_dict` gives it."""
     steps, conflicts = answer["steps"], answer["conflicts"]
+    is_prose = any(len(member) > _LONGEST_HEADLINE for member in answer["answers"])
     parts = [
         _paragraph(answer["question"]),
-        _paragraph("; ".join(answer["answers"]) or "unknown", "answer"),
+        _paragraph("; ".join(answer["answers"]) or "unknown", "prose" if is_prose else "answer"),
         _paragraph(f"confidence {answer['confidence']:.2f}" if answer["answers"] else "", "quiet"),
         _steps(steps[:most]),
         _paragraph(f"… and {len(steps) - most} more steps" if steps[most:] else "", "quiet"),

@@ -19,6 +19,16 @@ class Open:
 
 
 @dataclass(frozen=True)
+class Browse:
+    """Reads a document in order, or the part of it under a `heading` around a `position`. With no document, it gives
+    the openings of the main ones. Only the policy for open requests has it."""
+
+    document: str = ""
+    heading: str = ""
+    position: int | None = None
+
+
+@dataclass(frozen=True)
 class Lookup:
     """Gives the entity's facts and passages. With a `question`, the built-in reader takes the value out of them."""
 
@@ -77,11 +87,12 @@ class Malformed:
     reason: str
 
 
-Action = Search | Open | Lookup | Query | Compute | Conclude | Malformed
+Action = Search | Open | Browse | Lookup | Query | Compute | Conclude | Malformed
 
 KINDS: dict[str, type[Action]] = {
     "search": Search,
     "open": Open,
+    "browse": Browse,
     "lookup": Lookup,
     "query": Query,
     "compute": Compute,

@@ -10,7 +10,7 @@ from facthop.answering.candidates import Candidate, Reading, candidates
 from facthop.answering.evidence import Group, Result
 from facthop.answering.features import Inquiry
 from facthop.answering.programs import combined, settles
-from facthop.answering.state import Budget, Observation, State
+from facthop.answering.state import Budget, GeneratorPolicy, Observation, State, Steps
 from facthop.models.answerer import fitting
 from facthop.models.choice import Models
 from facthop.models.kinds import Kind
@@ -30,8 +30,6 @@ _LEAST_ALONE = 0.4  # for a chain that was read, where there is no reading of th
 _SPARE_ROUNDS = 4
 _KEPT = 2  # passages of each search that the second reading sees first
 
-Steps = Generator[Action, Observation, Conclude]
-
 
 @dataclass(frozen=True)
 class Options:
@@ -45,25 +43,13 @@ class Options:
     has_edits: bool = False
 
 
-class BuiltInPolicy:
-    """For one question. Its methods yield actions and get back what those gave. `candidates` is kept for training."""
+class BuiltInPolicy(GeneratorPolicy):
+    """For one question. `candidates` is kept for training."""
 
     def __init__(self, models: Models, calibrator: Calibrator, options: Options) -> None:
+        super().__init__()
         self._models, self._calibrator, self._options = models, calibrator, options
-        self._steps: Steps | None = None
-        self._fallback: Conclude | None = None
         self.candidates: list[Candidate] = []
-
-    def act(self, state: State) -> list[Action]:
-        if state.observations and isinstance(state.observations[-1].action, Conclude):  # it was refused
-            return [self._fallback or state.observations[-1].action]
-        try:
-            if self._steps is None:
-                self._steps = self._answer(state)
-                return [next(self._steps)]
-            return [self._steps.send(state.observations[-1])]
-        except StopIteration as finished:
-            return [finished.value]
 
     def _answer(self, state: State) -> Steps:
         options = self._options

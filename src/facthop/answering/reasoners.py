@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from facthop.agent.base import BaseGraph
 from facthop.agent.graphs import Graph
-from facthop.answering import loop
-from facthop.answering.actions import TOOLS
+from facthop.answering import loop, request_policy
+from facthop.answering.actions import KINDS
 from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
 from facthop.answering.chat_policy import ChatPolicy, budget_for
 from facthop.answering.programs import combined, settles
+from facthop.answering.request_policy import RequestPolicy
+from facthop.answering.slips import without_slips
 from facthop.answering.state import Budget, Policy, State
 from facthop.answering.tools import Tools
 from facthop.edits.log import EditLog
@@ -19,6 +21,7 @@ from facthop.errors import InputError
 from facthop.kbevo.phases import TwoPhase
 from facthop.models import hub
 from facthop.models.choice import Models
+from facthop.models.requests import Request
 from facthop.network.texts import CachedEncoder
 from facthop.reason import calibrator
 from facthop.reason.agent import Agent
@@ -38,6 +41,7 @@ REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
 
 _TWO_PHASE_BATCH = 32
 _NEAREST = 3
+_IN_ENGLISH = "The built-in models read English only. Ask in English, or choose a chat model."
 
 
 class Reasoners:
@@ -75,9 +79,41 @@ class Reasoners:
         pools = [self.pool(question, reasoner) for question in questions]
         if self.phases and options.reasoner in ("auto", "lookup"):
             answers = self._in_two_phases(questions, self.phases, options, paper_lookup)
-        else:
-            answers = [self.run(pool, options, *self._policy(options)) for pool in pools]
-        return [self._finished(answer, pool, options) for answer, pool in zip(answers, pools, strict=True)]
+            return [self._finished(answer, pool, options) for answer, pool in zip(answers, pools, strict=True)]
+        return [self._forgiving(pool, options) for pool in pools]
+
+    def _forgiving(self, pool: Pool, options: Options) -> Answer:
+        """A name with a typing slip gets the base's own spelling. A question is first asked as it was typed."""
+        if options.reasoner != "auto":
+            return self._finished(self.run(pool, options, *self._policy(options)), pool, options)
+        asking = cache(partial(self._by_form, pool, options))
+        if self._request(pool.question).form == "question" and asking().answers:
+            return asking()
+        mended = without_slips(pool.question, self._store, lambda word: word in self._models.vocabulary)
+        if mended and (answer := self._by_form(self.pool(mended), options)).answers:
+            return replace(answer, question=pool.question, understood=mended)
+        return asking()
+
+    def _request(self, question: str) -> Request:
+        return self._models.requests.of(question, wants_prose=self._models.kinds.of(question) == "explanation")
+
+    def _by_form(self, pool: Pool, options: Options) -> Answer:
+        """An open request and a question each get the other's policy if their own finds nothing. Words that no document
+        has together are a question first. A chat model reads its own way to a profile or a procedure."""
+        request, policies = self._request(pool.question), [self._policy(options)]
+        is_own = self._models.policy and request.form in ("profile", "steps")
+        if request.form not in ("question", "foreign") and not is_own:
+            table = pool.view.table
+            policy = RequestPolicy(request, self._models, lambda word: table.rarity(len(table.postings(word).rows)))
+            is_loose = request.form == "profile" and not self._is_named(" ".join(request.subjects))
+            policies.insert(is_loose, (policy, request_policy.BUDGET))
+        answers = (self.run(pool, options, *policy) for policy in policies)
+        answer = first if (first := next(answers)).answers else next((a for a in answers if a.answers), first)
+        is_misread = request.form == "foreign" and not (answer.answers or self._models.chat)
+        return self._finished(replace(answer, note=_IN_ENGLISH) if is_misread else answer, pool, options)
+
+    def _is_named(self, words: str) -> bool:
+        return self._store.entities.is_known(words) or bool(self._store.documents.with_phrases([words], 1))
 
     def replay(self, question: str, saved: list[object]) -> Answer:
         """Takes saved actions again, on the base as it is now, and verifies their answer anew."""
@@ -89,7 +125,9 @@ class Reasoners:
             raise InputError("The saved actions do not start as `ask --json` writes them. Save them again.") from error
         options = self.options(asked.reasoner, guess=asked.guess, threshold=asked.threshold)
         pool = self.pool(question, options.reasoner)
-        return self._finished(self.run(pool, options, loop.Replay(saved[1:]), Budget(TOOLS, len(saved))), pool, options)
+        return self._finished(
+            self.run(pool, options, loop.Replay(saved[1:]), Budget(tuple(KINDS), len(saved))), pool, options
+        )
 
     def _finished(self, answer: Answer, pool: Pool, options: Options) -> Answer:
         """Its saved actions start with the options that the tools depend on."""

@@ -1,10 +1,11 @@
 """What the loop keeps for one question, and the protocol of the policies that read it."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from facthop.answering.actions import Action
+from facthop.answering.actions import Action, Conclude
 from facthop.answering.evidence import Evidence, Group
 from facthop.reason.findings import Finding
 
@@ -45,3 +46,33 @@ class State:
 class Policy(Protocol):
     def act(self, state: State) -> Sequence[Action]:
         """The next action, or a few that do not depend on each other."""
+
+
+Steps = Generator[Action, Observation, Conclude]
+
+
+class GeneratorPolicy(ABC):
+    """A policy written as a generator, which yields actions and gets back what they gave. If its answer is refused,
+    it gives its fallback."""
+
+    def __init__(self) -> None:
+        self._steps: Steps | None = None
+        self._fallback: Conclude | None = None
+
+    def act(self, state: State) -> list[Action]:
+        if state.observations and isinstance(state.observations[-1].action, Conclude):
+            return [self._fallback or state.observations[-1].action]
+        try:
+            if self._steps is None:
+                self._steps = self._answer(state)
+                action = next(self._steps)
+            else:
+                action = self._steps.send(state.observations[-1])
+            while seen := state.result_of(action):
+                action = self._steps.send(seen)
+        except StopIteration as finished:
+            return [finished.value]
+        return [action]
+
+    @abstractmethod
+    def _answer(self, state: State) -> Steps: ...

@@ -1,4 +1,4 @@
-"""The five tools. Whatever they find has passed through the user's edits before it becomes evidence."""
+"""The tools. Whatever they find has passed through the user's edits before it becomes evidence."""
 
 import json
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from facthop.agent.executor import Executor
 from facthop.agent.graphs import Graph
 from facthop.agent.memory import TOOLBOX
 from facthop.agent.sets import NodeSet
-from facthop.answering.actions import Action, Compute, Lookup, Open, Query, Search
+from facthop.answering.actions import Action, Browse, Compute, Lookup, Open, Query, Search
 from facthop.answering.arithmetic import OPERATIONS, calculate
 from facthop.answering.evidence import Evidence, Group, Result
 from facthop.answering.state import Observation
@@ -24,11 +24,14 @@ from facthop.reason.hops import Hops
 from facthop.reason.pool import SHOWN, Pool
 from facthop.reason.subjects import link_subject
 from facthop.records import Answer, Fact, Passage
+from facthop.retrieve.themes import main_documents
 from facthop.text import key, terms
 
 Item = TypeVar("Item")
 
 _AROUND = 30  # passages on each side of an opened one
+_BROWSED = 100
+_THEMES, _OPENING = 6, 2  # documents, and passages of each
 _FACTS, _MOST_FACTS = 12, 500
 _MENTIONS, _MOST_MENTIONS = 3, 12
 _LISTED = 50
@@ -55,6 +58,8 @@ class Tools:
                     return replace(self.open(passage.document, passage.start, evidence), action=action)
                 case Open():
                     raise CallError("Give the number of a line that stands in a document.")
+                case Browse():
+                    return Observation(action, self._shown(self._browse(action), evidence))
                 case Lookup(question=""):
                     return Observation(action, self._look_up(action, evidence))
                 case Lookup():
@@ -97,15 +102,27 @@ class Tools:
         if not near:
             raise CallError(f"There is no document {document!r} with any text.")
         own = max((n for n, passage in enumerate(near) if passage.start <= position), default=0)
-        path = near[own].heading.split(" / ") if near[own].heading else []
-        outside = [n for n, passage in enumerate(near) if passage.heading.split(" / ")[: len(path)] != path]
-        first = max((n + 1 for n in outside if n < own), default=0)
-        end = min((n for n in outside if n > own), default=len(near))
+        first, end = _section(near, own, near[own].heading)
         order = sorted(range(first, end), key=lambda n: abs(n - own))
         groups = dict(zip(range(first, end), (self._shown([p], evidence) for p in near[first:end]), strict=True))
         is_cut = max(own - first + 1, end - own) > _AROUND
         note = "The section goes on. Open its first or last line for more." if is_cut else "That is the whole section."
         return Observation(Open(0), tuple(group for n in order for group in groups[n]), note)
+
+    def _browse(self, action: Browse) -> list[Passage]:
+        """Of a long document, its opening and passages from all through it."""
+        documents = self._store.documents
+        if not action.document:
+            return [
+                p for name in main_documents(self._pool.view, _THEMES) for p in documents.around(name, -1, _OPENING)
+            ]
+        if action.position is None:
+            numbers = documents.passage_ids(action.document) if self._store.database.in_scope(action.document) else []
+            opening, rest = numbers[:_AROUND], numbers[_AROUND:]
+            return list(documents.passages(opening + rest[:: 1 + len(rest) // _BROWSED]).values())
+        near = documents.around(action.document, action.position, _AROUND)
+        own = max((n for n, passage in enumerate(near) if passage.start <= action.position), default=0)
+        return near[slice(*_section(near, own, action.heading))]
 
     def _look_up(self, action: Lookup, evidence: Evidence) -> tuple[Group, ...]:
         """The facts whose relation is most like the one asked for, then the best passages that name the entity."""
@@ -173,6 +190,13 @@ class Tools:
             raise CallError(f"Cannot compute that. Give one of {', '.join(OPERATIONS)}, and values of one kind.")
         text = f"{action.operation}({'; '.join(action.values)}) = {value}"
         return tuple(evidence.add([Result("compute", text, (value,), evidence.steps_of(action.lines, *action.values))]))
+
+
+def _section(near: list[Passage], own: int, heading: str) -> tuple[int, int]:
+    """The first and the end of the run of passages, around this one, that stand under the heading."""
+    path = heading.split(" / ") if heading else []
+    outside = [n for n, passage in enumerate(near) if passage.heading.split(" / ")[: len(path)] != path]
+    return max((n + 1 for n in outside if n < own), default=0), min((n for n in outside if n > own), default=len(near))
 
 
 def _best(items: list[Item], scores: list[float]) -> list[Item]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from facthop.answering.actions import Action, Compute, Conclude, Hop, Lookup, Open, Query, Search, to_dict
+from facthop.answering.actions import Action, Browse, Compute, Conclude, Hop, Lookup, Open, Query, Search, to_dict
 from facthop.answering.evidence import Evidence, Result
 from facthop.answering.state import Observation, State
 from facthop.build.grounding import row_facts
@@ -89,6 +89,8 @@ def written(action: Action) -> str:
             return f"search: {query}"
         case Open(line):
             return f"open line {line}"
+        case Browse(document, heading):
+            return f"read: {' / '.join(filter(None, (document, heading))) or 'the main documents'}"
         case Lookup(entity, relation, question):
             return question or f"lookup: {entity}, {relation}"
         case Query(program, question):
@@ -96,7 +98,7 @@ def written(action: Action) -> str:
         case Compute(operation, values):
             return f"{operation}({'; '.join(values)})"
         case Conclude(answers, lines):
-            return f"answer: {'; '.join(answers) or 'unknown'} {list(lines)}"
+            return f"answer: {'; '.join(answers).partition(chr(10))[0] or 'unknown'} {list(lines)}"
     return "malformed action"
 
 

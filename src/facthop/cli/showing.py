@@ -44,6 +44,9 @@ def edit_line(edit: Edit) -> str:
 def show_answer(answer: Answer) -> None:
     if answer.understood:
         output.out.print(Text(f"Understood as: {one_line(answer.understood)}", "dim"))
+    if answer.answer and "\n" in answer.answer and not any(step.fact and step.source for step in answer.steps):
+        _show_prose(answer)
+        return
     if answer.answers:
         members = "; ".join(map(one_line, answer.answers))
         output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
@@ -65,6 +68,16 @@ def show_answer(answer: Answer) -> None:
         output.out.print(Text("\nThe nearest passages:"))
     for hit in answer.passages:
         output.out.print(Text.assemble("-  ", hit_text(hit)))
+
+
+def _show_prose(answer: Answer) -> None:
+    """Its lines are the quotes, so only their places follow."""
+    output.say("\n".join(map(one_line, "\n\n".join(answer.answers).splitlines())))
+    places = [place_of(step.source) for step in answer.steps if step.source]
+    places += [ORIGINS[step.fact.origin] for step in answer.steps if step.fact and not step.source]
+    output.out.print(Text.assemble("\nFrom ", ("; ".join(dict.fromkeys(places)), "cyan")))
+    if answer.note:
+        output.out.print(Text(one_line(answer.note)))
 
 
 def hit_text(hit: Hit, score: str = "") -> Text:

@@ -51,6 +51,10 @@ def sft(
             from facthop.train.kinds import fit_kinds
 
             weights = fit_kinds(settings, data, folder)
+        elif settings.task == "requests":
+            from facthop.train.requests import fit_requests
+
+            weights = fit_requests(settings, data, folder)
         elif settings.task == "calibrator":
             from facthop.train.calibrator import fit_calibrator
 

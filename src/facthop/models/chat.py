@@ -16,6 +16,8 @@ _READ = """Answer the question with the shortest span of the text that answers i
 text does not state the answer for that very subject, the answer is null."""
 _REWRITE = """Rewrite the question so that it stands alone, in its own language, taking only what it needs from the \
 earlier turns. If it stands alone already, copy it. Do not answer it."""
+_SUMMARISE = """Answer the request in at most 150 words of plain prose, from the excerpts alone. Keep to their \
+language and their own words, and copy names and numbers exactly."""
 _CALL = """Answer the question by a program over a knowledge graph. Given the memory, write the program's next call, \
 as `v0 = tool(arguments)`. Names, relations and values go in double quotation marks; variables, lists such as \
 [v0, v1] and the tests = != > >= < <= argmax argmin exists do not. Use get_tail_entity for a relation listed under \
@@ -136,6 +138,14 @@ class ChatModel:
         reply = self._ask(_REWRITE, [], data, json_object(question=_STRING), 192)
         if not (written := [q for found in json_objects(reply.text) if isinstance(q := found.get("question"), str)]):
             raise self._unusable(reply, "a question")
+        return storable(written[0])
+
+    def summarise(self, request: str, excerpts: str) -> str:
+        reply = self._ask(_SUMMARISE, [], {"excerpts": excerpts, "request": request}, json_object(answer=_STRING), 400)
+        if not (
+            written := [a for found in json_objects(reply.text) if isinstance(a := found.get("answer"), str) and a]
+        ):
+            raise self._unusable(reply, "a summary")
         return storable(written[0])
 
     def look_up(self, question: str, keys: Sequence[tuple[str, str]], lookups: Sequence[Triple]) -> dict[str, str]:

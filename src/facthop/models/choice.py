@@ -1,5 +1,6 @@
 """The set of models that a knowledge base works with, each loaded on first use."""
 
+import json
 import os
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from facthop.models.kinds import QuestionKinds
     from facthop.models.pointer import Pointer
     from facthop.models.relations import RelationMatcher
+    from facthop.models.requests import Requests
 
 BUILT_IN = "built-in"
 SHIPPED = Path(__file__).parent / "weights"
@@ -197,6 +199,17 @@ class Models:
         from facthop.models.kinds import FILE, QuestionKinds
 
         return QuestionKinds(self.weights(FILE))
+
+    @cached_property
+    def requests(self) -> "Requests":
+        from facthop.models.requests import FILE, Requests
+
+        return Requests(self.weights(FILE))
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        """Common English words and names: those that the ranker has as one token."""
+        return frozenset(json.loads((prepare(hub.RANKER) / "tokenizer.json").read_bytes())["model"]["vocab"])
 
     @cached_property
     def verifier(self) -> Checker | None:

@@ -41,7 +41,23 @@ def buckets_of(question: str) -> list[int]:
         for length in range(1, _OPENING + 1)
     ]
     features = ["", *tokens, *map(" ".join, pairwise([*tokens, "$"])), *openings]
+    return hashed(features)
+
+
+def hashed(features: list[str]) -> list[int]:
     return sorted({zlib.crc32(feature.encode(errors="replace")) % BUCKETS for feature in features})
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    chances: np.ndarray = np.exp(scores - np.logaddexp.reduce(scores))
+    return chances
+
+
+def load_weights(path: Path, name: str, classes: int) -> np.ndarray:
+    try:
+        return load_file(path)[name].astype(np.float32).reshape(BUCKETS, classes)
+    except (OSError, KeyError, ValueError, SafetensorError) as error:
+        raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train sft`.") from error
 
 
 def kind_of_value(value: str, question: str) -> Kind:
@@ -57,15 +73,10 @@ def kind_of_value(value: str, question: str) -> Kind:
 
 class QuestionKinds:
     def __init__(self, path: Path) -> None:
-        try:
-            self._weights = load_file(path)["weights"].astype(np.float32).reshape(BUCKETS, len(KINDS))
-        except (OSError, KeyError, ValueError, SafetensorError) as error:
-            raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train sft`.") from error
+        self._weights = load_weights(path, "weights", len(KINDS))
 
     def probabilities(self, question: str) -> dict[Kind, float]:
-        scores = self._weights[buckets_of(question)].sum(axis=0)
-        odds = np.exp(scores - scores.max())
-        return dict(zip(KINDS, (odds / odds.sum()).tolist(), strict=True))
+        return dict(zip(KINDS, softmax(self._weights[buckets_of(question)].sum(axis=0)).tolist(), strict=True))
 
     def rules_out(self, value: str, question: str) -> bool:
         """Whether the value is a number, a date or a verdict, and the question surely wants none."""

@@ -8,6 +8,7 @@ from facthop.edits.overlay import Overlay, unedited_lines
 from facthop.reason.evidence import Evidence
 from facthop.records import Fact, Hit, Passage
 from facthop.retrieve.graph import Found, GraphSearch
+from facthop.retrieve.view import GraphView
 from facthop.store.store import Store
 from facthop.text import contains, key, terms
 
@@ -27,6 +28,10 @@ class Pool:
         self._graph, self._grows, self._asked = graph, grows, [question]
         self._found: dict[str, list[Found]] = {}
         self._scope = store.database.present_scope()  # a lookup narrows it, to one of two namesakes
+
+    @property
+    def view(self) -> GraphView:
+        return self._graph.view
 
     @cached_property
     def _ranks(self) -> dict[int, int]:

@@ -16,9 +16,10 @@ _PASSAGES_A_STEP = 200  # modularity merges more as a graph grows, so its resolu
 
 @dataclass(frozen=True)
 class Community:
-    """`entities` are nodes, the most mentioned first."""
+    """`entities` are nodes, the most mentioned first, and `rows` its passages, the most central first."""
 
     entities: list[int]
+    rows: list[int]
     title: str
     summary: str
 
@@ -46,7 +47,7 @@ def find_communities(
             entities = [entity for entity, _ in inside.most_common()]
             rows.sort(key=lambda row: -sum(inside[entity] for entity in entities_of[row]))
             summary = " ".join(_opening(view, row) for row in rows[:_IN_SUMMARY])
-            yield Community(entities, ", ".join(names[entity] for entity in entities[:_IN_TITLE]), summary)
+            yield Community(entities, rows, ", ".join(names[entity] for entity in entities[:_IN_TITLE]), summary)
 
 
 def _opening(view: GraphView, row: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from facthop.formats.json_lines import Row, read_rows
-from facthop.models.kinds import BUCKETS, FILE, KINDS, Kind, buckets_of, kind_of_value
+from facthop.models.kinds import BUCKETS, FILE, KINDS, Kind, buckets_of, kind_of_value, softmax
 from facthop.train import public
 from facthop.train.held_out import is_held_out
 from facthop.train.recipe import Recipe
@@ -39,11 +39,13 @@ def fit_kinds(recipe: Recipe, data: Path | None, output: Path) -> Path:
         }
     )
     held_out = {pair for pair in examples if is_held_out(pair[0], _HELD_OUT)}
-    weights = _fit([pair for pair in examples if pair not in held_out], recipe)
+    marks = ("", "?")  # people often leave out the question mark
+    kept = ((q.rstrip("?") + material.random.choice(marks), kind) for q, kind in examples if (q, kind) not in held_out)
+    weights = fit_softmax([(buckets_of(question), KINDS.index(kind)) for question, kind in kept], len(KINDS), recipe)
     right = sum(KINDS[weights[buckets_of(question)].sum(axis=0).argmax()] == kind for question, kind in held_out)
     log.info("%d of %d held-out questions get their label.", right, len(held_out))
     output.mkdir(parents=True, exist_ok=True)
-    save_file({"weights": weights.astype(np.float16)}, output / FILE)
+    save_file({"weights": weights}, output / FILE)
     return output / FILE
 
 
@@ -55,15 +57,13 @@ def _labelled(rows: Iterable[Row]) -> Iterator[Labelled]:
             yield row["question"], kind_of_value(row["answer"], row["question"])
 
 
-def _fit(examples: list[Labelled], recipe: Recipe) -> np.ndarray:
-    """Softmax regression by stochastic gradient descent. People often leave out the question mark."""
-    weights, chance = np.zeros((BUCKETS, len(KINDS)), np.float32), np.random.default_rng(recipe.seed)
+def fit_softmax(examples: list[tuple[list[int], int]], classes: int, recipe: Recipe) -> np.ndarray:
+    """Softmax regression on hashed features, by stochastic gradient descent."""
+    weights, chance = np.zeros((BUCKETS, classes), np.float32), np.random.default_rng(recipe.seed)
     for epoch in range(_EPOCHS):
-        for question, kind in examples:
-            buckets = np.array(buckets_of(question.rstrip("?") + "?" * int(chance.integers(2))))
-            buckets = buckets[chance.random(len(buckets)) > _DROPPED]
-            scores = weights[buckets].sum(axis=0)
-            gradient = np.exp(scores - np.logaddexp.reduce(scores))
-            gradient[KINDS.index(kind)] -= 1
+        for features, label in examples:
+            buckets = np.array(features)[chance.random(len(features)) > _DROPPED]
+            gradient = softmax(weights[buckets].sum(axis=0))
+            gradient[label] -= 1
             weights[buckets] -= recipe.learning_rate * (1 - epoch / _EPOCHS) * gradient
-    return weights
+    return weights.astype(np.float16)

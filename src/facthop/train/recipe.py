@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "verifier", "answerer", "relations", "kinds", "calibrator")
+TASKS = ("planner", "extractor", "verifier", "answerer", "relations", "kinds", "requests", "calibrator")
 
 
 @dataclass(frozen=True)
