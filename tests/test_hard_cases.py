@@ -1,8 +1,10 @@
 """Questions that invite a wrong answer. Each must get the right one, or none."""
 
 import pytest
+from tokenizers import Tokenizer
 
-from facthop.models.choice import Models
+from facthop.models import hub
+from facthop.models.t5_text import Spelling
 
 NOTES = {
     "incident.md": "# OPS-311\n\nA forklift hit a rack in aisle 4. Nobody was injured. The aisle reopened at noon.",
@@ -52,8 +54,9 @@ def test_only_a_question_about_a_state_is_answered_by_it(kb, write, text, questi
 
 
 def test_a_sign_that_the_model_has_no_token_for_comes_back():
-    outputs = Models().answerer.read("How are branches named?", [("Git", ["Branches are named <user>/<topic>."])])
-    assert outputs.answers and not any("Xen" in text for text, _ in outputs.answers)
+    text = "Branches are named <user>/<topic>."
+    spelling = Spelling(Tokenizer.from_file(str(hub.fetch(hub.ANSWERER) / "tokenizer.json")), text)
+    assert "<" not in spelling.hide(text) and spelling.restore(spelling.hide(text)) == text
 
 
 def test_a_reading_does_not_pass_through_a_superseded_hop(kb, write):

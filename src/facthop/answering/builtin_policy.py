@@ -27,6 +27,7 @@ BUDGETS = {
 
 _SURE = 0.6
 _LEAST_ALONE = 0.4  # for a chain that was read, where there is no reading of the whole question to weigh it against
+_LEAST_EXPLANATION = 0.65  # fitted on the held-out written collections
 _SPARE_ROUNDS = 4
 _KEPT = 2  # passages of each search that the second reading sees first
 
@@ -93,7 +94,8 @@ class BuiltInPolicy(GeneratorPolicy):
             ]
         else:
             weighed = [(attempt.is_sound, chain)] if chain else []
-            least = _LEAST_ALONE if attempt.was_read and not (attempt.is_strict and _settles(attempt)) else 0.0
+            is_doubtful = attempt.was_read and not (attempt.is_strict and _settles(attempt))
+            least = (_LEAST_EXPLANATION if explains else _LEAST_ALONE) * is_doubtful
         least = least if options.threshold is None else options.threshold
         given = [found for sound, found in weighed if options.guess or (sound and found.confidence >= least)]
         ranked = sorted(given, key=lambda found: -found.confidence)

@@ -19,7 +19,7 @@ FORMS: tuple[Form, ...] = get_args(Form)
 FILE = "requests.safetensors"
 TOKEN = re.compile(r"[^\W_](?:(?:[\w./+#&-]| & )*[^\W_])?[+#]*|[,?;:!]")
 
-_DOUBT, _DOUBT_OF_PROSE = 0.35, 0.9  # from this probability, it is taken as a question
+_DOUBT, _DOUBT_OF_PROSE = 0.35, 0.8  # from this probability, it is taken as a question
 _SHAPE_COPIES = 3  # so that the shape weighs as much as several words
 _LONGEST = 300  # characters
 

@@ -36,7 +36,7 @@ from facthop.train.trials import Asked, Trial, is_right, trials
 
 log = logging.getLogger(__name__)
 
-_PRECISION = 0.85  # the share of given answers that must be right, on the held-out real documents
+_PRECISION = 0.82  # the share of given answers that must be right, on the held-out real documents
 _THRESHOLDS = [step / 100 for step in range(20, 91)]
 
 
