@@ -78,6 +78,21 @@ def test_popqa_from_the_hub_is_the_long_tail_with_its_articles(write, monkeypatc
     assert (question.answers, question.supporting) == (("Ely", "Elig"), (Paragraph("Ana Brel", ANA),))
 
 
+@pytest.mark.parametrize("name", datasets.HUB_FILES)
+def test_a_data_set_is_fetched_at_a_fixed_commit(name, write, monkeypatch):
+    revisions = []
+
+    def download(repository, file, *, repo_type, revision):
+        revisions.append(revision)
+        return write(
+            "q.jsonl", [{"question": "Who?", "answer": "Ana", "s_pop": 1, "s_wiki_title": "", "requested_title": ""}]
+        )
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert load_dataset(name, None, 0).questions
+    assert {len(revision) for revision in revisions} == {40}
+
+
 def test_a_sample_follows_its_seed(write):
     path = str(write("q.jsonl", [{"question": f"Q{n}?", "answer": "a"} for n in range(50)]))
     assert load_dataset(path, 5, 1) == load_dataset(path, 5, 1) != load_dataset(path, 5, 2)

@@ -176,6 +176,10 @@ def test_only_changed_nodes_are_embedded_again_and_remove_forgets_them(films, se
         assert "name: Rye\ntype: document\ncontent: It has a harbour." in texts
         assert not any("type: document\ncontent: Kiss" in text for text in texts)
         assert Path("facthop.db.vectors").exists()
+        kb.add(write("notes/a.md", "# Ports\n\n## Deal\n\nIt has a pier.\n\n## Hove\n\nIt has huts."), extract=False)
+        kb.search(FILM)
+        texts = [text for request in server.requests for text in request["body"]["input"]]
+        assert "name: Ports / Hove\ntype: document\ncontent: It has huts." in texts
         kb.remove("Rye")
         assert not Path("facthop.db.vectors").exists()
         assert "Rye" not in found(kb, FILM, k=14)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,6 +57,7 @@ class Hub(BaseHTTPRequestHandler):
         self.server.requests += 1
         path, root = unquote(urlsplit(self.path).path), self.server.folder
         files = {file.relative_to(root).as_posix(): file.read_bytes() for file in root.rglob("*") if file.is_file()}
+        self.server.paths.append(path)
         if "/resolve/" in path:
             body = files[path.split("/resolve/")[1].partition("/")[2]]
         elif "/tree/" in path:
@@ -85,7 +87,7 @@ def own_cache(monkeypatch):
 @pytest.fixture
 def served(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.folder, server.requests = Path("repo").resolve(), 0
+        server.folder, server.requests, server.paths = Path("repo").resolve(), 0, []
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", url), monkeypatch.setattr(hf_api.api, "endpoint", url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
@@ -154,6 +156,19 @@ def test_weights_that_fail_their_checksum_are_downloaded_again(served):
     assert hub.sha256(hub.fetch(pinned) / hub.WEIGHTS) == right
     with pytest.raises(ModelError, match=r"even when downloaded afresh.*another machine"):
         hub.fetch(hub.Checkpoint(NAME, COMMIT, "0" * 64))
+
+
+def test_the_models_that_recipes_name_are_fetched_at_a_fixed_commit(served, monkeypatch):
+    recipes = "".join(path.read_text("utf-8") for path in (Path(__file__).parents[1] / "recipes").rglob("*.toml"))
+    named = set(re.findall(r'^(?:model|encoder) = "(.+/.+)"', recipes, re.MULTILINE)) - {hub.ENCODER.name}
+    assert len(named) > 4
+    assert [
+        name for name in [*named, "rmanluo/G-reasoner-34M", "rmanluo/GFM-RAG-8M"] if not hub.revision_of(name)
+    ] == []
+    monkeypatch.setitem(hub._REVISIONS, NAME, COMMIT)
+    encoder("repo")
+    hub.download(hub.Checkpoint(NAME), ("config.json",))
+    assert {COMMIT in path for path in served.paths if NAME in path} == {True}
 
 
 def test_every_file_of_the_cache_is_as_readable_as_the_rest(monkeypatch):

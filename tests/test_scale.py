@@ -83,6 +83,15 @@ def test_the_index_agrees_with_exact_search_and_follows_the_file(orla, write, mo
     assert len(index.read_bytes()) == len(built)
 
 
+def test_a_large_base_is_searched_exactly_without_usearch(quick, write, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "usearch.index", None)
+    monkeypatch.setattr(vectors, "LARGE", 1)
+    monkeypatch.setattr(vectors, "_MOST_LACKING", 2)
+    quick.add([write("owl.txt", "Owls hoot."), write("cow.txt", "Cows moo.")])
+    assert "pip install usearch" in caplog.text and not Path("facthop.db.index").exists()
+    assert quick.search("Which bird hoots?", k=1, retriever="dense")[0].passage.document == "owl.txt"
+
+
 def test_many_open_bases_share_their_models(built):
     bases, process = [KnowledgeBase(built) for _ in range(4)], psutil.Process()
     sizes = []

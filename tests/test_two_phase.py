@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock, call
 
 import numpy as np
 import pytest
@@ -78,6 +79,36 @@ def test_a_server_that_drops_special_tokens_is_named(base, server):
     server.complete = lambda body: {"text": " Orla Press founded by", "finish_reason": "stop"}
     with pytest.raises(ModelError, match="leaves special tokens"):
         base.ask(QUESTION, reasoner="lookup")
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_any_end_token_of_the_generation_settings_ends_a_turn(server, vocabulary, write, is_listed):
+    other = vocabulary.id_of("~")
+    ends = [vocabulary.end_id, other] if is_listed else other
+    write("rules/generation_config.json", json.dumps({"eos_token_id": ends}))
+    model = LanguageModel.load("rules", server.url)
+    server.complete = lambda body: {"text": "", "finish_reason": "stop", "token_ids": vocabulary.text("a\tb\tc\n~more")}
+    [episode] = TwoPhase(model).answer([QUESTION], lambda asked: [])
+    assert (episode.trace, episode.answer) == ("a\tb\tc", None)
+    assert other in server.body["stop_token_ids"] and "~" not in server.body["stop"]
+    assert not TwoPhase(model, most=7).build(["text"])[0].is_cut_off
+    assert not model.reply_to([1], 20).is_cut_off
+
+
+def test_the_first_phase_has_the_papers_prompts():
+    opening = "Please extract knowledge triplets from the context"
+    assert texts.building_prompt("T: t") == f"{opening}.\nContext:\n\nT: t\n\nTriplets:\n"
+    assert texts.building_prompt("T: t", "Who?") == (
+        f"{opening} that are relevant to answering the question.\n\nQuestion:\nWho?\n\nContext:\nT: t\n\nTriplets:\n"
+    )
+
+
+def test_vllm_reloads_new_weights_and_then_forgets_its_cache(monkeypatch):
+    engine, weights = Mock(), [("lm_head.weight", 0)]
+    monkeypatch.setitem(sys.modules, "vllm", SimpleNamespace(LLM=lambda **_: engine, SamplingParams=None))
+    VllmDecoder(Path("rules"), 999).load_weights(weights)
+    reload = call.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
+    assert engine.mock_calls == [reload, call.reset_prefix_cache()]
 
 
 def test_text_cannot_pass_for_the_protocol(server, vocabulary):
@@ -247,8 +278,9 @@ def test_every_recipe_loads_and_hardware_changes_no_experiment(write):
             load_recipe(GrpoRecipe, write("r.toml", f'task = "grpo"\n{bad}'))
 
 
-def test_the_slurm_script_launches_one_process_for_each_gpu(write):
-    slurm = "SLURM_JOB_NODELIST=n SLURM_NNODES=2 SLURM_NODEID=1 SLURM_GPUS_ON_NODE=4 SLURM_JOB_ID=7"
+@pytest.mark.parametrize(("nodes", "gpus"), [(2, 4), (1, 1)])
+def test_the_slurm_script_launches_one_process_for_each_gpu(write, nodes, gpus):
+    slurm = f"SLURM_JOB_NODELIST=n SLURM_NNODES={nodes} SLURM_NODEID=1 SLURM_GPUS_ON_NODE={gpus} SLURM_JOB_ID=7"
     programs = {
         "sbatch": f'echo "$@"; while [ "${{1#--}}" != "$1" ]; do shift; done; {slurm} sh "$@"',
         "scontrol": "echo first; echo second",
@@ -261,5 +293,6 @@ def test_the_slurm_script_launches_one_process_for_each_gpu(write):
     command = ["sh", RECIPES / "submit.sh", RECIPES / "site.toml", "grpo", "my recipe.toml"]
     said = subprocess.run(command, env={"PATH": path}, capture_output=True, text=True, check=True).stdout
     assert "--gpus-per-node=4" in said
-    assert "[--machine_rank][1][--num_processes][8][--main_process_ip][first]" in said
+    assert f"[--machine_rank][1][--num_processes][{nodes * gpus}][--main_process_ip][first]" in said
+    assert f"[launch]{'[--multi_gpu]' * (gpus > 1)}[--num_machines]" in said
     assert "[train][grpo][my recipe.toml][--site]" in said

@@ -18,7 +18,9 @@ fi
 
 FACTHOP_LEADER=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 export FACTHOP_LEADER
-# Each node expands these variables itself.
-exec srun sh -c 'exec accelerate launch --multi_gpu --num_machines "$SLURM_NNODES" --machine_rank "$SLURM_NODEID" \
-    --num_processes "$((SLURM_NNODES * SLURM_GPUS_ON_NODE))" --main_process_ip "$FACTHOP_LEADER" \
+# Each node expands these variables itself. accelerate refuses --multi_gpu for one process.
+exec srun sh -c 'processes=$((SLURM_NNODES * SLURM_GPUS_ON_NODE)) several=
+[ "$processes" -le 1 ] || several=--multi_gpu
+exec accelerate launch $several --num_machines "$SLURM_NNODES" --machine_rank "$SLURM_NODEID" \
+    --num_processes "$processes" --main_process_ip "$FACTHOP_LEADER" \
     --main_process_port "$((20000 + SLURM_JOB_ID % 10000))" -m facthop train "$@"' sh "$@" --site "$site"

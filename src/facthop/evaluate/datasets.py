@@ -20,6 +20,14 @@ HUB_FILES: dict[str, tuple[str, ...]] = {
     "popqa": ("akariasai/PopQA", "test.tsv"),
 }
 _POPQA_ARTICLES = ("ryannoonan/popqa-wikipedia-contexts", "popqa_contexts.jsonl.gz")
+# The commits that the KBevo paper was measured on.
+REVISIONS = {
+    "hotpotqa/hotpot_qa": "1908d6afbbead072334abe2965f91bd2709910ab",
+    "dgslibisey/MuSiQue": "c8f4f8c9465fb69d31a8eae894c3fd509c4ca321",
+    "kamelliao/2wikimultihopqa": "f4f0d7e4ae275d9281e90c46c93e66d6cdda3674",
+    "akariasai/PopQA": "098765c79ea10a2cb19c828324e33281b8336ec0",
+    "ryannoonan/popqa-wikipedia-contexts": "1b91217d540cd4ab34e3efee1d7abe07c46f0209",
+}
 _QUESTIONS, _DOCUMENTS = "questions.jsonl", "docs"
 _LONG_TAIL = 100  # monthly page views
 
@@ -92,7 +100,7 @@ def _download(repository: str, name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(repository, name, repo_type="dataset"))
+        return Path(hf_hub_download(repository, name, repo_type="dataset", revision=REVISIONS[repository]))
     except Exception as error:  # the hub client raises its own errors, its HTTP library's and OSError
         reason = str(error).strip().partition("\n")[0]
         raise InputError(

@@ -99,7 +99,7 @@ class TwoPhase:
         return list(map(self._built, transcripts))
 
     def _built(self, transcript: Transcript) -> Built:
-        is_cut_off = transcript.room <= 0 and transcript.ids[-1:] != [self._vocabulary.end_id]
+        is_cut_off = transcript.room <= 0 and not self._vocabulary.is_ended(transcript.ids)
         lines = storable(self._vocabulary.decode(transcript.ids, special=False)).split("\n")
         lines = [line for line in lines[: -1 if is_cut_off else None] if line.strip()]
         triples = dict.fromkeys(filter(None, map(texts.read_triple, lines)))
@@ -124,7 +124,7 @@ class TwoPhase:
         stops = self._vocabulary.stops([*self._pauses, texts.CLOSING])
         self.model.decoder.run(transcripts, self._sampling, stops, respond)
         for episode in episodes:
-            ids = [token for token in episode.transcript.ids if token != self._vocabulary.end_id]
+            ids = [token for token in episode.transcript.ids if token not in self._vocabulary.end_ids]
             episode.trace = storable(self._vocabulary.decode(ids)).strip()
         return episodes
 

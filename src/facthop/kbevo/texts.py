@@ -15,6 +15,7 @@ QUESTION_END = "\nAnswer:\n"
 
 _ANSWER = re.compile(f"<answer>(.*?){CLOSING}", re.DOTALL)
 _PROTOCOL = re.compile(r"<(?=\||/?(?:answer|thinking)>)")
+_EXTRACT = "Please extract knowledge triplets from the context"
 _BUILD_INSTRUCTIONS = """List the facts of the context, one a line, as: entity | relation | value. Write nothing else.
 
 Context:
@@ -53,9 +54,11 @@ def context_of(passages: Iterable[tuple[str, str]]) -> str:
 
 def building_prompt(context: str, question: str | None = None, *, instructed: bool = False) -> str:
     """An untuned model is `instructed`: it gets the format by example."""
-    opening = _BUILD_INSTRUCTIONS if instructed else "Please extract knowledge triplets from the context.\n"
-    asked = f"Question:\n{question}\n\n" if question else ""
-    return f"{opening}Context:\n\n{context}\n\n{asked}Triplets:\n"
+    if question:
+        opening = f"{_EXTRACT} that are relevant to answering the question."
+        return f"{opening}\n\nQuestion:\n{question}\n\nContext:\n{context}\n\nTriplets:\n"
+    opening = _BUILD_INSTRUCTIONS if instructed else f"{_EXTRACT}.\n"
+    return f"{opening}Context:\n\n{context}\n\nTriplets:\n"
 
 
 def answering_prompt(question: str, *, instructed: bool = False) -> str:

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from facthop.errors import ModelError
 log = logging.getLogger(__name__)
 
 WEIGHTS = "model.safetensors"
+GENERATION_FILE = "generation_config.json"
 REQUIRED_FILES = ("config.json", "tokenizer.json", WEIGHTS)
 BERT_TYPES = ("bert", "roberta", "xlm-roberta")
 _POOLING_FILES = ("modules.json", "1_Pooling/config.json")
@@ -54,6 +55,23 @@ CHECKER = Checkpoint(
     "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
     "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35",
 )
+
+# The models that the papers' recipes and checkpoints name. Their main branches can move, and some have.
+_REVISIONS = {
+    "huggingfacetb/smollm2-135m-instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "meta-llama/llama-2-7b-hf": "01c7f73d771dfac7d292323805ebc428287df4f9",
+    "qwen/qwen3-1.7b": "70d244cc86ccca08cf5af4e1e306ecf908b1ad5e",
+    "qwen/qwen3-4b": "1cfa9a7208912126459214e8b04321603b3df60c",
+    "qwen/qwen3-embedding-0.6b": "97b0c614be4d77ee51c0cef4e5f07c00f9eb65b3",
+    "rmanluo/g-reasoner-34m": "a3a4ed2c62281e1c3e0551bd42f2072d9204674f",
+    "rmanluo/gfm-rag-8m": "62cf6398c5875af1c4e04bbb35e4c3b21904d4ac",
+    "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+}
+
+
+def revision_of(name: str) -> str | None:
+    """The commit that a hub id is pinned to, if it is. The hub ignores the case of names."""
+    return _REVISIONS.get(name.lower())
 
 
 def sha256(path: Path) -> str:
@@ -101,6 +119,7 @@ def download(checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[
     """The folder of these files of a hub model. The hub is not asked once all that it has of them are on disk."""
     from huggingface_hub import try_to_load_from_cache
 
+    checkpoint = replace(checkpoint, revision=checkpoint.revision or revision_of(checkpoint.name))
     try:
         found = try_to_load_from_cache(checkpoint.name, required[0], revision=checkpoint.revision)
         folder = Path(found).parent if isinstance(found, str) else None

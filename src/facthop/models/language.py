@@ -50,7 +50,9 @@ def small_files(name: str) -> Path:
     """The folder of its tokenizer and settings, which need neither the weights nor torch."""
     if Path(name).is_dir():
         return Path(name)
-    return hub.download(released(name) or hub.Checkpoint(name), _SMALL_FILES, (SETTINGS_FILE, "*.jinja"))
+    return hub.download(
+        released(name) or hub.Checkpoint(name), _SMALL_FILES, (SETTINGS_FILE, hub.GENERATION_FILE, "*.jinja")
+    )
 
 
 def all_files(name: str) -> Path:
@@ -127,7 +129,7 @@ class LanguageModel:
             raise ReplyError(f"the text is too long for {self.name}, which reads {self.context} tokens")
         self.complete([transcript], GREEDY)
         text = self.vocabulary.decode(transcript.ids, special=False)
-        return Reply(text.strip(), transcript.ids[-1:] != [self.vocabulary.end_id])
+        return Reply(text.strip(), not self.vocabulary.is_ended(transcript.ids))
 
 
 def _local_decoder(name: str, context: int) -> Decoder:

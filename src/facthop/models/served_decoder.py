@@ -32,7 +32,7 @@ class ServedDecoder:
         run_in_turns(transcripts, write, respond)
 
     def _write(self, sampling: Sampling, stops: Stops, transcript: Transcript) -> None:
-        markers = [self._vocabulary.decode([token]) for token in sorted(stops.ids - {self._vocabulary.end_id})]
+        markers = [self._vocabulary.decode([token]) for token in sorted(stops.ids - self._vocabulary.end_ids)]
         body = {
             "prompt": transcript.prompt + transcript.ids,
             "max_tokens": transcript.room,

@@ -11,6 +11,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from facthop.errors import ModelError
 from facthop.models.decoding import Respond, Sampling, Stops, Transcript
+from facthop.models.hub import revision_of
 
 _IDLE_SHARE = 0.2  # dropping finished rows copies the cache, so it waits until they are this many
 
@@ -22,7 +23,9 @@ def best_device() -> str:
 def load_causal(name: str | Path, dtype: Any) -> Any:
     disable_progress_bar()
     try:
-        return AutoModelForCausalLM.from_pretrained(name, use_safetensors=True, dtype=dtype)
+        return AutoModelForCausalLM.from_pretrained(
+            name, revision=revision_of(str(name)), use_safetensors=True, dtype=dtype
+        )
     except (OSError, ValueError) as error:
         reason = str(error).partition("\n")[0]
         raise ModelError(f"Cannot load {name}: {reason}\nName a causal language model in safetensors.") from error

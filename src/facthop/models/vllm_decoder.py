@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from facthop.errors import ModelError
+from facthop.errors import ModelError, install_command
 from facthop.models.decoding import Respond, Sampling, Stops, Transcript, run_in_turns
 
 
@@ -17,7 +17,8 @@ class VllmDecoder:
         try:
             import vllm
         except ImportError as error:
-            raise ModelError("This back end needs vLLM. Run `pip install vllm`, or choose transformers.") from error
+            command = install_command("vllm")
+            raise ModelError(f"This back end needs vLLM. Run `{command}`, or choose transformers.") from error
         options: dict[str, Any] = {"logprobs_mode": "processed_logprobs" if truncated else "raw_logprobs"}
         if memory:
             for name, value in _ALONE.items():
@@ -27,7 +28,8 @@ class VllmDecoder:
         self._engine = vllm.LLM(model=str(folder), max_model_len=context, enable_prefix_caching=True, seed=0, **options)
 
     def load_weights(self, weights: Iterable[tuple[str, Any]]) -> None:
-        self._engine.apply_model(lambda model: model.load_weights(weights))
+        """vLLM's own reload also repacks them as its kernels want, which the model's `load_weights` alone does not."""
+        self._engine.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
         self._engine.reset_prefix_cache()  # it was computed with the old weights
 
     def run(self, transcripts: Sequence[Transcript], sampling: Sampling, stops: Stops, respond: Respond) -> None:

@@ -40,7 +40,7 @@ class CachedEncoder:
 
 
 def node_text(node: Node, prefix: str = "") -> str:
-    lines = {"name": prefix + node.key} | ({"type": node.type} if node.type else {})
+    lines = {"name": prefix + (node.title or node.key)} | ({"type": node.type} if node.type else {})
     described = [*lines.items(), *((name, value) for name, value in node.attributes.items() if value is not None)]
     return "\n".join(f"{name}: {value}" for name, value in described).strip()
 

@@ -1,6 +1,7 @@
 """The whole base as a graph of four layers: attributes, entities, documents (its passages) and communities."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -56,7 +57,8 @@ class _Builder:
             text = view.text(row)
             label = name if table.document_sizes[row] == 1 else f"{name} at {text.passage.start}"
             self._node(DOCUMENT, str(row), label, label)
-            self._nodes[row].attributes["content"] = text.for_models if text.passage.cells else text.passage.text
+            content = text.for_models if text.passage.cells else text.passage.text
+            self._nodes[row] = replace(self._nodes[row], attributes={"content": content}, title=text.passage.header)
 
     def _node(self, kind: str, identity: str, wanted_key: str, name: str) -> int:
         """An entity never merges with a document of the same name."""

@@ -91,7 +91,7 @@ class Linker:
     @cached_property
     def _document_vectors(self) -> Floats:
         nodes = (self._graph.nodes[number] for number in self._graph.of_type(DOCUMENT))
-        return self._encoder.encode([f"{node.name}\n{node.attributes.get('content', '')}".strip() for node in nodes])
+        return self._encoder.encode([f"{n.title or n.name}\n{n.attributes.get('content', '')}".strip() for n in nodes])
 
 
 def _top(nodes: Indices, vectors: Floats, vector: Floats, count: int) -> list[int]:

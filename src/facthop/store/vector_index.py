@@ -32,9 +32,9 @@ class VectorIndex:
         self._loaded: tuple[int, Any] | None = None
 
     def _index(self) -> Any:
-        from usearch.index import Index
+        with suppress(ImportError, OSError, RuntimeError, ValueError):
+            from usearch.index import Index
 
-        with suppress(OSError, RuntimeError, ValueError):
             version = self._path.stat().st_mtime_ns
             if self._loaded is None or self._loaded[0] != version:
                 self._loaded = version, Index.restore(str(self._path))
@@ -54,8 +54,11 @@ class VectorIndex:
     def update(
         self, keys: Keys, width: int, vectors_of: Callable[[Keys], tuple[Keys, NDArray[np.float32]]], progress: Progress
     ) -> None:
-        from usearch.index import Index
-
+        try:
+            from usearch.index import Index
+        except ImportError:
+            log.warning("Search of a base this large is exact, and slow. `pip install usearch` speeds it up.")
+            return
         index, new = self._index(), self.lacking(keys)
         if index is None or len(index) + len(new) > _MOST_STALE * len(keys):
             index, new = Index(ndim=width, metric="cos", dtype="i8"), keys

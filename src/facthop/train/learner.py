@@ -167,6 +167,7 @@ class Learner:
                 plain = next(kind for kind in type(inner).__mro__ if "FSDP" not in kind.__name__)(inner.config)
             plain.load_state_dict(state, assign=True)
             plain.tie_weights()
+            plain.generation_config.eos_token_id = inner.generation_config.eos_token_id
             disable_progress_bar()
             plain.save_pretrained(folder)
 

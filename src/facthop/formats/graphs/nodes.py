@@ -13,12 +13,16 @@ MENTIONED_IN, EQUIVALENT = "is_mentioned_in", "equivalent"
 
 @dataclass(frozen=True)
 class Node:
-    """A relation is one too, with no type. `key` is unique; `name` need not be."""
+    """A relation is one too, with no type. `key` is unique; `name` need not be.
+
+    Where a passage's key and name only say where it is, models read its `title` in their place.
+    """
 
     key: str
     name: str
     type: str = ""
     attributes: dict[str, Any] = field(default_factory=dict)
+    title: str = ""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from accelerate import Accelerator
 from transformers import AutoTokenizer
 
 from facthop.errors import InputError
+from facthop.models.hub import revision_of
 from facthop.models.torch_decoder import load_causal
 from facthop.train.agent.annotated import Pair
 from facthop.train.agent.recipe import AgentRecipe
@@ -34,7 +35,9 @@ def train(
 ) -> dict[str, float]:
     """Writes a whole model, with any adapter merged in."""
     model = load_causal(recipe.model, torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(recipe.model, split_special_tokens=True)
+    tokenizer = AutoTokenizer.from_pretrained(
+        recipe.model, revision=revision_of(recipe.model), split_special_tokens=True
+    )
     examples = [example for pair in pairs if len((example := encode(tokenizer, pair)).ids) <= recipe.max_length]
     if not examples:
         raise InputError(f"Every step is longer than max_length, {recipe.max_length}. Raise it in the recipe.")

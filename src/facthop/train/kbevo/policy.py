@@ -79,7 +79,8 @@ class Policy:
                 table[self.new_tokens] = torch.stack([table[ids].mean(0) for ids in pieces])
 
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.tokenizer.eos_token)
+        ends = self.model.generation_config.eos_token_id
+        return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.tokenizer.eos_token, ends)
 
     def context(self, most: int) -> int:
         return min(most, int(getattr(self.model.config, "max_position_embeddings", most)))
