@@ -164,8 +164,8 @@ def language_planner(work: Path, output: Path) -> None:
     accelerator.end_training()
     if accelerator.is_main_process:
         expect_trained(work / "language", output / "model")
-        written = CausalWriter(output / "model").write_call("Next call:\n")
-        assert written and all(-np.inf < log_prob < 0 for _, log_prob in written), f"it wrote {written}"
+        written = CausalWriter(output / "model").write_call("Next call:\n", lambda: r"end\(v[01]\)")
+        assert sorted(call for call, _ in written) == ["end(v0)", "end(v1)"], f"it wrote {written}"
 
 
 ALONE = {

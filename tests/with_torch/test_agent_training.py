@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import string
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,6 +13,7 @@ from agent_helpers import KQA_PRO, kopl
 from safetensors.numpy import load_file
 
 from facthop import KnowledgeBase
+from facthop.agent.executor import TOOLS
 from facthop.agent.pointing import Lexicon
 from facthop.models import hub
 from facthop.models.choice import AGENT_FILE, SHIPPED, Models
@@ -115,6 +117,50 @@ def test_the_loss_is_on_the_call_alone(tiny):
         for ids, n in ((example.ids, len(example.is_trained)) for example in examples)
     )
     assert losses(model, examples).sum().item() == pytest.approx(plain.item(), rel=1e-4)
+
+
+@pytest.mark.parametrize("is_sentencepiece", [False, True])
+def test_an_untrained_model_writes_only_what_the_pattern_allows_at_its_own_probability(
+    tiny, is_sentencepiece, monkeypatch, caplog
+):
+    from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaTokenizer
+
+    from facthop.models.causal import CausalWriter
+    from facthop.train.agent.causal import encode
+    from facthop.train.learner import losses
+
+    if is_sentencepiece:
+        tokens = ["<unk>", "<s>", "</s>", *(f"<0x{n:02X}>" for n in range(256)), "▁", *string.ascii_letters, *'()"01']
+        LlamaTokenizer({token: n for n, token in enumerate(tokens)}, []).save_pretrained("tiny")
+    writer, calls = CausalWriter(Path("tiny")), ['end("Łódź 北京")', "end(v0)"]
+    pattern = r'end\((?:v0|"Łódź 北京")\)'
+    written = dict(writer.write_call("Next call:\n", lambda: pattern))
+    assert sorted(written) == calls
+    example = encode(AutoTokenizer.from_pretrained("tiny"), ("Next call:\n", "end(v0)"))
+    as_trained = -losses(AutoModelForCausalLM.from_pretrained("tiny"), [example]).item()
+    assert writer.write_call("Next call:\n", lambda: r"end\(v0\)") == [("end(v0)", pytest.approx(as_trained, abs=1e-3))]
+    monkeypatch.setattr("facthop.models.causal._LONGEST_CALL", 4)
+    assert writer.write_call("Next call:\n", lambda: pattern) == []
+    assert not {text for text, _ in writer.write_call("Next call:\n", lambda: "(")} & {*calls}
+    assert "checked after" in caplog.text
+
+
+def test_an_untrained_planner_has_no_call_refused_for_its_form_or_relation(tiny, kb, write, monkeypatch):
+    from facthop.agent import writing
+
+    tried, real = [], writing._tried
+    monkeypatch.setattr("facthop.agent.memory.TOOLBOX", "")
+    monkeypatch.setattr("facthop.agent.grammar.TOOLS", {name: TOOLS[name] for name in ("get_tail_entity", "end")})
+    monkeypatch.setattr(writing, "_tried", lambda *given: tried.append(real(*given)) or tried[-1])
+    monkeypatch.setattr(writing, "_MOST_PROMPTS", 3)
+    monkeypatch.setattr("facthop.agent.grammar.UNKNOWN", "")  # the shortest text would always win
+    kb.import_graph(write("graph.tsv", "Ness\tkeeper (since 1960)\tJo Bell\n"))
+    Path("planner").mkdir()
+    Path("tiny").rename("planner/agent-model")
+    with KnowledgeBase(planner="planner") as untrained:
+        answer = untrained.ask("Who is the keeper of Ness?", reasoner="agent")
+    assert answer.program == ('v0 = get_tail_entity("Ness", "keeper (since 1960)")', "end(v0)")
+    assert tried and not any(branch.refusals for branch, _ in tried)
 
 
 def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, monkeypatch):

@@ -34,12 +34,13 @@ class Memory:
 
     def prompt(self, run: Run, errors: Sequence[str] = ()) -> str:
         """Relations are listed unasked, which saves a call a hop. Sizes and samples show an empty set or a format."""
-        lines = [f"Question: {_quoted(self.question)}", f"Linked entities: {self._nodes(self._linked) or 'None'}"]
+        lines = [f"Question: {_quoted(self.question)}", f"Linked entities: {self._nodes(self.shown) or 'None'}"]
         lines += ["KG information:", *self._information(run), "Program:", *map(str, run.calls)]
         return TOOLBOX + "\n".join([*lines, *(f"Refused: {error}" for error in errors), "Next call:\n"])
 
     @property
-    def _linked(self) -> Sequence[str]:
+    def shown(self) -> Sequence[str]:
+        """The linked entities that the prompt has room for."""
         return self.linked[:_MOST_LINKED]
 
     def _information(self, run: Run) -> Iterator[str]:
@@ -52,7 +53,7 @@ class Memory:
             yield f"{name}: {self._listed(run.last.outgoing, run.last.incoming)}"
         elif run.last:
             yield f"{name} is {run.answers[0]}"
-        yield from (f"{_quoted(node)}: {self._around([node])}" for node in self._linked if node not in used)
+        yield from (f"{_quoted(node)}: {self._around([node])}" for node in self.shown if node not in used)
         if not run.calls and (types := self.graph.types()):
             yield f"types: {_quoted(self.shortlist({*types}))}"
         if not run.calls and not self.linked:

@@ -1,12 +1,15 @@
-"""Plans with a language model, which writes each call. One that is not valid is refused with the reason."""
+"""Plans with a language model, which writes each call. A writer that can is held to the valid ones as it decodes.
+A call that is still not valid is refused with the reason."""
 
 import heapq
+from functools import partial
 from itertools import count
 from math import exp
 from typing import NamedTuple
 
 from facthop.agent.calls import Call, CallError, Variable, parse_call
 from facthop.agent.executor import TOOLS, Executor, Outcome, Run
+from facthop.agent.grammar import Grammar
 from facthop.agent.memory import UNKNOWN, Memory
 from facthop.agent.sets import NodeSet
 from facthop.models.protocols import CallWriter
@@ -26,7 +29,7 @@ def plan(memory: Memory, executor: Executor, writer: CallWriter) -> list[Outcome
     """Best first, until a program ends. From a dead end it goes back one step, and says what led nowhere."""
     given_up: list[Outcome] = []
     asked: set[str] = set()
-    ties = count()
+    ties, grammar = count(), Grammar(memory)
     queue = [(0.0, next(ties), _Branch(Run()))]
     while queue and len(asked) < _MOST_PROMPTS:
         cost, _, branch = heapq.heappop(queue)
@@ -35,7 +38,7 @@ def plan(memory: Memory, executor: Executor, writer: CallWriter) -> list[Outcome
         if (prompt := memory.prompt(branch.run, branch.refusals)) in asked:
             continue
         asked.add(prompt)
-        for text, log_chance in writer.write_call(prompt):
+        for text, log_chance in writer.write_call(prompt, partial(grammar.pattern, branch.run)):
             if text.strip().lower() == UNKNOWN:
                 given_up.append(Outcome(branch.run, exp(log_chance - cost)))
                 if not branch.parent:

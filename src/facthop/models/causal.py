@@ -1,11 +1,16 @@
 """A causal language model from `facthop train agent`, as the writer of calls. It needs the train extra."""
 
+import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from facthop.errors import ModelError, ReplyError, install_command
 
+log = logging.getLogger(__name__)
+
 _BEAMS = 3
 _LONGEST_CALL = 80  # tokens
+_IMPOSSIBLE = -1e8  # beam search scores the beams that it could not fill below this
 
 
 class CausalWriter:
@@ -14,6 +19,8 @@ class CausalWriter:
             import torch
             from transformers import AutoModelForCausalLM, AutoTokenizer
 
+            from facthop.models.constraints import TokenTable
+
             self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
             self._model = AutoModelForCausalLM.from_pretrained(folder, use_safetensors=True)
         except ImportError as error:
@@ -21,14 +28,30 @@ class CausalWriter:
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot load {folder}: {error}. Train it again with `facthop train agent`.") from error
         self._model = self._model.to("cuda") if torch.cuda.is_available() else self._model.float()
+        self._tokens: TokenTable | None = None
+        try:
+            self._tokens = TokenTable(self._tokenizer, self._model.get_output_embeddings().out_features)
+        except (ValueError, AttributeError) as error:
+            log.warning(
+                "The tokenizer in %s cannot be held to valid calls (%s). They are checked after.", folder, error
+            )
 
-    def write_call(self, prompt: str) -> list[tuple[str, float]]:
+    def write_call(self, prompt: str, valid: Callable[[], str] | None = None) -> list[tuple[str, float]]:
+        """The likeliest whole calls, each once. One that runs out of tokens is left out."""
+        from facthop.models.constraints import PatternMask
+
         given = self._tokenizer(prompt, return_tensors="pt").to(self._model.device)
         length = given.input_ids.shape[1]
         if length + _LONGEST_CALL > getattr(self._model.config, "max_position_embeddings", 2**20):
             raise ReplyError("the memory is too long for the planner; train one with a longer context")
+        try:
+            masks = [PatternMask(self._tokens, valid(), length)] if valid and self._tokens else []
+        except ValueError as error:
+            log.warning("This step cannot be held to valid calls (%s). They are checked after.", error)
+            masks = []
         output = self._model.generate(
             **given,
+            logits_processor=masks,
             do_sample=False,
             num_beams=_BEAMS,
             num_return_sequences=_BEAMS,
@@ -39,5 +62,8 @@ class CausalWriter:
             return_dict_in_generate=True,
             output_scores=True,
         )
-        texts = self._tokenizer.batch_decode(output.sequences[:, length:], skip_special_tokens=True)
-        return list(zip(texts, output.sequences_scores.tolist(), strict=True))
+        calls: dict[str, float] = {}
+        for ids, score in zip(output.sequences[:, length:].tolist(), output.sequences_scores.tolist(), strict=True):
+            if self._tokenizer.eos_token_id in ids and score > _IMPOSSIBLE:
+                calls.setdefault(self._tokenizer.decode(ids, skip_special_tokens=True).strip(), score)
+        return list(calls.items())

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from facthop.errors import ReplyError
@@ -92,7 +92,8 @@ class ChatModel:
     def close(self) -> None:
         self.backend.close()
 
-    def write_call(self, prompt: str) -> list[tuple[str, float]]:
+    def write_call(self, prompt: str, valid: Callable[[], str] | None = None) -> list[tuple[str, float]]:
+        """Servers have no common way to take a pattern, so the call is checked afterwards."""
         reply = self._ask(_CALL, _CALL_EXAMPLES, {"memory": prompt}, json_object(call=_STRING), 128)
         written = [found["call"] for found in json_objects(reply.text) if isinstance(found.get("call"), str)]
         if reply.is_cut_off and not written:

@@ -1,6 +1,6 @@
 """What method code may ask of a model. Back ends implement these."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -100,8 +100,19 @@ class Planner(Protocol):
 
 
 class CallWriter(Protocol):
-    def write_call(self, prompt: str) -> list[tuple[str, float]]:
-        """Candidates for the next call of a program, each with its log-probability."""
+    def write_call(self, prompt: str, valid: Callable[[], str] | None = None) -> list[tuple[str, float]]:
+        """Candidates for the next call of a program, each with its log-probability.
+
+        `valid` gives a regular expression for the valid calls, to a writer that can keep to one.
+        """
+
+
+class StartChooser(Protocol):
+    def mentions(self, question: str) -> list[str]:
+        """The entities that the question names."""
+
+    def pick(self, question: str, facts: Sequence[Triple]) -> list[int]:
+        """The places of the few facts that help to answer it."""
 
 
 class Extractor(Protocol):
