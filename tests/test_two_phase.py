@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from statistics import fmean, stdev
 from types import SimpleNamespace
 from unittest.mock import Mock, call
 
@@ -15,13 +16,13 @@ from facthop import InputError, KnowledgeBase, ModelError
 from facthop.evaluate import baselines
 from facthop.kbevo import texts
 from facthop.kbevo.index import LookupSettings, Result, TripleIndex, looking_up
-from facthop.kbevo.phases import TwoPhase
+from facthop.kbevo.phases import Built, Episode, TwoPhase
 from facthop.kbevo.texts import Query
 from facthop.models.language import END, ENTITY, RELATION, RETURN, LanguageModel
 from facthop.models.vllm_decoder import VllmDecoder
 from facthop.train.kbevo.examples import Trajectory, encode, read_trajectories
 from facthop.train.kbevo.recipe import GrpoRecipe, SftRecipe, load_recipe, settings_in
-from facthop.train.kbevo.rewards import Rewards, advantages
+from facthop.train.kbevo.rewards import Rewards, advantages, rewards_of
 from facthop.train.kbevo.tasks import Schedule, Task
 
 RECIPES = Path(__file__).parents[1] / "recipes/kbevo"
@@ -186,6 +187,43 @@ def test_advantages_equal_values_worked_by_hand():
     assert not of_answers[0, 1:].any() and not of_answers[1].any()
     of_bases, of_answers = advantages([[Rewards(1, [1]), Rewards(0, [0])]], GrpoRecipe(answers=1))
     assert of_bases[0].tolist() == of_answers[0, :, 0].tolist() == pytest.approx([0.70701, -0.70701], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "shape", "weight"),
+    [("1.7b-grpo", (16, 4, 8), 8), ("ablations/vanilla", (32, 16, 1), 1), ("cpu/grpo", (8, 4, 4), 4)],
+)
+def test_the_recipes_advantages_follow_the_papers_equations(recipe, shape, weight):
+    def normalised(group):
+        return [(reward - fmean(group)) / (stdev(group) + 1e-4) for reward in group]
+
+    settings = load_recipe(GrpoRecipe, RECIPES / f"{recipe}.toml")
+    assert (settings.batch_size, settings.bases, settings.answers) == shape
+    said = np.random.default_rng(0).choice(["Leeds", "Leeds city", "Hull"], shape).tolist()
+    scores = {"Leeds": 1, "Leeds city": 2 / 3, "Hull": 0}
+
+    def rewards(answers):
+        episodes = [Episode("?", None, answer=answer) for answer in answers]
+        return rewards_of(Built(None, [], 0, False), "", episodes, ["Leeds"], settings)
+
+    of_bases, of_answers = advantages([list(map(rewards, question)) for question in said], settings)
+    for question, bases, answers in zip(said, of_bases, of_answers, strict=True):
+        groups = [[scores[answer] for answer in base] for base in question]
+        expected = normalised(list(map(fmean, groups)))
+        assert bases == pytest.approx(weight * np.array(expected), abs=1e-6)
+        each = list(map(normalised, groups)) if shape[2] > 1 else [[shared] for shared in expected]
+        assert answers == pytest.approx(np.array(each), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("mode", "base", "weight"),
+    [("count", 0.25, 2), (3, 0.25, 3), ("dynamic", 0.25, 4), ("count-dynamic", 0.25, 8), ("dynamic", 0.02, 10)],
+)
+def test_the_phase_weight_and_one_base_a_question(mode, base, weight):
+    """With one base, the group is the batch's questions. The answers' mean reward is 0.5."""
+    recipe = GrpoRecipe(bases=1, answers=2, phase_weight=mode, epsilon=1e-9)
+    of_bases, _ = advantages([[Rewards(base, [1, 0])], [Rewards(0, [1, 0])]], recipe)
+    assert of_bases[:, 0] == pytest.approx([weight / 2**0.5, -weight / 2**0.5])
 
 
 def test_supervised_examples_mask_the_prompt_and_inserted_values(vocabulary, write):

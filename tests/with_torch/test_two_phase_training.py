@@ -64,6 +64,12 @@ def test_the_loss_and_its_gradient_equal_values_worked_by_hand():
     assert not model.logits.grad[2, 1].any()  # the inserted token
 
 
+def test_a_step_reports_the_share_of_bases_that_ran_out_of_tokens():
+    transcript = Transcript([0], 1, 1, ids=[1], is_own=[True])
+    bases = [Rollout("", Built(transcript, [], 0, n == 0), [Episode("?", transcript)]) for n in range(4)]
+    assert grpo.examples_of([Task("q", "?", ("Leeds",), (), ())], [bases], GrpoRecipe())[1]["cut_off"] == 0.25
+
+
 def test_sampling_keeps_to_top_k_and_top_p():
     logits = torch.tensor([[0.05, 0.5, 0.3, 0.15]]).log().expand(3, -1)
     tokens, log_probs = sample(logits, [0.1, 0.7, 0.9999], Sampling(1, 0.8, 3))

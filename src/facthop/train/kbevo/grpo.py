@@ -47,6 +47,7 @@ def examples_of(
     figures = {
         "reward": fmean(reward for some in rewards for each in some for reward in each.answers),
         "triples": fmean(len(each.built.triples) if each.built else 0 for each in flat),
+        "cut_off": fmean(bool(each.built and each.built.is_cut_off) for each in flat),
         "lookups": fmean(len(episode.lookups) for episode in episodes),
         "tokens": sum(len(transcript.prompt) + len(transcript.ids) for transcript, _ in pairs),
     }
