@@ -18,6 +18,7 @@ from facthop.cli.showing import hit_text, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
 from facthop.formats.question_files import read_questions
+from facthop.models.graph_chat import has_chat_starts
 from facthop.records import Answer
 from facthop.rendering import PAGE_OPENING, as_page
 from facthop.retrieve.search import RETRIEVERS
@@ -128,7 +129,8 @@ def search(
             f"The {retriever} retriever follows no paths. Leave out --retriever.", param_hint="--explain"
         )
     asked, models = _asked(question, questions), chosen(encoder=encoder, graph_model=graph_model)
-    with options.opened(kb, encoder=models["encoder"], graph_model=models["graph_model"]) as base:
+    used = ["encoder", "graph_model", *["model", "base_url"] * has_chat_starts()]
+    with options.opened(kb, create=False, **{name: models[name] for name in used}) as base:
         for name, text, _ in asked:
             hits = base.search(text, k=k, retriever=retriever, only=only or (), explain=explain)
             if as_json:

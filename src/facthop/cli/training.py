@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from facthop.cli import options, output, two_phase
+from facthop.cli import indexing, options, output, two_phase
 from facthop.cli import training_options as flags
 from facthop.network.passes import PARTITIONERS
 from facthop.train.kbevo.recipe import settings_in
@@ -159,5 +159,5 @@ def agent(
         output.result({"task": "agent", "weights": str(weights), **figures}, f"Wrote {weights}.{said}", as_json)
 
 
-for command in (two_phase.grpo, two_phase.examples, two_phase.tiers, two_phase.invent):
+for command in (two_phase.grpo, two_phase.examples, two_phase.tiers, two_phase.invent, indexing.index):
     app.command()(command)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facthop.errors import InputError, ModelError, install_command
+from facthop.errors import InputError, ModelError, ReplyError, install_command
 from facthop.evaluate.questions import Paragraph, Question
 from facthop.evaluate.report import summarise
 from facthop.formats.graphs import g_reasoner
@@ -76,7 +76,9 @@ def search_folder(
     ]
     kinds = list(dict.fromkeys([DOCUMENT, *(kind for wanted in targets for kind in wanted)]))
     texts = GraphTexts(config, CachedEncoder(models.graph_encoder(config.encoder), cache, progress))
-    linker = Linker(graph, CachedEncoder(models.encoder(hub.ENCODER.name), cache, progress))
+    linker = Linker(graph, CachedEncoder(models.encoder(hub.ENCODER.name), cache, progress), models.start_chooser)
+    if split and models.start_chooser and any("start_nodes" not in question.record for question in questions):
+        raise InputError("Each process would choose its own start nodes. Store them with `facthop train index` first.")
     records, seconds = [], []
     with ExitStack() as stack:
         team = stack.enter_context(_team()) if split else None
@@ -85,7 +87,12 @@ def search_folder(
         for number, question in enumerate(questions):
             progress("Searching", number, len(questions))
             started, starts = time.perf_counter(), stored_starts(question.record, graph)
-            starts = linker.starts(config, question.text) if starts is None else starts
+            try:
+                starts = linker.starts(config, question.text) if starts is None else starts
+            except ReplyError as error:
+                records.append({**question.record, "predictions": dict.fromkeys(kinds, ()), "error": str(error)})
+                seconds.append(round(time.perf_counter() - started, 3))
+                continue
             found = {
                 kind: [[graph.nodes[graph.of_type(kind)[n]].key, float(scores[n])] for n in best(scores, max(k, _KEPT))]
                 for kind, scores in retriever.scores(question.text, starts, kinds).items()
@@ -104,7 +111,11 @@ def search_folder(
             for question, wanted in zip(questions, targets, strict=True)
         ]
         rows = {
-            q.id: {"seconds": took, "results": [{"document": key, "text": ""} for key, _ in row["predictions"][kind]]}
+            q.id: {
+                "seconds": took,
+                "error": row.get("error"),
+                "results": [{"document": key, "text": ""} for key, _ in row["predictions"][kind]],
+            }
             for q, row, took in zip(questions, records, seconds, strict=True)
         }
         about = {"system": "graph search" + f" ({kind})" * (kind != DOCUMENT), "predictions": str(path)}

@@ -31,6 +31,7 @@ from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
 from facthop.models.choice import Models
+from facthop.models.graph_chat import has_chat_starts
 from facthop.network.checkpoint import load_network, weights_file
 from facthop.records import Progress
 
@@ -85,6 +86,7 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
                 raise InputError("This network runs on the folder's own graph, so --hide-titles cannot apply to it.")
             names.remove(_GRAPH_SEARCH)
             asked = [hub.sha256(weights_file(models.graph_model)), settings.k, [question.id for question in questions]]
+            asked += ["chat starts"] * has_chat_starts()
             output = folder / f"graph-search-{digest(asked)}"
             network, options = load_network(models.graph_model), (settings.k, settings.seed, settings.split)
             for report in search_folder(data.folder, questions, network, models, output, *options, progress):
@@ -142,6 +144,7 @@ def _on_base(
         texts = [(document.name, digest(document.text)) for document in kb.documents()]
         content = [texts, info["facts"], info["extractors"], repr(kb.history())]
         weights = [*models.fingerprint(), hub.sha256(weights_file(models.graph_model))]
+        weights += ["chat starts"] * has_chat_starts()
         conditions = digest(
             [
                 version("facthop"),

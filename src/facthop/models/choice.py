@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub, language
 from facthop.models.cache import prepare
+from facthop.models.graph_chat import GraphChat, has_chat_starts
 from facthop.models.llm import gguf_files
 from facthop.models.protocols import (
     CallWriter,
@@ -20,6 +21,7 @@ from facthop.models.protocols import (
     Planner,
     Ranker,
     Reader,
+    StartChooser,
 )
 
 if TYPE_CHECKING:
@@ -160,6 +162,15 @@ class Models:
         from facthop.models.chat import ChatModel
 
         return ChatModel(self._chat_backend())
+
+    @cached_property
+    def start_chooser(self) -> StartChooser | None:
+        """The chat model, if it is to choose the start nodes of a network that reads text."""
+        if not has_chat_starts():
+            return None
+        if not self.chat:
+            raise InputError("FACTHOP_STARTS=chat needs a chat model. Name one with `facthop models use --model`.")
+        return GraphChat(self.chat.backend)
 
     def _chat_backend(self) -> ChatBackend:
         if self._base_url:

@@ -93,6 +93,8 @@ class GraphSearch:
     def _rank_whole(self, view: GraphView, question: str, limit: int, explain: bool) -> list[Found]:
         if explain and self._store.database.is_restricted:
             raise InputError("This network's paths may lead through any document. Leave out --explain or --only.")
+        if self._models.start_chooser and self._store.database.is_restricted and not self._network.config.is_gfm:
+            raise InputError("The chat model would be shown any document's facts. Leave out --only or FACTHOP_STARTS.")
         if self._whole is None or self._whole[0] is not view:
             self._whole = None  # frees its memory first
             self._whole = view, *self._prepared(view)
@@ -106,5 +108,6 @@ class GraphSearch:
     def _prepared(self, view: GraphView) -> tuple[Linker, WholeRetriever]:
         config, cache = self._network.config, cache_beside(self._store.database.path)
         texts = GraphTexts(config, CachedEncoder(self._models.graph_encoder(config.encoder), cache, self._progress))
-        linker = Linker(four_layers(view, self._progress), CachedEncoder(self._encoder(), cache, self._progress))
+        linking = CachedEncoder(self._encoder(), cache, self._progress)
+        linker = Linker(four_layers(view, self._progress), linking, self._models.start_chooser)
         return linker, WholeRetriever(self._network, linker.with_synonyms(), texts)

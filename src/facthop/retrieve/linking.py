@@ -8,6 +8,7 @@ import numpy as np
 
 from facthop.build.mentions import names_in
 from facthop.formats.graphs.nodes import DOCUMENT, ENTITY, EQUIVALENT, Node, NodeGraph
+from facthop.models.protocols import StartChooser, Triple
 from facthop.network.config import NetworkConfig
 from facthop.network.texts import CachedEncoder
 from facthop.network.wiring import Floats, Indices
@@ -20,15 +21,24 @@ _ROWS_AT_ONCE = 1024
 
 
 class Linker:
-    def __init__(self, graph: NodeGraph, encoder: CachedEncoder) -> None:
-        self._graph, self._encoder, self._entities = graph, encoder, graph.of_type(ENTITY)
+    """With a `chooser`, a chat model finds the question's names and picks among its nearest facts, as in the papers."""
+
+    def __init__(self, graph: NodeGraph, encoder: CachedEncoder, chooser: StartChooser | None = None) -> None:
+        self._graph, self._encoder, self._chooser, self._entities = graph, encoder, chooser, graph.of_type(ENTITY)
 
     def starts(self, config: NetworkConfig, question: str) -> list[int]:
         """GFM-RAG starts from the question's names; G-Reasoner from its nearest facts and documents."""
-        if config.is_gfm:
-            return self.nearest([question[start:end] for start, end in names_in(question)] or [question])
+        return self.by_names(question) if config.is_gfm else self.by_facts(question)
+
+    def by_names(self, text: str) -> list[int]:
+        """The entities of its names or, if it has none, the one nearest the whole text."""
+        names = self._chooser.mentions(text) if self._chooser else [text[start:end] for start, end in names_in(text)]
+        return self.nearest(names or [text])
+
+    def by_facts(self, question: str) -> list[int]:
+        """The best entities of the facts that are kept, or else the nearest entities; and the nearest documents."""
         vector = self._encoder.uncached.encode([question])[0]
-        entities = self._by_facts(vector) or _top(self._entities, self._entity_vectors, vector, _STARTS)
+        entities = self._of_facts(question, vector) or _top(self._entities, self._entity_vectors, vector, _STARTS)
         return entities + _top(self._graph.of_type(DOCUMENT), self._document_vectors, vector, _STARTS)
 
     def nearest(self, names: Sequence[str]) -> list[int]:
@@ -54,7 +64,7 @@ class Linker:
                     rows += [(entity, relation, other) for other in others if (entity, other) not in known]
         return NodeGraph(graph.nodes, relations, np.concatenate([graph.edges, np.array(rows, np.int64).reshape(-1, 3)]))
 
-    def _by_facts(self, vector: Floats) -> list[int]:
+    def _of_facts(self, question: str, vector: Floats) -> list[int]:
         edges, vectors = self._facts
         if not len(edges):
             return []
@@ -62,7 +72,11 @@ class Linker:
         nearest = best(likeness, _NEAREST_FACTS)
         least, span = likeness[nearest].min(), np.ptp(likeness[nearest])
         votes = defaultdict(list)
-        for fact in nearest[:_KEPT_FACTS]:
+        if self._chooser:
+            kept = nearest[self._chooser.pick(question, [self._triple(edges[fact]) for fact in nearest])]
+        else:
+            kept = nearest[:_KEPT_FACTS]
+        for fact in kept:
             for entity in edges[fact, ::2].tolist():
                 score = (likeness[fact] - least) / span if span else 1
                 votes[entity].append(score * (self._graph.specificity[entity] or 1))
@@ -75,10 +89,11 @@ class Linker:
         edges = (
             edges[[graph.relations[relation].key != EQUIVALENT for relation in edges[:, 1]]] if len(edges) else edges
         )
-        names = (
-            (graph.nodes[s].name.lower(), graph.relations[r].name, graph.nodes[t].name.lower()) for s, r, t in edges
-        )
-        return edges, self._encoder.encode([" [SEP] ".join(parts) for parts in names])
+        return edges, self._encoder.encode([" [SEP] ".join(self._triple(edge)) for edge in edges])
+
+    def _triple(self, edge: Indices) -> Triple:
+        nodes = self._graph.nodes
+        return nodes[edge[0]].name.lower(), self._graph.relations[edge[1]].name, nodes[edge[2]].name.lower()
 
     @cached_property
     def _by_key(self) -> dict[str, int]:

@@ -22,6 +22,7 @@ from facthop.text import storable
 log = logging.getLogger(__name__)
 
 _COLUMNS = {"nodes.csv": {"name"}, "relations.csv": {"name"}, "edges.csv": {"source", "relation", "target"}}
+TABLES = tuple(_COLUMNS)
 _RAW_DOCUMENTS = "raw/documents.json"
 
 
@@ -43,8 +44,8 @@ def questions_file(folder: Path, split: str) -> Path:
 
 def read(folder: Path) -> Graph:
     """Document nodes that have text become documents, whose mentions the index finds again for itself."""
-    if not has_graph(folder) and (raw := plain_or_packed(folder, _RAW_DOCUMENTS)):
-        return Graph(documents=[_document(*pair) for pair in _raw_documents(raw).items() if all(map(str.strip, pair))])
+    if not has_graph(folder) and plain_or_packed(folder, _RAW_DOCUMENTS):
+        return Graph(documents=[_document(*pair) for pair in raw_documents(folder).items()])
     found = read_nodes(folder)
     contents = ((number, found.nodes[number].attributes.get("content")) for number in found.of_type(DOCUMENT).tolist())
     texts = {n: text for n, text in contents if isinstance(text, str) and text.strip() and found.nodes[n].name}
@@ -79,14 +80,17 @@ def _document(name: str, content: str) -> StoredDocument:
     return StoredDocument(Document(title, title, text), titled_digest(title, text), None)
 
 
-def _raw_documents(path: Path) -> dict[str, str]:
+def raw_documents(folder: Path) -> dict[str, str]:
+    """Each text by its title, unless either is blank."""
+    if (path := plain_or_packed(folder, _RAW_DOCUMENTS)) is None:
+        raise InputError(f'holds no {_RAW_DOCUMENTS}; write the documents there as {{"title": "text", …}}')
     try:
         documents = json.loads(decode_exactly(read_bytes(path)))
     except (ValueError, RecursionError) as error:
         raise InputError(f"has a {_RAW_DOCUMENTS} that is not JSON ({error}); correct it") from error
     if not isinstance(documents, dict) or not all(isinstance(text, str) for text in documents.values()):
         raise InputError(f'has a {_RAW_DOCUMENTS} of another shape; write it as {{"title": "text", …}}')
-    return documents
+    return {storable(title): storable(text) for title, text in documents.items() if title.strip() and text.strip()}
 
 
 def _tables_folder(folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """A graph of typed nodes, as G-Reasoner's data set folders hold it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -55,6 +56,11 @@ class NodeGraph:
     def mentions(self) -> NDArray[np.int64]:
         """Each entity with each document that it has an edge to, once."""
         return np.unique(self.between(ENTITY, DOCUMENT)[:, ::2], axis=0)
+
+    def mentioned_in(self, documents: Sequence[int]) -> list[int]:
+        """The entities of these documents."""
+        entities: list[int] = np.unique(self.mentions[np.isin(self.mentions[:, 1], documents), 0]).tolist()
+        return entities
 
     @cached_property
     def specificity(self) -> NDArray[np.float32]:

@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock
 
 from facthop.edits.log import EditLog
@@ -118,8 +117,7 @@ class Graphs:
         elif self._recipe.entity_targets == "answer":
             entities = linker.nearest([asked.answer] if asked.answer else [])
         else:
-            is_wanted = np.isin(graph.mentions[:, 1], [node for group in documents for node in group])
-            entities = np.unique(graph.mentions[is_wanted, 0]).tolist()
+            entities = graph.mentioned_in([node for group in documents for node in group])
         return {DOCUMENT: documents, ENTITY: [[entity] for entity in entities]} | stored
 
 
