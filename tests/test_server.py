@@ -44,7 +44,7 @@ def test_every_command_on_a_base_has_a_documented_route(shared):
     from facthop.cli import _COMMANDS
 
     paths = shared.get("/openapi.json").json()["paths"]
-    assert {f"/api/{name}" for name in _COMMANDS.keys() - {"eval", "serve", "mcp"}} <= paths.keys()
+    assert {f"/api/{name}" for name in _COMMANDS.keys() - {"eval", "serve", "mcp", "chat"}} <= paths.keys()
     assert all(operation["description"] for path in paths.values() for operation in path.values())
 
 
