@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from facthop.answering.actions import Conclude, Hop
 from facthop.answering.citing import Citation, cite
 from facthop.answering.evidence import Evidence, Group
-from facthop.answering.features import Inquiry, features_of
+from facthop.answering.features import Grounds, Inquiry, features_of
 from facthop.answering.verification import VERDICTS
 from facthop.build.grounding import row_facts
 from facthop.edits.conflicts import agree
@@ -50,7 +50,7 @@ def candidates(
     question, attempt, found = inquiry.question, inquiry.attempt, list[Candidate]()
     if chain:
         context = " ".join(f"{finding.context} {finding.value}" for finding in attempt.chain)
-        features = features_of(inquiry, chain.answers, context, None, _rank_of(chain.lines, readings, evidence))
+        features = features_of(inquiry, chain.answers, _grounds(chain.lines, context, None, readings, evidence))
         found.append(Candidate(chain, features, attempt.is_sound))
     written = sorted(((p, text, r) for r in readings for text, p in r.outputs.answers), key=lambda output: -output[0])
     seen = {key(MEMBERS.join(chain.answers))} if chain and attempt.is_sound else set()
@@ -63,7 +63,7 @@ def candidates(
         groups = list(dict.fromkeys(map(evidence.group_of, cited.lines)))
         context = " ".join(f"{group.header} {evidence[n].text}" for group in groups for n in group.numbers)
         own = " ".join(f"{groups[-1].header} {evidence[number].text}" for number in groups[-1].numbers)
-        features = features_of(inquiry, cited.members, context, own, _rank_of(cited.lines, readings, evidence))
+        features = features_of(inquiry, cited.members, _grounds(cited.lines, context, own, readings, evidence))
         conclusion = Conclude(cited.members, cited.lines, _hops(cited, attempt), reasoner="graph")
         is_sound = _can_hold(cited, attempt, evidence) and _follows_edits(cited, groups, evidence)
         is_sound = is_sound and not models.kinds.rules_out(cited.members[0], question)
@@ -71,19 +71,18 @@ def candidates(
     return found
 
 
-def _rank_of(lines: Sequence[int], readings: Sequence[Reading], evidence: Evidence) -> int | None:
-    """The best place that a cited passage had in a reading."""
+def _grounds(
+    lines: Sequence[int], context: str, own: str | None, readings: Sequence[Reading], evidence: Evidence
+) -> Grounds:
     sources = [step.source for step in evidence.steps_of(lines) if step.source]
-    passages = ((rank, group.passage) for reading in readings for rank, group in enumerate(reading.groups))
-    return min(
-        (
-            rank
-            for rank, passage in passages
-            if passage
-            and any(s.document == passage.document and passage.start <= s.start < passage.end for s in sources)
-        ),
-        default=None,
+    ranks = (
+        rank
+        for reading in readings
+        for rank, passage in enumerate(group.passage for group in reading.groups)
+        if passage and any(s.document == passage.document and passage.start <= s.start < passage.end for s in sources)
     )
+    quoted = " ".join(" ".join([*source.section, source.quote]) for source in sources)
+    return Grounds(quoted, context, min(ranks, default=None), own)
 
 
 def _hops(cited: Citation, attempt: Attempt) -> tuple[Hop, ...]:

@@ -28,9 +28,18 @@ class Inquiry:
     readings: Sequence[Outputs]
 
 
-def features_of(inquiry: Inquiry, members: Sequence[str], context: str, own: str | None, rank: int | None) -> Features:
-    """`context` is the text of the cited passages, and `rank` their best place in a reading. A reading's answer has
-    its `own` passage; the chain's has none."""
+@dataclass(frozen=True)
+class Grounds:
+    """The text of an answer's cited `lines` and of their `passages`, and those passages' best `rank` in a reading. A
+    reading's answer has its `own` passage; the chain's has none."""
+
+    lines: str
+    passages: str
+    rank: int | None
+    own: str | None = None
+
+
+def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> Features:
     value, kind = MEMBERS.join(members), kind_of_value(members[0], inquiry.question)
     kinds = inquiry.kinds
     is_open = kind in ("name", "number")
@@ -38,14 +47,15 @@ def features_of(inquiry: Inquiry, members: Sequence[str], context: str, own: str
         "bias": 1,
         **_of_readings(inquiry.readings, value, kind),
         **_of_chain(inquiry.attempt, members, kind),
-        **_of_shortcuts(inquiry, own),
-        "near_question": nearness(rank),
+        **_of_shortcuts(inquiry, grounds.own),
+        "near_question": nearness(grounds.rank),
         "right_kind": kinds[kind] - 1,
         "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
-        "question_in_passages": share(terms(inquiry.question), context),
-        "names_in_passages": -bool(named_words(inquiry.question) - set(words(context))),
+        "question_in_passages": share(terms(inquiry.question), grounds.passages),
+        "question_in_lines": share(terms(inquiry.question), grounds.lines),
+        "names_in_passages": -bool(named_words(inquiry.question) - set(words(grounds.passages))),
     }
-    return floats(features)
+    return floats(features | {"not_refuted": -features["near_the_bridge"] * features["last_hop_found"]})
 
 
 def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[str, float]:
