@@ -39,7 +39,7 @@ def quotes(answer):
 def test_why_and_how_get_the_sentence_that_answers(dairy, question, sentence):
     answer = dairy.ask(question)
     assert sentence in answer.answer and sentence in quotes(answer)
-    assert answer.answer == " ".join(quotes(answer))
+    assert answer.answer.removeprefix("Vale Dairy › House rules\n") == " ".join(quotes(answer))
 
 
 def test_a_reason_that_is_not_given_is_unknown(dairy):

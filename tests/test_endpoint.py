@@ -259,7 +259,7 @@ def test_a_failed_call_is_never_read_as_not_found(client, server, reply, reason)
     server.respond = lambda message: reply
     model = ChatModel(client)
     for call in (
-        lambda: model.read("Where does she live?", ["She lives in Ely."]),
+        lambda: model.read("Where does she live?", [("Ana", ["She lives in Ely."])]),
         lambda: model.write_call("Where does she live?"),
     ):
         with pytest.raises(ReplyError, match=reason):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from facthop.answering.actions import Conclude, Hop
 from facthop.answering.citing import Citation, cite
 from facthop.answering.evidence import Evidence, Group
-from facthop.answering.features import Grounds, Inquiry, features_of
+from facthop.answering.features import Grounds, Inquiry, features_of, is_refuted
 from facthop.answering.verification import VERDICTS
 from facthop.build.grounding import row_facts
 from facthop.edits.conflicts import agree
@@ -51,7 +51,7 @@ def candidates(
     if chain:
         context = " ".join(f"{finding.context} {finding.value}" for finding in attempt.chain)
         features = features_of(inquiry, chain.answers, _grounds(chain.lines, context, None, readings, evidence))
-        found.append(Candidate(chain, features, attempt.is_sound))
+        found.append(Candidate(chain, features, attempt.is_sound and not is_refuted(features)))
     written = sorted(((p, text, r) for r in readings for text, p in r.outputs.answers), key=lambda output: -output[0])
     seen = {key(MEMBERS.join(chain.answers))} if chain and attempt.is_sound else set()
     for chance, text, reading in written[:_WEIGHED]:
@@ -66,7 +66,7 @@ def candidates(
         features = features_of(inquiry, cited.members, _grounds(cited.lines, context, own, readings, evidence))
         conclusion = Conclude(cited.members, cited.lines, _hops(cited, attempt), reasoner="graph")
         is_sound = _can_hold(cited, attempt, evidence) and _follows_edits(cited, groups, evidence)
-        is_sound = is_sound and not models.kinds.rules_out(cited.members[0], question)
+        is_sound = is_sound and not is_refuted(features) and not models.kinds.rules_out(cited.members[0], question)
         found.append(Candidate(conclusion, features, is_sound and _leads_back(question, cited, attempt, evidence)))
     return found
 

@@ -15,6 +15,7 @@ from facthop.reason.lookup import Attempt
 from facthop.reason.subjects import named_words
 from facthop.text import share, terms, words
 
+_LIKELY, _SURE = 0.5, 0.8
 _NAMED = 0.5  # the share of a value's words by which a passage names it
 
 
@@ -55,7 +56,15 @@ def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> F
         "question_in_lines": share(terms(inquiry.question), grounds.lines),
         "names_in_passages": -bool(named_words(inquiry.question) - set(words(grounds.passages))),
     }
-    return floats(features | {"not_refuted": -features["near_the_bridge"] * features["last_hop_found"]})
+    return floats(features)
+
+
+def is_refuted(features: Features) -> bool:
+    """Whether every reading takes the question to have no answer and no chain says otherwise, or a reading skipped a
+    hop that its lookup did not find. Of such candidates on held-out questions, about a fifth were right."""
+    is_refused = features["answerable"] < -_LIKELY and features["by_chain"] + features["by_comparison"] < _LIKELY
+    skipped = max(features["near_the_bridge"] * features["last_hop_found"], -features["names_need_no_hop"])
+    return (is_refused and features["verdict_by_comparison"] < _LIKELY) or skipped > _SURE
 
 
 def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[str, float]:

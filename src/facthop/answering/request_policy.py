@@ -109,7 +109,8 @@ class RequestPolicy(GeneratorPolicy):
         return _quoting("\n\n".join(prose(side, evidence) for side in sides if side), [*sides[0], *sides[1]], note)
 
     def _procedure(self, question: str, subject: str) -> Finding[tuple[list[int], str | None]]:
-        """The section, with its subsections, whose heading fits best among those above the best passage."""
+        """The section, with its subsections, whose heading fits best among those above the best passage. Prose under a
+        heading about something else starts at its most relevant sentence."""
         evidence, ranker = self._evidence, self._models.ranker
         found = [group for group in (yield Search(question)).groups if group.passage]
         relevance = ranker.score(question, [self._text(group) for group in found])
@@ -128,6 +129,10 @@ class RequestPolicy(GeneratorPolicy):
         path = headings[: max(range(len(fits)), key=lambda depth: (fits[depth], depth))]
         groups = (yield Browse(best.document, " / ".join(path), best.start)).groups
         numbers = [number for group in groups for number in group.numbers]
+        own = groups[_place_of(best.start, groups)].numbers
+        if not max(fits) and not any(is_item(number, evidence) for number in numbers):
+            relevance = ranker.score(question, [evidence[number].text for number in own])
+            numbers = numbers[numbers.index(own[relevance.index(max(relevance))]) :]
         if sum(len(evidence[number].text) for number in numbers) <= _STEPS:
             return numbers, None
         nearness = {n: -abs(place - _place_of(best.start, groups)) for place, g in enumerate(groups) for n in g.numbers}

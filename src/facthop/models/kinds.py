@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 from facthop.errors import ModelError
-from facthop.text import contains, has_digit, key
+from facthop.text import STOP_WORDS, contains, has_digit, key
 from facthop.values import Date, parse_value
 
 Kind = Literal["name", "number", "verdict", "choice", "explanation"]
@@ -22,8 +20,9 @@ FILE = "kinds.safetensors"
 BUCKETS = 2**15
 
 _TOKEN = re.compile(r"[^\W_]+|[,.?;:!—–]")
-_UNLIKELY = 0.01
+_UNLIKELY, _LIKELY = 0.01, 0.5
 _OPENING = 3  # words
+_FIRST_COPIES = 3  # so that the first word weighs as much as several others
 _LONGEST = 1000  # characters
 
 
@@ -40,7 +39,9 @@ def buckets_of(question: str) -> list[int]:
         for mark, start in [("first", 0), ("last", starts[-1]), *(("any", start) for start in starts)]
         for length in range(1, _OPENING + 1)
     ]
-    features = ["", *tokens, *map(" ".join, pairwise([*tokens, "$"])), *openings]
+    beside_first = (f"{tokens[0]} … {token}" for token in tokens[1:] if token in STOP_WORDS)
+    firsts = (f"{copy} {token}" for token in tokens[:1] for copy in range(_FIRST_COPIES))
+    features = ["", *tokens, *map(" ".join, pairwise([*tokens, "$"])), *openings, *beside_first, *firsts]
     return hashed(features)
 
 
@@ -54,6 +55,9 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def load_weights(path: Path, name: str, classes: int) -> np.ndarray:
+    from safetensors import SafetensorError  # late, since the policies import this module at start-up
+    from safetensors.numpy import load_file
+
     try:
         return load_file(path)[name].astype(np.float32).reshape(BUCKETS, classes)
     except (OSError, KeyError, ValueError, SafetensorError) as error:
@@ -84,5 +88,10 @@ class QuestionKinds:
         return kind in ("number", "verdict") and self.probabilities(question)[kind] < _UNLIKELY
 
     def of(self, question: str) -> Kind:
+        """In doubt it is no explanation, since that rules out every short answer."""
         probabilities = self.probabilities(question)
-        return max(KINDS, key=probabilities.__getitem__)
+        return (
+            "explanation"
+            if probabilities.pop("explanation") > _LIKELY
+            else max(probabilities, key=probabilities.__getitem__)
+        )

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 Labelled = tuple[str, Kind]
 
+WIKITABLES = "wikitables/train.jsonl.gz"
+
 _HELD_OUT = 0.05
 _EPOCHS = 5
 _DROPPED = 0.2  # the share of features left out of each example, so that no single word decides
@@ -36,6 +38,7 @@ def fit_kinds(recipe: Recipe, data: Path | None, output: Path) -> Path:
             "hotpotqa": lambda m: _labelled(public.hotpotqa(m)),
             "musique": lambda m: _labelled(public.musique(m)),
             "2wiki": lambda m: _labelled(public.two_wiki(m)),
+            "wikitables": lambda m: _labelled(row | {"answer": row["answers"][0]} for row in m.public(WIKITABLES)),
         }
     )
     held_out = {pair for pair in examples if is_held_out(pair[0], _HELD_OUT)}

@@ -14,7 +14,7 @@ from facthop.models.requests import FILE, FORMS, TOKEN, Form, Requests, form_buc
 from facthop.text import WORD, terms
 from facthop.train import public
 from facthop.train.held_out import is_held_out
-from facthop.train.kinds import fit_softmax
+from facthop.train.kinds import WIKITABLES, fit_softmax
 from facthop.train.recipe import Recipe
 from facthop.train.sources import Material
 
@@ -52,6 +52,7 @@ def fit_requests(recipe: Recipe, data: Path | None, output: Path) -> Path:
             ],
             "hotpotqa": lambda m: [(row["question"], "question") for row in public.hotpotqa(m)],
             "musique": lambda m: [(row["question"], "question") for row in public.musique(m)],
+            "wikitables": lambda m: [(row["question"], "question") for row in m.public(WIKITABLES)],
             "2wiki": lambda m: [(row["question"], "question") for row in public.two_wiki(m)],
         }
     )
