@@ -86,7 +86,9 @@ class BuiltInPolicy(GeneratorPolicy):
         chain = (yield from self._concluded(state, attempt)) if attempt.answer else None
         if readings and not _settles(attempt):
             readings += yield from self._read_again(state, found, readings[0], attempt)
-            inquiry = Inquiry(asked, models.kinds.probabilities(asked), attempt, [r.outputs for r in readings])
+            inquiry = Inquiry(
+                asked, models.kinds.probabilities(asked), attempt, [r.outputs for r in readings], state.coverage
+            )
             self.candidates = candidates(inquiry, chain, readings, state.evidence, models)
             weights, least = self._calibrator.weights, self._calibrator.threshold
             weighed = [

@@ -50,7 +50,9 @@ def candidates(
     question, attempt, found = inquiry.question, inquiry.attempt, list[Candidate]()
     if chain:
         context = " ".join(f"{finding.context} {finding.value}" for finding in attempt.chain)
-        features = features_of(inquiry, chain.answers, _grounds(chain.lines, context, None, readings, evidence))
+        features = features_of(
+            inquiry, chain.answers, _grounds(inquiry, chain.lines, context, None, readings, evidence)
+        )
         found.append(Candidate(chain, features, attempt.is_sound and not is_refuted(features)))
     written = sorted(((p, text, r) for r in readings for text, p in r.outputs.answers), key=lambda output: -output[0])
     seen = {key(MEMBERS.join(chain.answers))} if chain and attempt.is_sound else set()
@@ -63,7 +65,7 @@ def candidates(
         groups = list(dict.fromkeys(map(evidence.group_of, cited.lines)))
         context = " ".join(f"{group.header} {evidence[n].text}" for group in groups for n in group.numbers)
         own = " ".join(f"{groups[-1].header} {evidence[number].text}" for number in groups[-1].numbers)
-        features = features_of(inquiry, cited.members, _grounds(cited.lines, context, own, readings, evidence))
+        features = features_of(inquiry, cited.members, _grounds(inquiry, cited.lines, context, own, readings, evidence))
         conclusion = Conclude(cited.members, cited.lines, _hops(cited, attempt), reasoner="graph")
         is_sound = _can_hold(cited, attempt, evidence) and _follows_edits(cited, groups, evidence)
         is_sound = is_sound and not is_refuted(features) and not models.kinds.rules_out(cited.members[0], question)
@@ -72,7 +74,12 @@ def candidates(
 
 
 def _grounds(
-    lines: Sequence[int], context: str, own: str | None, readings: Sequence[Reading], evidence: Evidence
+    inquiry: Inquiry,
+    lines: Sequence[int],
+    context: str,
+    own: str | None,
+    readings: Sequence[Reading],
+    evidence: Evidence,
 ) -> Grounds:
     sources = [step.source for step in evidence.steps_of(lines) if step.source]
     ranks = (
@@ -81,8 +88,9 @@ def _grounds(
         for rank, passage in enumerate(group.passage for group in reading.groups)
         if passage and any(s.document == passage.document and passage.start <= s.start < passage.end for s in sources)
     )
-    quoted = " ".join(" ".join([*source.section, source.quote]) for source in sources)
-    return Grounds(quoted, context, min(ranks, default=None), own)
+    quoted = " ".join(" ".join([source.document, *source.section, source.quote]) for source in sources)
+    documents, last = (inquiry.coverage.whole(s.document for s in cited) for cited in (sources, sources[-1:]))
+    return Grounds(quoted, context, f"{context} {documents}", min(ranks, default=None), own, f"{own} {last}")
 
 
 def _hops(cited: Citation, attempt: Attempt) -> tuple[Hop, ...]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from facthop.answering.coverage import Coverage
 from facthop.edits.conflicts import agree
 from facthop.models.answerer import MEMBERS
 from facthop.models.kinds import Kind, kind_of_value
@@ -27,17 +28,20 @@ class Inquiry:
     kinds: dict[Kind, float]
     attempt: Attempt
     readings: Sequence[Outputs]
+    coverage: Coverage
 
 
 @dataclass(frozen=True)
 class Grounds:
-    """The text of an answer's cited `lines` and of their `passages`, and those passages' best `rank` in a reading. A
-    reading's answer has its `own` passage; the chain's has none."""
+    """The text of an answer's cited `lines`, their `passages` and their `documents`, and the passages' best `rank` in a
+    reading. A reading's answer has its `own` passage, and that one's document; the chain's has neither."""
 
     lines: str
     passages: str
+    documents: str
     rank: int | None
-    own: str | None = None
+    own: str | None
+    own_document: str
 
 
 def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> Features:
@@ -48,13 +52,14 @@ def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> F
         "bias": 1,
         **_of_readings(inquiry.readings, value, kind),
         **_of_chain(inquiry.attempt, members, kind),
-        **_of_shortcuts(inquiry, grounds.own),
+        **_of_shortcuts(inquiry, grounds.own, grounds.own_document),
         "near_question": nearness(grounds.rank),
         "right_kind": kinds[kind] - 1,
         "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
         "question_in_passages": share(terms(inquiry.question), grounds.passages),
         "question_in_lines": share(terms(inquiry.question), grounds.lines),
         "names_in_passages": -bool(named_words(inquiry.question) - set(words(grounds.passages))),
+        "names_in_documents": -inquiry.coverage.lacks_a_name(grounds.documents),
     }
     return floats(features)
 
@@ -86,7 +91,7 @@ def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[st
     }
 
 
-def _of_shortcuts(inquiry: Inquiry, own: str | None) -> dict[str, float]:
+def _of_shortcuts(inquiry: Inquiry, own: str | None, document: str) -> dict[str, float]:
     """A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached,
     or, if the chain found nothing, the question's own words."""
     attempt, question = inquiry.attempt, inquiry.question
@@ -99,7 +104,7 @@ def _of_shortcuts(inquiry: Inquiry, own: str | None) -> dict[str, float]:
         "near_the_bridge": -is_chain * led * is_apart,
         "first_hop_found": -unled,
         "needs_no_hop": -unled * (1 - share(terms(question), own)),
-        "names_need_no_hop": -unled * bool(named_words(question) - set(words(own))),
+        "names_need_no_hop": -unled * inquiry.coverage.lacks_a_name(document),
     }
 
 

@@ -10,6 +10,7 @@ from facthop.answering import loop, request_policy
 from facthop.answering.actions import KINDS
 from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
 from facthop.answering.chat_policy import ChatPolicy, budget_for
+from facthop.answering.coverage import Coverage
 from facthop.answering.programs import combined, settles
 from facthop.answering.request_policy import RequestPolicy
 from facthop.answering.slips import without_slips
@@ -103,10 +104,8 @@ class Reasoners:
         request, policies = self._request(pool.question), [self._policy(options)]
         is_own = self._models.policy and request.form in ("profile", "steps")
         if request.form not in ("question", "foreign") and not is_own:
-            table = pool.view.table
-            policy = RequestPolicy(request, self._models, lambda word: table.rarity(len(table.postings(word).rows)))
             is_loose = request.form == "profile" and not self._is_named(" ".join(request.subjects))
-            policies.insert(is_loose, (policy, request_policy.BUDGET))
+            policies.insert(is_loose, (RequestPolicy(request, self._models), request_policy.BUDGET))
         answers = (self.run(pool, options, *policy) for policy in policies)
         answer = first if (first := next(answers)).answers else next((a for a in answers if a.answers), first)
         is_misread = request.form == "foreign" and not (answer.answers or self._models.chat)
@@ -157,8 +156,9 @@ class Reasoners:
         return Tools(pool, hops, self._models, self._tables, partial(self._by_agent, options=options))
 
     def run(self, pool: Pool, options: Options, policy: Policy, budget: Budget) -> Answer:
-        state = State(pool.question, budget)
-        return loop.run(state, policy, self.tools(pool, options), options.reasoner, guess=options.guess)
+        tools = self.tools(pool, options)
+        state = State(pool.question, budget, Coverage(pool, tools.text_of))
+        return loop.run(state, policy, tools, options.reasoner, guess=options.guess)
 
     def _policy(self, options: Options) -> tuple[Policy, Budget]:
         if options.reasoner != "agent" and (backend := self._models.policy):

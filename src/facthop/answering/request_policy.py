@@ -35,15 +35,18 @@ _NOTHING = "No document says anything about that."
 
 
 class RequestPolicy(GeneratorPolicy):
-    """For one request. `rarity` gives a word's inverse document frequency, from 0 to 1."""
+    """For one request."""
 
-    def __init__(self, request: Request, models: Models, rarity: Callable[[str], float]) -> None:
+    _evidence: Evidence
+    _rarity: Callable[[str], float]
+
+    def __init__(self, request: Request, models: Models) -> None:
         super().__init__()
-        self._request, self._models, self._rarity = request, models, rarity
-        self._evidence = Evidence()
+        self._request, self._models = request, models
 
     def _answer(self, state: State) -> Steps:
-        self._evidence, form, subjects = state.evidence, self._request.form, self._request.subjects
+        self._evidence, self._rarity = state.evidence, state.coverage.rarity
+        form, subjects = self._request.form, self._request.subjects
         subject, note = " ".join(subjects) or state.question, None
         if form == "overview":
             return self._written(state, (yield from self._overview()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from facthop.answering.actions import Action, Conclude
+from facthop.answering.coverage import Coverage
 from facthop.answering.evidence import Evidence, Group
 from facthop.reason.findings import Finding
 
@@ -34,6 +35,7 @@ class Observation:
 class State:
     question: str
     budget: Budget
+    coverage: Coverage
     evidence: Evidence = field(default_factory=Evidence)
     observations: list[Observation] = field(default_factory=list)
     rounds_left: int = 0
