@@ -7,6 +7,7 @@ import sqlite3
 import sys
 
 from facthop.cli import main
+from facthop.store import database
 
 limit, steps, connect = int(sys.argv.pop(1)), 0, sqlite3.connect
 
@@ -25,7 +26,7 @@ def watched(*arguments, **options):
 
 
 # With a tiny cache, half-made changes reach the file, as they do in a large transaction.
-sys.modules["facthop.store.database"]._CACHE_KIB = 1
+database._CACHE_KIB = 1
 sqlite3.connect = watched
 atexit.register(lambda: print(steps))
 main()

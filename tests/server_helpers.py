@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ QUESTION = "Where was the founder of Orla Press born?"
 
 @contextmanager
 def serving(*flags, **environment):
-    """The real command on a free port, and a client of it."""
+    """The real command on a free port, and a client of it. A server that outlives a test needs `apart`."""
     command = [sys.executable, "-m", "facthop", "serve", "--port", "0", "--json", *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
         try:
@@ -26,6 +27,20 @@ def serving(*flags, **environment):
         finally:
             process.terminate()
             process.wait(30)
+
+
+def apart(folder):
+    """The environment of a server that neither reads the user's settings nor takes other tests' commands."""
+    return {"FACTHOP_SETTINGS": str(folder / "none"), "XDG_STATE_HOME": str(folder / ".state")}
+
+
+def until(condition):
+    """Waits for what another process will do. The limit only keeps a failure from hanging."""
+    limit = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < limit, "it never happened"
+        time.sleep(0.05)
+    return result
 
 
 def post(client, route, status=200, **body):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from facthop.cli import app
+from facthop.cli import make_app
 
 BRIDGE = "Where was the founder of Orla Press born?"
 ROOT = Path(__file__).parents[1]
@@ -27,7 +27,7 @@ def test_the_readme_command_prints_what_the_readme_shows(facthop):
 
 def test_the_reference_names_every_command_and_flag():
     reference = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    commands = list(typer.main.get_command(app).commands.values())
+    commands = list(typer.main.get_command(make_app()).commands.values())
     for command in commands:
         commands += getattr(command, "commands", {}).values()
         flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")]

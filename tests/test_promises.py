@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 import facthop
-from facthop.cli import app
+from facthop.cli import make_app as make_command
 from facthop.integrations import langchain, llama_index
 from facthop.server import mcp_tools
 from facthop.server.app import make_app
@@ -58,7 +58,7 @@ def routes():
 
 
 def surface():
-    lines = {*python_names(), *flags(typer.main.get_command(app), "facthop"), *routes()}
+    lines = {*python_names(), *flags(typer.main.get_command(make_command()), "facthop"), *routes()}
     return {line for line in lines if "self)" not in line}
 
 

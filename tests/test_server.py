@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 import socket
 import zipfile
@@ -7,19 +8,28 @@ from pathlib import Path
 import openai
 import pytest
 from clients import under_load
-from server_helpers import QUESTION, post, serving, upload
+from server_helpers import QUESTION, apart, post, serving, upload
 
 from facthop import Answer, Fact, Source, Step
 from facthop.server.chat import as_markdown
+from facthop.server.chores import reply_to_chore
 
 HOSTILE = "<script>alert(1)</script> ![x](http://example.invalid/x.png)"
+TITLE_PROMPT = """### Task:
+Name this chat.
+### Output:
+JSON format: { "title": "..." }
+<chat_history>
+USER: Who founded Orla Press?
+ASSISTANT: Ida Moss
+</chat_history>"""
 
 
 @pytest.fixture(scope="module")
 def shared(built, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    with serving("--kb", shutil.copy(built, folder), FACTHOP_SETTINGS=str(folder / "none")) as client:
-        client.kb = folder / built.name
+    with serving("--kb", shutil.copy(built, folder), **apart(folder)) as client:
+        client.kb, client.environment = folder / built.name, apart(folder)
         yield client
 
 
@@ -27,10 +37,17 @@ def test_routes_give_what_the_command_prints(shared, facthop):
     def printed(*arguments):
         return facthop(*arguments, "--kb", shared.kb, "--json").rows
 
+    def handed_over(*arguments):
+        done = facthop(*arguments, "--kb", shared.kb, "--json", **shared.environment, PYTHONPROFILEIMPORTTIME="1")
+        assert "numpy" not in done.stderr and "facthop.server.handover" in done.stderr
+        return done.rows
+
     answer = post(shared, "ask", question=QUESTION)
     assert answer["answer"] == "Leeds"
     assert [answer | {"seconds": 0}] == [row | {"seconds": 0} for row in printed("ask", QUESTION)]
-    assert [post(shared, "search", question=QUESTION, explain=True)] == printed("search", QUESTION, "--explain")
+    assert [answer | {"seconds": 0}] == [row | {"seconds": 0} for row in handed_over("ask", QUESTION)]
+    hits = [post(shared, "search", question=QUESTION, explain=True)]
+    assert hits == printed("search", QUESTION, "--explain") == handed_over("search", QUESTION, "--explain")
     for route in ("facts", "documents"):
         assert shared.get(f"/api/{route}").json() == printed(route)
     assert shared.get("/api/facts?limit=2&offset=1").json() == shared.get("/api/facts").json()[1:3]
@@ -45,6 +62,7 @@ def test_every_command_on_a_base_has_a_documented_route(shared):
 
     paths = shared.get("/openapi.json").json()["paths"]
     assert {f"/api/{name}" for name in _COMMANDS.keys() - {"eval", "serve", "mcp", "chat"}} <= paths.keys()
+    assert "/v1/chat/completions" in paths
     assert all(operation["description"] for path in paths.values() for operation in path.values())
 
 
@@ -191,6 +209,57 @@ def test_the_official_openai_client_chats_with_the_base(shared):
         client.chat.completions.create(model=model.id, messages=[])
 
 
+def test_the_openai_client_gets_usage_and_the_model_and_is_told_of_the_responses_api(shared):
+    client = openai.OpenAI(base_url=f"{shared.url}/v1", api_key="unused")
+    asked = {"model": client.models.retrieve("facthop").id, "messages": [{"role": "user", "content": TITLE_PROMPT}]}
+    usage = client.chat.completions.create(**asked).usage
+    assert usage.total_tokens == usage.prompt_tokens + usage.completion_tokens and usage.completion_tokens > 0
+    *_, last = client.chat.completions.create(**asked, stream=True, stream_options={"include_usage": True})
+    assert (last.choices, last.usage) == ([], usage)
+    with pytest.raises(openai.BadRequestError, match="Chat Completions"):
+        client.responses.create(model="facthop", input="Hello")
+
+
+def test_a_front_ends_own_prompts_are_not_put_to_the_documents(shared):
+    def reply(prompt):
+        sent = shared.post("/v1/chat/completions", json={"messages": [{"role": "user", "content": prompt}]})
+        return sent.json()["choices"][0]["message"]["content"]
+
+    assert json.loads(reply(TITLE_PROMPT)) == {"title": "Who founded Orla Press?"}
+    assert json.loads(reply(TITLE_PROMPT.replace('"title"', '"tags"') + "x" * 20_000)) == {"tags": ["General"]}
+    assert json.loads(reply(TITLE_PROMPT.replace('"title"', '"follow_ups"'))) == {"follow_ups": []}
+    assert reply("Give a 5-word-or-less title for the conversation.\nUser: Who is Ida?\nAI: A founder") == "Who is Ida?"
+    assert reply_to_chore("What is the title of the conversation piece?", []) is None
+    assert reply_to_chore("### Task: Answer.\n### Output:\n<context>A file</context>\nWho wrote it?", []) is None
+
+
+def test_an_undone_edit_is_redone_in_its_place(shared):
+    def birthplaces():
+        return [fact["value"] for fact in shared.get("/api/facts?subject=Zoe Quill").json()]
+
+    fact = {"subject": "Zoe Quill", "relation": "born in"}
+    made = [post(shared, "set", **fact, value=town)["edit"] for town in ("York", "Ely")]
+    post(shared, "undo", edit=made[0]["id"])
+    assert [change["is_undone"] for change in shared.get("/api/changes").json()[-2:]] == [True, False]
+    assert post(shared, "redo")["value"] == "York"
+    assert shared.get("/api/history").json() == made and birthplaces() == ["Ely"]
+    assert "Make it again" in post(shared, "redo", 400, edit=made[0]["id"])["error"]["message"]
+    assert [post(shared, "undo")["value"] for _ in made] == ["Ely", "York"]
+
+
+def test_a_file_that_cannot_be_saved_costs_no_other(shared):
+    files = [("files", (name, "boat,port\nSkua,Ely")) for name in ("../up.csv", "boats.csv", "boats.csv", "x" * 300)]
+    report = shared.post("/api/add?dry_run=true", files=files).json()
+    assert report["added"] == ["uploads/boats.csv"] and len(report["problems"]) == 3
+
+
+def test_add_refuses_an_export_that_it_would_misread(quick, write):
+    quick.add(write("a.csv", "boat,port\nSkua,Ely"))
+    quick.export_graph("whole.jsonl")
+    report = quick.add("whole.jsonl")
+    assert not report.added and "facthop import" in report.problems[0].reason
+
+
 def test_a_documents_words_are_never_markup():
     from markdown_it import MarkdownIt
     from selectolax.lexbor import LexborHTMLParser
@@ -200,6 +269,12 @@ def test_a_documents_words_are_never_markup():
     for html in (answer._repr_html_(), MarkdownIt().render(as_markdown(answer))):
         page = LexborHTMLParser(html)
         assert not page.css("script, img, a") and page.text().count(HOSTILE) >= 14
+
+
+def test_prose_keeps_its_lines_in_a_chat():
+    step = Step(None, Source("tap.md", 0, 1, "Open the tap."))
+    text = as_markdown(Answer("How?", ("1. Open the tap.\n\n2. *Wait*.",), 1, "lookup", 0, (step,)))
+    assert text.startswith("1. Open the tap.  \n2. \\*Wait\\*.\n\nSources:\n\n1. “Open")
 
 
 def test_ask_writes_a_page(orla, facthop):

@@ -1,7 +1,8 @@
 """Turn documents into a knowledge base of facts, and answer multi-hop questions with citations."""
 
+from typing import TYPE_CHECKING
+
 from facthop.errors import FacthopError, InputError, ModelError, StoreError
-from facthop.knowledge_base import KnowledgeBase
 from facthop.records import (
     AddReport,
     Ambiguity,
@@ -22,6 +23,22 @@ from facthop.records import (
     Source,
     Step,
 )
+
+if TYPE_CHECKING:
+    from facthop.knowledge_base import KnowledgeBase
+else:
+
+    def __getattr__(name: str) -> type:
+        """KnowledgeBase is imported on first use, since a command that hands its question to a server needs none."""
+        if name != "KnowledgeBase":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from facthop.knowledge_base import KnowledgeBase
+
+        return KnowledgeBase
+
+    def __dir__() -> list[str]:
+        return [*globals(), "KnowledgeBase"]
+
 
 __version__ = "0.1.0"
 

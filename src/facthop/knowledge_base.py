@@ -74,6 +74,8 @@ class KnowledgeBase:
     `sparql` is the address of an endpoint, whose graph `ask` then uses in place of the file's facts.
     """
 
+    _least_shares = 1
+
     def __init__(
         self,
         path: AnyPath = "facthop.db",
@@ -161,7 +163,7 @@ class KnowledgeBase:
         if redo:
             extractor_of(self._models)  # a model that cannot be loaded must fail before anything is marked
             self._store.documents.mark_all_to_extract()
-        return extract_facts(self._store, self._models, extractor_of, workers, self._progress)
+        return extract_facts(self._store, self._models, extractor_of, workers, self._progress, self._least_shares)
 
     def remove(self, names: str | Iterable[str]) -> list[str]:
         """Forget documents and all that came from them, and return their full names. Rewrites the file."""

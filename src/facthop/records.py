@@ -12,6 +12,9 @@ State = Literal["asserted", "former", "denied", "proposed"]
 Progress = Callable[[str, int, int], None]
 """Called during long work with the stage's name, the units done and the units in all."""
 
+REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
+RETRIEVERS = ("graph", "hybrid", "dense", "keyword")
+
 
 @dataclass(frozen=True)
 class Document:
@@ -319,7 +322,7 @@ class Ambiguity:
 @dataclass(frozen=True)
 class AddReport:
     """The names of the documents that `add` handled, the input that it had to skip, and in `warnings` the secrets and
-    the parts of documents that it left out, and what it had to assume."""
+    the parts of documents that it left out, and what it had to assume. Uploads that were exports are `imported`."""
 
     added: tuple[str, ...]
     updated: tuple[str, ...]
@@ -330,6 +333,7 @@ class AddReport:
     warnings: tuple[Problem, ...] = ()
     renamed: tuple[Rename, ...] = ()
     ambiguous: tuple[Ambiguity, ...] = ()
+    imported: tuple[ImportReport, ...] = ()
 
 
 @dataclass(frozen=True)

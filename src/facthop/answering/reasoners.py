@@ -11,6 +11,7 @@ from facthop.answering.actions import KINDS
 from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
 from facthop.answering.chat_policy import ChatPolicy, budget_for
 from facthop.answering.coverage import Coverage
+from facthop.answering.narration import Listener, Narrated
 from facthop.answering.programs import combined, settles
 from facthop.answering.request_policy import RequestPolicy
 from facthop.answering.slips import without_slips
@@ -32,13 +33,12 @@ from facthop.reason.findings import HOP_THRESHOLD
 from facthop.reason.hops import Hops
 from facthop.reason.pool import Pool
 from facthop.reason.two_phase import Lookups, answer_in_two_phases
+from facthop.records import REASONERS as REASONERS
 from facthop.records import Answer, Hit, Progress
 from facthop.retrieve.graph import GraphSearch
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
 from facthop.store.vector_cache import cache_beside
-
-REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
 
 _TWO_PHASE_BATCH = 32
 _NEAREST = 3
@@ -61,6 +61,7 @@ class Reasoners:
         self._store, self._models, self._search, self._graph, self._log = store, models, search, graph, log
         self._agent, self._remote, self._progress = Agent(models), remote, progress
         self._kept: tuple[EditLog, Views] | None = None
+        self.listener: Listener | None = None
 
     @cached_property
     def phases(self) -> TwoPhase | None:
@@ -156,7 +157,7 @@ class Reasoners:
         return Tools(pool, hops, self._models, self._tables, partial(self._by_agent, options=options))
 
     def run(self, pool: Pool, options: Options, policy: Policy, budget: Budget) -> Answer:
-        tools = self.tools(pool, options)
+        tools, policy = self.tools(pool, options), Narrated(policy, self.listener) if self.listener else policy
         state = State(pool.question, budget, Coverage(pool, tools.text_of))
         return loop.run(state, policy, tools, options.reasoner, guess=options.guess)
 

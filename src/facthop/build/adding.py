@@ -1,6 +1,6 @@
 """One `add`: finds the files, matches them with the base's documents, and has the changes indexed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,10 +29,12 @@ class Adder:
         self._store, self._progress, self._dry_run = store, progress, dry_run
         self._indexer = Indexer(store, encoder, workers, progress, dry_run=dry_run)
 
-    def add_paths(self, paths: Sequence[Path], exclude: Sequence[str], *, sync: bool, force: bool) -> AddReport:
+    def add_paths(
+        self, paths: Sequence[Path], exclude: Sequence[str], *, sync: bool, force: bool, among: Collection[Path] = ()
+    ) -> AddReport:
         """With `sync`, the report's `removed` names the documents that are gone; the caller removes them."""
         store, own = self._store, own_files(self._store.database.path)
-        listings = {path: list_files(path, exclude, own) for path in paths}
+        listings = {path: list_files(path, exclude, own, among) for path in paths}
         files = _once_each(file for listing in listings.values() for file in listing.files)
         moves = find_moves(store.documents, files, self._progress, sync=sync)
         removals = plan_removals(store, listings, moves) if sync else []

@@ -50,9 +50,14 @@ def _verified(verifier: Checker, grounded: list[Proposals], passages: list[Passa
 
 
 def extract_facts(
-    store: Store, models: Models, extractor_of: Callable[[Models], Extractor], workers: Workers, progress: Progress
+    store: Store,
+    models: Models,
+    extractor_of: Callable[[Models], Extractor],
+    workers: Workers,
+    progress: Progress,
+    least_shares: int = 1,
 ) -> ExtractReport:
-    """Read the passages that lack facts.
+    """Read the passages that lack facts. With more shares, a small job shows its progress, and is a little slower.
 
     A quantised model's output can vary with the texts beside it. So a batch holds one document's passages alone and
     is saved whole, and the facts depend neither on the order of adding nor on where a run was stopped.
@@ -64,7 +69,8 @@ def extract_facts(
     problems: list[Problem] = []
     total, started = sum(map(len, pending)), 0
     progress("Extracting facts", 0, total)
-    shares = (list(map(store.documents.passages, share)) for share in _shares(pending, extractor.batch_size))
+    per_share = min(extractor.batch_size, -(-total // least_shares))
+    shares = (list(map(store.documents.passages, share)) for share in _shares(pending, per_share))
     for groups, proposals in workers.map(partial(_propose, extractor_of), shares):
         passages = {number: passage for group in groups for number, passage in group.items()}
         facts: dict[int, list[Fact]] = {number: [] for number in passages}

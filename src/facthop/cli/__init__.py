@@ -3,63 +3,62 @@
 import io
 import os
 import sys
-from collections.abc import Callable
+from importlib import import_module
 
 import typer
 
 from facthop import __version__
-from facthop.cli import (
-    asking,
-    building,
-    chat,
-    editing,
-    exchanging,
-    inspecting,
-    measuring,
-    models,
-    output,
-    serving,
-    training,
-)
+from facthop.cli import output
 from facthop.errors import FacthopError
 
-app = typer.Typer(
-    help="Turn documents into facts, and answer multi-hop questions with citations.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "add": building.add,
-    "extract": building.extract,
-    "ask": asking.ask,
-    "chat": chat.chat,
-    "search": asking.search,
-    "facts": inspecting.facts,
-    "documents": inspecting.documents,
-    "show": inspecting.show,
-    "conflicts": inspecting.conflicts,
-    "info": inspecting.info,
-    "check": inspecting.check,
-    "set": editing.set_value,
-    "retract": editing.retract,
-    "merge": editing.merge,
-    "split": editing.split,
-    "history": editing.history,
-    "undo": editing.undo,
-    "remove": editing.remove,
-    "import": exchanging.import_graph,
-    "export": exchanging.export_graph,
-    "serve": serving.serve,
-    "mcp": serving.mcp,
-    "eval": measuring.evaluate,
+_COMMANDS = {
+    "add": "building.add",
+    "extract": "building.extract",
+    "ask": "asking.ask",
+    "chat": "chat.chat",
+    "search": "asking.search",
+    "facts": "inspecting.facts",
+    "documents": "inspecting.documents",
+    "show": "inspecting.show",
+    "conflicts": "inspecting.conflicts",
+    "info": "inspecting.info",
+    "check": "inspecting.check",
+    "set": "editing.set_value",
+    "retract": "editing.retract",
+    "merge": "editing.merge",
+    "split": "editing.split",
+    "history": "editing.history",
+    "undo": "editing.undo",
+    "remove": "editing.remove",
+    "import": "exchanging.import_graph",
+    "export": "exchanging.export_graph",
+    "serve": "serving.serve",
+    "mcp": "serving.mcp",
+    "eval": "measuring.evaluate",
 }
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
-app.add_typer(training.app, name="train")
-app.add_typer(models.app, name="models")
+_GROUPS = {"train": "training", "models": "models"}
+
+
+def make_app(wanted: str = "") -> typer.Typer:
+    """With every command, or just the `wanted` one: importing them all takes longer than some take to run."""
+    app = typer.Typer(
+        help="Turn documents into facts, and answer multi-hop questions with citations.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    places = _COMMANDS | _GROUPS
+    for name in [wanted] if wanted in places else places:
+        module, _, function = places[name].partition(".")
+        found = import_module(f"facthop.cli.{module}")
+        if function:
+            app.command(name)(getattr(found, function))
+        else:
+            app.add_typer(found.app, name=name)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,7 +67,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print the version."),
 ) -> None:
@@ -82,7 +80,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="facthop")
+        make_app(*sys.argv[1:2])(prog_name="facthop")
     except FacthopError as error:
         output.warn(f"Error: {error}")
         sys.exit(1)

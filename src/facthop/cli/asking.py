@@ -8,20 +8,17 @@ from typing import Annotated, Any
 from rich.text import Text
 from typer import Argument, BadParameter, Exit, Option
 
-from facthop.answering.follow_ups import turns_of
-from facthop.answering.reasoners import REASONERS
 from facthop.cli import options, output
+from facthop.cli.borrowing import Reader
 from facthop.cli.building import summary, warn_of
 from facthop.cli.output import one_line
 from facthop.cli.settings import chosen
 from facthop.cli.showing import hit_text, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
-from facthop.formats.question_files import read_questions
 from facthop.models.graph_chat import has_chat_starts
-from facthop.records import Answer
+from facthop.records import REASONERS, RETRIEVERS, Answer
 from facthop.rendering import PAGE_OPENING, as_page
-from facthop.retrieve.search import RETRIEVERS
 from facthop.store.permissions import own_files
 
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]
@@ -71,9 +68,9 @@ def ask(
     questions = questions or replay
     asked, failed = _asked(question, questions), False
     models = chosen(model, base_url, encoder, planner, graph_model)
-    with options.opened(kb, create=bool(paths), sparql=sparql, **models) as base:
+    with Reader(kb, models, create=bool(paths), sparql=sparql) as base:
         if paths:
-            report = base.add(paths)
+            report = base.own.add(paths)
             warn_of(report)
             failed = bool(report.problems)
             if report.added or report.updated:
@@ -83,10 +80,10 @@ def ask(
 
         def answers_from(first: int) -> Iterator[Answer]:
             if replay:
-                return map(partial(base.replay, only=only or ()), read_questions(replay)[first:])
-            if any(history for *_, history in asked):
+                return map(partial(base.own.replay, only=only or ()), _rows_in(replay)[first:])
+            if len(asked) == 1 or any(history for *_, history in asked):
                 return (base.ask(text, history=history, **how) for _, text, history in asked[first:])
-            return base.ask_many([text for _, text, _ in asked[first:]], **how)
+            return base.own.ask_many([text for _, text, _ in asked[first:]], **how)
 
         answers = answers_from(0)
         for done, (name, text, _) in enumerate(asked, 1):
@@ -130,7 +127,7 @@ def search(
         )
     asked, models = _asked(question, questions), chosen(encoder=encoder, graph_model=graph_model)
     used = ["encoder", "graph_model", *["model", "base_url"] * has_chat_starts()]
-    with options.opened(kb, create=False, **{name: models[name] for name in used}) as base:
+    with Reader(kb, {name: models[name] for name in used}) as base:
         for name, text, _ in asked:
             hits = base.search(text, k=k, retriever=retriever, only=only or (), explain=explain)
             if as_json:
@@ -152,8 +149,10 @@ def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str, Any]
         return [("q1", question, ())]
     if path is None or question is not None:
         raise BadParameter("Give either a question or --questions FILE.")
+    from facthop.answering.follow_ups import turns_of
+
     asked = []
-    for number, row in enumerate(read_questions(path), 1):
+    for number, row in enumerate(_rows_in(path), 1):
         if not isinstance(row.get("question"), str) or not row["question"].strip():
             raise InputError(f'{path}: row {number} has no "question". Write {{"id": …, "question": …}} on each line.')
         name = next((row[n] for n in ("id", "_id") if row.get(n) is not None), f"q{number}")
@@ -163,3 +162,9 @@ def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str, Any]
             raise InputError(f"{path}: row {number}: {error}") from error
         asked.append((name, row["question"], history))
     return asked
+
+
+def _rows_in(path: Path) -> list[dict[str, Any]]:
+    from facthop.formats.question_files import read_questions  # slow to load
+
+    return read_questions(path)

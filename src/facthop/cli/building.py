@@ -1,12 +1,13 @@
 """`facthop add` and `facthop extract`."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from facthop.cli import options, output
 from facthop.cli.output import counted
@@ -18,9 +19,10 @@ from facthop.records import AddReport
 def add(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files and folders.")],
     no_extract: options.NoExtract = False,
-    exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Pass over these; may be repeated.")] = None,
+    exclude: options.Exclude = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and change nothing.")] = False,
     sync: Annotated[bool, Option("--sync", help="Also remove documents whose files are gone.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Sync now, and again at each change, until Ctrl-C.")] = False,
     force: Annotated[bool, Option("--force", help="Let --sync remove most of a folder's documents.")] = False,
     ray: options.Ray = None,
     model: options.Model = None,
@@ -30,12 +32,34 @@ def add(
     as_json: options.Json = False,
 ) -> None:
     """Add documents, and update those that changed."""
+    if watch:
+        if dry_run or ray:
+            raise BadParameter(
+                "It works here, and changes the base. Leave out --dry-run and --ray.", param_hint="--watch"
+            )
+        from facthop.server.service import Service
+        from facthop.server.watching import Watcher
+
+        watcher = Watcher(paths, exclude or (), extract=not no_extract, force=force)
+        with (
+            output.long_work() as progress,
+            suppress(KeyboardInterrupt),
+            Service(kb, chosen(model, base_url, encoder), read_only=False, warm=False, progress=progress) as service,
+        ):
+            output.warn(output.one_line(f"Watching {', '.join(paths)}. Ctrl-C stops it."))
+            watcher.run(service, partial(show_report, as_json=as_json), output.warn)
+        return
     path = Path(":memory:") if dry_run and not kb.exists() else kb
     # Ray prints its warnings to standard output.
     with redirect_stdout(sys.stderr), options.opened(path, create=True, **chosen(model, base_url, encoder)) as base:
         report = base.add(
             paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync, force=force, ray=ray
         )
+    show_report(report, as_json=as_json, dry_run=dry_run)
+    raise Exit(bool(report.problems))
+
+
+def show_report(report: AddReport, *, as_json: bool, dry_run: bool = False) -> None:
     warn_of(report)
     if not as_json:
         for moved in report.renamed:
@@ -49,7 +73,7 @@ def add(
         output.say(f"{counted(len(report.unchanged), 'document')} unchanged.")
     else:
         output.result(asdict(report), summary(report), as_json)
-    raise Exit(bool(report.problems))
+    sys.stdout.flush()
 
 
 def warn_of(report: AddReport) -> None:

@@ -4,6 +4,7 @@ import sys
 
 from facthop.cli import options, output
 from facthop.cli.asking import Only
+from facthop.cli.borrowing import Reader
 from facthop.cli.settings import chosen
 from facthop.cli.showing import show_answer
 from facthop.errors import InputError, ReplyError
@@ -25,7 +26,7 @@ def chat(
     """Ask one question a line, and follow-ups. An empty line starts afresh, and Ctrl-D ends."""
     options.check_threshold(threshold, False)
     history: list[dict[str, str | None]] = []
-    with options.opened(kb, create=False, **chosen(model, base_url, encoder, planner, graph_model)) as base:
+    with Reader(kb, chosen(model, base_url, encoder, planner, graph_model)) as base:
         while (question := _next_line()) is not None:
             if not question:
                 history.clear()

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
 from facthop.cli.output import long_work
 from facthop.errors import InputError
-from facthop.knowledge_base import KnowledgeBase
+
+if TYPE_CHECKING:
+    from facthop.knowledge_base import KnowledgeBase
 
 DEFAULT_KB = Path("facthop.db")
 
@@ -21,6 +23,7 @@ Threshold = Annotated[
 Guess = Annotated[bool, Option("--guess", help='Answer on any evidence, in place of "unknown".')]
 PaperLookup = Annotated[bool, Option("--paper-lookup", help="With a two-phase model, use KBevo's exact lookup.")]
 Overwrite = Annotated[bool, Option("--force", help="Replace a file that facthop did not write.")]
+Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Pass over these; may be repeated.")]
 NoExtract = Annotated[bool, Option("--no-extract", help="Index only; leave facts to a later `extract`.")]
 Model = Annotated[
     str | None,
@@ -44,7 +47,9 @@ Split = Annotated[
 
 
 @contextmanager
-def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterator[KnowledgeBase]:
+def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterator["KnowledgeBase"]:
+    from facthop.knowledge_base import KnowledgeBase
+
     path = Path(":memory:") if models.get("sparql") else path
     if not create and not models.get("sparql"):
         check_exists(path)

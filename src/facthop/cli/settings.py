@@ -7,7 +7,6 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 from facthop.errors import InputError
-from facthop.models.language import PRESETS
 
 Choices = dict[str, str | None]
 
@@ -25,9 +24,7 @@ def chosen(
 ) -> Choices:
     """The flags, over the remembered choices. A trained folder or a GGUF file is never sent to a remembered server."""
     saved = _saved()
-    is_local = model is not None and (
-        Path(model).is_file() or any(Path(model).glob("*.safetensors")) or model.lower() in PRESETS
-    )
+    is_local = model is not None and _is_local(model)
     return {
         "model": model or saved.get("model"),
         "base_url": base_url or (None if is_local else saved.get("base_url")),
@@ -35,6 +32,12 @@ def chosen(
         "planner": planner or saved.get("planner"),
         "graph_model": graph_model or saved.get("graph_model"),
     }
+
+
+def _is_local(model: str) -> bool:
+    from facthop.models.language import PRESETS
+
+    return Path(model).is_file() or any(Path(model).glob("*.safetensors")) or model.lower() in PRESETS
 
 
 def remember(choices: Choices) -> None:

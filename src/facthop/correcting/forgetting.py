@@ -25,7 +25,7 @@ def forget(store: Store, names: Sequence[str] = ()) -> None:
         for name in names:
             store.documents.delete(name)
         store.purge_keywords()
-        _prune_edits(store)
+        prune_edits(store)
         forget_unused_links(store)
     try:
         store.erase_traces()
@@ -40,7 +40,7 @@ def forget(store: Store, names: Sequence[str] = ()) -> None:
             log.warning("The text is erased, but %s could not be shrunk. Its free room is reused.", store.database.path)
 
 
-def _prune_edits(store: Store) -> None:
+def prune_edits(store: Store) -> None:
     """Edits keep the words that the user typed, but lose those that `set` took from text that is gone."""
     edits = store.edits.all()
     typed = {edit.relation for edit in edits}

@@ -95,10 +95,13 @@ def is_gone(stored: str) -> bool:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
-def list_files(root: Path, exclude: Sequence[str], own: Collection[Path]) -> Listing:
-    """The files at or below the path, in a fixed order, but for the base's `own`. Each folder is read once."""
+def list_files(root: Path, exclude: Sequence[str], own: Collection[Path], among: Collection[Path] = ()) -> Listing:
+    """The files at or below the path, in a fixed order, but for the base's `own`. Each folder is read once.
+
+    With `among`, only those files are listed, and only the folders above them are read.
+    """
     given, root = root, Path(os.path.abspath(root))  # noqa: PTH100 - resolving a link would change the name
-    walk = _Walk(root, exclude, own)
+    walk = _Walk(root, exclude, own, among)
     if walk.listing.is_folder:
         walk.run()
     elif not os.path.exists(root):  # noqa: PTH110 - unlike Path.exists, never raises
@@ -109,8 +112,9 @@ def list_files(root: Path, exclude: Sequence[str], own: Collection[Path]) -> Lis
 
 
 class _Walk:
-    def __init__(self, root: Path, exclude: Sequence[str], own: Collection[Path]) -> None:
+    def __init__(self, root: Path, exclude: Sequence[str], own: Collection[Path], among: Collection[Path]) -> None:
         self._root, self._top, self._exclude, self._own = root, Path(os.path.realpath(root)), exclude, own
+        self._among = {part for path in among for part in (path, *path.parents)}
         self._linked: set[Path] = set()
         self.listing = Listing(os.path.isdir(root))  # noqa: PTH112 - unlike Path.is_dir, never raises
 
@@ -129,10 +133,7 @@ class _Walk:
         listing.problems += [Problem(name_of(e.filename), f"cannot be listed ({e.strerror})") for e in errors]
 
     def is_wanted(self, path: Path) -> bool:
-        below = path.relative_to(self._root)
-        forms = (path.name, below.as_posix(), f"{self._root.name}/{below.as_posix()}")
-        is_excluded = any(fnmatch(form, glob.rstrip("/")) for form in forms for glob in self._exclude)
-        return not (is_passed_over(below) or is_excluded)
+        return (not self._among or path in self._among) and is_wanted(path, self._root, self._exclude)
 
     def _admits(self, path: Path, *, is_folder: bool) -> bool:
         """Whether to read an entry. A link back into the added folder, or above it, leads to no new folder."""
@@ -157,6 +158,14 @@ class _Walk:
 
     def _name(self, path: Path) -> str:
         return name_of(path.relative_to(self._root.parent).as_posix())
+
+
+def is_wanted(path: Path, root: Path, exclude: Sequence[str]) -> bool:
+    """Whether to read an entry at or below the added path. The folders above it are not asked about."""
+    below = path.relative_to(root)
+    forms = (path.name, below.as_posix(), f"{root.name}/{below.as_posix()}")
+    is_excluded = any(fnmatch(form, glob.rstrip("/")) for form in forms for glob in exclude)
+    return not (is_passed_over(below) or is_excluded)
 
 
 def shared_start(one: Sequence[str], other: Sequence[str]) -> int:

@@ -9,6 +9,9 @@ from facthop.errors import InputError
 from facthop.formats.decoding import decode
 from facthop.formats.limits import read_bytes
 
+EXPORT_OPENING = b'{"type": "facthop", "version": '
+"""How a whole base starts, as `export` writes it."""
+
 Row = dict[str, Any]
 
 

@@ -15,7 +15,7 @@ from facthop.formats.decoding import decode, decode_noting
 from facthop.formats.delimited import read_delimited
 from facthop.formats.files import File
 from facthop.formats.grid import Cell, Table
-from facthop.formats.json_lines import Row, numbered_rows
+from facthop.formats.json_lines import EXPORT_OPENING, Row, numbered_rows
 from facthop.formats.kinds import OPENING, check_opening, kind_of
 from facthop.formats.layout import Layout, LayoutWriter
 from facthop.formats.limits import DEEPEST, LARGEST_TEXT, check_cells, check_size, read_bytes, too_deep
@@ -68,6 +68,8 @@ class Content:
         """The mails of a mailbox, or the objects of a JSON file that have a "text"; None for one document."""
         if self.kind == "mailbox":
             return list(self._mails())
+        if self.data.startswith(EXPORT_OPENING):
+            raise InputError("is an export of a base, whose facts and edits would be lost; use `facthop import`")
         if self.kind != "json":
             return None
         unit, rows = _records(decode(self.data))

@@ -1,6 +1,9 @@
 """A connection to the base that shares its models, with the reads that only a server needs."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +13,41 @@ from facthop.agent.sets import NodeSet
 from facthop.agent.tools import Relations
 from facthop.answering.actions import Query
 from facthop.answering.evidence import Evidence
+from facthop.answering.follow_ups import History
+from facthop.answering.narration import Listener
 from facthop.answering.state import Observation
 from facthop.answering.tools import Tools
 from facthop.build.adding import Adder
+from facthop.build.versions import is_member
 from facthop.build.workers import ThisProcess
+from facthop.correcting.forgetting import prune_edits
+from facthop.errors import InputError
+from facthop.formats.files import stored_path
 from facthop.formats.graphs import format_to_write, write_graph
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
 from facthop.models.choice import Models
-from facthop.records import AddReport, Fact, Progress
-from facthop.text import key, storable
+from facthop.records import AddReport, Answer, Edit, Fact, Passage, Progress
+from facthop.store.documents import Provenance
+from facthop.text import STOP_WORDS, key, storable
 
 _WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
 _MOST_LISTED = 100
 
 
+@dataclass(frozen=True)
+class Change:
+    """An edit, with the id of the fact that it gives and the values that it overrides."""
+
+    edit: Edit
+    gives: str | None = None
+    old_values: tuple[str, ...] = ()
+    is_undone: bool = False
+
+
 class Connection(KnowledgeBase):
+    _least_shares = 5
+
     def __init__(self, path: Path, models: Models, encoder: str | None, progress: Progress, *, read_only: bool) -> None:
         self._open(path, models, encoder, None, progress)
         self._store.database.share(_WAIT, read_only=read_only)
@@ -53,6 +75,16 @@ class Connection(KnowledgeBase):
         self._forget()
         return self._finish_adding(report, None)
 
+    def add_saved(self, roots: Sequence[Path], exclude: Sequence[str], saved: Collection[Path]) -> AddReport | None:
+        """Index just these files of the folders. None if one held several documents, as some may then be gone."""
+        places = (stored_path(os.path.realpath(path)) for path in saved)
+        if any(is_member(known) for place in places for known in self._store.documents.from_path(place)):
+            return None
+        adder = Adder(self._store, self._encoder, ThisProcess(self._models), self._progress, dry_run=False)
+        report = adder.add_paths(roots, exclude, sync=False, force=False, among=saved)
+        self._forget()
+        return self._finish_adding(report, None)
+
     def export_to_send(self, path: Path, format: str) -> None:
         """Export into a temporary folder, where there is nothing to protect or to remember."""
         write_graph(path, chosen := format_to_write(path, format), self._to_export(chosen))
@@ -60,24 +92,74 @@ class Connection(KnowledgeBase):
     def finish_adding(self, report: AddReport) -> AddReport:
         return self._finish_adding(report, self.extract())
 
-    def entities(self, words: str, most: int) -> list[tuple[str, int]]:
+    def one_state(self) -> AbstractContextManager[None]:
+        """Within the block, every read sees the same state of the file."""
+        return self._reading()
+
+    def ask_aloud(
+        self, question: str, history: History, within: Sequence[str], listener: Listener, *, guess: bool
+    ) -> Answer:
+        """`within` has whole names of documents, and of folders with their final slash."""
+        folders, names = tuple(name for name in within if name.endswith("/")), self._store.documents.names
+        chosen = {*within}.intersection(names()) | {name for name in names() if name.startswith(folders)}
+        if within and not chosen:
+            raise InputError("None of the chosen documents is in the base. Choose others.")
+        self._reasoners.listener = listener
+        try:
+            with self._store.database.scoped(chosen.__contains__ if within else None):
+                return self.ask(question, history=history, guess=guess)
+        finally:
+            self._reasoners.listener = None
+
+    def passages_around(self, document: str, position: int, count: int) -> list[Passage]:
+        return self._store.documents.around(document, position, count)
+
+    def provenance(self, document: str) -> Provenance | None:
+        return self._store.documents.named(document)
+
+    def changes(self) -> list[Change]:
+        """The history, oldest first."""
+        with self._reading():
+            sets = {each.edit.id: each for each in self._log.corrections if each.fact}
+            return [
+                Change(edit, made.claim.id, tuple(made.old_values)) if (made := sets.get(edit.id)) else Change(edit)
+                for edit in self.history()
+            ]
+
+    def take_back(self, edit_id: int | None) -> tuple[Edit, Change]:
+        """As `undo`, with the edit also as it was listed."""
+        listed = {change.edit.id: change for change in self.changes()}
+        edit = self.undo(edit_id)
+        return edit, replace(listed.get(edit.id, Change(edit)), is_undone=True)
+
+    def redo(self, edit: Edit) -> None:
+        """The documents that it took words from may have been removed meanwhile."""
+        with self._store.database.transaction():
+            self._store.edits.restore(
+                edit if edit.action != "retract" else Edit(edit.id, "retract", fact_id=edit.fact_id)
+            )
+            prune_edits(self._store)
+
+    def entities(self, words: str) -> list[tuple[str, int]]:
         """Names with these words in them, and how often the base has each. The commonest come first."""
         with self._reading():
             wanted = key(storable(words))
-            found = dict(self._store.entities.commonest(wanted, most))
+            counted = self._store.entities.commonest(wanted)
+            found = {name: count for name, count in counted if key(name) not in STOP_WORDS or name.isupper()}
             known = set(map(key, found))
             edited = (fact.subject for fact in self._log.facts())
-            return [*{n: 1 for n in edited if wanted in key(n) and key(n) not in known}.items(), *found.items()][:most]
+            return [*{n: 1 for n in edited if wanted in key(n) and key(n) not in known}.items(), *found.items()]
 
-    def neighbourhood(self, name: str) -> tuple[list[Fact], list[Fact], list[str]]:
+    def neighbourhood(self, name: str, *, whole: bool) -> tuple[list[Fact], list[Fact], list[str]]:
         """The facts in force about the entity, those whose value it is, and the documents that mention it."""
         with self._reading():
-            log, store = self._log, self._store
+            log, store, most = self._log, self._store, -1 if whole else _MOST_LISTED
             names = log.identity.names(name := storable(name))
-            stored = {fact.id for _, fact in store.facts.touching(names, _MOST_LISTED) if key(fact.value) in names}
-            incoming = log.in_force(filter(None, map(store.facts.get, sorted(stored))))
+            stored = {fact.id for _, fact in store.facts.touching(names, most) if key(fact.value) in names}
+            incoming = log.in_force(filter(None, map(store.facts.get, stored)))
+            incoming.sort(key=lambda fact: (fact.relation, key(fact.subject), fact.id))
             incoming += [fact for fact in log.facts(names) if key(fact.value) in names]
-            passages = [p for top in (True, False) for p in store.entities.passages(names, as_topic=top, limit=50)]
+            passages = [p for top in (True, False) for p in store.entities.passages(names, as_topic=top, limit=most)]
             documents = dict.fromkeys(passage.document for passage in store.documents.passages(passages).values())
             return log.about(name), incoming, list(documents)
 

@@ -14,9 +14,11 @@ from facthop.formats.limits import MEGABYTE
 
 LARGEST_UPLOAD, LARGEST_BODY = 200 * MEGABYTE, 2 * MEGABYTE
 
-_UPLOADS = ("/api/add", "/api/import")
+_UPLOADS = ("/api/add", "/api/import", "/api/page")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -47,7 +49,7 @@ class Guard:
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
         most = LARGEST_UPLOAD if scope["path"] in _UPLOADS else LARGEST_BODY
-        remedy = "Send fewer files at once, or use the command." if most == LARGEST_UPLOAD else "Send less."
+        remedy = "Send fewer files at once, or use `facthop add`." if most == LARGEST_UPLOAD else "Send less."
         too_large = f"The request is larger than {most // MEGABYTE} MB. {remedy}"
 
         async def counting() -> Message:

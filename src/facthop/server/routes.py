@@ -1,16 +1,20 @@
 """The routes that ask, look inside and correct."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
-from facthop.records import Edit, ExtractReport
+from facthop.errors import InputError
+from facthop.records import Edit, ExtractReport, Fact
 from facthop.server import schemas
+from facthop.server.connection import Change, Connection
 from facthop.server.schemas import Served
 from facthop.text import storable
+from facthop.text import words as words_of
 
 router = APIRouter(prefix="/api")
 
+Row = TypeVar("Row")
 Limit = Annotated[int | None, Query(ge=1, description="The most to list. Default: all.")]
 Offset = Annotated[int, Query(ge=0, description="How many to pass over.")]
 
@@ -29,35 +33,66 @@ async def search(body: schemas.Search, service: Served) -> Any:
     return {"id": body.id, "question": storable(body.question), "results": [hit.to_dict() for hit in hits]}
 
 
+def _page(rows: list[Row], response: Response, limit: int | None, offset: int) -> list[Row]:
+    response.headers["X-Total-Count"] = str(len(rows))
+    return rows[offset:][:limit]
+
+
+def _has(text: str, part: str | None) -> bool:
+    """Whether each of the words stands somewhere in the text, even within a longer one."""
+    return all(word in " ".join(words_of(text)) for word in words_of(part or ""))
+
+
 @router.get("/facts", response_model=list[schemas.Fact])
 async def facts(
-    service: Served, subject: str | None = None, relation: str | None = None, limit: Limit = None, offset: Offset = 0
+    service: Served,
+    response: Response,
+    subject: str | None = None,
+    relation: str | None = None,
+    value: str | None = None,
+    partial: Annotated[bool, Query(description="Match any part of the subject and relation, as of the value.")] = False,
+    limit: Limit = None,
+    offset: Offset = 0,
 ) -> Any:
     """List the facts in force, with their sources."""
-    found = await service.run("browsing", lambda kb: kb.facts(subject, relation))
-    return [fact.to_dict() for fact in found[offset:][:limit]]
+
+    def work(kb: Connection) -> list[Fact]:
+        found = kb.facts() if partial else kb.facts(subject, relation)
+        for name, part in {"value": value, **({"subject": subject, "relation": relation} if partial else {})}.items():
+            found = [fact for fact in found if _has(getattr(fact, name), part)] if part else found
+        return found
+
+    return [fact.to_dict() for fact in _page(await service.run("browsing", work), response, limit, offset)]
 
 
 @router.get("/entities", response_model=list[schemas.Entity])
-async def entities(service: Served, words: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Any:
+async def entities(
+    service: Served,
+    response: Response,
+    words: str = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Offset = 0,
+) -> Any:
     """List the names that have these words, the commonest first."""
-    found = await service.run("browsing", lambda kb: kb.entities(words, limit))
-    return [{"name": name, "count": count} for name, count in found]
+    found = await service.run("browsing", lambda kb: kb.entities(words))
+    return [{"name": name, "count": count} for name, count in _page(found, response, limit, offset)]
 
 
 @router.get("/entity", response_model=schemas.Neighbourhood)
-async def entity(name: str, service: Served) -> Any:
-    """Give an entity's facts, up to 100 that lead to it, and documents that mention it."""
-    own, incoming, documents = await service.run("browsing", lambda kb: kb.neighbourhood(name))
+async def entity(name: str, service: Served, whole: bool = False) -> Any:
+    """Give an entity's facts, those that lead to it (100, unless `whole`), and documents that mention it."""
+    own, incoming, documents = await service.run("browsing", lambda kb: kb.neighbourhood(name, whole=whole))
     listed = {"facts": [fact.to_dict() for fact in own], "incoming": [fact.to_dict() for fact in incoming]}
     return {"name": name, **listed, "documents": documents}
 
 
 @router.get("/documents", response_model=list[schemas.Listed])
-async def documents(service: Served, limit: Limit = None, offset: Offset = 0) -> Any:
-    """List the documents."""
-    found = await service.run("browsing", lambda kb: kb.documents())
-    return [document.to_dict() for document in found[offset:][:limit]]
+async def documents(
+    service: Served, response: Response, words: str = "", limit: Limit = None, offset: Offset = 0
+) -> Any:
+    """List the documents, or those with these words in their name or title."""
+    found = await service.run("browsing", lambda kb: [d for d in kb.documents() if _has(f"{d.name} {d.title}", words)])
+    return [document.to_dict() for document in _page(found, response, limit, offset)]
 
 
 @router.get("/show", response_model=schemas.Text)
@@ -77,6 +112,13 @@ async def conflicts(service: Served) -> Any:
 async def history(service: Served) -> list[Edit]:
     """List the edits, oldest first."""
     return await service.run("browsing", lambda kb: kb.history())
+
+
+@router.get("/changes")
+async def changes(service: Served) -> list[Change]:
+    """List the edits with the values that they override, and those that can be redone, oldest first."""
+    listed = {change.edit.id: change for change in await service.run("browsing", lambda kb: kb.changes())}
+    return sorted((service.undone | listed).values(), key=lambda change: change.edit.id)
 
 
 @router.get("/info")
@@ -132,13 +174,28 @@ async def split(body: schemas.Split, service: Served) -> Any:
 @router.post("/undo")
 async def undo(service: Served, body: schemas.Undo | None = None) -> Edit:
     """Take back an edit."""
-    return await service.run("editing", lambda kb: kb.undo(body.edit if body else None))
+    edit, listed = await service.run("editing", lambda kb: kb.take_back(body.edit if body else None))
+    service.undone[edit.id] = listed
+    return edit
+
+
+@router.post("/redo")
+async def redo(service: Served, body: schemas.Undo | None = None) -> Edit:
+    """Put back, in its place, an edit that was undone through this server. Default: the one undone last."""
+    wanted = body.edit if body and body.edit is not None else next(reversed(service.undone), 0)
+    if not (change := service.undone.get(wanted)):
+        raise InputError("That edit is not waiting to be redone. Make it again, if it is not in the history.")
+    await service.run("editing", lambda kb: kb.redo(change.edit))
+    service.undone.pop(wanted, None)
+    return change.edit
 
 
 @router.post("/remove")
 async def remove(body: schemas.Remove, service: Served) -> dict[str, list[str]]:
     """Forget documents and all that came from them."""
-    return {"removed": await service.run("adding", lambda kb: kb.remove(body.documents))}
+    removed = await service.run("adding", lambda kb: kb.remove(body.documents))
+    service.undone.clear()  # they may hold words of those documents
+    return {"removed": removed}
 
 
 @router.post("/extract")

@@ -40,6 +40,13 @@ class Ask(_Request):
     paper_lookup: bool = False
 
 
+class AskAloud(_Request):
+    question: str
+    history: list[Turn] = Field([], description="Earlier turns, oldest first.")
+    guess: bool = False
+    within: list[str] = Field([], description="The documents to use, by their whole names, or folders ending in /.")
+
+
 class Search(_Request):
     question: str
     id: Id = "q1"
@@ -195,3 +202,5 @@ class Status(BaseModel):
     message: str
     read_only: bool
     work: list[Work]
+    revision: str = Field(description="Differs after any program has written to the base.")
+    warning: str = Field(description="Why a watched folder is out of step, while it is.")

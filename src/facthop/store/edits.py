@@ -20,6 +20,10 @@ class Edits:
         self._db.execute("INSERT INTO edits (content) VALUES (?)", _content(edit))
         return replace(edit, id=self._db.value("SELECT last_insert_rowid()"))
 
+    def restore(self, edit: Edit) -> None:
+        """Put a deleted edit back in its place among the others."""
+        self._db.execute("INSERT OR IGNORE INTO edits (id, content) VALUES (?, ?)", edit.id, _content(edit))
+
     def update(self, edit: Edit) -> None:
         self._db.execute("UPDATE edits SET content = ? WHERE id = ?", _content(edit), edit.id)
 

@@ -59,13 +59,13 @@ class Entities:
     def all_names(self) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT name FROM mentions UNION SELECT subject FROM facts")]
 
-    def commonest(self, part: str, most: int) -> list[tuple[str, int]]:
+    def commonest(self, part: str) -> list[tuple[str, int]]:
         """Entities whose key holds the part, each with its number of mentions and facts."""
         return self._db.execute(
             """SELECT min(name), count(*) AS times FROM (
                 SELECT entity, name FROM mentions UNION ALL SELECT subject_key, subject FROM facts
-            ) WHERE instr(entity, ?) AND entity != '' GROUP BY entity ORDER BY times DESC, entity LIMIT ?""",
-            *(part, most),
+            ) WHERE instr(entity, ?) AND entity != '' GROUP BY entity ORDER BY times DESC, entity""",
+            part,
         )
 
     def known_as(self, name: str) -> list[str]:

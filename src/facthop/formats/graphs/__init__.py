@@ -23,6 +23,7 @@ from facthop.formats.graphs import (
 )
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.nodes import NodeGraph
+from facthop.formats.json_lines import EXPORT_OPENING
 from facthop.formats.limits import read_bytes
 from facthop.formats.outputs import write_files, write_outputs
 
@@ -149,7 +150,7 @@ def write_graph(path: Path, format: str, graph: Graph | NodeGraph) -> None:
 
 def export_graph(path: Path, format: str, graph: Graph | NodeGraph, base_files: Sequence[Path], *, force: bool) -> None:
     """Write where the user says. It replaces only earlier output, or with `force` any file but the base's."""
-    opening = lossless.OPENING if format == "jsonl" else b""
+    opening = EXPORT_OPENING if format == "jsonl" else b""
     write_outputs(_files(path, format, graph), base_files, force=force, opening=opening)
 
 

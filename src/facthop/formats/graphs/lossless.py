@@ -14,8 +14,6 @@ from facthop.ids import is_fact_id
 from facthop.records import Document, Edit, Fact, Passage, State
 from facthop.text import contains, storable
 
-OPENING = b'{"type": "facthop", "version": '
-
 _VERSION = 1
 _Places = dict[str, list[StoredPassage]]
 

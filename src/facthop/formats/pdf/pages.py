@@ -55,6 +55,24 @@ class Source:
             with closing(source.render(scale, rotation, crop, draw_annots=False, grayscale=True)) as bitmap:
                 return np.array(bitmap.to_numpy()).reshape(bitmap.height, bitmap.width)
 
+    def drawn(self, number: int, longest_side: int) -> tuple[Any, str, list[Box]]:
+        """The page as a viewer shows it, as a Pillow image, with its text and each character's box in pixels."""
+        with _PDFIUM, closing(self._document[number - 1]) as source, closing(source.get_textpage()) as letters:
+            with closing(
+                source.render(longest_side / max(*source.get_size(), 1), force_bitmap_format=pdfium.raw.FPDFBitmap_BGRx)
+            ) as bitmap:
+                pdfium.raw.FORM_OnAfterLoadPage(source, self._form)  # its fields are drawn apart
+                pdfium.raw.FPDF_FFLDraw(self._form, bitmap, source, 0, 0, bitmap.width, bitmap.height, 0, 0)
+                pdfium.raw.FORM_OnBeforeClosePage(source, self._form)
+                image, place = bitmap.to_pil().convert("RGB"), bitmap.get_posconv(source).to_bitmap
+                text, boxes = [], []
+                for index in range(letters.count_chars()):
+                    left, bottom, right, top = letters.get_charbox(index, loose=True)
+                    xs, ys = map(sorted, zip(place(left, top), place(right, bottom), strict=True))
+                    text.append(chr(min(pdfium.raw.FPDFText_GetUnicode(letters, index), 0x10FFFF)))
+                    boxes.append(Box(xs[0], ys[0], xs[1], ys[1]))
+            return image, "".join(text), boxes
+
 
 def _detail(document: Any, key: bytes) -> str:
     return native.wide_text(pdfium.raw.FPDF_GetMetaText, document, key)
