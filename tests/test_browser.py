@@ -1,55 +1,15 @@
-"""The web page in Chromium. With FACTHOP_SCREENSHOTS set to a folder, each view is saved there."""
+"""The web page in Chromium, from start to finish. Each test has its own server."""
 
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browser_helpers import ask, chromium, look, page_of
+from playwright.sync_api import expect
 from server_helpers import QUESTION, serving, upload
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 SCRIPT = '<script>window.ran = 1</script><img src="x" onerror="window.ran = 1">'
-expect.set_options(timeout=90_000)
 
-
-@pytest.fixture
-def page():
-    if not (CHROMIUM or os.environ.get("CI")):
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page, errors = browser.new_page(viewport={"width": 1040, "height": 680}), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        browser.close()
-    assert not errors
-
-
-def look(page, name):
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{name} is wider than the window"
-    if folder := os.environ.get("FACTHOP_SCREENSHOTS"):
-        page.wait_for_timeout(900)
-        page.screenshot(path=Path(folder, f"{name}.png"))
-
-
-def ask(page, question, answer):
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-    expect(page.locator(".answer")).to_have_text(answer)
-
-
-def test_an_upload_of_a_known_name_asks_before_it_replaces(page, write):
-    with serving() as client:
-        upload(client, {"minutes.txt": "The board chose Leeds."}, extract=False)
-        page.goto(client.url)
-        page.locator("#files").set_input_files(write("minutes.txt", "Shopping list: eggs."))
-        expect(page.get_by_role("button", name="Keep both")).to_be_visible()
-        look(page, "choice")
-        page.get_by_role("button", name="Replace uploads/minutes.txt").click()
-        expect(page.locator("#notice-add")).to_contain_text("1 updated")
-        assert [row["document"] for row in client.get("/api/documents").json()] == ["uploads/minutes.txt"]
+tab, page = pytest.fixture(chromium, scope="module", name="tab"), pytest.fixture(page_of, name="page")
 
 
 def test_upload_ask_open_the_source_correct_and_undo(page, examples, write):
@@ -64,10 +24,11 @@ def test_upload_ask_open_the_source_correct_and_undo(page, examples, write):
             page.get_by_role("button", name="Choose files").click()
         chooser.value.set_files([hostile, write("x.png", b"\0"), *(p for p in examples.rglob("*") if p.is_file())])
         expect(page.locator("#notice-add")).to_contain_text("Added 7 documents")
-        expect(page.locator("#notice-add")).to_contain_text("Skipped uploads/x.png")
+        expect(page.locator("#notice-skipped")).to_contain_text("Skipped uploads/x.png")
         look(page, "adding")
         expect(page.locator("#notice-add")).not_to_contain_text("while the facts are read")
-        page.get_by_label("Dismiss").click()
+        for topic in ("add", "skipped"):
+            page.locator(f"#notice-{topic}").get_by_label("Dismiss").click()
 
         ask(page, QUESTION, "Leeds")
         expect(page.locator(".graph .node")).to_have_text(["Orla Press", "Ida Moss", "Leeds"])
@@ -76,12 +37,12 @@ def test_upload_ask_open_the_source_correct_and_undo(page, examples, write):
         page.locator(".edge").last.press("Enter")
         expect(page.locator("dialog mark")).to_have_text("Ida Moss was born in Leeds on 3 March 1951.")
         look(page, "source")
-        page.get_by_label("Value").fill("York")
+        page.get_by_label("Value", exact=True).fill("York")
         page.keyboard.press("Enter")
         expect(page.locator(".answer")).to_have_text("York")
         expect(page.locator(".hop").last).to_contain_text("Your edit")
         look(page, "corrected")
-        page.get_by_role("button", name="Undo").click()
+        page.get_by_role("button", name="Undo", exact=True).click()
         expect(page.locator(".answer")).to_have_text("Leeds")
 
         ask(page, "Where was Zed Vane born?", "Hull")
@@ -96,7 +57,7 @@ def test_upload_ask_open_the_source_correct_and_undo(page, examples, write):
         expect(page.get_by_text("The closest passages")).to_be_visible()
         look(page, "unknown")
         assert all(url.startswith(client.url) for url in requested)
-    expect(page.locator("#banners")).to_contain_text("facthop serve")
+    expect(page.locator("#banners")).to_contain_text("The server does not answer. Start it again")
 
 
 def test_browsing_on_a_phone_in_the_dark(page, orla):
@@ -105,6 +66,8 @@ def test_browsing_on_a_phone_in_the_dark(page, orla):
         page.emulate_media(color_scheme="dark")
         page.set_viewport_size({"width": 390, "height": 780})
         page.goto(client.url)
+        page.get_by_role("link", name="History").click()
+        expect(page.get_by_text("No edits yet")).to_be_visible()
         page.get_by_role("link", name="Conflicts").click()
         expect(page.get_by_role("button", name="Keep this")).to_have_count(2)
         look(page, "phone-conflicts")
@@ -126,7 +89,8 @@ def test_browsing_on_a_phone_in_the_dark(page, orla):
             expect(page.locator("main")).to_contain_text(words)
             look(page, view.lower())
         page.get_by_role("button", name="Undo").click()
-        expect(page.get_by_text("No edits yet")).to_be_visible()
+        expect(page.get_by_text("Undone", exact=True)).to_be_visible()
+        assert client.get("/api/history").json() == []
 
 
 def test_a_token_a_read_only_base_and_a_model_that_cannot_be_had(page, orla):
@@ -136,6 +100,7 @@ def test_a_token_a_read_only_base_and_a_model_that_cannot_be_had(page, orla):
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
         expect(page.locator("main")).to_contain_text("history.md")
-        expect(page.locator("#banners")).to_contain_text("facthop models download")
+        expect(page.locator("#banners details")).to_contain_text("facthop models download")
+        expect(page.locator("#banners p")).to_have_text(re.compile("^A model could not be downloaded. Check"))
         expect(page.get_by_role("button", name="Add files")).to_be_hidden()
         look(page, "failed")

@@ -1,100 +1,81 @@
-// The panel that shows a document with the cited words marked, and corrects the fact that rests on them.
+// The panel that shows cited words where they stand, and corrects the fact that rests on them.
 
-import { get, post } from "./api.js";
-import { announceChange, button, failure, fill, form, h, notify, quiet } from "./dom.js";
+import { get } from "./api.js";
+import { button, failure, fill, h, quiet } from "./dom.js";
+import { correction, editedNote } from "./editing.js";
+import { pdfView } from "./pdf.js";
+import { keyOf, refocus } from "./place.js";
+import { blocksOf, placeOf } from "./quotes.js";
 
-const AROUND = 30000; // characters shown on each side of a quote
-const ORIGINS = { edit: "Your edit", import: "Imported" };
+const PASSAGES = 30;
 const dialog = document.getElementById("source");
-dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
+let opener = null;
 
-export const placeOf = (fact, source) =>
-  source ? source.document + (source.page ? `, page ${source.page}` : "") : ORIGINS[fact.origin];
+// What opened it may have been drawn again meanwhile.
+function close() {
+  dialog.close();
+  if (!opener?.isConnected || document.activeElement === document.body) refocus(opener && keyOf(opener));
+}
+dialog.addEventListener("mousedown", (event) => event.target === dialog && event.detail < 2 && close());
+dialog.addEventListener("cancel", close);
 
-export const statement = ({ subject, relation, value, state = "asserted" }) => [
-  h("b", {}, subject),
-  h("span", { class: "relation" }, ` → ${relation}${state === "asserted" ? "" : ` (${state})`} → `),
-  h("b", {}, value),
-];
-
-export async function openSource(fact, source) {
-  const text = h("div", { class: "text", tabindex: 0, role: "region", "aria-label": "The document" }, "Opening…");
-  const title = h("h2", { id: "source-title" }, placeOf(fact, source));
-  const head = h("div", { class: "head" }, title, button("Close", () => dialog.close()));
-  fill(dialog, h("div", { class: "panel" }, head, text, fact && correction(fact))).showModal();
-  if (!source) return fill(text, quiet("No document states this fact."));
-  try {
-    const points = Array.from((await get("show", { document: source.document })).text); // positions are code points
-    const { start = 0, end = 0 } = source;
-    const part = (from, to) => points.slice(Math.max(from, 0), to).join("");
-    const isCurrent = !source.quote || part(start, end) === source.quote;
-    const mark = end > 0 && h(isCurrent ? "mark" : "span", {}, part(start, end));
-    const cut = () => quiet("… “facthop show” prints the whole document.");
+export function openSource(fact, given) {
+  const sources = given.filter(Boolean);
+  const [title, tools] = [h("h2", { id: "source-title" }), h("div", { class: "tools" })];
+  const body = h("div", { class: "body text", tabindex: 0, role: "region", "aria-label": "The document" });
+  const head = h("div", { class: "head" }, title, button("Close", close));
+  function show(number, asText) {
+    const [source, holder] = [sources[number], h("div", {}, quiet("Opening…"))];
+    const isPdf = source?.page || /\.pdf$/i.test(source?.document);
+    const step = (label, by) =>
+      button(label, () => show((number + by + sources.length) % sources.length, asText), "link", label);
+    const used = tools.contains(document.activeElement) && document.activeElement.dataset.key;
+    fill(title, placeOf(fact, source));
     fill(
-      text,
-      !isCurrent && quiet("This document has changed. Ask again for a current quote."),
-      [start > AROUND && cut(), part(start - AROUND, start), mark, part(end, end + AROUND)],
-      end + AROUND < points.length && cut(),
+      tools,
+      sources.length > 1 && [
+        step("Previous source", -1),
+        quiet(`${number + 1} of ${sources.length}`),
+        step("Next source", 1),
+      ],
+      isPdf && button(asText ? "Show the page" : "Show as text", () => show(number, !asText), "link switch", "switch"),
     );
-    if (mark) mark.scrollIntoView({ block: "center" });
-  } catch (error) {
-    fill(text, failure(error));
+    tools.querySelector(`[data-key="${used}"]`)?.focus();
+    fill(body, holder);
+    if (!source)
+      return fill(
+        holder,
+        quiet("No document states this fact."),
+        fact.origin === "edit" && editedNote(fact, "", close),
+      );
+    const text = (...above) => textView(holder, source, fact, above);
+    (isPdf && !asText ? pdfView(holder, source, text) : text()).catch((error) => fill(holder, failure(error)));
   }
+  opener = document.activeElement;
+  fill(dialog, h("div", { class: "panel" }, head, tools, body, fact && correction(fact, close))).showModal();
+  show(0, false);
 }
 
-function correction(fact) {
-  const said = h("div");
-  const field = (name, label) => h("label", {}, label, h("input", { name, value: fact[name], required: true }));
-  const fields = h(
-    "fieldset",
-    {},
-    h("legend", {}, "Is this wrong? Correct it."),
-    h("div", { class: "row" }, field("subject", "Subject"), field("relation", "Relation"), field("value", "Value")),
-    h("div", { class: "row" }, h("button", { class: "primary" }, "Save correction"), button("Retract", retract)),
-    said,
-  );
-  const retraction = ["retract", { fact_id: fact.id }];
-  async function apply(words, ...requests) {
-    fields.disabled = true;
-    await edit(words, requests).then(
-      () => dialog.close(),
-      (error) => fill(said, failure(error)),
-    );
-    fields.disabled = false;
+async function textView(holder, { document, start, end, quote }, fact, above) {
+  const range = { before: PASSAGES, after: PASSAGES };
+  let cited = { start, end, relation: fact?.relation, value: fact?.value };
+  async function draw() {
+    const found = await get("excerpt", { document, ...cited, ...range });
+    if (quote && cited.end && found.quote !== quote) {
+      [cited, above] = [{ start }, [quiet("This document has changed. Ask again for a current quote.")]];
+      return draw();
+    }
+    const earlier = found.has_earlier && button("Show earlier", () => more("before"));
+    fill(holder, above, earlier, blocksOf(found.blocks), found.has_later && button("Show later", () => more("after")));
   }
-  function retract() {
-    apply(["Retracted ", statement(fact)], retraction);
+  async function more(side) {
+    const frame = holder.parentElement;
+    const below = frame.scrollHeight - frame.scrollTop;
+    range[side] *= 3;
+    await draw();
+    if (side === "before") frame.scrollTop = frame.scrollHeight - below;
+    frame.focus({ preventScroll: true });
   }
-  function save(given) {
-    const words = ["Saved ", statement(given)];
-    if (given.subject !== fact.subject || given.relation !== fact.relation) {
-      apply(words, retraction, ["set", { ...given, new: true }]);
-    } else if (given.value !== fact.value) apply(words, ["set", { ...given, replaces: fact.value }]);
-    else fill(said, quiet("Change a field first."));
-  }
-  return form({ class: "correction writes" }, save, fields);
-}
-
-// The requests count as one edit: a failure takes back the earlier ones, and so does Undo.
-export async function edit(words, requests) {
-  const made = [];
-  try {
-    for (const [route, body] of requests) made.unshift((await post(route, body)).edit.id);
-  } catch (error) {
-    for (const id of made) await post("undo", { edit: id });
-    throw error;
-  }
-  notify("edit", words, button("Undo", () => undo(made)));
-  announceChange();
-}
-
-export async function undo(ids) {
-  try {
-    for (const id of ids) await post("undo", { edit: id });
-    const notice = notify("edit", "The edit is undone.");
-    setTimeout(() => notice.remove(), 4000);
-  } catch (error) {
-    notify("edit", error.message);
-  }
-  announceChange();
+  await draw();
+  holder.querySelector("mark")?.scrollIntoView({ block: "center", inline: "nearest" });
 }
