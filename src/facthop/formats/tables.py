@@ -232,7 +232,7 @@ def _key_column(records: dict[int, _Values], sections: dict[int, str | None], na
     columns: dict[int, list[tuple[str | None, str]]] = {}
     for section, row in rows:
         for column, text in row.items():
-            columns.setdefault(column, []).append((section, text))
+            columns.setdefault(column, []).append((section, text.casefold()))
 
     def merit(column: int) -> tuple[bool, bool, bool, int]:
         values = columns.get(column, [])
