@@ -9,9 +9,11 @@ from facthop.errors import FacthopError
 COMPARISONS = ("=", "!=", ">", ">=", "<", "<=")
 EXTREMES = ("argmax", "argmin")
 EXISTS = "exists"
+CELL_TESTS = ("contains", "lacks", "empty", "filled")
 
 _LINE = re.compile(r"\s*(?:(v\d{1,3}|ans)\s*=\s*)?([a-z_]+)\((.*)\)\s*", re.DOTALL)
-_TOKEN = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|v\d{1,3}\b|\d{1,9}\b|[<>!]=|[<>=]|argmax|argmin|exists|[\[\],])\s*""")
+_WORDED = "|".join([*EXTREMES, EXISTS, *CELL_TESTS])
+_TOKEN = re.compile(rf"""\s*("(?:[^"\\]|\\.)*"|v\d{{1,3}}\b|\d{{1,9}}\b|[<>!]=|[<>=]|{_WORDED}|[\[\],])\s*""")
 
 
 class CallError(FacthopError):

@@ -1,11 +1,12 @@
 """The moves that are valid after each step, and the calls that each one stands for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
-from facthop.agent.calls import EXISTS, Argument, Call, Nodes, Operator, Variable, hop_tool
+from facthop.agent.calls import EXISTS, Argument, Call, Nodes, Operator, SlowGraphError, Variable, hop_tool
 from facthop.agent.comparing import as_count, order_of
 from facthop.agent.executor import MOST_RESULTS, Executor, Run
 from facthop.agent.graphs import Graph
@@ -75,6 +76,7 @@ class Moves:
 
     def __init__(self, graph: Graph, executor: Executor, shortlist: Callable[[set[str]], list[str]]) -> None:
         self._graph, self._executor, self._shortlist = graph, executor, shortlist
+        self._hubs: set[frozenset[str]] = set()
 
     def offered(self, state: State) -> list[Move]:
         """A program cannot end while a name of the question is unused, so none is silently left out."""
@@ -94,7 +96,7 @@ class Moves:
     def _onward(self, state: State, names: list[int]) -> Iterator[Move]:
         graph, members, last = self._graph, state.members, state.moves[-1]
         sides = [graph.relations(members, backwards=False)]
-        sides.append(set() if members is None else graph.relations(members, backwards=True))
+        sides.append(set() if members is None else self._arriving(members))
         values = [place for place in state.unused if place not in names][:_MOST_VALUES]
         for backwards, relations in enumerate(sides):
             for name in self._shortlist(relations):
@@ -114,6 +116,14 @@ class Moves:
             yield from (Move(Act.KEEP, kind) for kind in self._shortlist(kinds) if last.backwards and len(kinds) > 1)
         if members and state.moves[0].act == Act.FROM and any(move.act == Act.HOP for move in state.moves):
             yield from [] if members.isdisjoint(state.start.members or ()) else [Move(Act.OTHERS)]
+
+    def _arriving(self, nodes: Collection[str]) -> set[str]:
+        """At a hub such as a country, an endpoint may not list them in time. The answer in hand is still good."""
+        if (hub := frozenset(nodes)) not in self._hubs:
+            with suppress(SlowGraphError):
+                return self._graph.relations(nodes, backwards=True)
+            self._hubs.add(hub)
+        return set()
 
     def made(self, state: State, move: Move) -> State:
         """Raises CallError if the executor refuses one of its calls."""

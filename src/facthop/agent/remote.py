@@ -1,25 +1,17 @@
 """A graph behind a SPARQL endpoint, for those too large to import."""
 
 import json
-import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
-import httpx2
-
-from facthop.agent.calls import SlowGraphError
+from facthop.agent.endpoint import Endpoint
 from facthop.agent.graphs import Edge, Sense
-from facthop.errors import InputError
-from facthop.models.connection import checked_host, http_client, is_local
 from facthop.models.protocols import Triple
 from facthop.records import Fact, Step
 from facthop.text import storable
-
-log = logging.getLogger(__name__)
 
 _STATEMENTS = "http://www.wikidata.org/prop/"
 _RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
@@ -27,11 +19,12 @@ _LABELS = ("http://www.w3.org/2000/01/rdf-schema#label", "http://rdf.freebase.co
 _ALIASES = ("http://www.w3.org/2004/02/skos/core#altLabel", "http://rdf.freebase.com/ns/common.topic.alias")
 _IN_AN_IRI = re.compile(r"[\w.~:/()-]+(?:#[\w.~:/()-]*)?")
 _NODES_AT_ONCE = 200
+_EVERY_LANGUAGE = "mul"  # Wikidata keeps a name that most languages share under this tag alone
 
 
 @dataclass(frozen=True)
 class Namespaces:
-    """What is left off the front of IRIs. Literals in other languages than `language` are not seen."""
+    """What is left off the front of IRIs. Literals are seen in `language`, in none, or in all at once."""
 
     entities: str
     relations: str
@@ -43,17 +36,14 @@ WIKIDATA = Namespaces("http://www.wikidata.org/entity/", "http://www.wikidata.or
 
 
 class SparqlGraph:
-    """`page` must not exceed the number of rows that the server returns at once. Blank nodes are not followed.
+    """`page` is how many rows are asked for at once. Blank nodes are not followed.
 
     With no `names`, Freebase and Wikidata are recognised, and any other graph's nodes keep their whole IRIs.
     """
 
     def __init__(self, url: str, names: Namespaces | None = None, *, timeout: float = 30, page: int = 5000) -> None:
-        self._url, self._given, self._timeout, self._page = url, names, timeout, page
-        host = checked_host(url, "--sparql", "http://localhost:7878/query")
-        if not is_local(host):
-            log.warning("The words of your questions will be sent to %s.", host)
-        self._client = http_client(host, timeout=timeout, headers={"User-Agent": "facthop"})
+        self._endpoint, self._given = Endpoint(url, timeout, page), names
+        self._ask, self._rows = self._endpoint.ask, self._endpoint.all_rows
         self._terms: dict[str, set[str]] = {}
         self._predicates = {"type": f"<{_RDF_TYPE}>"}
         self._labels: dict[str, str] = {}
@@ -66,7 +56,7 @@ class SparqlGraph:
         return self._given or next(found, Namespaces("", ""))
 
     def close(self) -> None:
-        self._client.close()
+        self._endpoint.close()
 
     def relations(self, nodes: Collection[str] | None, *, backwards: bool) -> set[str]:
         """Listing all of a large graph's would time out, so those of its first rows stand for them."""
@@ -140,7 +130,9 @@ class SparqlGraph:
         if node not in self._labels:
             nodes = [node, *islice((n for n in reversed(self._terms) if n not in self._labels), _NODES_AT_ONCE - 1)]
             where = f"{next(self._values(nodes))} ?node {_any_of(_LABELS)} ?name FILTER ({self._is_seen('?name')})"
-            rows = list(self._rows("?node ?name", where))
+            rows = sorted(
+                self._rows("?node ?name", where), key=lambda row: row["name"].get("xml:lang") == _EVERY_LANGUAGE
+            )
             self._labels |= {n: n for n in nodes} | {self._name(r["node"]): r["name"]["value"] for r in rows[::-1]}
         return self._labels[node]
 
@@ -150,11 +142,12 @@ class SparqlGraph:
         return Step(Fact(self.label(subject), name, self.label(value), "import"), None)
 
     def _is_seen(self, variable: str) -> str:
-        in_language = f"lang({variable}) = '' || langMatches(lang({variable}), {_string(self._names.language)})"
+        in_language = f"lang({variable}) = '' || lang({variable}) = '{_EVERY_LANGUAGE}'"
+        in_language += f" || langMatches(lang({variable}), {_string(self._names.language)})"
         return f"(isIRI({variable}) || (isLiteral({variable}) && ({in_language})))"
 
     def _literals(self, text: str) -> list[str]:
-        return [_string(text), f"{_string(text)}@{self._names.language}"]
+        return [_string(text) + tag for tag in ("", f"@{self._names.language}", f"@{_EVERY_LANGUAGE}")]
 
     def _values(self, nodes: Collection[str]) -> Iterator[str]:
         """A node that came from the server goes back as it came. Any other may be an IRI or a literal."""
@@ -177,30 +170,6 @@ class SparqlGraph:
             name, written = term["value"], _string(term["value"]) + kind
         self._terms.setdefault(name, set()).add(written)
         return name
-
-    def _rows(self, variables: str, where: str) -> Iterator[dict[str, Any]]:
-        offset = 0
-        while True:
-            query = f"SELECT DISTINCT {variables} WHERE {{ {where} }} ORDER BY {variables}"
-            rows = self._ask(f"{query} LIMIT {self._page} OFFSET {offset}")
-            yield from rows
-            if len(rows) < self._page:
-                return
-            offset += self._page
-
-    def _ask(self, query: str) -> list[dict[str, Any]]:
-        try:
-            accept = {"Accept": "application/sparql-results+json"}
-            response = self._client.post(self._url, data={"query": query}, headers=accept)
-            response.raise_for_status()
-            return list(response.json()["results"]["bindings"])
-        except httpx2.TimeoutException as error:
-            raise SlowGraphError(
-                f"The graph gave no reply in {self._timeout:g} s. Start from a smaller set."
-            ) from error
-        except (httpx2.HTTPError, ValueError, LookupError, TypeError) as error:
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"{self._url} did not answer a SPARQL query ({reason}). Check the address.") from error
 
 
 def _string(text: str) -> str:
