@@ -39,6 +39,8 @@ def test_counts_lists_filters_and_superlatives_on_a_subject_that_training_lacks(
         "Which hives does Piet Smit keep?": ["Clover", "Damson"],
         "Which hives have a honey yield over 30?": ["Amber", "Clover"],
         "How many hives have a honey yield over 500?": ["0"],
+        "Which hives have a honey yield over 500?": ["none"],
+        "What is the average honey yield of the hives?": ["24.4"],
         "Which hive has the highest honey yield?": ["Clover"],
         "What are the 2 hives with the lowest honey yield?": ["Damson", "Bramble"],
         "Which hives in North Field were set up before 2020?": ["Amber", "Clover"],
@@ -62,8 +64,7 @@ def test_a_yes_or_no_cites_the_fact_that_decides_it(bees):
         "How many hives does Zed Quill keep?",
         "What is the shoe size of Nora Vance?",
         "What is the blood group of Nora Vance?",
-        "What is the average honey yield of the hives?",
-        "Which hives have a honey yield over 500?",
+        "What is the standard deviation of the honey yield of the hives?",
         "Why did Amber swarm?",
         "?",
         "hives " * 200,
@@ -78,9 +79,9 @@ def test_the_command_shows_the_set_with_its_rows_and_program(bees, facthop):
     question = "Which hives in North Field have a honey yield over 30?"
     [row] = facthop("ask", question, "--json").rows
     assert (row["answers"], row["reasoner"], row["topics"]) == (["Amber", "Clover"], "agent", ["North Field"])
-    assert 'get_entity_by_constraint(v0, "honey yield", >, "30")' in "\n".join(row["program"])
+    assert 'where(v1, "honey yield", >, "30")' in "\n".join(row["program"])
     assert {step["source"]["quote"] for step in row["steps"]} == set(HIVES.splitlines()[1:4:2])
-    assert row["program"][0] in facthop("ask", question).stdout
+    assert row["computation"]["sentences"][0] in facthop("ask", question).stdout
     counted = bees.ask("How many hives are there?")
     assert [step.source.quote for step in counted.steps] == HIVES.splitlines()[1:]
 

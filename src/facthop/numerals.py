@@ -1,10 +1,16 @@
-"""Tells 1.234,5 from 1,234.5 by the numbers around it."""
+"""How amounts are written: decimal marks, which the numbers around them tell apart, and signs."""
 
 import re
 from collections.abc import Iterable
 
 from facthop.text import has_digit
 
+CURRENCY_SIGN = "[$€£¥₹₩]"
+
+_UNSIGNED = rf"(?:{CURRENCY_SIGN} ?|[A-Z]{{3}} ?)?\d[\d.,' ]*(?<=\d)(?: ?(?:[A-Za-z]{{1,4}}|{CURRENCY_SIGN}|%))?"
+_NEGATIVE = re.compile(
+    rf"(?P<before>{CURRENCY_SIGN}?) ?(?:\( ?({_UNSIGNED}) ?\)|[-–−] ?({_UNSIGNED})|({_UNSIGNED})[-–−])(?P<after> ?%?)"
+)
 _AMOUNT = re.compile(r"([-−+(]?(?:[$€£] ?|[A-Z]{3} )?-?)(\d[\d.,' ]*(?<=\d))( ?(?:[^\W\d]{1,4}|[$€£%])?\)?)")
 _WITH_COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:[.' ]\d{3})+|\d+)(?:,\d+)?")
 _WITH_POINT = re.compile(r"(?:[1-9]\d{0,2}(?:(?:,\d\d)*[,' ]\d{3})+|\d+)(?:\.\d+)?")
@@ -32,3 +38,11 @@ def with_decimal_point(text: str) -> str:
     if not (amount := _AMOUNT.fullmatch(text)) or "," not in _marks(text) or not re.search("[.,]", amount[2]):
         return text
     return amount[1] + re.sub("[.' ]", "", amount[2]).replace(",", ".") + amount[3]
+
+
+def with_minus_sign(text: str) -> str:
+    """An amount in brackets, after a dash or before a closing minus, as -300. Other text stays as it is."""
+    if not (match := _NEGATIVE.fullmatch(text)):
+        return text
+    amount = match["before"] + (match[2] or match[3] or match[4]) + match["after"]
+    return re.sub(r"(?=\d)", " -", amount, count=1).strip()

@@ -161,6 +161,35 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Grid:
+    """Rows under their headers. `used` has the places of the columns that a program read, and `count` is the number of
+    rows in all, of which these are the first."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    used: tuple[int, ...]
+    count: int
+
+    def to_dict(self) -> dict[str, Any]:
+        lists = {"columns": list(self.columns), "rows": list(map(list, self.rows)), "used": list(self.used)}
+        return {"title": self.title, **lists, "count": self.count}
+
+
+@dataclass(frozen=True)
+class Computation:
+    """A table program in plain words, a sentence a call, and the rows that it read. A grouped `result` is a table."""
+
+    sentences: tuple[str, ...]
+    tables: tuple[Grid, ...] = ()
+    result: Grid | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        tables, result = [grid.to_dict() for grid in self.tables], self.result and self.result.to_dict()
+        return {"sentences": list(self.sentences), "tables": tables, "result": result}
+
+
+@dataclass(frozen=True)
 class Answer:
     """The result of a question. `note` gives the comparison that was computed, or what was not found.
 
@@ -169,6 +198,7 @@ class Answer:
     `trace` has each action as it was written, and what came back. An unknown answer has the nearest `passages`.
     `actions` is the trace as data, which `KnowledgeBase.replay` takes. `error` is why a model's call failed.
     `understood` is the question as it was answered, where a follow-up was written in full or a name was mended.
+    An answer that was worked out from tables has its `computation`.
     """
 
     question: str
@@ -187,6 +217,7 @@ class Answer:
     actions: tuple[dict[str, Any], ...] = field(default=(), compare=False)
     error: str | None = None
     understood: str | None = None
+    computation: Computation | None = None
 
     @property
     def status(self) -> Literal["answered", "unknown", "failed"]:
@@ -216,6 +247,7 @@ class Answer:
             "passages": [hit.to_dict() for hit in self.passages],
             "actions": list(self.actions),
             "error": self.error,
+            "computation": self.computation and self.computation.to_dict(),
         }
 
     def _repr_html_(self) -> str:

@@ -18,6 +18,8 @@ _STYLE = """<style>
 .facthop ol{margin:1em 0;padding-left:1.5em}.facthop li{margin:0 0 1em}
 .facthop .node{display:inline-block;padding:.1em .7em;margin:.1em 0;border:1px solid #8888;border-radius:1em}
 .facthop blockquote{margin:.4em 0;padding:0 .8em;border-left:3px solid #2a9d8f}
+.facthop .program li{margin:0}.facthop table{display:block;overflow-x:auto;border-collapse:collapse;margin:1em 0}
+.facthop th,.facthop td{padding:.2em .7em;border-bottom:1px solid #8884;text-align:left;overflow-wrap:normal}
 .facthop mark{background:#f4c43055;color:inherit}
 </style>"""
 _PAGE = """<!doctype html>
@@ -36,14 +38,14 @@ def as_page(answer: dict[str, Any]) -> str:
 
 def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
     """`answer` is as `Answer.to_dict` gives it."""
-    steps, conflicts = answer["steps"], answer["conflicts"]
+    steps, conflicts, computation = answer["steps"], answer["conflicts"], answer.get("computation")
     is_prose = any(len(member) > _LONGEST_HEADLINE for member in answer["answers"])
     parts = [
         _paragraph(answer["question"]),
         _paragraph("; ".join(answer["answers"]) or "unknown", "prose" if is_prose else "answer"),
         _paragraph(f"confidence {answer['confidence']:.2f}" if answer["answers"] else "", "quiet"),
-        _steps(steps[:most]),
-        _paragraph(f"… and {len(steps) - most} more steps" if steps[most:] else "", "quiet"),
+        _computation(computation, steps, most) if computation else _steps(steps[:most]),
+        _paragraph(f"… and {len(steps) - most} more steps" if steps[most:] and not computation else "", "quiet"),
         _paragraph(answer["note"] or ""),
         _paragraph("Another document disagrees:" if conflicts else ""),
         _steps(conflicts),
@@ -64,6 +66,25 @@ def place_of(step: dict[str, Any]) -> str:
 
 def _paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{escape(text)}</p>' if text else ""
+
+
+def _computation(computation: dict[str, Any], steps: list[dict[str, Any]], most: int) -> str:
+    sentences = "".join(f"<li>{escape(sentence)}</li>" for sentence in computation["sentences"])
+    result = _grid(grid, grid["count"]) if (grid := computation["result"]) else ""
+    rows = "".join(_grid(grid, max(most, MOST_STEPS)) for grid in computation["tables"])
+    return f'{result}<ol class="program">{sentences}</ol>{rows}' + _paragraph(
+        "; ".join(dict.fromkeys(map(place_of, steps))), "quiet"
+    )
+
+
+def _grid(grid: dict[str, Any], most: int) -> str:
+    def cell(place: int, text: str) -> str:
+        return f"<td><mark>{escape(text)}</mark></td>" if place in grid["used"] else f"<td>{escape(text)}</td>"
+
+    head = "".join(f"<th>{escape(name)}</th>" for name in grid["columns"])
+    rows = [f"<tr>{''.join(cell(*pair) for pair in enumerate(row))}</tr>" for row in grid["rows"][:most]]
+    rest = _paragraph(f"… and {grid['count'] - len(rows):,} more rows" if grid["count"] > len(rows) else "", "quiet")
+    return f"<table><tr>{head}</tr>{''.join(rows)}</table>{rest}"
 
 
 def _steps(steps: list[dict[str, Any]]) -> str:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import lru_cache
 
 from dateutil import parser
 
+from facthop.numerals import CURRENCY_SIGN, with_minus_sign
 from facthop.text import unaccent
 
 _MONTH = (
@@ -44,8 +46,10 @@ _LAST_SHORT_YEAR = 68  # as in POSIX
 _CLOCK = re.compile(r"\b(\d\d?):(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r" \d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?$")
 _GROUPED = r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:[,' ]\d{3})+|(?:\.\d{3}){2,}|\.\d{3}(?=,\d))(?!\d)"
-_NUMBER = re.compile(rf"((?<![\w-])[-−][$€£]?)?({_GROUPED}|\d+|(?<![\w.])(?=\.\d))(?:[.,](\d+))?(e[-+]\d\d?\b)?")
-_IN_DEFICIT = re.compile(r"[$€£]? ?\([$€£]?\d+[,.][\d,.]+\)")  # as accounts write it
+_NUMBER = re.compile(
+    rf"((?<![\w-])[-−]{CURRENCY_SIGN}?)?({_GROUPED}|\d+|(?<![\w.])(?=\.\d))(?:[.,](\d+))?(e[-+]\d\d?\b)?"
+)
+_LIKE_A_YEAR = re.compile(r"\((?:1[5-9]|20)\d\d\)|(?:1[5-9]|20)\d\d ?[-–−]")  # neither is a negative amount
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _NUMBER_WORDS = {
     **{word: n for n, word in enumerate(f"{_SMALL} sixteen seventeen eighteen nineteen".split())},
@@ -63,9 +67,14 @@ _SCALES = {
     "mn": 1e6,
     "trillion": 1e12,
 }
-_CURRENCIES = {"$": "usd|dollars?", "€": "eur|euros?", "£": "gbp"}
+_CURRENCIES = {
+    **{"$": "usd|dollars?", "€": "eur|euros?", "£": "gbp", "¥": "jpy|yen", "₹": "inr|rupees?", "₩": "krw"},
+    **{code.upper(): code for code in ("chf", "cad", "aud", "nzd", "cny", "sek", "nok", "dkk", "pln", "zar", "brl")},
+}
+_CURRENCY_NAMES = {unit: re.compile(rf"(?<![a-z])(?:{names})\b") for unit, names in _CURRENCIES.items()}
 _UNITS: dict[str, dict[str, float]] = {
     "seconds": {
+        "ms": 0.001,
         "s|secs?|seconds?": 1,
         "mins?|minutes?": 60,
         "h|hrs?|hours?": 3600,
@@ -75,21 +84,37 @@ _UNITS: dict[str, dict[str, float]] = {
         "years?": 31557600,
     },
     "metres": {
-        "mm": 0.001,
-        "cm": 0.01,
+        "mm|millimet(?:re|er)s?": 0.001,
+        "cm|centimet(?:re|er)s?": 0.01,
+        "inch(?:es)?": 0.0254,
+        "yds?|yards?": 0.9144,
         "m|met(?:re|er)s?": 1,
         "km|kilomet(?:re|er)s?": 1000,
         "ft|feet|foot": 0.3048,
         "mi|miles?": 1609.344,
     },
-    "grams": {"mg": 0.001, "g|grams?": 1, "kg|kilo(?:gram)?s?": 1000, "t|tonnes?": 1e6, "lbs?": 453.59237},
+    "grams": {
+        "mg": 0.001,
+        "g|grams?": 1,
+        "kgs?|kilo(?:gram)?s?": 1000,
+        "t|tonnes?": 1e6,
+        "oz|ounces?": 28.349523125,
+        "lbs?": 453.59237,
+    },
+    "litres": {"ml|millilit(?:re|er)s?": 0.001, "cl": 0.01, "dl": 0.1, "l|lit(?:re|er)s?": 1, "hl": 100},
+    "square metres": {"sqm|m2|m²": 1, "ha|hectares?": 1e4, "km2|km²": 1e6, "sqft": 0.09290304, "acres?": 4046.8564224},
+    "bytes": {"bytes?": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
+    "watts": {"watts?": 1, "kw": 1e3, "mw": 1e6, "gw": 1e9},
+    "watt hours": {"wh": 1, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9},
 }
+_SMALLER_PART = re.compile(r" ?[a-z]+,? ?(\d+(?:\.\d+)?) ?([a-z]+)\b")  # as in 2 h 30 min
 _MAY_BE_TYPED = re.compile(r"(?=.*\d).{1,40}")
 _LEAP_YEAR = 2000
 _SUFFIXES = "|".join([*_SCALES, *(names for scales in _UNITS.values() for names in scales), *_CURRENCIES.values()])
 _IN_A_QUESTION = re.compile(
     rf"{_DATE.pattern}|{_NUMERIC_DATE.pattern}|{_CLOCK.pattern}(?:\.?m\b)?"
-    rf"|(?<![\w.-])[-−]?[$€£]?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?(?: ?(?:{_SUFFIXES})\b){{0,2}}(?:%|\b)"
+    rf"|(?<![\w.-])[-−]?{CURRENCY_SIGN}?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?"
+    rf"(?: ?(?:{_SUFFIXES})\b){{0,2}}(?:%|\b)"
     rf"|\b(?!one\b(?! (?:{'|'.join(_SCALES)})))(?:{'|'.join(_NUMBER_WORDS)})"
     rf"(?:(?:[ -]|(?<=hundred) and )(?:{'|'.join([*_NUMBER_WORDS, *_SCALES])})\b)*\b",
     re.IGNORECASE,
@@ -139,7 +164,7 @@ def parse_value(text: str) -> Date | Quantity | None:
         return Quantity(minutes, "time of day", 1, "minutes")
     if match := re.search(r"\b(\d{1,4}) ?BCE?\b", text):
         return Date(-int(match[1]))
-    return _parse_quantity(text.lower())
+    return parse_quantity(text)
 
 
 def minutes_in(text: str) -> int | None:
@@ -161,15 +186,24 @@ def _respelt(text: str) -> str:
     return _EASTERN_DATE.sub(r"\1-\2-\3", text)
 
 
-def in_iso_form(texts: Collection[str]) -> dict[str, str | None]:
-    """For those like 05/03/2024: the date, in the order that the others show, or None if they show none or both."""
+def _numeric_dates(texts: Collection[str]) -> dict[str, tuple[int, ...]]:
     matches = {text: _NUMERIC_DATE.fullmatch(_respelt(_TIME_OF_DAY.sub("", text.strip()))) for text in texts}
-    found = {text: tuple(map(int, match.groups())) for text, match in matches.items() if match and "." not in match[0]}
-    orders = {first > 12 for first, second, _ in found.values() if max(first, second) > 12}
-    order = 1 if orders == {False} else -1
+    return {text: tuple(map(int, match.groups())) for text, match in matches.items() if match and "." not in match[0]}
+
+
+def is_day_first(texts: Collection[str]) -> bool | None:
+    """The order that dates like 25/03/2024 show. None if they show none, or both."""
+    orders = {first > 12 for first, second, _ in _numeric_dates(texts).values() if max(first, second) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def in_iso_form(texts: Collection[str], day_first: bool | None = None) -> dict[str, str | None]:
+    """For those like 05/03/2024: the date, in the given order or else that which the others show. None if unclear."""
+    day_first = is_day_first(texts) if day_first is None else day_first
+    order = -1 if day_first else 1
     return {
-        text: "{}-{:02}-{:02}".format(year, *(first, second)[::order]) if len(orders) == 1 else None
-        for text, (first, second, year) in found.items()
+        text: None if day_first is None else "{}-{:02}-{:02}".format(year, *(first, second)[::order])
+        for text, (first, second, year) in _numeric_dates(texts).items()
         if first != second and max(first, second) <= 12
     }
 
@@ -188,6 +222,8 @@ def _checked(found: Date) -> Date | None:
 
 
 def _parse_date(text: str) -> Date | None:
+    if re.fullmatch(r"\d{4}-(?:0\d|1[0-2])-\d\d", text):  # the commonest form, and the parser is slow
+        return _checked(Date(*map(int, text.split("-"))))
     # Parsing with two sets of defaults shows which parts the text really gives.
     try:
         one, other = (parser.parse(text, default=datetime(_LEAP_YEAR + 4 * n, 1, n)) for n in (1, 2))
@@ -196,11 +232,12 @@ def _parse_date(text: str) -> Date | None:
     return Date(one.year if one.year == other.year else None, one.month, one.day if one.day == other.day else None)
 
 
-def _parse_quantity(text: str) -> Quantity | None:
+def parse_quantity(text: str) -> Quantity | None:
+    """The first number in the text, in digits or in words, with its sign and unit."""
+    text = (text if _LIKE_A_YEAR.fullmatch(text) else with_minus_sign(text)).lower()
     if match := _NUMBER.search(text):
-        amount = float(f"{re.sub('[^0-9]', '', match[2]) or match[2]}.{match[3] or 0}{match[4] or ''}") * (
-            -1 if match[1] or _IN_DEFICIT.fullmatch(text) else 1
-        )
+        amount = float(f"{re.sub('[^0-9]', '', match[2]) or match[2]}.{match[3] or 0}{match[4] or ''}")
+        amount *= -1 if match[1] else 1
         following = re.findall(r"[^\W_]+", text[match.end() :])
     else:
         following = re.findall(r"[a-z]+", text)
@@ -217,14 +254,29 @@ def _parse_quantity(text: str) -> Quantity | None:
             total, amount = total + amount, 0
     amount += total
     written = following[0] if following else ""
-    for symbol, names in _CURRENCIES.items():
-        if symbol in text or re.search(rf"\b(?:{names})\b", text):
-            return Quantity(amount * {"m": 1e6, "b": 1e9}.get(written, 1), symbol)
-    for unit, scales in _UNITS.items():
-        for names, scale in scales.items():
-            if re.fullmatch(names, written):
-                return Quantity(amount * scale, unit, scale, written)
-    return Quantity(amount)
+    if currency := currency_in(text):
+        return Quantity(amount * {"m": 1e6, "b": 1e9}.get(written, 1), currency)
+    if not (unit := unit_of(written)):
+        return Quantity(amount)
+    amount *= unit.scale
+    if match and (part := _SMALLER_PART.match(text, match.end())):
+        smaller = unit_of({"in": "inch", "m": "min"}.get(part[2], part[2]))
+        is_part = smaller and smaller.unit == unit.unit and smaller.scale < unit.scale
+        amount += float(part[1]) * smaller.scale if smaller and is_part else 0
+    return replace(unit, amount=amount)
+
+
+def currency_in(text: str) -> str:
+    """The sign or code of the currency that lower-case text names, or nothing. A code settles which dollar is meant."""
+    named = (unit for unit, names in _CURRENCY_NAMES.items() if names.search(text))
+    return next(named, "") or next((sign for sign in _CURRENCIES if sign in text), "")
+
+
+@lru_cache(maxsize=4096)
+def unit_of(word: str) -> Quantity | None:
+    """One of the unit that a lower-case word names."""
+    units = ((unit, scale) for unit, scales in _UNITS.items() for n, scale in scales.items() if re.fullmatch(n, word))
+    return next((Quantity(scale, unit, scale, word) for unit, scale in units), None)
 
 
 def typed_form(text: str) -> tuple[str, str] | None:

@@ -51,7 +51,9 @@ class BaseGraph:
         known = self._relations.setdefault(backwards, {})
         if new := [node for node in nodes if node not in known]:
             found: dict[str, set[str]] = {node: set() for node in new}
-            for node, relation, _ in self._touching(new, None, backwards):
+            # A planner should find an edited relation empty, and not take the nearest one that is left.
+            unedited = self._stored(new, None, backwards) if self._log.edits and not self._is_restricted else []
+            for node, relation, _ in (*self._touching(new, None, backwards), *unedited):
                 found[node].add(relation)
             known |= {node: frozenset(names) for node, names in found.items()}
             self._remembered += len(new)

@@ -19,7 +19,8 @@ class Graph(Protocol):
     """Nodes and relations are strings. A method that takes `most` may stop once it has more than that."""
 
     def relations(self, nodes: Collection[str] | None, *, backwards: bool) -> set[str]:
-        """Those on the edges that leave the nodes or, backwards, that arrive at them. With None, all it can list."""
+        """Those on the edges that leave the nodes or, backwards, that arrive at them. With None, all it can list.
+        A relation whose edges were edited away may still be listed."""
 
     def edges(self, nodes: Collection[str] | None, relation: str, most: int, *, backwards: bool) -> list[Edge]:
         """From these nodes, or from any."""

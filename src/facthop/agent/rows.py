@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 from facthop.agent.graphs import IN_TABLE
 from facthop.build.grounding import row_facts
@@ -10,8 +11,12 @@ from facthop.edits.log import EditLog
 from facthop.models.protocols import Triple
 from facthop.records import Fact, Passage, Step
 
-_TOTAL = re.compile(r"\W*(?:(?:grand |sub-?)?totals?|sum|average)\W*", re.IGNORECASE)
+TOTAL = re.compile(r"\W*(?:(?:grand |sub-?)?totals?|sum|average)\W*", re.IGNORECASE)
 
+_ROWS_FOR_COLUMNS = 5000
+
+Cells = Sequence[Sequence[str]]
+"""A row's (column, value) pairs."""
 Links = dict[str, list[tuple[str, str]]]
 """For each node, its relations with their other ends."""
 
@@ -59,7 +64,7 @@ class Rows:
                 self.steps[node, row.cells[0][0].lower(), name] = Step(None, row.source())
             for fact in row_facts(row):
                 self._add_cell(node, fact, by_row)
-            if _TOTAL.fullmatch(name):
+            if TOTAL.fullmatch(name):
                 self.totals.add(node)
             elif not _is_form(table):
                 self.types[kind].update(column.lower() for column, _ in row.cells[not by_row :])
@@ -77,20 +82,27 @@ class Rows:
 
 
 def _tables(rows: list[Passage]) -> Iterator[list[Passage]]:
-    """A row whose key cell is blank starts with another of its table's columns."""
-    table: list[Passage] = []
-    columns: set[str] = set()
-    for row in rows:
-        is_near = bool(table) and (row.document, row.heading) == (table[0].document, table[0].heading)
-        if table and not (is_near and (row.cells[0][0] == table[0].cells[0][0] or columns >= dict(row.cells).keys())):
-            yield table
-            table, columns = [], set()
-        table.append(row)
-        columns.update(dict(row.cells))
-    yield from [table] if table else []
+    for _, group in groupby(rows, key=lambda row: (row.document, row.heading)):
+        section = list(group)
+        yield from (section[part] for part in table_slices([row.cells for row in section]))
+
+
+def table_slices(rows: Sequence[Cells]) -> Iterator[slice]:
+    """The tables among the rows under one heading. A row whose key cell is blank starts with another column."""
+    start, columns = 0, set[str]()
+    for place, row in enumerate(rows):
+        if row[0][0] != rows[start][0][0] and not columns.issuperset(name for name, _ in row):
+            yield slice(start, place)
+            start, columns = place, set()
+        if place - start < _ROWS_FOR_COLUMNS:
+            columns.update(name for name, _ in row)
+    yield slice(start, len(rows))
+
+
+def is_form(first: Cells, last: Cells, header: str) -> bool:
+    """Whether a table with these first and last rows describes one thing, its title or heading."""
+    return first[0][0] == "name" and first[0][1] in header and last[0] == first[0]
 
 
 def _is_form(table: list[Passage]) -> bool:
-    """Its rows all describe one thing, its title or heading."""
-    first = table[0]
-    return first.cells[0][0] == "name" and first.cells[0][1] in first.header and table[-1].cells[0] == first.cells[0]
+    return is_form(table[0].cells, table[-1].cells, table[0].header)

@@ -9,7 +9,7 @@ from facthop.answering.actions import Action, Compute, Conclude, Lookup, Query, 
 from facthop.answering.candidates import Candidate, Reading, candidates
 from facthop.answering.evidence import Group, Result
 from facthop.answering.features import Inquiry
-from facthop.answering.programs import combined, settles
+from facthop.answering.programs import combined, overrules, settles, steps_by_origin
 from facthop.answering.state import Budget, GeneratorPolicy, Observation, State, Steps
 from facthop.models.answerer import fitting
 from facthop.models.choice import Models
@@ -66,6 +66,9 @@ class BuiltInPolicy(GeneratorPolicy):
             return by_program
         from_text = yield from self._from_text(state, explains)
         is_disputed = any(isinstance(n := state.evidence[line], Result) and n.conflicts for line in from_text.lines)
+        steps = steps_by_origin(from_text.lines, state.evidence) if from_text.answers else []
+        if not is_disputed and overrules(run, steps):
+            return by_program
         members = None if is_disputed else combined(run, from_text.answers, options.threshold)
         return from_text if members is None else replace(by_program, answers=members)
 

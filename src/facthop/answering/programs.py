@@ -1,18 +1,43 @@
 """When the agent's program answers a question, and when the text does."""
 
-from facthop.reason.agent import is_chain, is_from_whole_sources
-from facthop.records import Answer
+from collections.abc import Sequence
+
+from facthop.answering.evidence import Evidence, Result
+from facthop.reason.agent import Planned, is_chain, is_from_whole_sources
+from facthop.records import Answer, Step
 from facthop.text import key
 
 _SURE = 0.7
 
 
 def settles(program: Answer, threshold: float | None, *, has_text: bool) -> bool:
-    """A lookup reads the text and sees conflicts, so a plain chain, or one over extracted facts, is left to it."""
+    """Whether the text need not be read, though the program may have no answer.
+
+    Prose may dispute a cell, or tell of what a table lacks, so a plain lookup and a filter that matched nothing wait
+    for it. So does a chain, or a program over extracted facts.
+    """
+    if isinstance(program, Planned) and (program.is_computation or program.computation):
+        is_clear = program.is_computation and not program.is_empty and _is_sure(program, threshold)
+        is_closed = not program.has_prose and (program.is_computation or _is_sure(program, threshold))
+        return is_clear or is_closed
     # Of two things that the question names, a program cites only the winner's value.
     is_choice = " or " in program.question and key(program.answer or "") in key(program.question)
     is_alone = (not is_chain(program) and not is_choice) or not has_text
     return bool(program.answers) and is_from_whole_sources(program) and _is_sure(program, threshold) and is_alone
+
+
+def overrules(program: Answer, from_text: Sequence[Step]) -> bool:
+    """Whether the program, with its answer or without one, stands in place of the text's, which has these steps.
+    A reading of cells is never the answer to a computation, and a table's own program reads its cells best."""
+    if not (isinstance(program, Planned) and (program.is_computation or (program.computation and program.answers))):
+        return False
+    return all(step.fact and step.fact.origin != "text" for step in from_text)
+
+
+def steps_by_origin(lines: Sequence[int], evidence: Evidence) -> list[Step]:
+    """The steps of these lines, but for those that only quote a table's row."""
+    rows = {n for n in lines if not isinstance(evidence[n], Result) and (p := evidence.group_of(n).passage) and p.cells}
+    return list(evidence.steps_of(number for number in lines if number not in rows))
 
 
 def combined(program: Answer, from_text: tuple[str, ...], threshold: float | None) -> tuple[str, ...] | None:

@@ -35,8 +35,8 @@ _TOOLS: dict[str, tuple[str, dict[str, Any]]] = {
     "open": ("Read the whole section, list or table that a line stands in. Do so before counting.", {"line": _LINE}),
     "lookup": ("Get the facts and passages about a named thing.", {"entity": _TEXT, "relation": _TEXT}),
     "query": (
-        'Count, filter or rank table rows and facts, one call a line: v0 = get_entity_by_type("staff: name"), then '
-        'v1 = get_entity_by_constraint(v0, "age", >, "40"), then count(v1). '
+        'Filter, count, add up, group or rank the rows of tables, one call a line: v0 = rows("staff"), then '
+        'v1 = where(v0, "age", >, "40"), then sum(v1, "salary") or count(v1) or values(v1, "name"). '
         "An empty program lists the tables and calls.",
         {"program": _TEXT},
     ),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
-from facthop.agent.base import BaseGraph
 from facthop.agent.graphs import Graph
 from facthop.answering import loop, request_policy
 from facthop.answering.actions import KINDS
@@ -12,7 +11,7 @@ from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
 from facthop.answering.chat_policy import ChatPolicy, budget_for
 from facthop.answering.coverage import Coverage
 from facthop.answering.narration import Listener, Narrated
-from facthop.answering.programs import combined, settles
+from facthop.answering.programs import combined, overrules, settles
 from facthop.answering.request_policy import RequestPolicy
 from facthop.answering.slips import without_slips
 from facthop.answering.state import Budget, Policy, State
@@ -39,6 +38,7 @@ from facthop.retrieve.graph import GraphSearch
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
 from facthop.store.vector_cache import cache_beside
+from facthop.tables.base import BaseWithTables
 
 _TWO_PHASE_BATCH = 32
 _NEAREST = 3
@@ -107,10 +107,17 @@ class Reasoners:
         if request.form not in ("question", "foreign") and not is_own:
             is_loose = request.form == "profile" and not self._is_named(" ".join(request.subjects))
             policies.insert(is_loose, (RequestPolicy(request, self._models), request_policy.BUDGET))
+        if not self._models.policy and self._only_sounds_open(pool.question, request):
+            policies.insert(0, self._policy(replace(options, reasoner="agent")))
         answers = (self.run(pool, options, *policy) for policy in policies)
         answer = first if (first := next(answers)).answers else next((a for a in answers if a.answers), first)
         is_misread = request.form == "foreign" and not (answer.answers or self._models.chat)
         return self._finished(replace(answer, note=_IN_ENGLISH) if is_misread else answer, pool, options)
+
+    def _only_sounds_open(self, question: str, request: Request) -> bool:
+        """Whether a table can compute what sounds like a request for prose, such as the difference of two prices."""
+        is_open = request.form in ("profile", "difference") or self._models.kinds.of(question) == "explanation"
+        return is_open and self._agent.can_compute(question, self.views.graph)
 
     def _is_named(self, words: str) -> bool:
         return self._store.entities.is_known(words) or bool(self._store.documents.with_phrases([words], 1))
@@ -170,9 +177,8 @@ class Reasoners:
         return self._remote or self.views.graph
 
     def _by_agent(self, question: str, options: Options) -> Answer:
-        if options.reasoner != "agent":
-            return self._agent.answer(question, self._tables(), guess=False, built_in=True)
-        return self._agent.answer(question, self._tables(), guess=options.guess, threshold=options.threshold)
+        answer = self._agent.answer if options.reasoner == "agent" else self._agent.answer_beside_text
+        return answer(question, self._tables(), guess=options.guess, threshold=options.threshold)
 
     def _with_passages(self, answer: Answer, pool: Pool, options: Options) -> Answer:
         """The agent needs no vectors, so its nearest passages are found by their words."""
@@ -198,6 +204,8 @@ class Reasoners:
             return answer
         program = self._by_agent(answer.question, options)
         if settles(program, options.threshold, has_text=options.has_text):
+            return program
+        if not answer.conflicts and overrules(program, answer.steps if answer.answers else ()):
             return program
         if answer.conflicts or (members := combined(program, answer.answers, options.threshold)) is None:
             return answer
@@ -232,8 +240,8 @@ class Views:
         self._paper: Lookups | None = None
 
     @cached_property
-    def graph(self) -> BaseGraph:
-        return BaseGraph(self._store, self._log)
+    def graph(self) -> BaseWithTables:
+        return BaseWithTables(self._store, self._log)
 
     def paper_lookups(self, phases: TwoPhase) -> Lookups:
         if self._paper is None:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from typing import TypeVar
 
 from facthop import plans
-from facthop.agent.calls import Call, CallError, Variable, parse_program
+from facthop.agent.calls import Call, CallError, Program, Variable, parse_program
 from facthop.agent.executor import Executor
 from facthop.agent.graphs import Graph
 from facthop.agent.memory import TOOLBOX
@@ -25,6 +26,10 @@ from facthop.reason.pool import SHOWN, Pool
 from facthop.reason.subjects import link_subject
 from facthop.records import Answer, Fact, Passage
 from facthop.retrieve.themes import main_documents
+from facthop.tables.base import BaseWithTables
+from facthop.tables.citing import answer_of
+from facthop.tables.executor import TableExecutor, as_values, is_table_program
+from facthop.tables.manual import manual_for
 from facthop.text import key, terms
 
 Item = TypeVar("Item")
@@ -154,6 +159,7 @@ class Tools:
         run = self._run(action.program) if action.program else self._plan(action.question)
         count, listed = len(run.answers), "; ".join(run.answers[:_LISTED])
         text = f"{count} results{f', the first {_LISTED}' * (count > _LISTED)}: {listed}" if count != 1 else listed
+        text += f" ({run.note})" if run.computation and run.note else ""
         return tuple(evidence.add([Result("query", text, run.answers, run.steps, run=run)]))
 
     def _run(self, written: str) -> Answer:
@@ -161,6 +167,8 @@ class Tools:
         if program and program[-1].tool != "end":
             last = program[-1].target or "ans"
             program = (*program[:-1], replace(program[-1], target=last), Call("end", (Variable(last),)))
+        if is_table_program(program):
+            return _from_tables(question, program, graph)
         run = Executor(graph, question, lambda: self._models.ranker).run(program)
         if not (isinstance(run.basis, NodeSet) and run.basis.members and run.basis.rests_on_facts()):
             raise CallError("No row or fact meets that. An empty program lists the tables and their columns.")
@@ -168,13 +176,17 @@ class Tools:
 
     def _catalogue(self) -> str:
         graph, wanted = self._graph(), terms(self._pool.question)
+        tables = graph.catalogue.tables if isinstance(graph, BaseWithTables) else {}
+        if tables and not (isinstance(graph, BaseWithTables) and graph.catalogue.has_other_facts):
+            return manual_for(tables, wanted)
         types = graph.types()
         best = sorted(types, key=lambda kind: (-len(wanted & terms(" ".join([kind, *types[kind]]))), kind))[:_TABLES]
         # The list of all relations knows no scope.
         known = () if self._store.database.is_restricted else graph.relations(None, backwards=False)
         relations = sorted(known, key=lambda name: (-len(wanted & terms(name)), name))
         listed = {"types": {kind: sorted(types[kind])[:_LISTED] for kind in best}, "relations": relations[:_TABLES]}
-        return f"{json.dumps(listed, ensure_ascii=False)}\n{TOOLBOX}"
+        for_graph = f"{json.dumps(listed, ensure_ascii=False)}\n{TOOLBOX}"
+        return f"{manual_for(tables, wanted)}\nFor facts that are in no table: {for_graph}" if tables else for_graph
 
     def _compute(self, action: Compute, evidence: Evidence) -> tuple[Group, ...]:
         if not all(number in evidence for number in action.lines):
@@ -197,6 +209,14 @@ def _section(near: list[Passage], own: int, heading: str) -> tuple[int, int]:
     path = heading.split(" / ") if heading else []
     outside = [n for n, passage in enumerate(near) if passage.heading.split(" / ")[: len(path)] != path]
     return max((n + 1 for n in outside if n < own), default=0), min((n for n in outside if n > own), default=len(near))
+
+
+def _from_tables(question: str, program: Program, graph: Graph) -> Answer:
+    """A filter that matches nothing gives "none" or 0, with the reason."""
+    if not isinstance(graph, BaseWithTables):
+        raise CallError("A SPARQL endpoint has no tables.")
+    result = TableExecutor(graph.catalogue.tables, today := date.today()).run(program)[-1]
+    return answer_of(question, program, result, as_values(result).members or ["none"], graph.catalogue, today)
 
 
 def _best(items: list[Item], scores: list[float]) -> list[Item]:

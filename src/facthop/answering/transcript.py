@@ -37,6 +37,7 @@ def answer_from(state: State, conclusion: Conclude, reasoner: str) -> Answer:
         run.topics if run else (),
         "\n".join(f"{written(seen.action)} → {_outcome(seen, evidence)}" for seen in state.observations),
         actions=tuple(to_dict(seen.action) for seen in state.observations),
+        computation=run.computation if run else None,
     )
 
 

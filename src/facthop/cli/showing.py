@@ -1,12 +1,19 @@
 """Answers, facts and edits as lines for a person to read."""
 
+from collections.abc import Sequence
+from textwrap import shorten
+
+from rich import box
+from rich.table import Table
 from rich.text import Text
 
 from facthop.cli import output
 from facthop.cli.output import one_line
-from facthop.records import Answer, Edit, Fact, Hit, Passage, Route, Source, Step
+from facthop.records import Answer, Computation, Edit, Fact, Grid, Hit, Passage, Route, Source, Step
 from facthop.rendering import MOST_STEPS, ORIGINS, with_state
 from facthop.text import locate, without_markup
+
+_MOST_COLUMNS = 7
 
 
 def place_of(cited: Source | Passage) -> str:
@@ -52,12 +59,10 @@ def show_answer(answer: Answer) -> None:
         output.out.print(Text.assemble((members, "bold green"), (f"  (confidence {answer.confidence:.2f})", "dim")))
     else:
         output.out.print(Text(answer.status, "bold yellow"))
-    for number, step in enumerate(answer.steps[:MOST_STEPS], 1):
-        output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
-    if len(answer.steps) > MOST_STEPS:
-        output.out.print(Text(f"… and {len(answer.steps) - MOST_STEPS} more, which --json lists.", "dim"))
-    if answer.program:
-        output.out.print(Text("\n" + "\n".join(map(one_line, answer.program)), "dim"))
+    if answer.computation:
+        _show_computation(answer.computation, answer.steps)
+    else:
+        _show_steps(answer)
     if answer.note:
         output.out.print(Text(f"\n{one_line(answer.note)}"))
     if answer.conflicts:
@@ -78,6 +83,48 @@ def _show_prose(answer: Answer) -> None:
     output.out.print(Text.assemble("\nFrom ", ("; ".join(dict.fromkeys(places)), "cyan")))
     if answer.note:
         output.out.print(Text(one_line(answer.note)))
+
+
+def _show_steps(answer: Answer) -> None:
+    for number, step in enumerate(answer.steps[:MOST_STEPS], 1):
+        output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
+    if len(answer.steps) > MOST_STEPS:
+        output.out.print(Text(f"… and {len(answer.steps) - MOST_STEPS} more, which --json lists.", "dim"))
+    if answer.program:
+        output.out.print(Text("\n" + "\n".join(map(one_line, answer.program)), "dim"))
+
+
+def _show_computation(computation: Computation, steps: Sequence[Step]) -> None:
+    """The rows stand for the steps. A used column has a star, for a terminal that shows no colour."""
+    if computation.result:
+        output.out.print(_grid_table(computation.result, computation.result.count))
+    output.out.print(Text("".join(f"\n{n}. {one_line(line)}" for n, line in enumerate(computation.sentences, 1))))
+    for grid in computation.tables:
+        output.out.print(_grid_table(grid, MOST_STEPS))
+        if grid.count > MOST_STEPS:
+            output.out.print(Text(f"… and {grid.count - MOST_STEPS:,} more rows.", "dim"))
+    places = [place_of(step.source) for step in steps if step.source]
+    places += [ORIGINS[step.fact.origin] for step in steps if step.fact and not step.source]
+    if places := list(dict.fromkeys(places)):
+        output.out.print(Text("From " + "; ".join(places), "cyan"))
+
+
+def _grid_table(grid: Grid, most: int) -> Table:
+    """Of a wide table, the key and the used columns come before any other."""
+    shown = sorted(
+        sorted(range(len(grid.columns)), key=lambda n: n and n not in grid.used)[
+            : max(_MOST_COLUMNS, len(grid.used) + 1)
+        ]
+    )
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place in shown:
+        is_used = place in grid.used
+        header = Text(one_line(grid.columns[place]) + "*" * is_used)
+        table.add_column(header, style="bold yellow" if is_used else "", overflow="fold")
+    for row in grid.rows[:most]:
+        cells = (one_line(row[n]) if n in grid.used else shorten(one_line(row[n]), 40, placeholder="…") for n in shown)
+        table.add_row(*map(Text, cells))
+    return table
 
 
 def hit_text(hit: Hit, score: str = "") -> Text:

@@ -159,5 +159,21 @@ def agent(
         output.result({"task": "agent", "weights": str(weights), **figures}, f"Wrote {weights}.{said}", as_json)
 
 
+@app.command()
+def tables(
+    recipe: Annotated[Path, typer.Argument(help="A TOML file, such as recipes/tables.toml.")],
+    data: flags.Data = None,
+    folder: flags.Output = Path("runs"),
+    steps: flags.Steps = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train the planner for questions about tables. Use the result with --planner DIR."""
+    with flags.train_extra():
+        from facthop.train.tables import run
+    weights, figures = run.train_tables(run.load_recipe(recipe), data, folder, steps)
+    said = "".join(f"\n  {name.replace('_', ' ')}: {figure:g}" for name, figure in figures.items())
+    output.result({"task": "tables", "weights": str(weights), **figures}, f"Wrote {weights}.{said}", as_json)
+
+
 for command in (two_phase.grpo, two_phase.examples, two_phase.tiers, two_phase.invent, indexing.index):
     app.command()(command)

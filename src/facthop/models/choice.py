@@ -37,8 +37,9 @@ SHIPPED = Path(__file__).parent / "weights"
 GRAPH_FILE = "graph.safetensors"
 ANSWERER_FILE = "answerer.safetensors"
 AGENT_FILE, AGENT_FOLDER = "agent.safetensors", "agent-model"
+TABLES_FILE = "tables.safetensors"
 
-_PLANNERS = ("planner.safetensors", AGENT_FILE, AGENT_FOLDER)
+_PLANNERS = ("planner.safetensors", AGENT_FILE, AGENT_FOLDER, TABLES_FILE)
 _PARTS = ("*.json", "*.safetensors", "*.txt")
 
 

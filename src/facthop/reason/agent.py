@@ -1,11 +1,12 @@
-"""The `agent` reasoner: a planner calls tools on the graph, and the answer comes with its program and facts."""
+"""The `agent` reasoner: a planner writes a program over the tables or the graph, and the answer comes with it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from facthop.agent import pointing, writing
-from facthop.agent.calls import CallError
+from facthop.agent.calls import CallError, parse_program
+from facthop.agent.confidence import Calibration, pooled
 from facthop.agent.executor import Executor, Outcome, Run
 from facthop.agent.graphs import Graph
 from facthop.agent.memory import Memory
@@ -13,12 +14,30 @@ from facthop.agent.mentions import Wording
 from facthop.agent.sets import NodeSet
 from facthop.agent.tools import Scalar
 from facthop.models import hub
-from facthop.models.choice import Models
+from facthop.models.choice import AGENT_FILE, SHIPPED, TABLES_FILE, Models
+from facthop.models.protocols import CallWriter
 from facthop.records import Answer, Step
-from facthop.text import terms
+from facthop.tables.answering import TableAnswer, TableAnswerer
+from facthop.tables.base import BaseWithTables
+from facthop.tables.encoding import Encoding
+from facthop.tables.planner import TablePlanner, load_weights
+from facthop.text import key, terms
 
 _RIVAL = 0.5  # of the best answer's chance
 _MOST_NAMED = 5
+_SURE = 0.8
+_EMPTY = "Nothing in the graph meets every condition."
+_CHAIN_TOOLS = {"get_tail_entity", "get_head_entity", "union", "end"}
+
+
+@dataclass(frozen=True)
+class Planned(Answer):
+    """An answer, with what a policy needs to weigh it against the text's. `is_computation` says that the question asks
+    tables or a graph for more than one cell, whether or not that could be given. `is_empty` says that no row met it."""
+
+    is_computation: bool = False
+    is_empty: bool = False
+    has_prose: bool = True
 
 
 class Agent:
@@ -29,53 +48,140 @@ class Agent:
     def _lexicon(self) -> pointing.Lexicon:
         return pointing.Lexicon(self._models.encoder(hub.ENCODER.name))
 
-    def answer(
-        self, question: str, graph: Graph, *, guess: bool, threshold: float | None = None, built_in: bool = False
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return Calibration.beside(self._models.weights(AGENT_FILE), self._models.pointer.threshold)
+
+    @cached_property
+    def _tables(self) -> TableAnswerer:
+        return TableAnswerer(TablePlanner(load_weights(self._models.weights(TABLES_FILE)), Encoding()))
+
+    def answer(self, question: str, graph: Graph, *, guess: bool, threshold: float | None = None) -> Answer:
+        """With the language model as the planner, if one is chosen."""
+        if writer := self._models.call_writer:
+            return self._from_graph(question, graph, guess, threshold, writer)
+        return self._built_in(question, graph, (guess, threshold), (guess, threshold))
+
+    def answer_beside_text(self, question: str, graph: Graph, *, guess: bool, threshold: float | None) -> Answer:
+        """With the built-in planners. It guesses only over tables, and leaves any other guess to the text."""
+        return self._built_in(question, graph, (guess, threshold), (False, None))
+
+    def can_compute(self, question: str, base: BaseWithTables) -> bool:
+        """Whether the table planner is sure of a program that does more than read a named row."""
+        found = base.catalogue.tables and self._tables.answer(question, base.catalogue, guess=False, threshold=_SURE)
+        return bool(found and found.is_computation and found.answer.answers)
+
+    def _built_in(
+        self, question: str, graph: Graph, on_tables: tuple[bool, float | None], on_graph: tuple[bool, float | None]
     ) -> Answer:
-        """`built_in` plans with the pointer even if a language model is chosen."""
-        pointer, writer = self._models.pointer, None if built_in else self._models.call_writer
-        executor = Executor(graph, question, lambda: self._models.ranker)
+        """The table planner accounts for every word, so over rows the pointer is trusted only to follow a chain."""
+        if not isinstance(graph, BaseWithTables):
+            return self._from_graph(question, graph, *on_graph)
+        catalogue, (guess, threshold) = graph.catalogue, on_tables
+        tabled = catalogue.tables and self._tables.answer(question, catalogue, guess=guess, threshold=threshold)
+        is_tuned = self._models.weights(AGENT_FILE).parent != SHIPPED
+
+        def from_graph() -> Answer:
+            answer = self._from_graph(question, graph, *on_graph)
+            return replace(answer, has_prose=catalogue.has_prose) if isinstance(answer, Planned) else answer
+
+        if not tabled:
+            answer = from_graph()
+            return _unaccounted(question) if not is_tuned and _reads_rows(answer) and not _is_plain(answer) else answer
+        from_table = _planned(tabled.answer, tabled, catalogue.has_prose)
+        if tabled.is_imported or is_tuned:
+            answer = from_graph()
+            is_better = tabled.is_computation and from_table.confidence >= (_SURE if answer.answers else 0)
+            return from_table if from_table.answers and is_better and not isinstance(answer, Planned) else answer
+        is_sure = bool(from_table.answers) and not from_table.is_empty and from_table.confidence >= _RIVAL
+        if (is_sure and tabled.is_computation) or (
+            (is_sure or tabled.is_computation) and not catalogue.has_other_facts
+        ):
+            return from_table
+        answer = from_graph()
+        if is_sure:  # the pointer also sees the facts beside the table, and the question may be about one of those
+            return answer if _avoids(answer, tabled.columns) else from_table
+        is_ruled_out = tabled.strays and len(answer.program) <= 2  # one hop is a cell, which the table planner saw
+        if _reads_rows(answer) and (tabled.is_computation or is_ruled_out or not _is_plain(answer)):
+            return from_table
+        return answer if answer.answers or isinstance(answer, Planned) else from_table
+
+    def _from_graph(
+        self, question: str, graph: Graph, guess: bool, threshold: float | None, writer: CallWriter | None = None
+    ) -> Answer:
         try:
-            wording = Wording(question, graph)
-            if wording.is_too_long or not terms(question):
-                return Answer(question, (), 0.0, "agent", 0.0, (), "The question is too long, or asks nothing.")
-            readings = pointing.readings_of(wording, pointer)
-            describer = pointing.Describer(wording, graph, self._lexicon)
-            linked = [n for r in readings if r.words == readings[0].words for m in r.mentions for n in m.nodes]
-            topics = tuple(dict.fromkeys(linked))
-            if writer:
-                outcomes = writing.plan(Memory(graph, question, topics, describer.shortlist), executor, writer)
-            else:
-                outcomes = pointing.plan(readings, describer, executor, pointer, guess=guess)
-            usual = 0.0 if guess or writer else pointer.threshold
-            answer = _best(question, outcomes, graph, usual if threshold is None else threshold, guess=guess)
+            outcomes, topics = self.outcomes(question, graph, guess=guess, writer=writer)
+            calibration = Calibration(0.0) if writer else self._calibration
+            if guess or threshold is not None:
+                calibration = replace(calibration, threshold=threshold or 0.0)
+            return replace(_best(question, outcomes, graph, calibration, guess=guess), topics=topics)
         except CallError as error:
             return Answer(question, (), 0.0, "agent", 0.0, (), str(error))
-        return replace(answer, topics=topics)
+
+    def outcomes(
+        self, question: str, graph: Graph, *, guess: bool, writer: CallWriter | None = None
+    ) -> tuple[list[Outcome], tuple[str, ...]]:
+        """The programs that the graph's planner tried, and the entities that it linked."""
+        pointer, wording = self._models.pointer, Wording(question, graph)
+        if wording.is_too_long or not terms(question):
+            raise CallError("The question is too long, or asks nothing.")
+        executor, readings = (
+            Executor(graph, question, lambda: self._models.ranker),
+            pointing.readings_of(wording, pointer),
+        )
+        describer = pointing.Describer(wording, graph, self._lexicon)
+        linked = [n for r in readings if r.words == readings[0].words for m in r.mentions for n in m.nodes]
+        topics = tuple(dict.fromkeys(linked))
+        if writer:
+            return list(writing.plan(Memory(graph, question, topics, describer.shortlist), executor, writer)), topics
+        return pointing.plan(readings, describer, executor, pointer, guess=guess), topics
 
 
-def _best(question: str, outcomes: Sequence[Outcome], graph: Graph, threshold: float, *, guess: bool) -> Answer:
-    """Programs that give one answer pool their chances. Namesakes that give different ones share a chance of 1."""
-    groups: dict[tuple[str, ...], list[Outcome]] = {}
-    for outcome in outcomes:
-        if outcome.run.is_ended and (outcome.run.answers or not guess):
-            groups.setdefault(tuple(outcome.run.answers), []).append(outcome)
-    chances = {answers: sum(outcome.chance for outcome in group) for answers, group in groups.items()}
-    ranked = sorted(groups, key=lambda answers: -chances[answers])
-    confidence = chances[ranked[0]] / max(sum(chances.values()), 1) if ranked else 0.0
-    if not ranked or confidence < threshold:
-        likeliest = max(outcomes, key=lambda outcome: outcome.chance, default=Outcome(Run(), 0.0))
+def _reads_rows(answer: Answer) -> bool:
+    return any(step.source and (not step.fact or step.fact.origin == "table") for step in answer.steps)
+
+
+def _is_plain(answer: Answer) -> bool:
+    return _tools_of(answer) <= {*_CHAIN_TOOLS, "get_relation_between"}
+
+
+def _avoids(answer: Answer, columns: frozenset[str]) -> bool:
+    """Whether the pointer is sure of a chain, even an empty one, that follows none of these columns."""
+    if not ((answer.answers and answer.confidence >= _RIVAL) or answer.note == _EMPTY) or not is_chain(answer):
+        return False
+    relations = (call.arguments[-1] for call in parse_program("\n".join(answer.program)))
+    return columns.isdisjoint(key(name) for name in relations if isinstance(name, str))
+
+
+def _unaccounted(question: str) -> Answer:
+    return Answer(question, (), 0.0, "agent", 0.0, (), "No program over the tables accounts for the whole question.")
+
+
+def _planned(answer: Answer, tabled: TableAnswer | None, has_prose: bool) -> Planned:
+    values = tabled and tabled.candidate and tabled.candidate.values
+    own = {field.name: getattr(answer, field.name) for field in fields(Answer)}
+    is_computation, is_empty = not tabled or tabled.is_computation, bool(values and values.dead_end)
+    return Planned(**own, is_computation=is_computation, is_empty=is_empty, has_prose=has_prose)
+
+
+def _best(question: str, outcomes: Sequence[Outcome], graph: Graph, calibration: Calibration, *, guess: bool) -> Answer:
+    ranked = pooled(outcomes, guess=guess)
+    confidence = calibration.confidence(ranked) if ranked else 0.0
+    likeliest = max(outcomes, key=lambda outcome: outcome.chance, default=Outcome(Run(), 0.0))
+    if likeliest.error and likeliest.chance >= _RIVAL and not guess:  # the right program, which cannot be run whole
+        return _planned(Answer(question, (), 0.0, "agent", 0.0, (), likeliest.error), None, has_prose=True)
+    if not ranked or confidence < calibration.threshold:
         run = likeliest.run
         note = "This program is too uncertain to count." if run.is_ended else "No relation of the graph fits the rest."
         unplanned = "No program over the graph's names and relations fits the question."
         return _told(question, run, graph, (), 0.0, likeliest.error or (note if run.calls else unplanned))
-    run = groups[ranked[0]][0].run
+    run = ranked[0].run
     if not run.answers:
-        return _told(question, run, graph, (), 0.0, "Nothing in the graph meets every condition.")
+        return _told(question, run, graph, (), 0.0, _EMPTY)
     notes = [
-        f"Another reading of the question gives: {'; '.join(map(graph.label, rival[:_MOST_NAMED]))}."
+        f"Another reading of the question gives: {'; '.join(map(graph.label, rival.run.answers[:_MOST_NAMED]))}."
         for rival in ranked[1:2]
-        if rival and chances[rival] > _RIVAL * chances[ranked[0]]
+        if rival.run.answers and rival.chance > _RIVAL * ranked[0].chance
     ]
     return answer_of_run(question, run, graph, confidence, notes)
 
@@ -112,5 +218,8 @@ def is_from_whole_sources(answer: Answer) -> bool:
 
 def is_chain(answer: Answer) -> bool:
     """Whether its program only hops, and does not count, filter or rank."""
-    tools = {call.partition("(")[0].rpartition(" ")[2] for call in answer.program}
-    return tools <= {"get_tail_entity", "get_head_entity", "union", "end"}
+    return _tools_of(answer) <= _CHAIN_TOOLS
+
+
+def _tools_of(answer: Answer) -> set[str]:
+    return {call.partition("(")[0].rpartition(" ")[2] for call in answer.program}

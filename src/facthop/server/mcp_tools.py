@@ -100,7 +100,7 @@ class Reading:
         return await self._act("", Lookup(storable(entity), storable(relation)))
 
     async def query(self, program: str = "") -> results.Lines:
-        """Count, filter or rank table rows and facts, by a program as for `run_program`. With none, list the tables."""
+        """Filter, count, add up, group or rank rows and facts, by a program. With none, list the tables and calls."""
         return await self._act("", Query(storable(program)))
 
     async def compute(self, operation: Annotated[str, Field(description=_OPERATIONS)], values: Names) -> results.Lines:

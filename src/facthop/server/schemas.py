@@ -138,6 +138,7 @@ class AnswerFields(BaseModel):
     passages: list[Hit]
     actions: list[dict[str, Any]]
     error: str | None
+    computation: records.Computation | None
 
 
 class Answer(AnswerFields):

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from facthop.records import Document, Passage
 from facthop.store.database import Database
@@ -143,6 +145,19 @@ class Documents:
         sql = """SELECT p.id FROM passages p JOIN documents d ON d.id = p.document
             WHERE p.cells IS NOT NULL AND in_scope(d.name) ORDER BY d.name, p.start"""
         return list(self.passages([row[0] for row in self._db.execute(sql)]).values())
+
+    def row_sections(self) -> Iterator[tuple[str, str, str, list[int], list[Any]]]:
+        """Each run of table rows under one heading: its document, title and heading, and its rows' ids and cells."""
+        owners = self._db.execute("SELECT id, name, title FROM documents WHERE in_scope(name) ORDER BY name")
+        sql = "SELECT heading, id, cells FROM passages WHERE document = ? AND cells IS NOT NULL ORDER BY start"
+        for owner, name, title in owners:
+            for heading, group in groupby(self._db.execute(sql, owner), key=itemgetter(0)):
+                _, ids, cells = zip(*group, strict=True)
+                yield name, title, heading, list(ids), json.loads(f"[{','.join(cells)}]")
+
+    def has_prose(self) -> bool:
+        sql = "SELECT 1 FROM passages p JOIN documents d ON d.id = p.document WHERE cells IS NULL AND in_scope(d.name)"
+        return bool(self._db.value(f"{sql} LIMIT 1"))
 
     def passage_ids(self, name: str) -> list[int]:
         sql = "SELECT p.id FROM passages p JOIN documents d ON d.id = p.document WHERE d.name = ? ORDER BY p.start"

@@ -75,11 +75,14 @@ class Facts:
         where = "f.subject_key = ? AND f.subject = ? AND f.relation = ? AND f.value = ? AND f.state = 'asserted'"
         return next(iter(_grouped(self._db.execute(f"{_SELECT} AND {where} {_ORDER}", key(triple[0]), *triple))), None)
 
-    def imported(self) -> list[tuple[str, str, str]]:
-        return self._db.execute("SELECT subject, relation, value FROM facts WHERE origin = 'import'")
+    def imported(self, most: int = -1) -> list[tuple[str, str, str]]:
+        return self._db.execute("SELECT subject, relation, value FROM facts WHERE origin = 'import' LIMIT ?", most)
 
     def any(self) -> bool:
         return bool(self._db.value("SELECT 1 FROM facts LIMIT 1"))
+
+    def any_beside_tables(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM facts WHERE origin != 'table' LIMIT 1"))
 
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM facts"))

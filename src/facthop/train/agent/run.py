@@ -1,13 +1,16 @@
 """One run of `train agent`."""
 
+import json
 import math
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 
+from facthop.agent import confidence
 from facthop.agent.pointing import Lexicon
 from facthop.errors import InputError
 from facthop.evaluate.run import digest
@@ -24,6 +27,8 @@ from facthop.train.learner import join
 
 _HELD_OUT = 1200
 _THRESHOLD = 0.5  # with no held-out domain and no planner to start from
+_HOPELESS = -7.0  # the log-odds of a question with no program
+_NEWTON_STEPS, _PENALTY = 30, 0.1
 
 
 def train_agent(recipe: AgentRecipe, given: Given, progress: Progress) -> tuple[Path, dict[str, float]] | None:
@@ -66,30 +71,31 @@ def _train_pointer(
     if not accelerator.is_main_process:
         return {}
     model.save(target, threshold)
+    target.with_name(confidence.FILE).unlink(missing_ok=True)
     figures = measure(target.parent, sources.unseen(_HELD_OUT if most is None else 8)) if sources.held_out else {}
-    model.save(target, figures.get("threshold", threshold))
     checkpoint.unlink(missing_ok=True)
     return figures
 
 
 def measure(folder: Path, lessons: Iterable[Lesson]) -> dict[str, float]:
-    """Fits the threshold at which right answers most outnumber wrong ones, with the reasoner that answers users."""
-    agent, rows = Agent(Models(planner=str(folder))), []
+    """Fits and saves the confidence, with the reasoner that answers users."""
+    agent, features, rows = Agent(Models(planner=str(folder))), [], []
     for lesson in lessons:
-        answer = agent.answer(lesson.wording.text, lesson.graph, guess=True)
+        ranked = confidence.pooled(agent.outcomes(lesson.wording.text, lesson.graph, guess=True)[0], guess=True)
         wanted = lesson.end.run.answers if lesson.end.run.is_ended else []
-        rows.append((answer.confidence, bool(wanted), bool(wanted) and sorted(answer.nodes) == wanted))
-
-    def gain(threshold: float) -> int:
-        return sum(1 if is_right else -1 for sure, _, is_right in rows if sure >= threshold)
-
-    def share(hits: list[bool]) -> float:
-        return round(100 * sum(hits) / max(len(hits), 1), 1)
-
-    threshold = max((step / 20 for step in range(1, 19)), key=gain)
-    return {
-        "threshold": threshold,
-        "right_when_guessing": share([is_right for _, has_answer, is_right in rows if has_answer]),
-        "right": share([is_right and sure >= threshold for sure, has_answer, is_right in rows if has_answer]),
-        "unknown_when_unanswerable": share([sure < threshold for sure, has_answer, _ in rows if not has_answer]),
+        features.append(confidence.features_of(ranked) if ranked else [1.0, _HOPELESS, _HOPELESS])
+        rows.append((bool(wanted), bool(wanted and ranked) and ranked[0].run.answers == wanted))
+    given, (has_answer, is_right) = np.array(features), np.array(rows).T
+    weights = np.zeros(given.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        predicted = 1 / (1 + np.exp(-given @ weights))
+        curvature = (given.T * predicted * (1 - predicted)) @ given + _PENALTY * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, given.T @ (predicted - is_right) + _PENALTY * weights)
+    (folder / confidence.FILE).write_text(json.dumps({"weights": weights.round(3).tolist()}) + "\n", encoding="utf-8")
+    is_given = given @ weights >= 0
+    hits = {
+        "right_when_guessing": is_right[has_answer],
+        "right": (is_right & is_given)[has_answer],
+        "unknown_when_unanswerable": ~is_given[~has_answer],
     }
+    return {name: round(100 * int(own.sum()) / max(len(own), 1), 1) for name, own in hits.items()}

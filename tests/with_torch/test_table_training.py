@@ -1,0 +1,78 @@
+"""The table planner's training, at a toy size."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from facthop.evaluate.table_answers import is_right
+from facthop.models.choice import SHIPPED, TABLES_FILE
+from facthop.tables.encoding import Encoding
+from facthop.tables.features import Inputs
+from facthop.tables.mentions import Question, find_mentions
+from facthop.tables.network import Network
+from facthop.tables.planner import load_weights, run_sketch
+from facthop.tables.views import view_of
+from facthop.train.tables import fitting, spider
+from facthop.train.tables.examples import example_of
+from facthop.train.tables.run import TablesRecipe, train_tables
+from facthop.train.tables.search import Search
+from facthop.train.tables.sources import executor_for, table_from
+
+EXAMPLES = Path(__file__).parents[2] / "recipes" / "data"
+MEDALS = "nation,region,gold\nNorway,north,9\nItaly,south,4\nSpain,south,7\nChad,south,1\n"
+
+
+def test_every_sketch_that_the_search_finds_gives_the_answer():
+    view, encoding = view_of(table_from("medals", MEDALS), {}), Encoding()
+    questions = {
+        "which nation in the south won the most gold?": ["Spain"],
+        "how many more gold did norway win than italy?": ["5"],
+        "which nation won the second most gold?": ["Spain"],
+        "who is listed after italy?": ["Spain"],
+        "how many nations won over 3 gold?": ["3"],
+        "which region has the most nations?": ["south"],
+    }
+    for text, wanted in questions.items():
+        mentions, executor = find_mentions(question := Question(text), view, encoding.embed), executor_for(view)
+        found = Search(question, view, mentions, executor, wanted).sketches()
+        assert found and all(is_right(run_sketch(each, view, mentions, executor).members, wanted) for each in found)
+
+
+def test_a_spider_query_becomes_a_sketch():
+    row = {
+        "question": "What is the average age of singers from France?",
+        "query": "SELECT avg(age) FROM singer WHERE country  =  'France'",
+        "table_names_original": ["singer"],
+        "column_names_original": [[-1, "*"], [0, "Name"], [0, "Country"], [0, "Age"]],
+        "column_types": ["text", "text", "text", "number"],
+    }
+    example = example_of(*spider.draft_of(row, chance := random.Random(0)), Encoding().embed, chance)
+    assert [(each.name, each.column) for each in example.sketches[0]] == [("average", 3), ("=", 2)]
+
+
+def test_a_padded_batch_in_torch_gives_what_numpy_does(monkeypatch):
+    monkeypatch.setattr(fitting, "_DROPOUT", 0)
+    weights, encoding = load_weights(SHIPPED / TABLES_FILE), Encoding()
+    views = [view_of(table_from("medals", text), {}) for text in (MEDALS, "nation,gold\nPeru,1\nMali,2\n")]
+    texts = ["how many nations in the south won over 3 gold?", "total gold?"]
+    given = [encoding.read(Question(text), view)[1] for text, view in zip(texts, views, strict=True)]
+    masks = [fitting._padded([np.ones(len(each[part]), np.float32) for each in given]) for part in (1, 3)]
+    network = fitting._network({name: torch.tensor(own) for name, own in weights.items()})
+    together = network(Inputs(*map(fitting._padded, zip(*given, strict=True))), *masks)[0][1].numpy()
+    own = given[1]
+    ones = (np.ones((1, len(part)), np.float32) for part in (own.tokens, own.columns))
+    alone = Network(weights)(Inputs(*(part[None] for part in own)), *ones)[0][0]
+    assert np.allclose(together[: len(alone), : alone.shape[1]][own.allowed], alone[own.allowed], atol=0.02)
+
+
+def test_a_run_writes_a_planner_that_can_be_loaded(tmp_path):
+    (folder := tmp_path / "data" / "tables").mkdir(parents=True)
+    for path in (EXAMPLES / "tables").glob("*.txt"):
+        (folder / path.name).write_bytes(path.read_bytes())
+    recipe = TablesRecipe(written=160, examples=tmp_path / "data", held_out=["books", "films"], start_from="built-in")
+    path, figures = train_tables(recipe, None, tmp_path / "runs", 2)
+    before, after = load_weights(SHIPPED / TABLES_FILE), load_weights(path)
+    assert before.keys() == after.keys() and not np.array_equal(before["fit.weight"], after["fit.weight"])
+    assert figures["written_right"] + figures["written_wrong"] > 0
