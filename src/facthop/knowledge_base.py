@@ -20,7 +20,9 @@ from facthop.build.indexing import adopt_encoder
 from facthop.build.workers import Workers, workers_at
 from facthop.correcting.editor import Editor
 from facthop.correcting.forgetting import forget
+from facthop.correcting.importing import with_new_edits
 from facthop.correcting.review import contradictions, open_conflicts
+from facthop.correcting.sentences import judge_new_sentences
 from facthop.edits.log import EditLog
 from facthop.edits.passages import edit_document, with_edits
 from facthop.errors import InputError, ModelError, ReplyError
@@ -148,8 +150,9 @@ class KnowledgeBase:
 
     def _finish_adding(self, report: AddReport, extracted: ExtractReport | None) -> AddReport:
         problems = report.problems + (extracted.problems if extracted else ())
+        judge_new_sentences(self._store, self._log, self._models, changed := {*report.added, *report.updated})
         with self._reading():
-            found = contradictions(self._log, self._models, {*report.added, *report.updated})
+            found = contradictions(self._log, self._models, changed)
         return replace(report, problems=problems, contradictions=found)
 
     def extract(self, *, redo: bool = False, ray: str | None = None) -> ExtractReport:
@@ -276,17 +279,37 @@ class KnowledgeBase:
         return [replace(hit, paths=(hit.paths or ()) if explain else None) for hit in hits]
 
     def set(
-        self, subject: str, relation: str, value: str, *, replaces: str | None = None, new: bool = False
+        self,
+        subject: str,
+        relation: str,
+        value: str,
+        *,
+        replaces: str | None = None,
+        new: bool = False,
+        corrects: str | None = None,
+        force: bool = False,
+        dry_run: bool = False,
     ) -> EditReport:
         """Make this the value, whatever the documents say. A many-valued relation gains it, and loses `replaces`.
 
-        An unknown subject that is spelt like a known one is refused, unless it is `new`.
+        An unknown subject that is spelt like a known one is refused, unless it is `new`. `corrects` is the id of a
+        fact or hop whose place this takes. `force` also overrides what the report would list as `spared`.
         """
-        return self._editor.set(subject, relation, value, replaces, is_new=new)
+        if replaces is not None and corrects is not None:
+            raise InputError("The fact that is corrected has the old value. Leave out either it or the old value.")
+        given = Edit(0, "set", subject, relation, value, replaces, corrects)
+        return self._editor.set(given, is_new=new, force=force, dry_run=dry_run)
 
-    def retract(self, fact_id: str) -> EditReport:
+    def retract(self, fact_id: str, *, force: bool = False, dry_run: bool = False) -> EditReport:
         """Stop using a fact, by the id that `facts` or an answer's step gives."""
-        return self._editor.retract(fact_id)
+        return self._editor.retract(fact_id, force=force, dry_run=dry_run)
+
+    def correct(self, question: str, answer: str | None = None, *, wrong: str | None = None) -> EditReport:
+        """Make this the answer to the question, and change nothing else. With no answer, never give the `wrong` one
+        again, which by default is the one that `ask` gives now."""
+        if answer is None and wrong is None:
+            wrong = "; ".join(self.ask(question).answers)
+        return self._editor.answer(_checked(question), answer, wrong)
 
     def merge(self, name: str, other: str) -> EditReport:
         """Treat two names as one entity."""
@@ -298,7 +321,8 @@ class KnowledgeBase:
 
     def history(self) -> list[Edit]:
         """The edits that have not been undone, oldest first. A retraction shows its fact while the base has it."""
-        return self._log.history()
+        with self._reading():
+            return self._log.history()
 
     def undo(self, edit_id: int | None = None) -> Edit:
         """Take back one edit, by default the last."""
@@ -311,9 +335,11 @@ class KnowledgeBase:
 
     def import_graph(self, path: AnyPath, *, format: str | None = None) -> ImportReport:
         """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
-        report = import_graph(self._store, self._encoder, read_graph(_path(path), format), self._progress)
+        graph, warnings = with_new_edits(self._store, read_graph(_path(path), format))
+        report = import_graph(self._store, self._encoder, graph, self._progress)
         self._store.vectors.update_index(self._progress)
-        return report
+        judge_new_sentences(self._store, self._log, self._models, {each.document.name for each in graph.documents})
+        return replace(report, warnings=warnings)
 
     def export_graph(self, path: AnyPath, *, format: str | None = None, force: bool = False) -> None:
         """Write the facts in force. JSON Lines also holds the documents, sources and edits, and loses nothing.

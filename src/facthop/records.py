@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from facthop.ids import fact_id
+from facthop.ids import HopWords, digest_of, fact_id, hop_id
 from facthop.rendering import as_html
 
 Origin = Literal["text", "table", "import", "edit"]
@@ -148,6 +148,15 @@ class Fact:
         return {"id": self.id, **asdict(self), "sources": [source.to_dict() for source in self.sources]}
 
 
+class ReadFact(Fact):
+    """A hop that was read while answering. It is stored nowhere, so its id holds its words."""
+
+    @property
+    def id(self) -> str:
+        sentence = digest_of(*(source.quote for source in self.sources[:1]))
+        return hop_id(HopWords(self.subject, self.relation, self.value, sentence))
+
+
 @dataclass(frozen=True)
 class Step:
     """One hop of an answer. `fact` is None for a step that only quotes."""
@@ -256,14 +265,17 @@ class Answer:
 
 @dataclass(frozen=True)
 class Edit:
-    """One entry of the history. A merge or split names its two entities in `subject` and `value`.
+    """One entry of the history, which `summary` puts in words.
 
-    The last four fields are what `set` worked out: whether the relation has many values, the stored subjects and
-    relations that its wording means, and old values that it read in the text.
+    A merge or split names its two entities in `subject` and `value`. An `answer` has the question as its subject, and
+    the right answer as its value or the wrong one in `replaces`. A `set` with a `fact_id` also retracts that fact.
+
+    The other fields were worked out: whether the relation has many values, the stored subjects and relations that
+    its wording means, old values that were read in the text, and digests of the sentences that it overrides or spares.
     """
 
     id: int
-    action: Literal["set", "retract", "merge", "split"]
+    action: Literal["set", "retract", "merge", "split", "answer"]
     subject: str = ""
     relation: str = ""
     value: str = ""
@@ -274,6 +286,14 @@ class Edit:
     matched_subjects: tuple[str, ...] = ()
     matched_relations: tuple[str, ...] = ()
     matched_values: tuple[str, ...] = ()
+    matched_sentences: tuple[str, ...] = ()
+    spared_sentences: tuple[str, ...] = ()
+    summary: str = field(default="", compare=False)
+
+    def to_saved(self) -> dict[str, Any]:
+        """The fields that the log and an export keep. Those that 0.1.0 lacked are left out while they are empty."""
+        optional = ("matched_sentences", "spared_sentences")
+        return {name: v for name, v in asdict(self).items() if name != "summary" and (v or name not in optional)}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Edit":
@@ -283,16 +303,22 @@ class Edit:
 
 @dataclass(frozen=True)
 class EditReport:
-    """The facts and the sentences that an edit overrides, and the values of its relation that it leaves."""
+    """The facts and the sentences that an edit overrides, and the values of its relation that it leaves.
+
+    `others` are those of the superseded facts that have another subject or relation than the words given, and so
+    deserve a look. `spared` hold the old value, but were found to say something else. A dry run's edit has the id 0.
+    """
 
     edit: Edit
     superseded: tuple[Fact, ...] = ()
     sources: tuple[Source, ...] = ()
     kept: tuple[Fact, ...] = ()
+    others: tuple[Fact, ...] = ()
+    spared: tuple[Source, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """As `facthop set --json` prints it."""
-        facts = {name: [fact.to_dict() for fact in getattr(self, name)] for name in ("superseded", "kept")}
+        facts = {name: [fact.to_dict() for fact in getattr(self, name)] for name in ("superseded", "kept", "others")}
         return {**asdict(self), **facts}
 
 
@@ -319,11 +345,12 @@ class Contradiction:
 
 @dataclass(frozen=True)
 class ImportReport:
-    """How many facts, documents and edits were new to the base."""
+    """How many facts, documents and edits were new to the base, and in `warnings` the edits that were left out."""
 
     facts: int
     documents: int
     edits: int
+    warnings: tuple["Problem", ...] = ()
 
 
 @dataclass(frozen=True)

@@ -136,4 +136,7 @@ def _follows_edits(cited: Citation, groups: list[Group], evidence: Evidence) -> 
     line = evidence[cited.lines[-1]]
     facts = [*line.edits, *filter(None, [line.step.fact])] if isinstance(line, Line) else []
     is_new_value = any(fact.origin == "edit" and agree(fact.value, cited.members[0]) for fact in facts)
-    return is_new_value or not (facts or any(group.is_near_edit for group in groups))
+    is_near = any(group.is_near_edit for group in groups)
+    if isinstance(line, Line) and line.edits and not is_near:  # the sentence also says something else of the old value
+        return not is_new_value
+    return is_new_value or not (facts or is_near)

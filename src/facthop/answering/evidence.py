@@ -29,7 +29,7 @@ class Result:
 class Group:
     """The numbers of lines that are read together: a passage's, or else some facts or results.
 
-    `is_near_edit` says that an edit is about something which the passage or the question names.
+    `is_near_edit` says that an edit bears on the question, and is about something which it or the passage names.
     """
 
     header: str

@@ -16,6 +16,7 @@ from facthop.answering.request_policy import RequestPolicy
 from facthop.answering.slips import without_slips
 from facthop.answering.state import Budget, Policy, State
 from facthop.answering.tools import Tools
+from facthop.edits.answers import under_edits
 from facthop.edits.log import EditLog
 from facthop.edits.passages import with_edits
 from facthop.errors import InputError
@@ -147,7 +148,8 @@ class Reasoners:
             }
             answer = replace(answer, actions=(asked, *answer.actions))
         is_withheld = answer.answers and answer.confidence < (options.threshold or 0)
-        return self._with_passages(_withheld(answer) if is_withheld else answer, pool, options)
+        answer = under_edits(self._log(), _withheld(answer) if is_withheld else answer)
+        return self._with_passages(answer, pool, options)
 
     def options(self, reasoner: str, *, guess: bool = False, threshold: float | None = None) -> Options:
         has_edits, store = bool(self._log().edits), self._store
@@ -155,7 +157,7 @@ class Reasoners:
         return Options("agent" if self._remote else reasoner, guess, threshold, *contents)
 
     def pool(self, question: str, reasoner: str = "auto") -> Pool:
-        return Pool(self._store, self._log(), self._graph, question, grows=reasoner == "ircot")
+        return Pool(self._store, self._log(), self._graph, self._models, question, grows=reasoner == "ircot")
 
     def tools(self, pool: Pool, options: Options) -> Tools:
         """`graph` and `ircot` read no passages but the graph retriever's. `auto` always plans with the pointer."""

@@ -96,7 +96,8 @@ class Tools:
     def _search(self, query: str, evidence: Evidence) -> tuple[Group, ...]:
         """The edited and imported facts about what the query names, then the best passages."""
         passages = [hit.passage for hit in self._pool.hits(query, SHOWN)]
-        facts = evidence.add(list(map(Line.of, self._pool.facts(query, passages))))
+        known = self._pool.facts(query, passages)  # a line beside the point can sway the built-in reader
+        facts = evidence.add(list(map(Line.of, known if self._models.policy else self._pool.bearing(known))))
         groups = self._shown(passages, evidence)
         merged = self._overlay.merged_names(" ".join([query, *(passage.text for passage in passages)]))
         return *facts, *evidence.add([Result("names of one entity", text, (), ()) for text in merged]), *groups

@@ -1,13 +1,11 @@
 """Turns a finished run of the loop into an answer: its steps, its trace and its saved actions."""
 
-from dataclasses import replace
-
 from facthop.answering.actions import Action, Browse, Compute, Conclude, Hop, Lookup, Open, Query, Search, to_dict
 from facthop.answering.evidence import Evidence, Result
 from facthop.answering.state import Observation, State
 from facthop.build.grounding import row_facts
 from facthop.edits.overlay import LONGEST_VALUE, Line, subjects_of
-from facthop.records import Answer, Fact, Step
+from facthop.records import Answer, Fact, ReadFact, Step
 from facthop.text import contains, key, words
 
 
@@ -80,7 +78,7 @@ def _stated(hop: Hop, line: Line, evidence: Evidence) -> Fact | None:
     subjects = [name for name in subjects_of(passage, line.text) if key(name) != key(hop.value)]
     named = [name for name in subjects if contains(hop.subject, name) or contains(name, hop.subject)]
     subject = min(named, key=lambda name: key(name) != key(hop.subject), default=passage.topic)
-    return replace(Fact(subject, hop.relation.lower(), hop.value, "text"), sources=(source,))
+    return ReadFact(subject, hop.relation.lower(), hop.value, "text", sources=(source,))
 
 
 def written(action: Action) -> str:

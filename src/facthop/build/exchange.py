@@ -1,6 +1,6 @@
 """Moves a graph file's content into the store, and the whole store out."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -33,13 +33,9 @@ def import_graph(store: Store, encoder: Callable[[], Encoder], graph: Graph, pro
         stated = store.facts.count() - before if names else 0
         imported = store.facts.add_imported([*graph.triples, *ungrounded])
         store.facts.qualify(graph.qualifiers)
-        known, edits = Counter(replace(edit, id=0) for edit in store.edits.all()), 0
-        for edit in (replace(edit, id=0) for edit in graph.edits):
-            known[edit] -= 1
-            if known[edit] < 0:
-                store.edits.append(edit)
-                edits += 1
-    return ImportReport(stated + imported, len(documents), edits)
+        for edit in graph.edits:
+            store.edits.append(edit)
+    return ImportReport(stated + imported, len(documents), len(graph.edits))
 
 
 def _new_documents(store: Store, graph: Graph) -> tuple[list[str], list[StoredDocument]]:

@@ -25,6 +25,7 @@ _COMMANDS = {
     "check": "inspecting.check",
     "set": "editing.set_value",
     "retract": "editing.retract",
+    "correct": "editing.correct",
     "merge": "editing.merge",
     "split": "editing.split",
     "history": "editing.history",

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from facthop.cli import options, output
-from facthop.cli.output import counted
+from facthop.cli.output import counted, one_line
 from facthop.cli.settings import chosen
 from facthop.formats.graphs import FORMATS, IMPORT_ONLY
 
@@ -32,7 +32,10 @@ def import_graph(
         except KeyboardInterrupt:
             output.warn("Stopped. An import is kept only whole; run the same command to do it again.")
             raise Exit(_INTERRUPTED) from None
-    counts = [counted(number, noun.removesuffix("s")) for noun, number in asdict(report).items() if number]
+    numbers = {"fact": report.facts, "document": report.documents, "edit": report.edits}
+    counts = [counted(number, noun) for noun, number in numbers.items() if number]
+    for warning in report.warnings:
+        output.warn(one_line(f"{warning.name} {warning.reason}."))
     output.result(asdict(report), f"Imported {', '.join(counts) or 'nothing new'}.", as_json)
 
 

@@ -21,7 +21,7 @@ def place_of(cited: Source | Passage) -> str:
 
 
 def fact_line(fact: Fact) -> str:
-    places = "; ".join(dict.fromkeys(map(place_of, fact.sources))) or ORIGINS[fact.origin]
+    places = "; ".join(dict.fromkeys(map(place_of, fact.sources))) or ORIGINS.get(fact.origin, "read while answering")
     return f"{fact.id}  {_opening(fact)}{one_line(fact.value)}  [{places}]"
 
 
@@ -35,17 +35,7 @@ def route_line(route: Route) -> str:
 
 
 def edit_line(edit: Edit) -> str:
-    if edit.action == "set":
-        what = f"{edit.subject} → {edit.relation} → {edit.value}" + (
-            f", replacing {edit.replaces}" * bool(edit.replaces)
-        )
-    elif edit.fact_id:
-        what = edit.fact_id + f" ({edit.subject} → {edit.relation} → {edit.value})" * bool(edit.relation)
-    elif edit.documents:
-        what = f"{edit.subject} is {edit.value} in {', '.join(edit.documents)}"
-    else:
-        what = f"{edit.subject} and {edit.value}"
-    return one_line(f"edit {edit.id}: {edit.action} {what}")
+    return one_line(f"edit {edit.id}: {edit.summary}")
 
 
 def show_answer(answer: Answer) -> None:

@@ -55,6 +55,10 @@ def sft(
             from facthop.train.requests import fit_requests
 
             weights = fit_requests(settings, data, folder)
+        elif settings.task == "phrases":
+            from facthop.train.phrases import fit_phrases
+
+            weights = fit_phrases(settings, folder)
         elif settings.task == "calibrator":
             from facthop.train.calibrator import fit_calibrator
 

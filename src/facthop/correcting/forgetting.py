@@ -7,6 +7,7 @@ from dataclasses import replace
 from facthop.build.links import forget_unused_links
 from facthop.edits.correction import BACKWARDS
 from facthop.errors import StoreError
+from facthop.ids import hop_words, short_id
 from facthop.store.store import Store
 from facthop.store.vector_cache import cache_beside
 from facthop.text import contains
@@ -55,5 +56,7 @@ def prune_edits(store: Store) -> None:
             name for name in edit.matched_subjects if contains(edit.subject, name) or store.entities.is_known(name)
         )
         pruned = replace(edit, matched_subjects=subjects, matched_relations=relations, matched_values=values)
+        if (hop := hop_words(edit.fact_id or "")) and not store.documents.with_phrases([hop.value], 1):
+            pruned = replace(pruned, fact_id=short_id(edit.fact_id or ""))
         if pruned != edit:
             store.edits.update(pruned)

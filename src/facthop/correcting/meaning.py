@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from facthop.build.mentions import without_kind
+from facthop.correcting.sentences import STATED
 from facthop.edits.conflicts import agree
 from facthop.edits.correction import BACKWARDS, same_wording
 from facthop.edits.log import EditLog
@@ -28,7 +29,10 @@ _PARTICIPLE_IN = re.compile(r"(?:is |was )?(\w+ed|born|made|held|kept|built) (?:
 
 
 class Meaning:
-    def __init__(self, store: Store, log: EditLog, models: Models, calibrator: Calibrator) -> None:
+    """With `force`, an edit that names its old value means every relation that has it."""
+
+    def __init__(self, store: Store, log: EditLog, models: Models, calibrator: Calibrator, *, force: bool) -> None:
+        self._force = force
         self._store, self._log, self._models, self._calibrator = store, log, models, calibrator
 
     def of(self, edit: Edit) -> tuple[Edit, list[Fact]]:
@@ -66,6 +70,8 @@ class Meaning:
         links = [link for link in links if link.fact.state == "asserted"]
         if edit.replaces is not None:
             links = [link for link in links if agree(link.value, edit.replaces)]
+            if self._force:
+                return links
         exact = [link for link in links if _is_exact(link, edit)]
         # Two columns of one table are two relations, however alike their names.
         taken = {place for link in exact for place in _places(link)}
@@ -78,7 +84,16 @@ class Meaning:
             return exact
         scores = self._models.relations.likeness(edit.relation, [(o.fact.relation, o.backwards) for o in others])
         least = _SYNONYM if exact else max(max(scores) - _NEAR_BEST, _UNRELATED if edit.replaces else _SAME_RELATION)
-        return exact + [link for link, score in zip(others, scores, strict=True) if score >= least]
+        like = ((link, score) for link, score in zip(others, scores, strict=True) if score >= least)
+        return exact + [link for link, score in like if score >= _SAME_RELATION or self._says_so(edit, link)]
+
+    def _says_so(self, edit: Edit, link: Link) -> bool:
+        """Whether a fact of a less like relation still states the edit's: a managing director is no sales manager."""
+        fact = link.fact
+        told = f"{fact.subject}, {fact.relation}: {fact.value}."
+        quotes = [source.quote for source in fact.sources[:1] if fact.origin == "text"]
+        claim = f"{edit.subject} - {edit.relation} - {link.value}"
+        return max(self._models.checker.weigh([(text, claim) for text in (told, *quotes)])) >= STATED
 
     def _has_many(self, links: list[Link]) -> bool:
         """Whether one place gives several values, here or as a rule."""

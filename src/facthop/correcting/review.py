@@ -31,7 +31,7 @@ def contradictions(log: EditLog, models: Models, changed: set[str]) -> tuple[Con
     live = set(log.live())
     current = [c for c in log.corrections if c.fact is None or c in live]
     return tuple(
-        Contradiction(correction.edit, source)
+        Contradiction(log.told(correction.edit), source)
         for correction in current
         for source in dict.fromkeys([*correction.sources, *_third_values(correction, models)])
         if source.document in changed

@@ -8,14 +8,13 @@ from facthop.build.mentions import names_in
 from facthop.build.views import sentence_around
 from facthop.edits.conflicts import agree
 from facthop.edits.identity import Identity
-from facthop.records import Edit, Fact, Source
+from facthop.ids import digest_of, hop_words
+from facthop.records import Edit, Fact, Passage, Source
 from facthop.store.store import Store
 from facthop.text import find_all, key, terms, words
 
 BACKWARDS = "← "
 """Marks a stored relation that points at the edit's subject."""
-
-_MOST_PASSAGES = 200
 
 
 @dataclass(eq=False)
@@ -29,11 +28,21 @@ class Correction:
 
     @property
     def fact(self) -> Fact | None:
-        return self.claim if self.edit.action == "set" else None
+        return self.claim if self.claim.origin == "edit" else None
 
     @property
     def subject(self) -> str:
         return self.claim.subject
+
+    @property
+    def spellings(self) -> list[str]:
+        """The subject as it was given, and as the documents write it."""
+        return [self.subject, *(self.edit.matched_subjects if self.fact else ())]
+
+    @property
+    def _matched_relations(self) -> tuple[str, ...]:
+        """An edit that replaces a whole hop has matched those for its new fact alone."""
+        return self.edit.matched_relations if self.fact else ()
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -42,11 +51,11 @@ class Correction:
     @cached_property
     def _own_names(self) -> frozenset[str]:
         """Without the name that a split took it from."""
-        return self.identity.names(self.subject) | set(map(key, self.edit.matched_subjects))
+        return self.identity.names(self.subject) | set(map(key, self.spellings))
 
     @property
     def relations(self) -> list[str]:
-        return [self.claim.relation, *(r for r in self.edit.matched_relations if not r.startswith(BACKWARDS))]
+        return [self.claim.relation, *(r for r in self._matched_relations if not r.startswith(BACKWARDS))]
 
     def other_end(self, fact: Fact) -> str | None:
         """The fact's value, or its subject if it points at this one's; None if it is about something else."""
@@ -63,8 +72,8 @@ class Correction:
 
     def has_relation(self, fact: Fact) -> bool:
         if self._is_subject(fact.subject, fact):
-            return same_wording(fact.relation, self.claim.relation) or fact.relation in self.edit.matched_relations
-        return BACKWARDS + fact.relation in self.edit.matched_relations
+            return same_wording(fact.relation, self.claim.relation) or fact.relation in self._matched_relations
+        return BACKWARDS + fact.relation in self._matched_relations
 
     def supersedes_by_relation(self, fact: Fact) -> bool:
         other = self.other_end(fact)
@@ -103,30 +112,59 @@ class Correction:
         return not is_new and any(agree(value, old) for old in self.old_values)
 
     def covers(self, source: Source) -> bool:
-        return any(
-            found.document == source.document and found.start < source.end and source.start < found.end
-            for found in self.sources
-        )
+        return _overlaps(source, self._overridden)
+
+    def spares(self, source: Source) -> bool:
+        return _overlaps(source, self._spared)
+
+    @cached_property
+    def _overridden(self) -> dict[str, list[Source]]:
+        return _by_document(self.sources)
+
+    @cached_property
+    def _spared(self) -> dict[str, list[Source]]:
+        return _by_document(self.spared)
+
+    def digest(self, source: Source) -> str:
+        """Stands for a sentence in the log, wherever it moves in its section."""
+        return digest_of(self.subject, self.claim.relation, *source.section, source.quote)
+
+    @cached_property
+    def verdicts(self) -> dict[str, bool]:
+        """Whether it overrides each sentence that was judged, by digest."""
+        return dict.fromkeys(self.edit.spared_sentences, False) | dict.fromkeys(self.edit.matched_sentences, True)
 
     @cached_property
     def sources(self) -> list[Source]:
-        """The sentences and rows that state an old value."""
+        """The sentences and rows that state an old value. A sentence that has not been judged goes by its words."""
         cited = [source for fact in self.stored if self.supersedes_by_relation(fact) for source in fact.sources]
-        with self.store.database.unscoped():
-            mentions = list(self._mentions())
+        verdicts = {source: self.verdicts.get(self.digest(source)) for source in self.mentions}
         wanted = terms(" ".join(self.relations))
-        fitting = [source for source in mentions if wanted & terms(source.quote)]
-        return list(dict.fromkeys(cited + fitting or mentions))
+        fitting = [s for s, verdict in verdicts.items() if verdict or (verdict is None and wanted & terms(s.quote))]
+        return list(dict.fromkeys(cited + fitting or ([] if self.verdicts else verdicts)))
 
-    def _mentions(self) -> Iterator[Source]:
-        documents = self.store.documents
+    @cached_property
+    def spared(self) -> list[Source]:
+        """The sentences that hold an old value, and say something else of it."""
+        return [source for source in self.mentions if not self.covers(source)]
+
+    @cached_property
+    def mentions(self) -> dict[Source, Passage]:
+        """The sentences with an old value, in the passages that name the subject, and the one that a hop was read in."""
+        hop, found = None if self.fact else hop_words(self.edit.fact_id or ""), dict[Source, Passage]()
         for old in self.old_values:
-            numbers = [n for name in sorted(self.names) for n in documents.with_phrases([name, old], _MOST_PASSAGES)]
-            for passage in documents.passages(list(dict.fromkeys(numbers))).values():
-                for span in () if passage.cells else find_all(passage.text, old):
-                    source = passage.source(*sentence_around(passage, *span))
-                    if not self._is_about_another(source.quote, old):
-                        yield source
+            for name in sorted(self.names):
+                found |= {s: p for s, p in self._sentences(old, name) if not self._is_about_another(s.quote, old)}
+            if hop:
+                found |= {s: p for s, p in self._sentences(old) if digest_of(s.quote) == hop.sentence}
+        return found
+
+    def _sentences(self, value: str, *names: str) -> Iterator[tuple[Source, Passage]]:
+        with self.store.database.unscoped():
+            passages = self.store.documents.passages(self.store.documents.with_phrases([*names, value], None))
+        for passage in passages.values():
+            for span in () if passage.cells else find_all(passage.text, value):
+                yield passage.source(*sentence_around(passage, *span)), passage
 
     def _is_about_another(self, sentence: str, old: str) -> bool:
         """It opens with someone else's full name, and has no word of the subject's."""
@@ -134,6 +172,17 @@ class Correction:
         opening, own = sentence[start:end], {word for name in self.names for word in name.split()}
         is_named = start == 0 and " " in opening and not agree(opening, old)
         return is_named and not own & {*words(sentence)} and not terms(opening) & terms(" ".join(self.relations))
+
+
+def _by_document(sources: list[Source]) -> dict[str, list[Source]]:
+    grouped: dict[str, list[Source]] = {}
+    for source in sources:
+        grouped.setdefault(source.document, []).append(source)
+    return grouped
+
+
+def _overlaps(source: Source, others: dict[str, list[Source]]) -> bool:
+    return any(other.start < source.end and source.start < other.end for other in others.get(source.document, ()))
 
 
 def same_wording(one: str, other: str) -> bool:

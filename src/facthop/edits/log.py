@@ -1,34 +1,39 @@
 """The edits in force. Their effect is worked out on reading, so adding, removing and undoing need no repair."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from facthop.edits.correction import Correction
 from facthop.edits.identity import Identity
-from facthop.ids import pair_of, pair_part
+from facthop.edits.summaries import summary_of
+from facthop.ids import hop_words, pair_of, pair_part, short_id
 from facthop.records import Edit, Fact
 from facthop.store.store import Store
 from facthop.text import key, words
 
 
 class EditLog:
-    """A view of one state of the file; make another after a write."""
+    """A view of one state of the file; make another after a write. `pending` edits count as if they were logged."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, pending: Sequence[Edit] = ()) -> None:
         self._store = store
         self.edits = store.edits.all()
+        first = self.edits[-1].id + 1 if self.edits else 1
+        self.edits += [replace(edit, id=number) for number, edit in enumerate(pending, first)]
         self.identity = Identity(store.entities, self.edits)
         self.corrections: list[Correction] = []
         self._by_name: dict[str, list[Correction]] = {}
         self._ended: dict[Correction, Correction | None] = {}
         self._by_pair: dict[str, Correction] = {}
+        self._by_edit: dict[int, list[Correction]] = {}
+        self._retracted: dict[int, Fact] = {}
         with store.database.unscoped():
             for edit in self.edits:
+                if edit.fact_id:
+                    self._retract(edit, edit.fact_id)
                 if edit.action == "set":
                     self._set(edit)
-                elif edit.action == "retract":
-                    self._retract(edit)
 
     def _set(self, edit: Edit) -> None:
         new = Correction(self._store, self.identity, edit, Fact(edit.subject, edit.relation, edit.value, "edit"))
@@ -38,18 +43,21 @@ class EditLog:
                 self._ended[earlier] = new
         self._keep(new)
 
-    def _retract(self, edit: Edit) -> None:
+    def _retract(self, edit: Edit, fact_id: str) -> None:
         """Only the id is logged, so that no words of a removed document stay behind."""
-        own = [earlier for earlier in self.corrections if self._is_live(earlier) and earlier.claim.id == edit.fact_id]
+        own = [earlier for earlier in self.corrections if self._is_live(earlier) and earlier.claim.id == fact_id]
         self._ended |= dict.fromkeys(own)
-        if stored := self._store.facts.get(edit.fact_id or ""):
-            self._keep(Correction(self._store, self.identity, edit, stored))
-        elif not own:
-            blank = Fact("", "", "", "text")
-            self._by_pair[pair_part(edit.fact_id or "")] = Correction(self._store, self.identity, edit, blank)
+        if own:
+            self._retracted[edit.id] = own[0].claim
+        elif fact := named_by(self._store, fact_id):
+            self._retracted[edit.id] = fact
+            self._keep(Correction(self._store, self.identity, edit, fact))
+        else:
+            self._by_pair[pair_part(fact_id)] = Correction(self._store, self.identity, edit, Fact("", "", "", "text"))
 
     def _keep(self, correction: Correction) -> None:
         self.corrections.append(correction)
+        self._by_edit.setdefault(correction.edit.id, []).append(correction)
         for name in correction.names:
             self._by_name.setdefault(name, []).append(correction)
 
@@ -61,10 +69,25 @@ class EditLog:
     def _is_live(self, correction: Correction) -> bool:
         return correction.fact is not None and correction not in self._ended
 
+    def logged(self, edit_id: int) -> Edit:
+        return next(edit for edit in self.edits if edit.id == edit_id)
+
+    def made_by(self, edit: Edit) -> list[Correction]:
+        """Its retraction, if it has one, and then its new fact."""
+        return self._by_edit.get(edit.id, [])
+
     def history(self) -> list[Edit]:
-        claims = {correction.claim.id: correction.claim for correction in self.corrections}
-        retracted = ((edit, claims.get(edit.fact_id or "")) for edit in self.edits)
-        return [replace(e, subject=f.subject, relation=f.relation, value=f.value) if f else e for e, f in retracted]
+        return list(map(self.told, self.edits))
+
+    def told(self, edit: Edit) -> Edit:
+        """The edit with its summary. A retraction also gets the words of its fact."""
+        gone, made = self._retracted.get(edit.id), [found for found in self.made_by(edit) if found.fact]
+        earlier = [before.claim.value for before, after in self._ended.items() if after in made]
+        old = earlier or [value for correction in made for value in correction.old_values]
+        edit = replace(edit, summary=summary_of(edit, gone, [v for v in old if key(v) != key(edit.value)]))
+        if gone and edit.action == "retract":
+            return replace(edit, subject=gone.subject, relation=gone.relation, value=gone.value)
+        return edit
 
     def live(self) -> list[Correction]:
         """The `set` edits that hold, newest first. Under a scope, those whose subject its documents name."""
@@ -102,12 +125,17 @@ class EditLog:
         values = {key(correction.claim.value) for correction in self.corrections}
         return {*self._by_name, *values, *self.identity.edited_names}
 
+    @cached_property
+    def of_hops(self) -> list[Correction]:
+        """The retractions of hops that were read, whose sentences need not name their subject."""
+        return [found for found in self.corrections if not found.fact and hop_words(found.edit.fact_id or "")]
+
     @property
     def retracts_readings(self) -> bool:
         return bool(self._by_pair)
 
     def against_reading(self, subjects: Iterable[str], value: str) -> Correction | None:
-        """A retraction of a fact that is not stored. Its id says which two things it links."""
+        """A retraction of a fact whose words are not known. Its id says which two things it links."""
         pairs = (pair_of(subject, value) for subject in subjects) if self._by_pair else ()
         return next((self._by_pair[pair] for pair in pairs if pair in self._by_pair), None)
 
@@ -139,3 +167,9 @@ class EditLog:
     def _own_names(self, name: str) -> set[str]:
         others = self.identity.written_as(name) - {key(name)}
         return set(self.identity.names(name)) - others
+
+
+def named_by(store: Store, fact_id: str) -> Fact | None:
+    """The stored fact that has this id, or else the hop that the id spells out."""
+    hop = hop_words(fact_id)
+    return store.facts.get(short_id(fact_id)) or (Fact(*hop[:3], "text") if hop else None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from facthop.build.mentions import names_in
 from facthop.edits.log import EditLog
 from facthop.edits.passages import MASK, applying, edited
+from facthop.ids import hop_words
 from facthop.records import Fact, Passage, Step
 from facthop.text import contains, find_all, plain_sentences, without_markup, words
 
@@ -79,7 +80,10 @@ class Overlay:
             successors = (self._log.successor(correction) for correction in applying(self._log, part))
             edits = tuple(f for f in dict.fromkeys(successors) if f and new != part and contains(new.text, f.value))
             text = line.text if new == part else _row(new) or without_markup(new.text)
-            if passage.cells or not self._is_retracted(subjects_of(passage, text), text):
+            is_hop = new != part and any(
+                hop_words(c.edit.fact_id or "") and not c.fact for c in applying(self._log, part)
+            )
+            if passage.cells or not (is_hop or self._is_retracted(subjects_of(passage, text), text)):
                 yield Line(header, self._renamed(text, passage.document), line.step, edits)
 
     def _header(self, passage: Passage) -> str:

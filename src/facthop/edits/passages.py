@@ -28,7 +28,8 @@ def with_edits(log: EditLog, question: str, hits: list[Hit]) -> list[Hit]:
 
 def applying(log: EditLog, passage: Passage) -> list[Correction]:
     """The corrections that override some of its words."""
-    return [c for c in log.near((), f"{passage.header} {passage.text}") if c.covers(passage.source())]
+    near = dict.fromkeys([*log.near((), f"{passage.header} {passage.text}"), *log.of_hops])
+    return [correction for correction in near if correction.covers(passage.source())]
 
 
 def edited(log: EditLog, passage: Passage) -> Passage:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from facthop.models.answerer import T5Answerer
     from facthop.models.chat import ChatModel
     from facthop.models.kinds import QuestionKinds
+    from facthop.models.phrases import PhraseClassifier
     from facthop.models.pointer import Pointer
     from facthop.models.relations import RelationMatcher
     from facthop.models.requests import Requests
@@ -224,12 +225,23 @@ class Models:
         return frozenset(json.loads((prepare(hub.RANKER) / "tokenizer.json").read_bytes())["model"]["vocab"])
 
     @cached_property
-    def verifier(self) -> Checker | None:
-        """It knows the built-in extractor's errors, and would overrule a larger model that is right."""
+    def phrases(self) -> "PhraseClassifier":
+        from facthop.models.phrases import FILE, PhraseClassifier
+
+        return PhraseClassifier(self.encoder(hub.ENCODER.name), self.weights(FILE))
+
+    @cached_property
+    def checker(self) -> Checker:
+        """Weighs whether a sentence states a fact."""
         from facthop.models.bert import BertChecker
 
-        is_built_in = not (self.chat or self.two_phase)
-        return BertChecker(prepare(hub.CHECKER, self.weights("verifier.safetensors"))) if is_built_in else None
+        return BertChecker(prepare(hub.CHECKER, self.weights("verifier.safetensors")))
+
+    @property
+    def verifier(self) -> Checker | None:
+        """The checker of extracted facts. It knows the built-in extractor's errors, and would overrule a larger model
+        that is right."""
+        return None if self.chat or self.two_phase else self.checker
 
     @property
     def reader(self) -> Reader:

@@ -10,7 +10,7 @@ from facthop.models.answerer import members_of
 from facthop.models.protocols import Outputs
 from facthop.plans import Lookup
 from facthop.reason.subjects import Subject
-from facthop.records import Fact, Passage, Source, Step
+from facthop.records import Passage, ReadFact, Source, Step
 from facthop.store.store import Store
 from facthop.text import Span, contains, key, locate, sentences, share, terms, whole_address
 
@@ -60,7 +60,7 @@ def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:
     start, end = sentence_around(passage, *span)
     source = passage.source(start, end)
     value = " ".join(passage.text[slice(*span)].split())
-    fact = Fact(lookup.subject, lookup.relation, value, "text", sources=(source,))
+    fact = ReadFact(lookup.subject, lookup.relation, value, "text", sources=(source,))
     return Candidate(value, (Step(fact, source),), view, source.quote)
 
 
@@ -84,7 +84,7 @@ def _in_header(store: Store, lookup: Lookup, view: View, value: str) -> Candidat
     sentence = passage.source(*max(spans, key=lambda span: len(wanted & terms(passage.text[slice(*span)]))))
     steps = [Step(None, sentence)]
     if heading := _line_above(store, passage, value):
-        steps.append(Step(Fact(lookup.subject, lookup.relation, value, "text", sources=(heading,)), heading))
+        steps.append(Step(ReadFact(lookup.subject, lookup.relation, value, "text", sources=(heading,)), heading))
     return Candidate(value, tuple(steps), view, sentence.quote)
 
 

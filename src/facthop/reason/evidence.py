@@ -27,12 +27,14 @@ class Evidence:
 
     def in_force(self, question: str) -> list[list[Line]]:
         """The groups of lines. An edit rewrites the sentences that it matched, but others may give its old value in
-        other words, so those are left out."""
-        old = [value for _, value in self.superseded(question) if not contains(question, value)]
-        groups = (
-            [line for line in group if line.is_edited or not any(contains(line.text, value) for value in old)]
-            for group in self._groups
-        )
+        other words, so those are left out unless they were found to say something else."""
+        old = [(c, v) for c in self._log.near((), question) for v in c.old_values if not contains(question, v)]
+
+        def is_stale(line: Line) -> bool:
+            source = line.step.source
+            return any(contains(line.text, value) and not (source and c.spares(source)) for c, value in old)
+
+        groups = ([line for line in group if line.is_edited or not is_stale(line)] for group in self._groups)
         return [group for group in groups if group]
 
 

@@ -28,6 +28,7 @@ Found = tuple[Finding, Correction | None]
 
 _SURE = 0.85
 _EXACT = 0.99
+_EVEN = 0.5
 _DOUBT = 0.1
 _MOST_NEIGHBOURS = 8
 _CONFIRMED = 4  # rows
@@ -94,7 +95,7 @@ class Finder:
             for candidate in candidates:
                 finding = self._read(candidate, reader)
                 overruling = overruled_by(self._log, self._models.relations, candidate, finding.value, lookup, subject)
-                if self._log.corrections and not overruling:
+                if self._log.corrections and not overruling and (not self._pool or self._pool.is_edited(reader.last)):
                     chance = reader.under_edits(Overlay(self._log), candidate.value)
                     finding = replace(finding, probability=min(finding.probability, chance))
                 found.append((finding, overruling))
@@ -147,6 +148,8 @@ class Finder:
             chance = _EXACT if link.is_exactly(lookup) else min(probability(weights, features), _SURE)
             context = self._context(number, link.fact) if chance > _DOUBT else link.fact.relation
             is_narrower = not narrowing <= set(words(context))
+            if link.fact.origin == "edit" and chance < _EVEN and self._store.documents.any():
+                chance /= 2  # an edit outranks what is read, so one of another relation must not pass for a hop
             found.append(_from_link(link, chance * (_DOUBT if is_narrower else 1)))
             overlaps.append(len(asked & terms(context)) if number and link.fact.origin != "text" else None)
         # Of several rows, those whose other cells fit the question best.

@@ -1,16 +1,20 @@
 """The passages that the graph retriever finds for one question."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
+from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.edits.overlay import Overlay, unedited_lines
+from facthop.edits.passages import applying
+from facthop.edits.relevance import bears_on
+from facthop.models.choice import Models
 from facthop.reason.evidence import Evidence
 from facthop.records import Fact, Hit, Passage
 from facthop.retrieve.graph import Found, GraphSearch
 from facthop.retrieve.view import GraphView
 from facthop.store.store import Store
-from facthop.text import contains, key, terms
+from facthop.text import key, terms, words
 
 POOL = 10
 SHOWN = 6
@@ -23,8 +27,10 @@ class Pool:
     """It searches when first needed. One that `grows` searches again for each hop or thought; scores of different
     searches do not compare, so a passage keeps its best rank."""
 
-    def __init__(self, store: Store, log: EditLog, graph: GraphSearch, question: str, *, grows: bool = False) -> None:
-        self.store, self.log, self.question = store, log, question
+    def __init__(
+        self, store: Store, log: EditLog, graph: GraphSearch, models: Models, question: str, *, grows: bool = False
+    ) -> None:
+        self.store, self.log, self._models, self.question = store, log, models, question
         self._graph, self._grows, self._asked = graph, grows, [question]
         self._found: dict[str, list[Found]] = {}
         self._scope = store.database.present_scope()  # a lookup narrows it, to one of two namesakes
@@ -58,18 +64,35 @@ class Pool:
     def _best(self) -> list[int]:
         return sorted(self._ranks, key=self._ranks.__getitem__)[:POOL]
 
+    @cached_property
+    def _bears_on(self) -> Callable[[Correction], bool]:
+        return cache(lambda correction: bears_on(self.question, correction, self._models.relations))
+
     def is_near_edit(self, passage: Passage) -> bool:
-        """Whether an edit is about anything that the question or the passage names, or hides one of its lines."""
+        """Whether an edit that bears on the question is about anything that it or the passage names, or hides one of
+        the passage's lines."""
         if not self.log.edits:
             return False
-        text = f"{self.question} {_text_of([passage])}"
-        old = (value for correction in self.log.corrections for value in correction.old_values)
-        is_named = any(contains(text, name) for name in (*self.log.names, *old))
-        return is_named or len(Overlay(self.log).lines(passage)) < len(unedited_lines(passage))
+        text = f" {' '.join(words(f'{self.question} {_text_of([passage])}'))} "
+        for correction in self.log.corrections:
+            names = (*correction.names, *map(key, (correction.claim.value, *correction.old_values)))
+            if any(f" {name} " in text for name in names) and self._bears_on(correction):
+                return True
+        is_renamed = any(f" {name} " in text for name in self.log.identity.edited_names)
+        return is_renamed or len(Overlay(self.log).lines(passage)) < len(unedited_lines(passage))
+
+    def is_edited(self, passages: list[Passage]) -> bool:
+        """Whether an edit that bears on the question changes the words of any of them."""
+        return any(self._bears_on(correction) for passage in passages for correction in applying(self.log, passage))
+
+    def bearing(self, facts: list[Fact]) -> list[Fact]:
+        """Without the edits that the question does not bear on."""
+        live = {correction.claim: correction for correction in self.log.live()}
+        return [fact for fact in facts if fact not in live or self._bears_on(live[fact])]
 
     def evidence(self, passages: list[Passage], subjects: Sequence[str] = ()) -> Evidence:
         """These passages, and the edited and imported facts about the subjects and what was asked."""
-        return Evidence(self.log, passages, self.facts(" ; ".join(self._asked), passages, subjects))
+        return Evidence(self.log, passages, self.bearing(self.facts(" ; ".join(self._asked), passages, subjects)))
 
     def facts(self, asked: str, passages: list[Passage], subjects: Sequence[str] = ()) -> list[Fact]:
         """The edits of what these words, subjects and passages name, then the imported facts near them."""

@@ -53,7 +53,7 @@ class ReadThrough:
             if sum(score) / 2 >= _RELATED and link.fact.state == "asserted":
                 self._stored.setdefault(number, []).append((sum(score) / 2, link))
         self._read: set[int] = set()
-        self._last: list[Passage] = []
+        self.last: list[Passage] = []
 
     def rounds(self, search: Search | None, *, is_whole: bool, only_pool: bool) -> Iterator[list[Candidate]]:
         """The best passages, and then the best of the others that name the subject. A lookup that `is_whole`, as it
@@ -100,8 +100,8 @@ class ReadThrough:
         if not views:
             return []
         self._read.update(views)
-        self._last = [view.passage for view in views.values()]
-        outputs, found = self.read(self._last), list[Candidate]()
+        self.last = [view.passage for view in views.values()]
+        outputs, found = self.read(self.last), list[Candidate]()
         for place, (text, _) in enumerate(outputs.answers):
             members, chance = members_of(text), support(outputs, text)
             located = [self._candidate(value, views) for value in members if not place or len(members) == 1]
@@ -115,8 +115,8 @@ class ReadThrough:
     def under_edits(self, overlay: Overlay, value: str) -> float:
         """The probability of a value of the last round, once its passages are as the edits leave them. The reader may
         have reached it through words that are superseded."""
-        edited = [(lines[0].header, [line.text for line in lines]) for lines in map(overlay.lines, self._last) if lines]
-        if edited == list(map(excerpt_of, self._last)):
+        edited = [(lines[0].header, [line.text for line in lines]) for lines in map(overlay.lines, self.last) if lines]
+        if edited == list(map(excerpt_of, self.last)):
             return 1.0
         answers = self._models.reader.read(self._lookup.question, edited).answers if edited else []
         return sum(chance for text, chance in answers if any(agree(member, value) for member in members_of(text)))

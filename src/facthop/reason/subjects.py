@@ -51,7 +51,7 @@ def link_subject(store: Store, log: EditLog, text: str) -> Subject:
     plain = text if log.identity.are_apart(text, unqualified(text)) else unqualified(text)
     merged = log.identity.written_as(text)  # each of these is looked up by itself
     names = [key(text), key(plain), *sorted(log.identity.names(text) - merged)]
-    if len(full := _full_names(store, plain)) == 1:
+    if len(full := _full_names(store, plain)) == 1 and not log.near([key(plain)], ""):  # an edit made it a subject
         names += [name for name in full if not log.identity.are_apart(text, name)]
     if not store.entities.is_known(plain):
         names.append(key(without_kind(plain)))

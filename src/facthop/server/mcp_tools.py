@@ -152,18 +152,32 @@ class Reading:
 
 class Writing(Reading):
     async def set_fact(
-        self, subject: str, relation: str, value: str, replaces: str | None = None, new: bool = False
+        self,
+        subject: str,
+        relation: str,
+        value: str,
+        replaces: str | None = None,
+        new: bool = False,
+        corrects: str | None = None,
+        force: bool = False,
+        dry_run: bool = False,
     ) -> schemas.EditReport:
-        """Correct or add a fact. `replaces` is the old value; `new` allows a subject spelt like a known one."""
+        """Correct or add a fact. `replaces` is the old value, or `corrects` the id of the wrong fact or hop. `new`
+        allows a subject spelt like a known one. `dry_run` only reports, and `force` also overrides what is `spared`."""
+        how: Result = {"replaces": replaces, "new": new, "corrects": corrects, "force": force, "dry_run": dry_run}
         return await self._run(
-            "editing",
-            schemas.EditReport,
-            lambda kb: kb.set(subject, relation, value, replaces=replaces, new=new).to_dict(),
+            "editing", schemas.EditReport, lambda kb: kb.set(subject, relation, value, **how).to_dict()
         )
 
-    async def retract(self, fact_id: str) -> schemas.EditReport:
-        """Stop using a fact, by its id."""
-        return await self._run("editing", schemas.EditReport, lambda kb: kb.retract(fact_id).to_dict())
+    async def retract(self, fact_id: str, force: bool = False, dry_run: bool = False) -> schemas.EditReport:
+        """Stop using a fact, by its id. `dry_run` only reports, and `force` also overrides what is `spared`."""
+        return await self._run(
+            "editing", schemas.EditReport, lambda kb: kb.retract(fact_id, force=force, dry_run=dry_run).to_dict()
+        )
+
+    async def correct(self, question: str, answer: str | None = None) -> schemas.EditReport:
+        """Make this the answer to just this question. With no answer, mark the present one wrong."""
+        return await self._run("editing", schemas.EditReport, lambda kb: kb.correct(question, answer).to_dict())
 
     async def undo(self, edit: int | None = None) -> Edit:
         """Take back an edit by its id, or the last one."""

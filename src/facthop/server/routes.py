@@ -156,7 +156,13 @@ async def set_value(body: schemas.Set, service: Served) -> Any:
 @router.post("/retract", response_model=schemas.EditReport)
 async def retract(body: schemas.Retract, service: Served) -> Any:
     """Stop using a fact."""
-    return (await service.run("editing", lambda kb: kb.retract(body.fact_id))).to_dict()
+    return (await service.run("editing", lambda kb: kb.retract(**body.model_dump()))).to_dict()
+
+
+@router.post("/correct", response_model=schemas.EditReport)
+async def correct(body: schemas.Correct, service: Served) -> Any:
+    """Correct the answer to one question, or mark it wrong."""
+    return (await service.run("editing", lambda kb: kb.correct(**body.model_dump()))).to_dict()
 
 
 @router.post("/merge", response_model=schemas.EditReport)

@@ -62,10 +62,21 @@ class Set(_Request):
     value: str
     replaces: str | None = None
     new: bool = False
+    corrects: str | None = Field(None, description="The id of the fact or hop whose place it takes.")
+    force: bool = False
+    dry_run: bool = False
 
 
 class Retract(_Request):
     fact_id: str
+    force: bool = False
+    dry_run: bool = False
+
+
+class Correct(_Request):
+    question: str
+    answer: str | None = Field(None, description="Without it, the answer is only marked wrong.")
+    wrong: str | None = Field(None, description="The answer to mark. Default: the one that is given now.")
 
 
 class Merge(_Request):
@@ -156,6 +167,8 @@ class EditReport(BaseModel):
     superseded: list[Fact]
     sources: list[records.Source]
     kept: list[Fact]
+    others: list[Fact]
+    spared: list[records.Source]
 
 
 class Conflict(BaseModel):

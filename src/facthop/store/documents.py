@@ -189,8 +189,8 @@ class Documents:
             limit,
         )
 
-    def with_phrases(self, phrases: Sequence[str], limit: int) -> list[int]:
-        """Passages that hold every phrase, in their text or their header."""
+    def with_phrases(self, phrases: Sequence[str], limit: int | None) -> list[int]:
+        """Passages that hold every phrase, in their text or their header; with no `limit`, all of them."""
         if not all(map(key, phrases)):
             return []
         rows = self._db.execute(
@@ -198,7 +198,7 @@ class Documents:
             FROM keywords JOIN passages p ON p.id = keywords.rowid JOIN documents d ON d.id = p.document
             WHERE keywords MATCH ? AND in_scope(d.name) ORDER BY d.name, p.start LIMIT ?""",
             " AND ".join(f"({quoted(phrase)} OR {quoted(key(phrase))})" for phrase in phrases),
-            limit + _STEM_MATCHES,
+            -1 if limit is None else limit + _STEM_MATCHES,
         )
         return [number for number, text in rows if all(contains(text, phrase) for phrase in phrases)][:limit]
 

@@ -1,7 +1,7 @@
 """The log of edits, oldest first."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from facthop.records import Edit
 from facthop.store.database import Database
@@ -32,4 +32,4 @@ class Edits:
 
 
 def _content(edit: Edit) -> str:
-    return json.dumps({name: part for name, part in asdict(edit).items() if name != "id"}, ensure_ascii=False)
+    return json.dumps({name: part for name, part in edit.to_saved().items() if name != "id"}, ensure_ascii=False)

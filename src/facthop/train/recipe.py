@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 
-TASKS = ("planner", "extractor", "verifier", "answerer", "relations", "kinds", "requests", "calibrator")
+TASKS = ("planner", "extractor", "verifier", "answerer", "relations", "kinds", "requests", "phrases", "calibrator")
 
 
 @dataclass(frozen=True)

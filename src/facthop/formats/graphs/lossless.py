@@ -3,7 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, get_args
 
 from facthop.errors import InputError
@@ -45,7 +45,7 @@ def _rows(graph: Graph) -> Iterator[Row]:
             del source["section"]  # it follows from the passage
         yield {"type": "fact", **fields, **({"qualifiers": qualifiers} if qualifiers else {})}
     for number, edit in enumerate(graph.edits, 1):
-        yield {"type": "edit", **asdict(edit), "id": number}
+        yield {"type": "edit", **edit.to_saved(), "id": number}
 
 
 def read(text: str) -> Graph:
@@ -131,11 +131,14 @@ def _edit(row: Row) -> Edit:
         *edit.matched_subjects,
         *edit.matched_relations,
         *edit.matched_values,
+        *edit.matched_sentences,
+        *edit.spared_sentences,
     )
     for part in (edit.subject, edit.relation, edit.value, *optional):
         _text(part)
     is_whole = {
-        "set": edit.subject and edit.relation and edit.value,
+        "set": edit.subject and edit.relation and edit.value and (not edit.fact_id or is_fact_id(edit.fact_id)),
+        "answer": edit.subject and (edit.value or edit.replaces),
         "retract": is_fact_id(edit.fact_id or ""),
         **dict.fromkeys(("merge", "split"), edit.subject and edit.value),
     }

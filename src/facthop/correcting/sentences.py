@@ -1,0 +1,88 @@
+"""Decides which of the sentences that hold an edit's old value state the fact that it corrects."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from facthop.build.mentions import names_in
+from facthop.build.verifying import claim_of
+from facthop.edits.correction import Correction
+from facthop.edits.log import EditLog
+from facthop.models.choice import Models
+from facthop.records import Edit, Fact, Passage, Source
+from facthop.store.store import Store
+from facthop.text import Span, contains, find_all, flatten, sentences, terms
+
+STATED = 1.0
+"""The checker's least log-odds for a sentence that the user says is wrong. Extraction, with no such hint, asks more."""
+
+_STATED_IN_ITS_WORDS = -2.0
+_MOST_WEIGHED = 500  # distinct sentences; the rest are decided by their words
+_NEXT_WORD = re.compile(r" (\w)")
+
+
+def judged(edit: Edit, corrections: list[Correction], models: Models, *, force: bool = False) -> Edit:
+    """The edit with a verdict on each sentence that has none. With `force`, it overrides them all."""
+    verdicts: dict[str, bool] = {}
+    for correction in corrections:
+        for source, passage in correction.mentions.items():
+            digest = correction.digest(source)
+            if digest not in verdicts and digest not in correction.verdicts:
+                if force:
+                    verdicts[digest] = True
+                elif not _is_about_subject(correction, source, passage, models):
+                    verdicts[digest] = False
+                elif len(verdicts) < _MOST_WEIGHED:
+                    verdicts[digest] = _states_relation(correction, source, passage, models)
+    return replace(
+        edit,
+        matched_sentences=(*edit.matched_sentences, *(digest for digest, is_met in verdicts.items() if is_met)),
+        spared_sentences=(*edit.spared_sentences, *(digest for digest, is_met in verdicts.items() if not is_met)),
+    )
+
+
+def judge_new_sentences(store: Store, log: EditLog, models: Models, documents: Collection[str]) -> None:
+    """Bring the edits up to date with these new or changed documents."""
+    if not documents:
+        return
+    with store.database.transaction(writing=False):
+        touched = {c.edit for c in log.corrections if any(source.document in documents for source in c.mentions)}
+        changed = {edit: judged(edit, log.made_by(edit), models) for edit in touched}
+    if changed := {old: new for old, new in changed.items() if new != old}:
+        with store.database.transaction():
+            for edit in changed.keys() & set(store.edits.all()):  # another program may have changed some
+                store.edits.update(changed[edit])
+
+
+def _states_relation(correction: Correction, source: Source, passage: Passage, models: Models) -> bool:
+    text = flatten(source.quote)[0]
+    name = next((name for name in correction.spellings if contains(f"{passage.header} {passage.text}", name)), None)
+    for old in (value for value in correction.old_values if find_all(source.quote, value)):
+        for relation in correction.relations:
+            fact = Fact(name or correction.subject, relation, old, "text", sources=(source,))
+            least = _STATED_IN_ITS_WORDS if terms(relation) and terms(relation) <= terms(text) else STATED
+            if models.checker.weigh([claim_of(fact, passage)])[0] >= least:
+                return True
+    return False
+
+
+def _is_about_subject(correction: Correction, source: Source, passage: Passage, models: Models) -> bool:
+    """False if the nearest words that name the subject do so only as part of another name, as "Wrackham Hall" does."""
+    before = passage.text[: source.start - passage.start]
+    earlier = (before[start:end] for start, end in reversed(sentences(before)))
+    for part in (source.quote, *earlier, *reversed(passage.section)):
+        text = flatten(part)[0]
+        if spans := [span for name in correction.names for span in find_all(text, name)]:
+            return any(_is_whole_name(text, span, models) for span in spans)
+    return True
+
+
+def _is_whole_name(text: str, span: Span, models: Models) -> bool:
+    """A name of several words may have a title before it, and a suffix such as "Ltd" if the answerer finds it one."""
+    first, last = next(((a, b) for a, b in names_in(text) if a <= span[0] and span[1] <= b), span)
+    name, following = text[slice(*span)], _NEXT_WORD.match(text, span[1], last)
+    goes_on = bool(following and following[1].isupper())
+    if " " in name:
+        return not goes_on or bool(models.are_same(name, text[span[0] : last]))
+    preceding = text[first : span[0]].split()
+    return not goes_on and not (first and preceding and preceding[-1][0].isupper())
