@@ -43,6 +43,13 @@ def test_correcting_a_misread_hop_leaves_what_its_sentence_does_say(press):
     assert corrected(press, "director") == [DIRECTOR.replace("Tom Reyl", "Lena Okoro")]
 
 
+def test_a_sentence_is_judged_by_itself_in_either_order(quick, write):
+    role, duties = "Marta Kowal is the treasurer of Fenwick Club.", "Marta Kowal lives by the river."
+    quick.add(write("committee.md", f"{role} {duties}"))
+    report = quick.set("Fenwick Club", "treasurer", "Bea Stone", replaces="Marta Kowal")
+    assert [[source.quote for source in part] for part in (report.sources, report.spared)] == [[role], [duties]]
+
+
 def test_a_stored_fact_of_another_relation_is_not_superseded(quick, write):
     quick.add(write("firms.csv", "firm,managing director\nOrla Press,Tom Reyl\n"))
     assert quick.set("Orla Press", "sales manager", "Lena Okoro", replaces="Tom Reyl").superseded == ()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from datetime import date
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -21,7 +22,7 @@ from facthop.build.workers import Workers, workers_at
 from facthop.correcting.editor import Editor
 from facthop.correcting.forgetting import forget
 from facthop.correcting.importing import with_new_edits
-from facthop.correcting.review import contradictions, open_conflicts
+from facthop.correcting.review import contradictions, open_conflicts, similar_names
 from facthop.correcting.sentences import judge_new_sentences
 from facthop.edits.log import EditLog
 from facthop.edits.passages import edit_document, with_edits
@@ -34,6 +35,7 @@ from facthop.kbevo.extractor import extractor_of
 from facthop.models import hub
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
+from facthop.periods import checked_day
 from facthop.records import (
     AddReport,
     Answer,
@@ -150,15 +152,17 @@ class KnowledgeBase:
 
     def _finish_adding(self, report: AddReport, extracted: ExtractReport | None) -> AddReport:
         problems = report.problems + (extracted.problems if extracted else ())
-        judge_new_sentences(self._store, self._log, self._models, changed := {*report.added, *report.updated})
+        judge_new_sentences(self._store, self._log, self._models)
         with self._reading():
-            found = contradictions(self._log, self._models, changed)
+            found = contradictions(self._log, self._models, {*report.added, *report.updated})
         return replace(report, problems=problems, contradictions=found)
 
     def extract(self, *, redo: bool = False, ray: str | None = None) -> ExtractReport:
         """Extract facts from the passages that lack them, or from all. Old facts serve until they are replaced."""
         with workers_at(ray, self._models) as workers:
-            return self._extract(workers, redo=redo)
+            report = self._extract(workers, redo=redo)
+        judge_new_sentences(self._store, self._log, self._models)
+        return report
 
     def _extract(self, workers: Workers, *, redo: bool = False) -> ExtractReport:
         if not redo and not self._store.documents.to_extract():
@@ -185,12 +189,14 @@ class KnowledgeBase:
         threshold: float | None = None,
         only: Globs = (),
         paper_lookup: bool = False,
+        as_of: str | date | None = None,
     ) -> Answer:
         """Answer with cited steps, or say that the answer is unknown. `guess` answers on any evidence.
 
         `threshold`, from 0 to 1, is the least confidence at which to answer; by default each reasoner has its own.
         With a two-phase model, `paper_lookup` gives it the exact lookup of the KBevo paper.
         `history` holds the earlier turns of a conversation, oldest first, each with its `question` and `answer`.
+        `as_of` is an ISO date: what is dated later is left out.
         """
         started, in_full = time.perf_counter(), understood(_checked(question), history, self._models)
         spent = time.perf_counter() - started
@@ -201,6 +207,7 @@ class KnowledgeBase:
             threshold=threshold,
             only=only,
             paper_lookup=paper_lookup,
+            as_of=as_of,
         )
         in_full = answer.understood or in_full
         return replace(answer, question=_checked(question), understood=in_full, seconds=answer.seconds + spent)
@@ -214,6 +221,7 @@ class KnowledgeBase:
         threshold: float | None = None,
         only: Globs = (),
         paper_lookup: bool = False,
+        as_of: str | date | None = None,
     ) -> Iterator[Answer]:
         """As `ask`, in order. A two-phase model answers them in batches, which is much faster."""
         if reasoner not in REASONERS:
@@ -226,13 +234,16 @@ class KnowledgeBase:
             raise InputError("A SPARQL endpoint has no documents. Use the agent reasoner on it, without --only.")
         if paper_lookup and not (self._models.two_phase and reasoner in ("auto", "lookup")):
             raise InputError("The paper's lookup is for the lookup reasoner with a two-phase --model.")
+        day = "" if as_of is None else checked_day(as_of)
+        if self._remote and day:
+            raise InputError("A SPARQL endpoint's graph has no dates. Leave out --as-of.")
         self._warn_of_unfinished()
         waiting, size = map(_checked, questions), self._reasoners.batch_size(reasoner)
         while batch := list(islice(waiting, size)):
             started = time.perf_counter()
-            with self._reading(vectors=reasoner != "agent"), self._only(only):
+            with self._reading(vectors=reasoner != "agent"), self._only(only), self._until(day):
                 answers = self._reasoners.answer(
-                    batch, reasoner, guess=guess, threshold=threshold, paper_lookup=paper_lookup
+                    batch, reasoner, guess=guess, threshold=threshold, paper_lookup=paper_lookup, as_of=day
                 )
             seconds = (time.perf_counter() - started) / len(batch)
             yield from (replace(answer, seconds=seconds) for answer in answers)
@@ -249,8 +260,10 @@ class KnowledgeBase:
                 'There is nothing to replay. Give a "question" with its "actions", as `ask --json` prints.'
             )
         started = time.perf_counter()
-        with self._reading(vectors=True), self._only(only):
-            answer = self._reasoners.replay(_checked(question), actions)
+        as_of = actions[0].get("as_of") if isinstance(actions[0], dict) else None
+        day = "" if as_of is None else checked_day(str(as_of))
+        with self._reading(vectors=True), self._only(only), self._until(day):
+            answer = self._reasoners.replay(_checked(question), actions, day)
         return replace(answer, seconds=time.perf_counter() - started)
 
     def search(
@@ -315,6 +328,11 @@ class KnowledgeBase:
         """Treat two names as one entity."""
         return self._editor.merge(name, other)
 
+    def similar_names(self) -> list[tuple[str, str]]:
+        """Pairs of names that may be one entity's, and that nothing has joined or split."""
+        with self._reading():
+            return similar_names(self._store, self._log)
+
     def split(self, name: str, other: str, *, documents: str | Iterable[str] = ()) -> EditReport:
         """Keep two names apart. In `documents`, `name` means a namesake, who is from now on called `other`."""
         return self._editor.split(name, other, tuple(self._document(given).name for given in _listed(documents)))
@@ -329,16 +347,16 @@ class KnowledgeBase:
         return self._editor.undo(edit_id)
 
     def conflicts(self) -> list[Conflict]:
-        """Where stored facts from different documents disagree on a single value, and no edit settles it."""
+        """Where documents disagree on a single value of a stored fact, and neither time nor an edit settles it."""
         with self._reading():
             return open_conflicts(self._store, self._log, self._models)
 
     def import_graph(self, path: AnyPath, *, format: str | None = None) -> ImportReport:
         """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
         graph, warnings = with_new_edits(self._store, read_graph(_path(path), format))
-        report = import_graph(self._store, self._encoder, graph, self._progress)
+        report = import_graph(self._store, self._encoder, self._models.kind_of, graph, self._progress)
         self._store.vectors.update_index(self._progress)
-        judge_new_sentences(self._store, self._log, self._models, {each.document.name for each in graph.documents})
+        judge_new_sentences(self._store, self._log, self._models)
         return replace(report, warnings=warnings)
 
     def export_graph(self, path: AnyPath, *, format: str | None = None, force: bool = False) -> None:
@@ -357,10 +375,18 @@ class KnowledgeBase:
                 return four_layers(self._graph.view, self._progress)
         return whole_base(self._store) if format == "jsonl" else Graph.of(self.facts())
 
-    def facts(self, subject: str | None = None, relation: str | None = None) -> list[Fact]:
-        """The facts in force: all, or those of a subject under any of its names, whose relation has these words."""
+    def facts(self, subject: str | None = None, relation: str | None = None, *, name: str | None = None) -> list[Fact]:
+        """The facts in force: all, or those of a subject under any of its names, whose relation has these words.
+
+        In place of a subject, `name` finds the facts that have it, or a longer name with its words, at either end.
+        """
+        if subject is not None and name is not None:
+            raise InputError("Give either a subject or a name.")
         with self._reading():
-            found = self._log.all_facts() if subject is None else self._log.about(storable(subject))
+            if name is not None:
+                found = self._log.naming(storable(name))
+            else:
+                found = self._log.all_facts() if subject is None else self._log.about(storable(subject))
         return [fact for fact in found if relation in (None, fact.relation) or contains(fact.relation, relation or "")]
 
     def documents(self) -> list[Document]:
@@ -424,6 +450,10 @@ class KnowledgeBase:
         if not chosen:
             raise InputError(f"No document matches {' or '.join(patterns)}. `facthop documents` lists their names.")
         return self._store.database.scoped(chosen.__contains__)
+
+    def _until(self, day: str) -> AbstractContextManager[None]:
+        later = self._store.documents.begun_after(day) if day else set()
+        return self._store.database.scoped(lambda name: name not in later) if later else nullcontext()
 
     def _encoder(self) -> Encoder:
         recorded = self._store.vectors.encoder

@@ -16,6 +16,10 @@ REASONERS = ("auto", "lookup", "agent", "graph", "ircot")
 RETRIEVERS = ("graph", "hybrid", "dense", "keyword")
 
 
+QUOTED = "quoted earlier message"
+"""Ends the section path of the older mail that a mail quotes."""
+
+
 @dataclass(frozen=True)
 class Document:
     """A stored document. Every position in a passage or source counts characters of `text`."""
@@ -33,7 +37,8 @@ class Document:
 class Source:
     """The exact words that something rests on: `quote` is `text[start:end]` of the document.
 
-    `section` is the document's title, then the headings and list parents above the words.
+    `section` is the document's title, then the headings and list parents above the words. `date` is when they were
+    written, as an ISO day, month or year, or empty.
     """
 
     document: str
@@ -42,6 +47,7 @@ class Source:
     quote: str
     page: int | None = None
     section: tuple[str, ...] = field(default=(), compare=False)
+    date: str = field(default="", compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """As `--json` prints it."""
@@ -57,7 +63,8 @@ def section_of(title: str, heading: str, parents: Iterable[str]) -> tuple[str, .
 class Passage:
     """Some sentences under one heading, or one table row, whose `(column, value)` cells start with its key.
 
-    Where a list or table began before the passage, `parents` holds its lead-in and the items above.
+    Where a list or table began before the passage, `parents` holds its lead-in and the items above. `date` is that of
+    its document, dated section or quoted mail.
     """
 
     document: str
@@ -69,6 +76,7 @@ class Passage:
     page: int | None = None
     cells: tuple[tuple[str, str], ...] = ()
     parents: tuple[str, ...] = ()
+    date: str = ""
 
     @property
     def section(self) -> tuple[str, ...]:
@@ -88,7 +96,7 @@ class Passage:
     def source(self, start: int = 0, end: int | None = None) -> Source:
         """A citation of `text[start:end]`."""
         quote, first = self.text[start:end], self.start + start
-        return Source(self.document, first, first + len(quote), quote, self.page, self.section)
+        return Source(self.document, first, first + len(quote), quote, self.page, self.section, self.date)
 
 
 @dataclass(frozen=True)
@@ -122,14 +130,17 @@ class Hit:
 
     def to_dict(self) -> dict[str, Any]:
         """As `facthop search --json` lists it."""
-        fields = {name: getattr(self.passage, name) for name in ("document", "start", "end", "text", "page")}
+        fields = {name: getattr(self.passage, name) for name in ("document", "start", "end", "text", "page", "date")}
         paths = {} if self.paths is None else {"paths": [asdict(path) for path in self.paths]}
         return {**fields, "section": list(self.section), "score": self.score, "corrected": self.corrected, **paths}
 
 
 @dataclass(frozen=True)
 class Fact:
-    """A directed statement. Only an `asserted` one holds at present."""
+    """A directed statement. Only an `asserted` one holds at present.
+
+    `valid_from` and `valid_to` are when it holds by its sentences or their dates, if that is known.
+    """
 
     subject: str
     relation: str
@@ -137,6 +148,8 @@ class Fact:
     origin: Origin
     state: State = "asserted"
     sources: tuple[Source, ...] = ()
+    valid_from: str | None = field(default=None, compare=False)
+    valid_to: str | None = field(default=None, compare=False)
 
     @property
     def id(self) -> str:
@@ -208,6 +221,7 @@ class Answer:
     `actions` is the trace as data, which `KnowledgeBase.replay` takes. `error` is why a model's call failed.
     `understood` is the question as it was answered, where a follow-up was written in full or a name was mended.
     An answer that was worked out from tables has its `computation`.
+    `replaced` holds the older statements that lost to a step.
     """
 
     question: str
@@ -227,6 +241,7 @@ class Answer:
     error: str | None = None
     understood: str | None = None
     computation: Computation | None = None
+    replaced: tuple[Step, ...] = ()
 
     @property
     def status(self) -> Literal["answered", "unknown", "failed"]:
@@ -251,6 +266,7 @@ class Answer:
             "steps": [step.to_dict() for step in self.steps],
             "note": self.note,
             "conflicts": [step.to_dict() for step in self.conflicts],
+            "replaced": [step.to_dict() for step in self.replaced],
             **{name: list(getattr(self, name)) for name in ("program", "nodes", "topics")},
             "trace": self.trace,
             "passages": [hit.to_dict() for hit in self.passages],

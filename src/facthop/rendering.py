@@ -38,7 +38,8 @@ def as_page(answer: dict[str, Any]) -> str:
 
 def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
     """`answer` is as `Answer.to_dict` gives it."""
-    steps, conflicts, computation = answer["steps"], answer["conflicts"], answer.get("computation")
+    steps, conflicts, replaced = answer["steps"], answer["conflicts"], answer.get("replaced", [])
+    computation = answer.get("computation")
     is_prose = any(len(member) > _LONGEST_HEADLINE for member in answer["answers"])
     parts = [
         _paragraph(answer["question"]),
@@ -49,6 +50,8 @@ def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
         _paragraph(answer["note"] or ""),
         _paragraph("Another document disagrees:" if conflicts else ""),
         _steps(conflicts),
+        _paragraph("This replaced:" if replaced else ""),
+        _steps(replaced),
     ]
     # Notebooks would take the text between two dollar signs for a formula.
     return f'{_STYLE}<div class="facthop mathjax_ignore tex2jax_ignore">{"".join(parts)}</div>'

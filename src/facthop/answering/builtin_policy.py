@@ -65,7 +65,8 @@ class BuiltInPolicy(GeneratorPolicy):
         if options.reasoner == "agent" or settles(run, options.threshold, has_text=options.has_text):
             return by_program
         from_text = yield from self._from_text(state, explains)
-        is_disputed = any(isinstance(n := state.evidence[line], Result) and n.conflicts for line in from_text.lines)
+        results = (line for number in from_text.lines if isinstance(line := state.evidence[number], Result))
+        is_disputed = any(result.conflicts or result.replaced for result in results)
         steps = steps_by_origin(from_text.lines, state.evidence) if from_text.answers else []
         if not is_disputed and overrules(run, steps):
             return by_program
@@ -83,7 +84,7 @@ class BuiltInPolicy(GeneratorPolicy):
         may_be_edited = any(group.is_near_edit for group in found) if searches else options.has_edits
         usable = usable_plans(planned.result(), asked, kind)
         if readings and usable and len(usable[0]) == 1 and not may_be_edited:
-            is_read = kind == "verdict" and _is_sure(readings[0])
+            is_read = kind == "verdict" and _is_sure(readings[0]) and not _spans_times(found[:_KEPT])
             usable = [] if is_read else [_as_asked(usable[0], asked), *usable[1:]]
         attempt = yield from self._follow(state, usable, "explanation" if explains else _short(kind), may_be_edited)
         chain = (yield from self._concluded(state, attempt)) if attempt.answer else None
@@ -208,10 +209,15 @@ def _is_sure(reading: Reading) -> bool:
     return any(chance >= _SURE for _, chance in reading.outputs.answers)
 
 
+def _spans_times(groups: Sequence[Group]) -> bool:
+    return len({group.passage.date for group in groups if group.passage and group.passage.date}) > 1
+
+
 def _settles(attempt: Attempt) -> bool:
-    """Whether the chain saw an edit or a conflict, or rests on stored facts alone. No reading can weigh those."""
+    """Whether the chain met an edit, a conflict or a change, or rests on stored facts. No reading can weigh those."""
     is_stored = attempt.answer is not None and attempt.is_strict and not attempt.was_read
-    return is_stored or attempt.uses_edit or bool((attempt.answer or attempt.unknown).conflicts)
+    is_timed = any(finding.replaces for finding in attempt.chain)
+    return is_stored or is_timed or attempt.uses_edit or bool((attempt.answer or attempt.unknown).conflicts)
 
 
 def _last_hop(attempt: Attempt) -> str | None:

@@ -12,6 +12,7 @@ class Result:
     """A line that a tool worked out: a value that was read, a program's output or a computation.
 
     `steps` are what it rests on, and `conflicts` what other documents say instead. A program has its whole `run`.
+    `replaced` are the statements of another time that lost to it.
     """
 
     header: str
@@ -20,6 +21,7 @@ class Result:
     steps: tuple[Step, ...]
     conflicts: tuple[Step, ...] = ()
     run: Answer | None = None
+    replaced: tuple[Step, ...] = ()
 
     def steps_for(self, *answers: str) -> list[Step]:
         return list(self.steps)

@@ -131,6 +131,7 @@ def _fitting(state: State, kept: set[int], room: int) -> list[dict[str, Any]]:
     shown: dict[Group, dict[str, Any]] = {}
     for group in sorted(costs, key=costs.__getitem__):
         place = {"document": group.passage.document[-_LONGEST_NOTE:]} if group.passage else {}
+        place |= {"date": group.passage.date} if group.passage and group.passage.date else {}
         lines = {
             str(number): _clipped(state.evidence[number].text, state.budget.tokens // 4) for number in group.numbers
         }

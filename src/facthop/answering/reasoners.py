@@ -13,12 +13,13 @@ from facthop.answering.coverage import Coverage
 from facthop.answering.narration import Listener, Narrated
 from facthop.answering.programs import combined, overrules, settles
 from facthop.answering.request_policy import RequestPolicy
+from facthop.answering.review import reviewed
 from facthop.answering.slips import without_slips
 from facthop.answering.state import Budget, Policy, State
 from facthop.answering.tools import Tools
-from facthop.edits.answers import under_edits
 from facthop.edits.log import EditLog
 from facthop.edits.passages import with_edits
+from facthop.edits.relevance import is_asked_about, may_change
 from facthop.errors import InputError
 from facthop.kbevo.phases import TwoPhase
 from facthop.models import hub
@@ -44,6 +45,7 @@ from facthop.tables.base import BaseWithTables
 _TWO_PHASE_BATCH = 32
 _NEAREST = 3
 _IN_ENGLISH = "The built-in models read English only. Ask in English, or choose a chat model."
+_WITHOUT_EDITS = {"tool": "ask", "without_edits": True}
 
 
 class Reasoners:
@@ -76,10 +78,17 @@ class Reasoners:
         return Calibrator.load(self._models.weights(calibrator.FILE))
 
     def answer(
-        self, questions: Sequence[str], reasoner: str, *, guess: bool, threshold: float | None, paper_lookup: bool
+        self,
+        questions: Sequence[str],
+        reasoner: str,
+        *,
+        guess: bool,
+        threshold: float | None,
+        paper_lookup: bool,
+        as_of: str = "",
     ) -> list[Answer]:
         options = self.options(reasoner, guess=guess, threshold=threshold)
-        pools = [self.pool(question, reasoner) for question in questions]
+        pools = [self.pool(question, reasoner, as_of) for question in questions]
         if self.phases and options.reasoner in ("auto", "lookup"):
             answers = self._in_two_phases(questions, self.phases, options, paper_lookup)
             return [self._finished(answer, pool, options) for answer, pool in zip(answers, pools, strict=True)]
@@ -88,12 +97,12 @@ class Reasoners:
     def _forgiving(self, pool: Pool, options: Options) -> Answer:
         """A name with a typing slip gets the base's own spelling. A question is first asked as it was typed."""
         if options.reasoner != "auto":
-            return self._finished(self.run(pool, options, *self._policy(options)), pool, options)
+            return self._finished(self._asked(pool, options), pool, options)
         asking = cache(partial(self._by_form, pool, options))
         if self._request(pool.question).form == "question" and asking().answers:
             return asking()
         mended = without_slips(pool.question, self._store, lambda word: word in self._models.vocabulary)
-        if mended and (answer := self._by_form(self.pool(mended), options)).answers:
+        if mended and (answer := self._by_form(self.pool(mended, as_of=pool.timeline.as_of), options)).answers:
             return replace(answer, question=pool.question, understood=mended)
         return asking()
 
@@ -103,14 +112,15 @@ class Reasoners:
     def _by_form(self, pool: Pool, options: Options) -> Answer:
         """An open request and a question each get the other's policy if their own finds nothing. Words that no document
         has together are a question first. A chat model reads its own way to a profile or a procedure."""
-        request, policies = self._request(pool.question), [self._policy(options)]
+        request, policies = self._request(pool.question), [partial(self._asked, pool, options)]
         is_own = self._models.policy and request.form in ("profile", "steps")
         if request.form not in ("question", "foreign") and not is_own:
             is_loose = request.form == "profile" and not self._is_named(" ".join(request.subjects))
-            policies.insert(is_loose, (RequestPolicy(request, self._models), request_policy.BUDGET))
+            policy = RequestPolicy(request, self._models)
+            policies.insert(is_loose, partial(self.run, pool, options, policy, request_policy.BUDGET))
         if not self._models.policy and self._only_sounds_open(pool.question, request):
-            policies.insert(0, self._policy(replace(options, reasoner="agent")))
-        answers = (self.run(pool, options, *policy) for policy in policies)
+            policies.insert(0, partial(self.run, pool, options, *self._policy(replace(options, reasoner="agent"))))
+        answers = (ask() for ask in policies)
         answer = first if (first := next(answers)).answers else next((a for a in answers if a.answers), first)
         is_misread = request.form == "foreign" and not (answer.answers or self._models.chat)
         return self._finished(replace(answer, note=_IN_ENGLISH) if is_misread else answer, pool, options)
@@ -123,7 +133,28 @@ class Reasoners:
     def _is_named(self, words: str) -> bool:
         return self._store.entities.is_known(words) or bool(self._store.documents.with_phrases([words], 1))
 
-    def replay(self, question: str, saved: list[object]) -> Answer:
+    def _asked(self, pool: Pool, options: Options) -> Answer:
+        if self._models.chat:
+            return self.run(pool, options, *self._policy(options))
+        return self._beside_edits(pool, options, self._policy)
+
+    def _beside_edits(self, pool: Pool, options: Options, policy: Callable[[Options], tuple[Policy, Budget]]) -> Answer:
+        """Any changed word can sway a small reader. So it first reads the text without the edits, unless the question
+        is about one, and that answer stands if it has come by none of them."""
+        log, may_skip = pool.log, options.has_text and options.reasoner != "agent"
+        if may_skip and log.corrections and not is_asked_about(pool.question, log, self._models.relations):
+            plain = pool.under(log.of_names, self._unedited_graph)
+            unedited = replace(options, has_edits=bool(plain.log.edits))
+            answer = self.run(plain, unedited, *policy(unedited))
+            if not may_change(self._with_passages(answer, plain, options), log, self._models.relations):
+                return replace(answer, actions=(_WITHOUT_EDITS, *answer.actions))
+        return self.run(pool, options, *policy(options))
+
+    @cached_property
+    def _unedited_graph(self) -> GraphSearch:
+        return self._graph.under(lambda: self._log().of_names)
+
+    def replay(self, question: str, saved: list[object], as_of: str = "") -> Answer:
         """Takes saved actions again, on the base as it is now, and verifies their answer anew."""
         from pydantic import TypeAdapter, ValidationError
 
@@ -132,23 +163,29 @@ class Reasoners:
         except ValidationError as error:
             raise InputError("The saved actions do not start as `ask --json` writes them. Save them again.") from error
         options = self.options(asked.reasoner, guess=asked.guess, threshold=asked.threshold)
-        pool = self.pool(question, options.reasoner)
-        return self._finished(
-            self.run(pool, options, loop.Replay(saved[1:]), Budget(tuple(KINDS), len(saved))), pool, options
-        )
+        pool = self.pool(question, options.reasoner, as_of)
+
+        def policy(_: Options) -> tuple[Policy, Budget]:
+            return loop.Replay(saved[1:]), Budget(tuple(KINDS), len(saved))
+
+        if isinstance(saved[0], dict) and _WITHOUT_EDITS.items() <= saved[0].items():
+            return self._finished(self._beside_edits(pool, options, policy), pool, options)
+        return self._finished(self.run(pool, options, *policy(options)), pool, options)
 
     def _finished(self, answer: Answer, pool: Pool, options: Options) -> Answer:
         """Its saved actions start with the options that the tools depend on."""
-        if answer.actions:
+        if actions := answer.actions:
             asked = {
                 "tool": "ask",
                 "reasoner": options.reasoner,
                 "guess": options.guess,
                 "threshold": options.threshold,
             }
-            answer = replace(answer, actions=(asked, *answer.actions))
+            asked |= {"as_of": pool.timeline.as_of} if pool.timeline.as_of else {}
+            asked, actions = (asked | actions[0], actions[1:]) if actions[0] == _WITHOUT_EDITS else (asked, actions)
+            answer = replace(answer, actions=(asked, *actions))
         is_withheld = answer.answers and answer.confidence < (options.threshold or 0)
-        answer = under_edits(self._log(), _withheld(answer) if is_withheld else answer)
+        answer = reviewed(_withheld(answer) if is_withheld else answer, pool, self._models, guess=options.guess)
         return self._with_passages(answer, pool, options)
 
     def options(self, reasoner: str, *, guess: bool = False, threshold: float | None = None) -> Options:
@@ -156,8 +193,10 @@ class Reasoners:
         contents = store.documents.any(), has_edits or store.facts.any(), has_edits
         return Options("agent" if self._remote else reasoner, guess, threshold, *contents)
 
-    def pool(self, question: str, reasoner: str = "auto") -> Pool:
-        return Pool(self._store, self._log(), self._graph, self._models, question, grows=reasoner == "ircot")
+    def pool(self, question: str, reasoner: str = "auto", as_of: str = "") -> Pool:
+        return Pool(
+            self._store, self._log(), self._graph, self._models, question, grows=reasoner == "ircot", as_of=as_of
+        )
 
     def tools(self, pool: Pool, options: Options) -> Tools:
         """`graph` and `ircot` read no passages but the graph retriever's. `auto` always plans with the pointer."""
@@ -207,9 +246,10 @@ class Reasoners:
         program = self._by_agent(answer.question, options)
         if settles(program, options.threshold, has_text=options.has_text):
             return program
-        if not answer.conflicts and overrules(program, answer.steps if answer.answers else ()):
+        is_disputed = answer.conflicts or answer.replaced
+        if not is_disputed and overrules(program, answer.steps if answer.answers else ()):
             return program
-        if answer.conflicts or (members := combined(program, answer.answers, options.threshold)) is None:
+        if is_disputed or (members := combined(program, answer.answers, options.threshold)) is None:
             return answer
         nodes = dict(zip(program.answers, program.nodes, strict=True))
         return replace(program, answers=members, nodes=tuple(nodes[member] for member in members))

@@ -89,15 +89,20 @@ class Tools:
             group
             for passage in passages
             for group in evidence.add(
-                self._overlay.lines(passage), passage, is_near_edit=self._pool.is_near_edit(passage)
+                [line for line in self._overlay.lines(passage) if self._pool.timeline.admits(line.step.source)],
+                passage,
+                is_near_edit=self._pool.is_near_edit(passage),
             )
         )
 
     def _search(self, query: str, evidence: Evidence) -> tuple[Group, ...]:
         """The edited and imported facts about what the query names, then the best passages."""
         passages = [hit.passage for hit in self._pool.hits(query, SHOWN)]
-        known = self._pool.facts(query, passages)  # a line beside the point can sway the built-in reader
-        facts = evidence.add(list(map(Line.of, known if self._models.policy else self._pool.bearing(known))))
+        known = self._pool.facts(query, passages)
+        if not self._models.policy:  # an edit of something else can sway the built-in reader
+            named = {correction.claim for correction in self._log.touching(query)}
+            known = [fact for fact in known if fact.origin != "edit" or fact in named]
+        facts = evidence.add(list(map(Line.of, known)))
         groups = self._shown(passages, evidence)
         merged = self._overlay.merged_names(" ".join([query, *(passage.text for passage in passages)]))
         return *facts, *evidence.add([Result("names of one entity", text, (), ()) for text in merged]), *groups
@@ -142,6 +147,7 @@ class Tools:
                     numbers += self._store.entities.passages(names, as_topic=as_topic, limit=_MOST_MENTIONS)
                 numbers += self._store.documents.with_phrases([name], _MOST_MENTIONS)
         ways = dict.fromkeys(incoming, True) | dict.fromkeys(self._log.about(action.entity), False)
+        ways = {f: back for f, back in ways.items() if all(map(self._pool.timeline.admits, f.sources[:1]))}
         likeness = self._models.relations.likeness(action.relation, [(f.relation, back) for f, back in ways.items()])
         facts = _best(list(ways), [(fact.origin == "edit") + score for fact, score in zip(ways, likeness, strict=True)])
         passages = list(self._store.documents.passages(list(dict.fromkeys(numbers))).values())
@@ -152,7 +158,8 @@ class Tools:
     def _read(self, action: Lookup, evidence: Evidence) -> Observation:
         findings = self._hops.find(plans.Lookup(action.relation, action.entity, action.question))
         results = (
-            Result("lookup", f"{action.question} {f.value}", (f.value,), f.steps, f.disputed_by) for f in findings
+            Result("lookup", f"{action.question} {f.value}", (f.value,), f.steps, f.disputed_by, replaced=f.replaces)
+            for f in findings
         )
         return Observation(action, tuple(evidence.add([result])[0] for result in results), findings=tuple(findings))
 

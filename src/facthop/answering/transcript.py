@@ -36,6 +36,7 @@ def answer_from(state: State, conclusion: Conclude, reasoner: str) -> Answer:
         "\n".join(f"{written(seen.action)} → {_outcome(seen, evidence)}" for seen in state.observations),
         actions=tuple(to_dict(seen.action) for seen in state.observations),
         computation=run.computation if run else None,
+        replaced=tuple(step for result in results for step in result.replaced),
     )
 
 

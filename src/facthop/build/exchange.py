@@ -6,20 +6,22 @@ from dataclasses import replace
 from functools import cache
 
 from facthop.build.grounding import ground, row_facts
-from facthop.build.mentions import find_mentions
 from facthop.build.passages import split_passages
+from facthop.build.structure import KindOf, mentions_with
 from facthop.build.views import sentence_around, view_of
 from facthop.errors import InputError
 from facthop.formats.graphs.model import Claim, Graph, StoredDocument, StoredPassage, Triple
 from facthop.formats.reading import titled_text
 from facthop.models.protocols import Encoder
 from facthop.records import Fact, ImportReport, Passage, Progress
-from facthop.store.documents import TABLE_EXTRACTOR
+from facthop.store.documents import STRUCTURE_EXTRACTOR, TABLE_EXTRACTOR
 from facthop.store.store import UNFINISHED, Store
 from facthop.text import contains, key, locate, terms, words
 
 
-def import_graph(store: Store, encoder: Callable[[], Encoder], graph: Graph, progress: Progress) -> ImportReport:
+def import_graph(
+    store: Store, encoder: Callable[[], Encoder], kind_of: KindOf, graph: Graph, progress: Progress
+) -> ImportReport:
     names, documents = _new_documents(store, graph)
     if documents:
         encoder()  # its first use writes to the base, which cannot happen inside the transaction
@@ -27,7 +29,7 @@ def import_graph(store: Store, encoder: Callable[[], Encoder], graph: Graph, pro
         before = store.facts.count() if names else 0
         for number, stored in enumerate(documents):
             progress("Indexing", number, len(documents))
-            _put(store, stored, encoder())
+            _put(store, stored, encoder(), kind_of)
         progress("Indexing", len(documents), len(documents))
         ungrounded = _ground_claims(store, graph, names, progress)
         stated = store.facts.count() - before if names else 0
@@ -61,7 +63,7 @@ def _new_documents(store: Store, graph: Graph) -> tuple[list[str], list[StoredDo
     return names, list(new.values())
 
 
-def _put(store: Store, stored: StoredDocument, encoder: Encoder) -> None:
+def _put(store: Store, stored: StoredDocument, encoder: Encoder, kind_of: KindOf) -> None:
     document, parts = stored.document, stored.passages
     if parts is None:
         cut = split_passages(document.name, titled_text(document.title, document.text))
@@ -71,7 +73,8 @@ def _put(store: Store, stored: StoredDocument, encoder: Encoder) -> None:
     ids = store.documents.put(document, "", stored.digest, [part.passage for part in parts])
     store.vectors.put(ids, encoder.fingerprint, encoder.encode([view_of(part.passage).text for part in parts]))
     for number, part in zip(ids, parts, strict=True):
-        store.entities.put(number, find_mentions(part.passage))
+        store.entities.put(number, mentions_with(part.passage, part.listed, kind_of))
+        store.facts.add(number, list(part.listed), STRUCTURE_EXTRACTOR)
         store.facts.replace(number, list(part.facts), part.extractor or "earlier")
         store.documents.mark_extracted(number, part.extractor)
 
@@ -152,7 +155,9 @@ def whole_base(store: Store) -> Graph:
             document, known = store.documents.get(name), store.documents.named(name)
             passages = store.documents.passages(store.documents.passage_ids(name)).items()
             parts = [
-                StoredPassage(passage, extractor, tuple(store.facts.stated_in(number)))
+                StoredPassage(
+                    passage, extractor, *(tuple(store.facts.stated_in(number, by_structure=b)) for b in (False, True))
+                )
                 for (number, passage), extractor in zip(passages, store.documents.extractors(name), strict=True)
             ]
             if document and known:

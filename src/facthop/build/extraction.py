@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from facthop.build.grounding import ground
+from facthop.build.structure import structure_facts
 from facthop.build.verifying import are_stated
 from facthop.build.views import LONGEST_HEADER, windows
 from facthop.build.workers import Workers
@@ -12,7 +13,7 @@ from facthop.models.choice import Models
 from facthop.models.protocols import Checker, Extractor
 from facthop.records import ExtractReport, Fact, Passage, Problem, Progress
 from facthop.store.store import Store
-from facthop.text import flatten
+from facthop.text import Span, flatten, sentences
 
 _FAILURES_IN_A_ROW = 10
 _PASSAGES_A_BATCH = 8
@@ -27,7 +28,7 @@ def _propose(
 ) -> tuple[list[dict[int, Passage]], list[tuple[int, Proposals]]]:
     """Needs no base, so any machine can do it."""
     extractor = extractor_of(models)
-    batches = [[(n, p, span) for n, p in group.items() for span in windows(p, extractor.window)] for group in groups]
+    batches = [[(n, p, span) for n, p in group.items() for span in _unread(p, extractor, models)] for group in groups]
     excerpts = [[(p.header[:LONGEST_HEADER], flatten(p.text[slice(*w)])[0]) for _, p, w in batch] for batch in batches]
     parts = [part for batch in batches for part in batch]
     grounded: list[Proposals] = [
@@ -37,6 +38,14 @@ def _propose(
     if models.verifier:
         grounded = _verified(models.verifier, grounded, [passage for _, passage, _ in parts])
     return groups, [(number, facts) for (number, _, _), facts in zip(parts, grounded, strict=True)]
+
+
+def _unread(passage: Passage, extractor: Extractor, models: Models) -> list[Span]:
+    """Its windows. The built-in extractor is spared those whose every line has given a fact by its form."""
+    facts = structure_facts(passage, models.kind_of) if models.verifier else []
+    taken = [(fact.sources[0].start - passage.start, fact.sources[0].end - passage.start) for fact in facts]
+    left = [start for start, _ in sentences(passage.text) if not any(a <= start < b for a, b in taken)]
+    return [(a, b) for a, b in windows(passage, extractor.window) if not taken or any(a <= start < b for start in left)]
 
 
 def _verified(verifier: Checker, grounded: list[Proposals], passages: list[Passage]) -> list[Proposals]:

@@ -1,4 +1,4 @@
-"""The index tier: passages with their keywords, vectors and mentions, and the facts of table rows."""
+"""The index tier: passages with their keywords, vectors and mentions, and the facts of rows, lists and fields."""
 
 import logging
 from collections import defaultdict
@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from facthop.build.grounding import row_facts
 from facthop.build.intake import Change, Intake
-from facthop.build.mentions import find_mentions
 from facthop.build.passages import split_passages
 from facthop.build.recutting import Extracted
+from facthop.build.structure import mentions_with, structure_facts
 from facthop.build.views import view_of
 from facthop.build.workers import Workers
 from facthop.errors import InputError, ModelError, StoreError
@@ -19,8 +19,8 @@ from facthop.formats.layout import Layout
 from facthop.formats.secrets import secret_in
 from facthop.models.choice import Models
 from facthop.models.protocols import Encoder, Vectors
-from facthop.records import AddReport, Document, Passage, Problem, Progress, Rename
-from facthop.store.documents import LAYOUT, TABLE_EXTRACTOR, WITHOUT_OCR
+from facthop.records import AddReport, Document, Fact, Passage, Problem, Progress, Rename
+from facthop.store.documents import LAYOUT, STRUCTURE_EXTRACTOR, TABLE_EXTRACTOR, WITHOUT_OCR
 from facthop.store.entities import Mention
 from facthop.store.store import UNFINISHED, Store
 
@@ -40,6 +40,7 @@ class _Part:
     passages: Sequence[Passage]
     mentions: Sequence[list[Mention]]
     vectors: Vectors
+    facts: Sequence[list[Fact]]
 
 
 @dataclass(frozen=True)
@@ -151,14 +152,16 @@ def _batches(intake: Intake, files: Sequence[File], weights: list[int], problems
 
 def _prepare(models: Models, batch: _Batch) -> tuple[_Batch, list[_Read | Problem]]:
     """All the work that needs no base, so any machine can do it."""
-    results = list(map(_read, batch.changes))
+    results = [_read(change, models) for change in batch.changes]
     firsts = [result.passages[:_PASSAGES_A_PART] if isinstance(result, _Read) else () for result in results]
     if batch.encoder and any(firsts):
         whole, start = _embed(models, (batch.encoder, [passage for first in firsts for passage in first])), 0
         for place, (result, first) in enumerate(zip(results, firsts, strict=True)):
             if isinstance(result, _Read):
                 own, start = slice(start, start + len(first)), start + len(first)
-                results[place] = replace(result, first=_Part(first, whole.mentions[own], whole.vectors[own]))
+                results[place] = replace(
+                    result, first=_Part(first, whole.mentions[own], whole.vectors[own], whole.facts[own])
+                )
     return replace(batch, changes=[]), results
 
 
@@ -166,10 +169,12 @@ def _embed(models: Models, work: tuple[tuple[str, str], Sequence[Passage]]) -> _
     (name, fingerprint), passages = work
     if (encoder := models.encoder(name)).fingerprint != fingerprint:
         raise ModelError(f"A worker's copy of {name} differs from this machine's. Give both the same files.")
-    return _Part(passages, list(map(find_mentions, passages)), encoder.encode([view_of(p).text for p in passages]))
+    facts = [structure_facts(passage, models.kind_of) for passage in passages]
+    mentions = [mentions_with(*pair, models.kind_of) for pair in zip(passages, facts, strict=True)]
+    return _Part(passages, mentions, encoder.encode([view_of(passage).text for passage in passages]), facts)
 
 
-def _read(change: Change) -> _Read | Problem:
+def _read(change: Change, models: Models) -> _Read | Problem:
     if change.source is None:
         return _Read(change)
     try:
@@ -185,7 +190,8 @@ def _read(change: Change) -> _Read | Problem:
             return _Read(change, notes=[note], is_passed_over=True)
         notes.append(f"holds {secret}; it was added because you named it")
     document, rules = Document(change.name, layout.title, layout.text), WITHOUT_OCR if layout.awaits_ocr else LAYOUT
-    return _Read(change, document, split_passages(change.name, layout), notes, layout=rules)
+    passages = split_passages(change.name, layout, lambda label: models.phrases.of("field", label) == "own date")
+    return _Read(change, document, passages, notes, layout=rules)
 
 
 def _apply(store: Store, read: _Read, fingerprint: str) -> None:
@@ -236,6 +242,8 @@ def _extend(store: Store, read: _Read, first: int, part: _Part, fingerprint: str
 
 def _index(store: Store, ids: list[int], part: _Part, fingerprint: str, earlier: Extracted | None) -> None:
     store.vectors.put(ids, fingerprint, part.vectors)
+    for number, facts in zip(ids, part.facts, strict=True):
+        store.facts.add(number, facts, STRUCTURE_EXTRACTOR)
     if earlier:
         earlier.carry_over(ids, part.passages)
     for number, passage, mentions in zip(ids, part.passages, part.mentions, strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from textwrap import shorten
 
+from facthop.build.dating import IsOwnDate, document_date, section_date, with_quotes
 from facthop.formats.layout import Block, Layout
 from facthop.markup import markup_spans
 from facthop.records import Passage
@@ -30,26 +31,33 @@ class _Piece:
     needs: int = 0
 
 
-def split_passages(name: str, layout: Layout) -> list[Passage]:
+def split_passages(name: str, layout: Layout, is_own_date: IsOwnDate | None = None) -> list[Passage]:
     """The passages, in order. None crosses a heading or a page, and a table row is one by itself.
 
     A list that fits in one passage stays whole, with its lead-in. The later passages of a longer one name their
     lead-in and the items above them as `parents`.
     """
     passages: list[Passage] = []
+    layout, quoted = with_quotes(layout)
+    written_on = document_date(name, layout, is_own_date)
     for pieces in _sections(layout):
-        size = 0
+        size, own_day = 0, section_date(pieces[0].heading, written_on) if pieces else ""
         grown: Block | None = None  # the last block of a passage that can grow
         for piece in _with_needs(pieces):
             block, last = piece.block, passages[-1] if grown and grown.parents == piece.block.parents else None
-            fits = size + piece.needs <= LONGEST_PASSAGE
-            if last and fits and last.page == block.page and piece.end - last.start <= _MOST_WITH_MARKUP:
+            fits, day = size + piece.needs <= LONGEST_PASSAGE, quoted.get(block.start, own_day)
+            if (
+                last
+                and fits
+                and (last.page, last.date) == (block.page, day)
+                and piece.end - last.start <= _MOST_WITH_MARKUP
+            ):
                 passages[-1] = replace(last, end=piece.end, text=layout.text[last.start : piece.end])
                 size += piece.size
             else:
                 place = piece.start, piece.end, layout.text[piece.start : piece.end]
                 passages.append(
-                    Passage(name, *place, layout.title, piece.heading, block.page, block.cells, piece.parents)
+                    Passage(name, *place, layout.title, piece.heading, block.page, block.cells, piece.parents, day)
                 )
                 size = piece.size
             grown = None if block.cells else block

@@ -16,6 +16,7 @@ from facthop.cli.settings import chosen
 from facthop.cli.showing import hit_text, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
+from facthop.periods import checked_day
 from facthop.records import REASONERS, RETRIEVERS, Answer
 from facthop.rendering import PAGE_OPENING, as_page
 from facthop.store.permissions import own_files
@@ -23,6 +24,16 @@ from facthop.store.permissions import own_files
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]
 Questions = Annotated[Path | None, Option(metavar="FILE", help='JSON Lines of {"id", "question"}, or such a table.')]
 Only = Annotated[list[str] | None, Option(metavar="GLOB", help="Use just these documents; may be repeated.")]
+
+
+def _checked_day(given: str | None) -> str | None:
+    try:
+        return None if given is None else checked_day(given)
+    except InputError as error:
+        raise BadParameter(str(error)) from error
+
+
+AsOf = Annotated[str | None, Option(metavar="DATE", callback=_checked_day, help="Answer from what held on that date.")]
 
 
 def ask(
@@ -33,6 +44,7 @@ def ask(
     guess: options.Guess = False,
     threshold: options.Threshold = None,
     only: Only = None,
+    as_of: AsOf = None,
     trace: Annotated[bool, Option("--trace", help="Also print the triples used and the raw lookups.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer as a web page.")] = None,
     force: options.Overwrite = False,
@@ -60,7 +72,7 @@ def ask(
         except InputError as error:
             raise BadParameter(str(error), param_hint="--html") from error
         check_target(html, own_files(kb), force=force, opening=PAGE_OPENING)
-    if replay and (question or questions or html or guess or threshold is not None):
+    if replay and (question or questions or html or guess or as_of or threshold is not None):
         raise BadParameter(
             "The file holds the questions and how they were asked. Give it alone.", param_hint="--replay"
         )
@@ -75,7 +87,7 @@ def ask(
             if report.added or report.updated:
                 output.warn(summary(report))
         how: dict[str, Any] = {"reasoner": reasoner, "guess": guess, "threshold": threshold, "only": only or ()}
-        how["paper_lookup"] = paper_lookup
+        how |= {"paper_lookup": paper_lookup, "as_of": as_of}
 
         def answers_from(first: int) -> Iterator[Answer]:
             if replay:

@@ -3,7 +3,7 @@
 import sys
 
 from facthop.cli import options, output
-from facthop.cli.asking import Only
+from facthop.cli.asking import AsOf, Only
 from facthop.cli.borrowing import Reader
 from facthop.cli.settings import chosen
 from facthop.cli.showing import show_answer
@@ -15,6 +15,7 @@ _PROMPT = "\n? "
 def chat(
     threshold: options.Threshold = None,
     only: Only = None,
+    as_of: AsOf = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     encoder: options.Encoder = None,
@@ -32,7 +33,7 @@ def chat(
                 history.clear()
                 continue
             try:
-                answer = base.ask(question, history=history, threshold=threshold, only=only or ())
+                answer = base.ask(question, history=history, threshold=threshold, only=only or (), as_of=as_of)
             except (InputError, ReplyError) as error:
                 output.warn(f"Could not answer: {error}")
                 continue

@@ -86,10 +86,22 @@ def correct(
             _made(partial(base.set, fact.subject, fact.relation, answer, corrects=fact.id), False, as_json)
 
 
-def merge(name: str, other: str, kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
-    """Treat two names as one entity."""
+def merge(
+    name: Annotated[str | None, Argument(show_default=False)] = None,
+    other: Annotated[str | None, Argument(show_default=False)] = None,
+    kb: options.Kb = options.DEFAULT_KB,
+    as_json: options.Json = False,
+) -> None:
+    """Treat two names as one entity. With no names, list the pairs that may be one."""
+    if (name is None) != (other is None):
+        raise BadParameter("Give two names to merge, or none to list likely pairs.")
     with options.opened(kb) as base:
-        _show(base.merge(name, other), as_json)
+        if name is not None and other is not None:
+            return _show(base.merge(name, other), as_json)
+        pairs = base.similar_names()
+    for first, second in pairs:
+        output.result({"name": first, "other": second}, one_line(f"{first}  ≈  {second}"), as_json)
+    output.warn("`facthop merge` joins a pair, and `facthop split` drops it." if pairs else "No names look alike.")
 
 
 def split(

@@ -3,23 +3,29 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from facthop.cli import options, output
 from facthop.cli.output import counted, one_line
 from facthop.cli.settings import chosen
 from facthop.cli.showing import fact_line, quote_line
+from facthop.records import Fact
+from facthop.text import key
 
 
 def facts(
-    subject: Annotated[str | None, Argument(help="A name or alias.", show_default=False)] = None,
+    subject: Annotated[
+        str | None, Argument(metavar="[NAME]", help="A name, an alias or part of a name.", show_default=False)
+    ] = None,
     relation: Annotated[str | None, Argument(help="Words of the relation.", show_default=False)] = None,
+    own: Annotated[bool, Option("--subject", help="Only the facts whose subject is NAME.")] = False,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
-    """List the facts in force and their sources."""
+    """List the facts in force and their sources: all, or those with NAME at either end."""
     with options.opened(kb) as base:
-        found = base.facts(subject, relation)
+        found = base.facts(subject, relation) if own or relation else []
+        found = found if found or own else base.facts(relation=relation, name=subject)
     for fact in found:
         output.result(fact.to_dict(), fact_line(fact), as_json)
     if not found:
@@ -31,12 +37,20 @@ def conflicts(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False
     with options.opened(kb) as base:
         found = base.conflicts()
     for conflict in found:
-        lines = [f"  {one_line(f.value)} — {quote_line(source)}" for f in conflict.facts for source in f.sources]
+        lines = [
+            f"  {one_line(_other_end(f, conflict.subject))} — {quote_line(source)}"
+            for f in conflict.facts
+            for source in f.sources
+        ]
         output.result(
             conflict.to_dict(), "\n".join([one_line(f"{conflict.subject} → {conflict.relation}"), *lines]), as_json
         )
     if not found:
         output.warn("No stored facts disagree.")
+
+
+def _other_end(fact: Fact, subject: str) -> str:
+    return fact.subject if key(fact.value) == key(subject) else fact.value
 
 
 def documents(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:

@@ -17,12 +17,17 @@ _MOST_COLUMNS = 7
 
 
 def place_of(cited: Source | Passage) -> str:
-    return one_line(cited.document) + (f", page {cited.page}" if cited.page else "")
+    return one_line(cited.document) + (f", page {cited.page}" if cited.page else "") + _dated(cited)
+
+
+def _dated(cited: Source | Passage) -> str:
+    return f" ({cited.date})" if cited.date and cited.date not in cited.document else ""
 
 
 def fact_line(fact: Fact) -> str:
     places = "; ".join(dict.fromkeys(map(place_of, fact.sources))) or ORIGINS.get(fact.origin, "read while answering")
-    return f"{fact.id}  {_opening(fact)}{one_line(fact.value)}  [{places}]"
+    period = f" (from {fact.valid_from})" * bool(fact.valid_from) + f" (until {fact.valid_to})" * bool(fact.valid_to)
+    return f"{fact.id}  {_opening(fact)}{one_line(fact.value)}{period}  [{places}]"
 
 
 def quote_line(source: Source) -> str:
@@ -58,6 +63,10 @@ def show_answer(answer: Answer) -> None:
     if answer.conflicts:
         output.out.print(Text("\nAnother document disagrees; `facthop set` settles it:", "yellow"))
     for step in answer.conflicts:
+        output.out.print(Text.assemble("-  ", _step_text(step)))
+    if answer.replaced:
+        output.out.print(Text("\nThis replaced:"))
+    for step in answer.replaced:
         output.out.print(Text.assemble("-  ", _step_text(step)))
     if answer.passages:
         output.out.print(Text("\nThe nearest passages:"))

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from facthop.build.mentions import unqualified, without_kind
 from facthop.correcting.meaning import Meaning, links_in_force
-from facthop.correcting.sentences import judged
+from facthop.correcting.sentences import judge_new_sentences, judged
+from facthop.edits.answers import own_answer
 from facthop.edits.correction import same_wording
 from facthop.edits.log import EditLog, named_by
 from facthop.errors import InputError
@@ -51,6 +52,8 @@ class Editor:
     def _checked_id(self, fact_id: str) -> str:
         if not is_fact_id(fact_id := fact_id.strip()):
             raise InputError(f"{fact_id!r} is not a fact's id. Copy one from `facthop facts` or from an answer.")
+        if given := next((e for e in self._log.edits if e.action == "answer" and own_answer(e).id == fact_id), None):
+            raise InputError(f"That is your own answer. Undo edit {given.id}, or correct the answer again.")
         is_own = any(fact.id == fact_id for fact in self._log.facts())
         if not is_own and any(short_id(edit.fact_id or "") == short_id(fact_id) for edit in self._log.edits):
             raise InputError(f"{fact_id} is retracted already. `facthop history` lists the edits.")
@@ -80,7 +83,13 @@ class Editor:
             raise InputError(f"There is no edit{which} to undo. `facthop history` lists the edits.")
         told = self._log.told(edit)
         self._store.edits.delete(edit.id)
+        self._follow_names(edit)
         return told
+
+    def _follow_names(self, edit: Edit) -> None:
+        """Other names bring other sentences within the reach of the earlier edits."""
+        if edit.action in ("merge", "split"):
+            judge_new_sentences(self._store, EditLog(self._store), self._models)
 
     def _logged(
         self, edit: Edit, before: list[Fact], *, force: bool = False, dry_run: bool = False, typed: str = ""
@@ -94,6 +103,7 @@ class Editor:
         if not dry_run:
             with store.database.transaction():
                 edit = store.edits.append(edit)
+            self._follow_names(edit)
         return replace(report, edit=replace(report.edit, id=edit.id))
 
     def _report(self, log: EditLog, before: list[Fact], typed: str) -> EditReport:
@@ -123,7 +133,7 @@ class Editor:
         full = {key(unqualified(row[0])): unqualified(row[0]) for row in store.entities.with_part(name)}
         if may_be_new and len(full) == 1 and not store.facts.about([key(name)]):
             [whole] = full.values()
-            if self._models.phrases.of("name", whole) == "person":
+            if self._models.kind_of(whole) == "person":
                 return whole
             is_alone = any(store.entities.passages([key(name)], as_topic=top, limit=1) for top in (True, False))
             if not is_alone and key(name) not in self._log.names:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from facthop.build.mentions import without_kind
+from facthop.build.verifying import odds_of
 from facthop.correcting.sentences import STATED
 from facthop.edits.conflicts import agree
 from facthop.edits.correction import BACKWARDS, same_wording
@@ -92,8 +93,8 @@ class Meaning:
         fact = link.fact
         told = f"{fact.subject}, {fact.relation}: {fact.value}."
         quotes = [source.quote for source in fact.sources[:1] if fact.origin == "text"]
-        claim = f"{edit.subject} - {edit.relation} - {link.value}"
-        return max(self._models.checker.weigh([(text, claim) for text in (told, *quotes)])) >= STATED
+        claim = edit.subject, edit.relation, link.value
+        return any(odds_of(self._models, text, *claim) >= STATED for text in (told, *quotes))
 
     def _has_many(self, links: list[Link]) -> bool:
         """Whether one place gives several values, here or as a rule."""

@@ -1,28 +1,41 @@
-"""What the user should look at: documents that disagree with each other, or with an edit."""
+"""What the user should look at: documents that disagree with each other or with an edit, and names that look alike."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from facthop.edits.conflicts import agree, find_conflicts
-from facthop.edits.correction import Correction, same_wording
+from facthop.edits.conflicts import Arbiter, agree
+from facthop.edits.correction import Correction
+from facthop.edits.disputes import ONE_RELATION, Disputes
 from facthop.edits.log import EditLog
+from facthop.edits.parallels import parallel_facts
+from facthop.edits.timeline import Timeline
+from facthop.edits.variants import likely_pairs
 from facthop.models.choice import Models
 from facthop.records import Conflict, Contradiction, Fact, Source
 from facthop.store.store import Store
-from facthop.text import key
-
-_ONE_RELATION = 0.8
+from facthop.text import contains, key
 
 
 def open_conflicts(store: Store, log: EditLog, models: Models) -> list[Conflict]:
-    def entity_of(fact: Fact) -> str:
-        meant = log.identity.meaning(fact.subject, fact.sources[0].document)
-        return min(log.identity.group(meant))
+    stored, ends = store.facts.all(), defaultdict[Source, list[str]](list)
+    for fact in (fact for fact in stored if fact.origin == "text"):
+        for source in fact.sources:
+            ends[source].append(fact.value)
 
-    def are_one_relation(one: str, other: str) -> bool:
-        return same_wording(one, other) or models.relations.likeness(one, [(other, False)])[0] >= _ONE_RELATION
+    def is_new(fact: Fact) -> bool:
+        [source] = fact.sources
+        is_extracted = any(contains(value, fact.value) for value in ends.get(source, ()))
+        return not is_extracted and not any(correction.covers(source) for correction in log.corrections)
 
-    facts = log.in_force(store.facts.all())
-    return list(find_conflicts(facts, entity_of, are_one_relation, store.facts.is_many_valued))
+    names = store.documents.names() if store.documents.has_prose() else []
+    passages = (p for name in names for p in store.documents.passages(store.documents.passage_ids(name)).values())
+    facts = log.in_force([*stored, *filter(is_new, parallel_facts(passages, models))])
+    return list(Disputes(store, log, models, Arbiter(store, models, Timeline(store, models))).among(facts))
+
+
+def similar_names(store: Store, log: EditLog) -> list[tuple[str, str]]:
+    pairs, identity = likely_pairs(name for name, _ in store.entities.commonest("")), log.identity
+    return [(a, b) for a, b in pairs if key(b) not in identity.names(a) and not identity.are_apart(a, b)]
 
 
 def contradictions(log: EditLog, models: Models, changed: set[str]) -> tuple[Contradiction, ...]:
@@ -48,7 +61,7 @@ def _third_values(correction: Correction, models: Models) -> Iterator[Source]:
     for fact in others:
         is_meant = correction.has_relation(fact) or (
             fact.origin == "text"
-            and models.relations.likeness(claim.relation, [(fact.relation, False)])[0] >= _ONE_RELATION
+            and models.relations.likeness(claim.relation, [(fact.relation, False)])[0] >= ONE_RELATION
         )
         if is_meant and not correction.store.facts.is_many_valued(fact.relation):
             yield from fact.sources

@@ -1,15 +1,15 @@
 """Decides which of the sentences that hold an edit's old value state the fact that it corrects."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 from facthop.build.mentions import names_in
-from facthop.build.verifying import claim_of
+from facthop.build.verifying import odds_of
+from facthop.build.views import LONGEST_HEADER
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.models.choice import Models
-from facthop.records import Edit, Fact, Passage, Source
+from facthop.records import Edit, Passage, Source
 from facthop.store.store import Store
 from facthop.text import Span, contains, find_all, flatten, sentences, terms
 
@@ -41,13 +41,12 @@ def judged(edit: Edit, corrections: list[Correction], models: Models, *, force: 
     )
 
 
-def judge_new_sentences(store: Store, log: EditLog, models: Models, documents: Collection[str]) -> None:
-    """Bring the edits up to date with these new or changed documents."""
-    if not documents:
+def judge_new_sentences(store: Store, log: EditLog, models: Models) -> None:
+    """Bring the edits up to date with the documents, their facts and their names."""
+    if not (log.corrections and store.documents.has_prose()):
         return
     with store.database.transaction(writing=False):
-        touched = {c.edit for c in log.corrections if any(source.document in documents for source in c.mentions)}
-        changed = {edit: judged(edit, log.made_by(edit), models) for edit in touched}
+        changed = {edit: judged(edit, log.made_by(edit), models) for edit in log.edits if log.made_by(edit)}
     if changed := {old: new for old, new in changed.items() if new != old}:
         with store.database.transaction():
             for edit in changed.keys() & set(store.edits.all()):  # another program may have changed some
@@ -55,13 +54,14 @@ def judge_new_sentences(store: Store, log: EditLog, models: Models, documents: C
 
 
 def _states_relation(correction: Correction, source: Source, passage: Passage, models: Models) -> bool:
-    text = flatten(source.quote)[0]
-    name = next((name for name in correction.spellings if contains(f"{passage.header} {passage.text}", name)), None)
+    """The sentence is weighed without those before it, which may state the fact themselves."""
+    sentence, header = flatten(source.quote)[0], passage.header[:LONGEST_HEADER]
+    name = next((n for n in correction.spellings if contains(f"{header} {passage.text}", n)), correction.subject)
+    text = f"{header}: {sentence}" if contains(f"{header} {sentence}", name) else f"{header}: {name}. {sentence}"
     for old in (value for value in correction.old_values if find_all(source.quote, value)):
         for relation in correction.relations:
-            fact = Fact(name or correction.subject, relation, old, "text", sources=(source,))
-            least = _STATED_IN_ITS_WORDS if terms(relation) and terms(relation) <= terms(text) else STATED
-            if models.checker.weigh([claim_of(fact, passage)])[0] >= least:
+            least = _STATED_IN_ITS_WORDS if terms(relation) and terms(relation) <= terms(sentence) else STATED
+            if odds_of(models, text, name, relation, old) >= least:
                 return True
     return False
 

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 from facthop.edits.correction import same_wording
 from facthop.edits.log import EditLog
-from facthop.records import Answer, Fact, ReadFact, Step
+from facthop.records import Answer, Edit, Fact, ReadFact, Step
 
-_ANSWER = "answer"
+
+def own_answer(edit: Edit) -> Fact:
+    """The user's answer to a question, as the one step that it rests on."""
+    return Fact(edit.subject, "answer", edit.value, "edit")
 
 
 def under_edits(log: EditLog, answer: Answer) -> Answer:
@@ -18,7 +21,7 @@ def under_edits(log: EditLog, answer: Answer) -> Answer:
         if not edit.value and members and same_wording(edit.replaces or "", members):
             return withheld(answer, f"You marked “{members}” wrong, and the documents give no other answer.")
         if edit.value and not _is_marked_wrong(log, edit.id, edit.subject, edit.value):
-            step = Step(Fact(edit.subject, _ANSWER, edit.value, "edit"), None)
+            step = Step(own_answer(edit), None)
             return Answer(answer.question, (edit.value,), 1.0, answer.reasoner, 0.0, (step,), actions=answer.actions)
     for step in answer.steps if log.corrections and members else ():
         fact = step.fact
@@ -29,7 +32,7 @@ def under_edits(log: EditLog, answer: Answer) -> Answer:
 
 def withheld(answer: Answer, note: str, steps: tuple[Step, ...] = ()) -> Answer:
     """The answer as an unknown one, which shows only these steps."""
-    return replace(answer, answers=(), nodes=(), confidence=0.0, steps=steps, conflicts=(), note=note)
+    return replace(answer, answers=(), nodes=(), confidence=0.0, steps=steps, conflicts=(), replaced=(), note=note)
 
 
 def _is_marked_wrong(log: EditLog, after: int, question: str, value: str) -> bool:

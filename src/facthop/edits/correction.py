@@ -150,7 +150,7 @@ class Correction:
 
     @cached_property
     def mentions(self) -> dict[Source, Passage]:
-        """The sentences with an old value, in the passages that name the subject, and the one that a hop was read in."""
+        """The sentences with an old value in the passages that name the subject, and a hop's own."""
         hop, found = None if self.fact else hop_words(self.edit.fact_id or ""), dict[Source, Passage]()
         for old in self.old_values:
             for name in sorted(self.names):

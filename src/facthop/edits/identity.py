@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from facthop.edits.variants import shown_variants
 from facthop.records import Edit
 from facthop.store.entities import Entities
 from facthop.text import key
@@ -47,11 +48,12 @@ class Identity:
         return frozenset((key(one), key(other))) in self._apart
 
     def names(self, name: str) -> frozenset[str]:
-        """The keys of the name, its aliases, and the names merged with it."""
+        """The keys of the name, its aliases and variants, and the names merged with it."""
         merged = self.group(name)
         found = {
             alias for known in merged for alias in self._entities.known_as(known) + self._entities.aliases_of(known)
         }
+        found.update(*(shown_variants(self._entities, known) for known in merged))
         return frozenset(merged) | {alias for alias in found if not self.are_apart(name, alias)}
 
     def senses(self, name: str) -> list[Sense]:

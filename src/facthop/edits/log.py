@@ -1,24 +1,26 @@
 """The edits in force. Their effect is worked out on reading, so adding, removing and undoing need no repair."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from facthop.edits.correction import Correction
+from facthop.edits.conflicts import agree
+from facthop.edits.correction import Correction, same_wording
 from facthop.edits.identity import Identity
 from facthop.edits.summaries import summary_of
 from facthop.ids import hop_words, pair_of, pair_part, short_id
 from facthop.records import Edit, Fact
 from facthop.store.store import Store
-from facthop.text import key, words
+from facthop.text import contains, key, words
 
 
 class EditLog:
     """A view of one state of the file; make another after a write. `pending` edits count as if they were logged."""
 
-    def __init__(self, store: Store, pending: Sequence[Edit] = ()) -> None:
+    def __init__(self, store: Store, pending: Sequence[Edit] = (), *, names_only: bool = False) -> None:
         self._store = store
-        self.edits = store.edits.all()
+        self.edits = [edit for edit in store.edits.all() if not names_only or edit.action in ("merge", "split")]
         first = self.edits[-1].id + 1 if self.edits else 1
         self.edits += [replace(edit, id=number) for number, edit in enumerate(pending, first)]
         self.identity = Identity(store.entities, self.edits)
@@ -69,8 +71,13 @@ class EditLog:
     def _is_live(self, correction: Correction) -> bool:
         return correction.fact is not None and correction not in self._ended
 
+    @cached_property
+    def of_names(self) -> "EditLog":
+        """The same state with only its merges and splits."""
+        return EditLog(self._store, names_only=True)
+
     def logged(self, edit_id: int) -> Edit:
-        return next(edit for edit in self.edits if edit.id == edit_id)
+        return self.edits[bisect_left(self.edits, edit_id, key=lambda edit: edit.id)]
 
     def made_by(self, edit: Edit) -> list[Correction]:
         """Its retraction, if it has one, and then its new fact."""
@@ -84,17 +91,29 @@ class EditLog:
         gone, made = self._retracted.get(edit.id), [found for found in self.made_by(edit) if found.fact]
         earlier = [before.claim.value for before, after in self._ended.items() if after in made]
         old = earlier or [value for correction in made for value in correction.old_values]
-        edit = replace(edit, summary=summary_of(edit, gone, [v for v in old if key(v) != key(edit.value)]))
+        old = [
+            v for n, v in enumerate(old) if not same_wording(v, edit.value) and not any(agree(v, o) for o in old[:n])
+        ]
+        edit = replace(edit, summary=summary_of(edit, gone, old))
         if gone and edit.action == "retract":
             return replace(edit, subject=gone.subject, relation=gone.relation, value=gone.value)
         return edit
 
     def live(self) -> list[Correction]:
-        """The `set` edits that hold, newest first. Under a scope, those whose subject its documents name."""
+        """The `set` edits that hold, newest first. Under a scope, those whose subject its documents name, and
+        with the imports those whose subject no document names."""
         found = [correction for correction in reversed(self.corrections) if self._is_live(correction)]
         if not self._store.database.is_restricted:
             return found
-        return [c for c in found if any(self._store.documents.with_phrases([name], 1) for name in c.names)]
+        database = self._store.database
+
+        def is_named(correction: Correction) -> bool:
+            return any(self._store.documents.with_phrases([name], 1) for name in correction.names)
+
+        with_imports = database.in_scope(None)
+        with database.unscoped():
+            unnamed = {correction for correction in found if with_imports and not is_named(correction)}
+        return [correction for correction in found if correction in unnamed or is_named(correction)]
 
     def facts(self, names: Iterable[str] | None = None) -> list[Fact]:
         """The facts that edits give: all, or those with one of the names at either end."""
@@ -144,6 +163,15 @@ class EditLog:
         plain = f" {' '.join(words(text))} " if self._by_name else ""
         return self._about([*names, *(name for name in self._by_name if f" {name} " in plain)])
 
+    def touching(self, text: str) -> list[Correction]:
+        """The corrections whose subject, new value or old value the text names."""
+        plain = f" {' '.join(words(text))} "
+        return list(dict.fromkeys(correction for end, correction in self._ends if f" {end} " in plain))
+
+    @cached_property
+    def _ends(self) -> list[tuple[str, Correction]]:
+        return [(end, c) for c in self.corrections for end in (*c.names, *map(key, (c.claim.value, *c.old_values)))]
+
     def in_force(self, facts: Iterable[Fact]) -> list[Fact]:
         return [fact for fact in facts if not self.against(fact)]
 
@@ -163,6 +191,19 @@ class EditLog:
             known = sources.setdefault(fact.id, fact)
             sources[fact.id] = replace(fact, sources=tuple(dict.fromkeys(known.sources + fact.sources)))
         return list(sources.values())
+
+    def naming(self, name: str) -> list[Fact]:
+        """The facts in force about this entity, then those whose value it is, then those with its words in a name."""
+        names = self.identity.names(name)
+        incoming = {fact.id for _, fact in self._store.facts.touching(names) if key(fact.value) in names}
+        stored = [*filter(None, map(self._store.facts.get, sorted(incoming))), *self._store.facts.with_words(name)]
+        edited = [
+            f for f in self.facts() if key(f.value) in names or contains(f.subject, name) or contains(f.value, name)
+        ]
+        found: dict[str, Fact] = {}
+        for fact in (*self.about(name), *edited, *self.in_force(stored)):
+            found.setdefault(fact.id, fact)
+        return list(found.values())
 
     def _own_names(self, name: str) -> set[str]:
         others = self.identity.written_as(name) - {key(name)}

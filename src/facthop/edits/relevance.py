@@ -2,8 +2,12 @@
 
 from itertools import pairwise
 
+from facthop.build.mentions import names_in
+from facthop.edits.conflicts import agree
 from facthop.edits.correction import Correction
+from facthop.edits.log import EditLog
 from facthop.models.relations import RelationMatcher
+from facthop.records import Answer, Step
 from facthop.text import STOP_WORDS, WORD, contains, terms
 
 _ASKED = 0.65
@@ -22,3 +26,36 @@ def bears_on(question: str, correction: Correction, matcher: RelationMatcher) ->
     ways = [(relation, backwards) for relation in correction.relations for backwards in (False, True)]
     telling = (phrase for phrase in dict.fromkeys(phrases) if not set(phrase.lower().split()) <= STOP_WORDS)
     return any(max(matcher.likeness(phrase, ways)) >= _ASKED for phrase in telling)
+
+
+def is_asked_about(question: str, log: EditLog, matcher: RelationMatcher) -> bool:
+    """Whether the question names an end of some edit, and bears on it."""
+    return any(bears_on(question, correction, matcher) for correction in log.touching(question))
+
+
+def may_change(answer: Answer, log: EditLog, matcher: RelationMatcher) -> bool:
+    """Whether an answer that was found without the edits must be sought again with them: it rests on something that
+    one overrides, or the question or a hop bears on an edit of something that it came by."""
+    if any(_is_overridden(step, log, is_alone=len(answer.steps) == 1) for step in answer.steps + answer.conflicts):
+        return True
+    hops = (action for action in answer.actions if action["tool"] == "lookup")
+    if any(is_asked_about(f"{hop['entity']}: {hop['relation']}. {hop['question']}", log, matcher) for hop in hops):
+        return True
+    sources = [step.source for step in answer.steps if step.source]
+    if not any(start for start, _ in names_in(answer.question)):  # its subject may be what the nearest passages name
+        sources += [hit.passage.source() for hit in answer.passages]
+    facts = (f"{step.fact.subject} ; {step.fact.value}" for step in answer.steps if step.fact)
+    met = " ; ".join([*facts, *(" ; ".join([*source.section, source.quote]) for source in sources)])
+    return any(bears_on(answer.question, correction, matcher) for correction in log.touching(met))
+
+
+def _is_overridden(step: Step, log: EditLog, *, is_alone: bool) -> bool:
+    """A lone hop may take another value from a corrected sentence, as its year from "founded by Ida Moss in 1987"."""
+    fact, source = step.fact, step.source
+    if fact and log.against(fact):
+        return True
+    for correction in (found for found in log.corrections if source and found.covers(source)):
+        ends = (fact.subject, fact.value) if fact else ()
+        if not (is_alone and ends) or any(agree(end, old) for end in ends for old in correction.old_values):
+            return True
+    return False

@@ -230,6 +230,10 @@ class Models:
 
         return PhraseClassifier(self.encoder(hub.ENCODER.name), self.weights(FILE))
 
+    def kind_of(self, phrase: str) -> str:
+        """Whether it names a `person`, a `thing`, a `role` or a `label`. The classifier is loaded only if needed."""
+        return self.phrases.of("name", phrase)
+
     @cached_property
     def checker(self) -> Checker:
         """Weighs whether a sentence states a fact."""

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
+from zlib import crc32
 
 import numpy as np
 
@@ -14,19 +15,27 @@ Aspect = Literal["values", "name", "standing", "field"]
 
 LABELS: dict[Aspect, tuple[str, ...]] = {
     "values": ("lifelong", "single", "many"),  # of a relation: one for good, one at a time, or several at once
-    "name": ("person", "thing"),
+    "name": ("person", "thing", "role", "label"),  # a label names a kind of section or field
     "standing": ("archived", "current"),  # of what stands under a folder, a heading or a notice
     "field": ("own date", "other date"),  # whether a label gives the date of its document
 }
 FILE = "phrases.safetensors"
 
+_BUCKETS = 1024
+_MARK = 0.25  # beside a vector of unit length
 _REMEMBERED = 4096
 _LONGEST = 200  # characters
 
 
 def features_of(encoder: Encoder, phrase: str) -> Vectors:
-    """The phrase's vector, and a constant for the bias."""
-    return np.append(encoder.encode([plain_wording(phrase[:_LONGEST])])[0], np.float32(1))
+    """The phrase's vector; its last word and that word's ending, hashed, since the vector blurs "manager" and
+    "managers"; and a constant for the bias."""
+    plain, marks = plain_wording(phrase[:_LONGEST]), np.zeros(_BUCKETS + 1, np.float32)
+    last = plain.rpartition(" ")[2]
+    for mark in (last, f"-{last[-1:]}", f"-{last[-2:]}"):
+        marks[crc32(mark.encode(errors="replace")) % _BUCKETS] += _MARK
+    marks[-1] = 1
+    return np.concatenate([encoder.encode([plain])[0], marks])
 
 
 class PhraseClassifier:

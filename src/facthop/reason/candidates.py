@@ -97,4 +97,4 @@ def _line_above(store: Store, passage: Passage, value: str) -> Source | None:
     start = text.rfind("\n", 0, place) + 1
     quote = text[start : passage.start].partition("\n")[0]
     page = passage.page if passage.page == 1 else None  # the heading may stand on an earlier page
-    return Source(passage.document, start, start + len(quote), quote, page, passage.section)
+    return Source(passage.document, start, start + len(quote), quote, page, passage.section, passage.date)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from facthop.edits.log import EditLog
 from facthop.edits.overlay import Line, Overlay
 from facthop.edits.passages import MASK
+from facthop.edits.timeline import Timeline
 from facthop.models.answerer import fitting
 from facthop.models.protocols import Excerpt
 from facthop.records import Fact, Passage
@@ -14,12 +15,12 @@ _FACTS = 15
 
 
 class Evidence:
-    """The facts' lines and then each passage's, without those that an edit masks."""
+    """The facts' lines and then each passage's, without those that an edit masks or that come after the time asked."""
 
-    def __init__(self, log: EditLog, passages: Iterable[Passage], facts: Iterable[Fact]) -> None:
-        self._log = log
+    def __init__(self, log: EditLog, timeline: Timeline, passages: Iterable[Passage], facts: Iterable[Fact]) -> None:
+        self._log, self.timeline = log, timeline
         groups = [list(map(Line.of, facts))[:_FACTS], *map(Overlay(log).lines, passages)]
-        self._groups = [[line for line in group if MASK not in line.text] for group in groups]
+        self._groups = [[n for n in group if MASK not in n.text and timeline.admits(n.step.source)] for group in groups]
 
     def superseded(self, text: str) -> list[tuple[Fact, str]]:
         """The edits of what the text names, each with a value that it overrides."""

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from facthop.build.views import view_of
+from facthop.edits.conflicts import Arbiter
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.edits.overlay import Overlay
+from facthop.edits.timeline import Timeline
 from facthop.models.choice import Models
-from facthop.plans import Lookup
+from facthop.periods import without_time
+from facthop.plans import UNNAMED, Lookup
 from facthop.reason.calibrator import Calibrator, probability
 from facthop.reason.candidates import Candidate
 from facthop.reason.findings import HOP_THRESHOLD, LIKELY, Finding, arrange
@@ -54,17 +57,43 @@ class Finder:
         self._store, self._log, self._search, self._models = store, log, search, models
 
     def find(self, lookup: Lookup) -> list[Finding]:
+        """A document need not repeat its own date. So a hop that names a time, and finds nothing of that time, is asked
+        without it, and the dates of the documents choose."""
+        timeline = self._pool.timeline if self._pool else Timeline(self._store, self._models)
+        arbiter = Arbiter(self._store, self._models, timeline := timeline.for_hop(lookup.question))
+        found, undated = self._find(lookup, arbiter), without_time(lookup.question)
+        is_found = any(f.probability >= LIKELY and timeline.tells_of_then(f.steps[0]) for f in found[:1])
+        if is_found or undated == lookup.question or not (timeline.asked and self._pool and self._pool.is_dated):
+            return found
+        again = self._find(replace(lookup, subject=without_time(lookup.subject), question=undated), arbiter)
+        for best in again[:1]:
+            is_then = best.steps[0].source and best.steps[0].source.date.startswith(timeline.asked)
+            if is_then or (best.replaces and not timeline.is_yet_to_come(best.steps[0])):
+                return again
+        is_too_late = all(timeline.is_yet_to_come(finding.steps[0]) for finding in found)
+        return [] if again and again[0].replaces and is_too_late else found
+
+    def _find(self, lookup: Lookup, arbiter: Arbiter) -> list[Finding]:
         findings: list[Finding] = []
         for name, is_meant in self._log.identity.senses(lookup.subject):
             with self._store.database.scoped(is_meant):
-                found = list(self._corrected(lookup.about(name)))
+                found = list(self._corrected(lookup.about(name), arbiter))
             is_namesake = key(name) not in self._log.identity.names(lookup.subject)
             findings += [f for f in found if not (is_namesake and f.link and f.is_edit and f.link.starts_at(name))]
         findings = [replace(f, value=self._log.identity.meaning(f.value, f.document)) for f in findings]
-        return arrange(findings, self._store.facts.is_many_valued)
+        findings = [f for f in findings if all(arbiter.timeline.admits(step.source) for step in f.steps[:1])]
+        return arrange(findings, self._relation_of(lookup, findings), arbiter)
 
-    def _corrected(self, lookup: Lookup) -> Iterator[Finding]:
-        for finding, correction in self._found(lookup):
+    def _relation_of(self, lookup: Lookup, findings: list[Finding]) -> str:
+        """As a stored fact words it where there is one, so that `ask` and `conflicts` weigh the same words."""
+        likely = {(f.steps[0].source, key(f.value)) for f in findings if f.probability >= LIKELY}
+        stored = self._store.facts.about(self._log.identity.names(lookup.subject)) if len(likely) > 1 else []
+        worded = (f.relation for f in stored if any((source, key(f.value)) in likely for source in f.sources))
+        is_named = lookup.relation != UNNAMED and key(lookup.relation) not in key(lookup.subject)
+        return next(worded, lookup.relation if is_named else lookup.question)
+
+    def _corrected(self, lookup: Lookup, arbiter: Arbiter) -> Iterator[Finding]:
+        for finding, correction in self._found(lookup, arbiter):
             if correction is None:
                 yield finding
             elif (new := self._log.successor(correction)) and correction.had(finding.value) and finding.sound:
@@ -72,11 +101,11 @@ class Finder:
         # What the documents say of a superseded value, they now say of the new one.
         for correction in self._log.giving(lookup.subject):
             for old in correction.old_values:
-                for finding, overruling in self._found(lookup.about(old)):
+                for finding, overruling in self._found(lookup.about(old), arbiter):
                     if overruling == correction and correction.fact and not correction.had(finding.value):
                         yield _from_link(Link(correction.fact, backwards=True), finding.probability)
 
-    def _found(self, lookup: Lookup) -> list[Found]:
+    def _found(self, lookup: Lookup, arbiter: Arbiter) -> list[Found]:
         subject = link_subject(self._store, self._log, lookup.subject)
         stored = self._stored(subject)
         found = self._linked(lookup, subject, stored)
@@ -86,7 +115,7 @@ class Finder:
         if any(self._trusts_facts or finding.is_edit for finding in sure) or not self._store.documents.any():
             return found
         retrieved = self._pool.after(lookup.question) if self._pool else None
-        reader = ReadThrough(self._store, self._models, lookup, subject, stored, retrieved)
+        reader = ReadThrough(self._store, self._models, lookup, subject, stored, retrieved, arbiter)
         found = self._confirmed(found, lookup, stored, reader)
         is_whole = bool(self._pool and lookup.question == as_read(self._pool.question))
         for candidates in reader.rounds(

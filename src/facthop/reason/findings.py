@@ -1,10 +1,8 @@
 """The values found for one lookup: which is best, which form a set with it, and which dispute it."""
 
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from facthop.edits.conflicts import agree
+from facthop.edits.conflicts import Arbiter, agree
 from facthop.reason.links import Link
 from facthop.records import Step
 from facthop.text import key
@@ -18,7 +16,7 @@ BLIND_GUESS = 0.001
 class Finding:
     """One that is not `sound` is ruled out, and serves only a guess. `link` is None if it was read.
 
-    `context` is the passage that it was read in.
+    `context` is the passage that it was read in. It `replaces` the statements of another time that lost to it.
     """
 
     value: str
@@ -29,6 +27,7 @@ class Finding:
     is_member: bool = False
     disputed_by: tuple[Step, ...] = ()
     context: str = ""
+    replaces: tuple[Step, ...] = ()
 
     @property
     def is_edit(self) -> bool:
@@ -39,11 +38,11 @@ class Finding:
         return self.steps[0].source.document if self.steps and self.steps[0].source else None
 
 
-def arrange(findings: list[Finding], is_many_valued: Callable[[str], bool]) -> list[Finding]:
+def arrange(findings: list[Finding], relation: str, arbiter: Arbiter) -> list[Finding]:
     """Distinct values, likeliest first. Where an edit answers, no rival that was read is left to fall back on."""
     ranked = sorted(findings, key=lambda finding: (-finding.probability, not finding.is_edit))
     edits = [f for f in ranked if f.is_edit and (f.probability >= LIKELY or f is ranked[0])]
-    ranked = _distinct([*edits, *ranked])
+    stated, ranked = ranked, _distinct([*edits, *ranked])
     links = [finding for finding in ranked if finding.link and not finding.is_edit]
     members = [f for f in links if f.link and links[0].link and _relation(f.link) == _relation(links[0].link)]
     members = [finding for finding in members if finding.probability >= 0.95 * members[0].probability]
@@ -53,22 +52,25 @@ def arrange(findings: list[Finding], is_many_valued: Callable[[str], bool]) -> l
         return [replace(finding, is_member=True) for finding in together]
     if not ranked:
         return []
-    best, *others = ranked
-    likely = [f for f in others if f.probability >= LIKELY and f.sound and not agree(f.value, best.value)]
-    if rivals := _rivals(best, likely, is_many_valued):
-        return [replace(best, is_member=False, disputed_by=tuple(rival.steps[0] for rival in rivals)), *others]
+    if disputed := _disputed(best := ranked[0], stated, relation, arbiter):
+        return disputed
     if best in members:
         return [replace(finding, is_member=True) for finding in members]
     return [replace(f, is_member=f.is_member and f.probability == best.probability) for f in ranked]  # one list only
 
 
-def _rivals(best: Finding, likely: list[Finding], is_many_valued: Callable[[str], bool]) -> list[Finding]:
-    """Other documents' values, if no document gives more than one."""
-    fact = best.steps[0].fact
-    if not likely or not fact or not best.document or key(fact.value) not in key(best.value):
+def _disputed(best: Finding, findings: list[Finding], relation: str, arbiter: Arbiter) -> list[Finding]:
+    """If the documents disagree: the value that holds, with those that it replaced or that dispute it, and then the
+    disputing ones. A chain must not fall back on a value that was replaced."""
+    likely = [f for f in findings if f is best or (f.probability >= LIKELY and f.sound and f.document)]
+    if not best.document or (best.link and best.link.backwards):
         return []
-    values = Counter(finding.document for finding in (best, *likely))
-    return [] if max(values.values()) > 1 or is_many_valued(fact.relation) else [f for f in likely if f.document]
+    if not (verdict := arbiter.weigh(relation, likely, lambda finding: (finding.value, finding.steps[0]))):
+        return []
+    first, *others = _distinct(verdict.current)
+    rivals = [replace(finding, is_member=False) for finding in others if not agree(finding.value, first.value)]
+    steps = [tuple(finding.steps[0] for finding in _distinct(group)) for group in (rivals, verdict.outranked)]
+    return [replace(first, is_member=False, disputed_by=steps[0], replaces=steps[1]), *rivals]
 
 
 def _relation(link: Link) -> tuple[str, bool]:

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
+from facthop.edits.conflicts import Arbiter
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.edits.overlay import Overlay, unedited_lines
 from facthop.edits.passages import applying
 from facthop.edits.relevance import bears_on
+from facthop.edits.timeline import Timeline
 from facthop.models.choice import Models
 from facthop.reason.evidence import Evidence
 from facthop.records import Fact, Hit, Passage
 from facthop.retrieve.graph import Found, GraphSearch
 from facthop.retrieve.view import GraphView
 from facthop.store.store import Store
-from facthop.text import key, terms, words
+from facthop.text import contains, key, terms
 
 POOL = 10
 SHOWN = 6
@@ -28,8 +30,18 @@ class Pool:
     searches do not compare, so a passage keeps its best rank."""
 
     def __init__(
-        self, store: Store, log: EditLog, graph: GraphSearch, models: Models, question: str, *, grows: bool = False
+        self,
+        store: Store,
+        log: EditLog,
+        graph: GraphSearch,
+        models: Models,
+        question: str,
+        *,
+        grows: bool = False,
+        as_of: str = "",
     ) -> None:
+        self.timeline = Timeline(store, models, question, as_of)
+        self.arbiter = Arbiter(store, models, self.timeline)
         self.store, self.log, self._models, self.question = store, log, models, question
         self._graph, self._grows, self._asked = graph, grows, [question]
         self._found: dict[str, list[Found]] = {}
@@ -38,6 +50,10 @@ class Pool:
     @property
     def view(self) -> GraphView:
         return self._graph.view
+
+    def under(self, log: EditLog, graph: GraphSearch) -> "Pool":
+        """A new pool for the same question, with other edits and their retriever."""
+        return Pool(self.store, log, graph, self._models, self.question, grows=self._grows, as_of=self.timeline.as_of)
 
     @cached_property
     def _ranks(self) -> dict[int, int]:
@@ -51,8 +67,9 @@ class Pool:
 
     def hits(self, text: str, count: int) -> list[Hit]:
         """The best passages for any words. Each search is made once."""
-        passages = self.store.documents.passages(list(self._search(text))[:count])
-        return [Hit(passages[found.passage], found.score) for found in self._found[text] if found.passage in passages]
+        passages = self.store.documents.passages(list(self._search(text)))
+        hits = (Hit(passages[found.passage], found.score) for found in self._found[text] if found.passage in passages)
+        return [hit for hit in hits if self.timeline.admits_any(hit.passage)][:count]
 
     def after(self, thought: str) -> list[int]:
         if self._grows and thought not in self._asked:
@@ -68,17 +85,20 @@ class Pool:
     def _bears_on(self) -> Callable[[Correction], bool]:
         return cache(lambda correction: bears_on(self.question, correction, self._models.relations))
 
+    @cached_property
+    def is_dated(self) -> bool:
+        """Whether any of the question's best passages has a date."""
+        return any(hit.passage.date for hit in self.hits(self.question, SHOWN))
+
     def is_near_edit(self, passage: Passage) -> bool:
         """Whether an edit that bears on the question is about anything that it or the passage names, or hides one of
         the passage's lines."""
         if not self.log.edits:
             return False
-        text = f" {' '.join(words(f'{self.question} {_text_of([passage])}'))} "
-        for correction in self.log.corrections:
-            names = (*correction.names, *map(key, (correction.claim.value, *correction.old_values)))
-            if any(f" {name} " in text for name in names) and self._bears_on(correction):
-                return True
-        is_renamed = any(f" {name} " in text for name in self.log.identity.edited_names)
+        text = f"{self.question} {_text_of([passage])}"
+        if any(map(self._bears_on, self.log.touching(text))):
+            return True
+        is_renamed = any(contains(text, name) for name in self.log.identity.edited_names)
         return is_renamed or len(Overlay(self.log).lines(passage)) < len(unedited_lines(passage))
 
     def is_edited(self, passages: list[Passage]) -> bool:
@@ -92,7 +112,9 @@ class Pool:
 
     def evidence(self, passages: list[Passage], subjects: Sequence[str] = ()) -> Evidence:
         """These passages, and the edited and imported facts about the subjects and what was asked."""
-        return Evidence(self.log, passages, self.bearing(self.facts(" ; ".join(self._asked), passages, subjects)))
+        return Evidence(
+            self.log, self.timeline, passages, self.bearing(self.facts(" ; ".join(self._asked), passages, subjects))
+        )
 
     def facts(self, asked: str, passages: list[Passage], subjects: Sequence[str] = ()) -> list[Fact]:
         """The edits of what these words, subjects and passages name, then the imported facts near them."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from facthop.build.mentions import unqualified
 from facthop.build.views import View, view_of
-from facthop.edits.conflicts import agree
+from facthop.edits.conflicts import Arbiter, agree
 from facthop.edits.overlay import Overlay, excerpt_of
 from facthop.models.answerer import CONTEXT, fitting, members_of
 from facthop.models.choice import Models
@@ -13,13 +13,15 @@ from facthop.models.protocols import Outputs
 from facthop.plans import Lookup
 from facthop.reason.calibrator import nearness
 from facthop.reason.candidates import Candidate, from_reading, support
+from facthop.reason.findings import LIKELY
 from facthop.reason.links import Link, is_wrong_way, likeness, links_of
 from facthop.reason.pool import SHOWN
+from facthop.reason.rivals import rival_views
 from facthop.reason.subjects import Subject, proper_words
 from facthop.records import Fact, Passage
 from facthop.retrieve.search import Search
 from facthop.store.store import Store
-from facthop.text import contains, key, words
+from facthop.text import key, words
 
 _FROM_EACH = 6  # passages
 _READ = 3
@@ -27,6 +29,7 @@ _HOP_CONTEXT = 1500  # characters
 _RELATED = 0.5
 _SAME_RELATION = 0.7
 _RIVAL = 0.05
+_LEAST_DISPUTED = 0.1
 # What each of these adds to the ranker's log-odds for a passage.
 _FOR_SUBJECT, _FOR_TOPIC, _FOR_FACT, _FOR_RANK = 2, 2, 3, 3
 
@@ -42,7 +45,9 @@ class ReadThrough:
         subject: Subject,
         stored: list[tuple[int | None, Fact]],
         pool: list[int] | None,
+        arbiter: Arbiter,
     ) -> None:
+        self._arbiter = arbiter
         passages = store.documents.passages(pool or [])
         self._pool = [n for n in pool or () if n in passages and store.database.in_scope(passages[n].document)]
         self._store, self._models, self._lookup, self._subject = store, models, lookup, subject
@@ -79,7 +84,11 @@ class ReadThrough:
 
     def _views(self, numbers: list[int]) -> dict[int, View]:
         passages = self._store.documents.passages([n for n in dict.fromkeys(numbers) if n not in self._read])
-        return {number: view_of(passage) for number, passage in passages.items()}
+        return {
+            number: view_of(passage)
+            for number, passage in passages.items()
+            if self._arbiter.timeline.admits_any(passage)
+        }
 
     def _ranked(self, numbers: list[int]) -> dict[int, View]:
         views, subject = self._views(numbers), self._subject
@@ -131,24 +140,36 @@ class ReadThrough:
         return replace(found, steps=(link.step,)) if link else found
 
     def _with_rivals(self, found: list[Candidate], views: dict[int, View]) -> list[Candidate]:
-        """Documents that disagree split the reader's probability, so a rival's passage is read alone."""
-        best = found[0]
+        """Documents that disagree split the reader's probability, or it heeds only one. So a passage that may give
+        another value is read alone."""
+        best, lookup = found[0], self._lookup
+        if best.probability < _LEAST_DISPUTED:
+            return found
         stated = (link.value for n in views for score, link in self._stored.get(n, ()) if score >= _SAME_RELATION)
         values = dict.fromkeys([*(other.value for other in found[1:] if other.probability >= _RIVAL), *stated])
-        others = (self._candidate(value, views) for value in values if not agree(value, best.value))
-        rival = next((other for other in others if other and self._is_rival(other, best)), None)
-        if not rival:
+        hinted = [c.view for value in values if not agree(value, best.value) and (c := self._candidate(value, views))]
+        near = views | self._views(self._pool[:SHOWN])
+        chosen = rival_views(best, near.values(), hinted, lookup.question, self._subject, self._arbiter.timeline)
+        alone = (self._alone(number, view) for number, view in near.items() if view in chosen)
+        rivals = [other for other in alone if other and not agree(other.value, best.value)]
+        if not rivals:
             return found
-        shared = best.probability + sum(other.probability for other in found if other.value == rival.value)
-        alone = support(self.read([rival.view.passage]), rival.value)
-        rest = [other for other in found[1:] if other.value != rival.value]
-        disputed = [replace(best, probability=min(shared, 1)), replace(rival, probability=min(shared, alone))]
-        return [*disputed, *rest] if alone >= _SAME_RELATION else found
+        rest = [other for other in found[1:] if not any(agree(other.value, rival.value) for rival in rivals)]
+        shared = min(best.probability + sum(other.probability for other in found[1:] if other not in rest), 1)
+        chance = shared if shared >= LIKELY else support(self.read([best.view.passage]), best.value)
+        if chance < LIKELY and not any(self._arbiter.timeline.outranks(r.steps[0], best.steps[0]) for r in rivals):
+            return found
+        rivals = [replace(rival, probability=min(rival.probability, max(chance, LIKELY))) for rival in rivals]
+        return [replace(best, probability=chance), *rivals, *rest]
 
-    def _is_rival(self, other: Candidate, best: Candidate) -> bool:
-        is_elsewhere = other.view.passage.document != best.view.passage.document
-        names_subject = all(self._subject.is_in(f"{c.view.passage.header} {c.context}") for c in (other, best))
-        return is_elsewhere and names_subject and not contains(best.view.text, other.value)
+    def _alone(self, number: int, view: View) -> Candidate | None:
+        """The one value that the passage surely gives by itself."""
+        outputs = self.read([view.passage])
+        for text, _ in outputs.answers[:1]:
+            if len(members_of(text)) == 1 and (chance := support(outputs, text)) >= LIKELY:
+                found = self._candidate(text, {number: view})
+                return found and replace(found, probability=chance)
+        return None
 
     def is_sound(self, candidate: Candidate) -> bool:
         """False for the subject itself, the wrong kind of value, a row read the wrong way round, or a document that

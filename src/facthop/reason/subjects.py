@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from facthop.build.mentions import names_in, unqualified, without_kind
+from facthop.build.mentions import HONORIFIC, names_in, unqualified, without_kind
 from facthop.build.views import sentence_around
 from facthop.edits.log import EditLog
 from facthop.records import Passage, Step
@@ -13,7 +13,6 @@ from facthop.text import STOP_WORDS, WORD, contains, find_all, has_digit, key, l
 
 _CLOSE_SPELLING = 0.75
 _FAR_SPELLING = 0.4
-_HONORIFIC = re.compile(r"^(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Professor)\.? (?=\S+$)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Subject:
     def is_in(self, text: str) -> bool:
         if any(contains(text, name) for name in self.names):
             return True
-        return any(key(_HONORIFIC.sub("", text[start:end])) in self.parts for start, end in names_in(text))
+        return any(key(HONORIFIC.sub("", text[start:end])) in self.parts for start, end in names_in(text))
 
 
 def proper_words(text: str) -> set[str]:
@@ -61,13 +60,13 @@ def link_subject(store: Store, log: EditLog, text: str) -> Subject:
 
 
 def _full_names(store: Store, word: str) -> set[str]:
-    return {key(unqualified(name)) for name, _, _ in store.entities.with_part(_HONORIFIC.sub("", word))}
+    return {key(unqualified(name)) for name, _, _ in store.entities.with_part(HONORIFIC.sub("", word))}
 
 
 def full_name(store: Store, name: str, passage: Passage) -> tuple[str, Step] | None:
     """The one person whom a first name or surname can mean, with the sentence that names them in full."""
-    found = store.entities.with_part(_HONORIFIC.sub("", name))
-    found = [row for row in found if not _HONORIFIC.match(row[0])]
+    found = store.entities.with_part(HONORIFIC.sub("", name))
+    found = [row for row in found if not HONORIFIC.match(row[0])]
     found = [row for row in found if row[1] == passage.document] or found
     if len({key(unqualified(row[0])) for row in found}) != 1:
         return None

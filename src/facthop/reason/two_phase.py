@@ -71,6 +71,7 @@ def _answer(episode: Episode, findings: dict[Triple, Finding], guess: bool) -> A
     steps = tuple(dict.fromkeys(step for finding in used for step in finding.steps))
     conflicts = tuple(step for finding in used for step in finding.disputed_by)
     blank = Answer(episode.question, (), 0.0, "lookup", 0.0, steps, conflicts=conflicts, trace=episode.trace)
+    blank = replace(blank, replaced=tuple(step for finding in used for step in finding.replaces))
     if episode.answer and episode.is_grounded:
         return replace(blank, answers=(episode.answer,), confidence=min(finding.probability for finding in used))
     missed = next((query for query, result in episode.lookups if query and not result.hits), None)

@@ -48,6 +48,10 @@ class GraphSearch:
         self._view: GraphView | None = None
         self._whole: tuple[GraphView, Linker, WholeRetriever] | None = None
 
+    def under(self, log: Callable[[], EditLog]) -> "GraphSearch":
+        """The same retriever over the base as other edits leave it."""
+        return GraphSearch(self._store, self._models, self._encoder, log, self._progress)
+
     @property
     def view(self) -> GraphView:
         """The log is made anew after every write, and so is this."""

@@ -85,7 +85,8 @@ class _Builder:
             if name.is_topic or (name.key not in values and (is_name or any(f.sources for f in name.facts))):
                 self._entities_of[row].append(self._entity(name.spelling))
                 self._edge(self._entities_of[row][-1], MENTIONED_IN, row)
-        for fact in facts:
+        listed = self._view.store.facts.stated_in(int(self._view.table.ids[row]), by_structure=True)
+        for fact in facts + self._view.log.in_force(listed):
             self.state(fact, row)
 
     def state(self, fact: Fact, row: int | None) -> None:

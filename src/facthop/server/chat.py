@@ -113,6 +113,7 @@ def as_markdown(answer: Answer) -> str:
     """Front ends render this, so a document's words are escaped: an image in them would call its site."""
     steps = [f"{number}. {_step(step)}" for number, step in enumerate(answer.steps[:MOST_STEPS], 1)]
     disputed = [f"Another document disagrees: {_step(step)}" for step in answer.conflicts]
+    disputed += [f"This replaced: {_step(step)}" for step in answer.replaced]
     lines = list(filter(None, map(_plain, ("; ".join(answer.answers) or "unknown").splitlines())))
     is_prose = len(lines) > 1 or len(answer.answer or "") > _LONGEST_BOLD
     opening = ["  \n".join(lines), "Sources:" * bool(steps)] if is_prose else [f"**{''.join(lines)}**"]

@@ -73,16 +73,14 @@ class Reading:
         guess: bool = False,
         threshold: float | None = None,
         history: list[schemas.Turn] | None = None,
+        as_of: str | None = None,
     ) -> schemas.AnswerFields:
         """Answer a question, in several hops if need be. Each step quotes its source. The status is "unknown" when
         the confidence is under the threshold (0 to 1). The reasoner is auto, lookup, agent, graph or ircot.
-        `history` holds earlier turns, oldest first."""
+        `history` holds earlier turns, oldest first. `as_of`, an ISO date, answers from what held then."""
         turns = [turn.model_dump() for turn in history or ()]
-        return await self._run(
-            "asking",
-            schemas.AnswerFields,
-            lambda kb: kb.ask(question, history=turns, reasoner=reasoner, guess=guess, threshold=threshold).to_dict(),
-        )
+        how: Result = {"history": turns, "reasoner": reasoner, "guess": guess, "threshold": threshold, "as_of": as_of}
+        return await self._run("asking", schemas.AnswerFields, lambda kb: kb.ask(question, **how).to_dict())
 
     async def search(self, question: str, k: Annotated[int, Field(ge=1, le=50)] = 5) -> results.Hits:
         """The passages that best match. Where the user has corrected one, trust `corrected` over `text`."""
@@ -109,12 +107,17 @@ class Reading:
         return await self._act(" ; ".join(given), Compute(operation, given))
 
     async def facts(
-        self, subject: str | None = None, relation: str | None = None, limit: Annotated[int, Field(ge=1, le=500)] = 50
+        self,
+        subject: str | None = None,
+        relation: str | None = None,
+        limit: Annotated[int, Field(ge=1, le=500)] = 50,
+        name: str | None = None,
     ) -> results.Facts:
-        """The stored facts of a subject, or those whose relation has these words, with their sources."""
+        """The stored facts of a subject, or those whose relation has these words, with their sources. In place of
+        a subject, `name` finds a name or part of one at either end."""
 
         def work(kb: Connection) -> Result:
-            found = kb.facts(subject, relation)
+            found = kb.facts(subject, relation, name=name)
             return {"count": len(found), "facts": [fact.to_dict() for fact in found[:limit]]}
 
         return await self._run("browsing", results.Facts, work)

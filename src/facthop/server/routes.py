@@ -50,6 +50,7 @@ async def facts(
     subject: str | None = None,
     relation: str | None = None,
     value: str | None = None,
+    name: Annotated[str | None, Query(description="A name, or part of one, at either end.")] = None,
     partial: Annotated[bool, Query(description="Match any part of the subject and relation, as of the value.")] = False,
     limit: Limit = None,
     offset: Offset = 0,
@@ -57,9 +58,9 @@ async def facts(
     """List the facts in force, with their sources."""
 
     def work(kb: Connection) -> list[Fact]:
-        found = kb.facts() if partial else kb.facts(subject, relation)
-        for name, part in {"value": value, **({"subject": subject, "relation": relation} if partial else {})}.items():
-            found = [fact for fact in found if _has(getattr(fact, name), part)] if part else found
+        found = kb.facts(name=name) if partial else kb.facts(subject, relation, name=name)
+        for field, part in {"value": value, **({"subject": subject, "relation": relation} if partial else {})}.items():
+            found = [fact for fact in found if _has(getattr(fact, field), part)] if part else found
         return found
 
     return [fact.to_dict() for fact in _page(await service.run("browsing", work), response, limit, offset)]
@@ -106,6 +107,12 @@ async def show(document: str, service: Served) -> Any:
 async def conflicts(service: Served) -> Any:
     """List where documents disagree on a single value."""
     return [conflict.to_dict() for conflict in await service.run("asking", lambda kb: kb.conflicts())]
+
+
+@router.get("/similar", response_model=list[schemas.Merge])
+async def similar(service: Served) -> Any:
+    """List the pairs of names that may be one entity's."""
+    return [{"name": a, "other": b} for a, b in await service.run("browsing", lambda kb: kb.similar_names())]
 
 
 @router.get("/history")

@@ -38,6 +38,7 @@ class Ask(_Request):
     threshold: float | None = Field(None, ge=0, le=1, description="The least confidence at which to answer.")
     only: list[str] = Field([], description="Globs of the documents to use.")
     paper_lookup: bool = False
+    as_of: str | None = Field(None, description="An ISO date. What is dated later is left out.")
 
 
 class AskAloud(_Request):
@@ -107,6 +108,8 @@ class Statement(BaseModel):
     value: str
     origin: records.Origin
     state: records.State
+    valid_from: str | None
+    valid_to: str | None
 
 
 class Fact(Statement):
@@ -124,6 +127,7 @@ class Hit(BaseModel):
     end: int
     text: str
     page: int | None
+    date: str
     section: list[str]
     score: float
     corrected: str | None
@@ -142,6 +146,7 @@ class AnswerFields(BaseModel):
     steps: list[Step]
     note: str | None
     conflicts: list[Step]
+    replaced: list[Step]
     program: list[str]
     nodes: list[str]
     topics: list[str]

@@ -8,12 +8,13 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from facthop.periods import period_of
 from facthop.records import Document, Passage
 from facthop.store.database import Database
-from facthop.text import UNSPACED, contains, key, words
+from facthop.text import UNSPACED, contains, key, sentences, words
 
-TABLE_EXTRACTOR = "table"
-LAYOUT = 3
+TABLE_EXTRACTOR, STRUCTURE_EXTRACTOR = "table", "structure"
+LAYOUT = 4
 """The version of the rules by which files are now read and cut into passages."""
 WITHOUT_OCR = -LAYOUT
 """The same, for a file whose pictures were left out for want of OCR."""
@@ -52,11 +53,11 @@ class Documents:
         """Store passages that follow those that the document has, and return their ids."""
         owner, last = self._db.value("SELECT id FROM documents WHERE name = ?", name), self.last_start(name)
         self._db.execute_many(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (owner, p.start, p.end, p.text, p.title, p.heading, p.page)
                 + ((json.dumps(p.cells, ensure_ascii=False), TABLE_EXTRACTOR) if p.cells else (None, None))
-                + (_spaced(p), "\n".join(p.parents) or None)
+                + (_spaced(p), "\n".join(p.parents) or None, p.date or None, _earliest(p))
                 for p in passages
             ),
         )
@@ -95,6 +96,15 @@ class Documents:
     def any(self) -> bool:
         return bool(self._db.value("SELECT 1 FROM documents LIMIT 1"))
 
+    def begun_after(self, day: str) -> set[str]:
+        """The documents that say nothing of this day, month or year, or of any time before it."""
+        rows = self._db.execute(
+            """SELECT d.name FROM documents d JOIN passages p ON p.document = d.id
+            GROUP BY d.id HAVING min(substr(coalesce(p.earliest, ''), 1, length(?1))) > ?1""",
+            day,
+        )
+        return {row[0] for row in rows}
+
     def below(self, path: str) -> list[Provenance]:
         """The documents that came from files in this folder."""
         sql = f"SELECT {_PROVENANCE} FROM documents WHERE path > ?1 AND path < ?1 || char(1114111)"
@@ -122,14 +132,15 @@ class Documents:
     def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
         """The passages with these ids, in the same order."""
         rows = self._db.execute(
-            """SELECT p.id, d.name, p.start, p.end, p.text, p.title, p.heading, p.page, p.cells, p.parents
+            """SELECT p.id, d.name, p.start, p.end, p.text, p.title, p.heading, p.page, p.cells, p.parents,
+            coalesce(p.date, '')
             FROM json_each(?) wanted JOIN passages p ON p.id = wanted.value JOIN documents d ON d.id = p.document
             ORDER BY wanted.key""",
             json.dumps(list(ids)),
         )
         return {
-            number: Passage(name, start, end, text, title, heading, page, _cells_in(cells), parents_in(parents))
-            for number, name, start, end, text, title, heading, page, cells, parents in rows
+            number: Passage(name, start, end, text, title, heading, page, _cells_in(cells), parents_in(parents), day)
+            for number, name, start, end, text, title, heading, page, cells, parents, day in rows
         }
 
     def around(self, name: str, position: int, count: int) -> list[Passage]:
@@ -209,6 +220,14 @@ def _cells_in(column: str | None) -> tuple[tuple[str, str], ...]:
 
 def parents_in(column: str | None) -> tuple[str, ...]:
     return tuple(column.split("\n")) if column else ()
+
+
+def _earliest(passage: Passage) -> str | None:
+    """None if any of it has no known start."""
+    if passage.cells or not passage.date:
+        return passage.date or None
+    spans = sentences(passage.text)
+    return min((period_of(passage.text[start:end], passage.date).start for start, end in spans), default="") or None
 
 
 def _spaced(passage: Passage) -> str | None:

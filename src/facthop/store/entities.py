@@ -7,6 +7,25 @@ from dataclasses import dataclass
 from facthop.store.database import Database
 from facthop.text import key
 
+WORDS, OPENING, NAME = range(3)
+"""What a mention's capitals show: nothing, as a heading's; perhaps a name, at the start of a sentence; or a name."""
+
+# Names, and the subjects of tables and imports. Words that most of their passages write in lower case are no name. For
+# a run that only opens sentences, that is asked of its first word.
+_ENTITIES = f"""SELECT entity, spelling, times FROM (
+    SELECT entity, min(CASE WHEN naming THEN name END) AS spelling, count(*) AS times, max(naming) AS naming,
+        CASE max(naming) WHEN {OPENING} THEN substr(entity, 1, instr(entity || ' ', ' ') - 1) ELSE entity END AS words
+    FROM (
+        SELECT entity, name, naming FROM mentions
+        UNION ALL SELECT subject_key, subject, CASE origin WHEN 'text' THEN {WORDS} ELSE {NAME + 1} END FROM facts
+    ) WHERE instr(entity, ?1) AND entity != '' GROUP BY entity HAVING max(naming)
+) found WHERE naming > {NAME} OR spelling = upper(spelling) OR entity LIKE '% % %' AND naming = {NAME}
+    OR (SELECT count(*) FROM keywords WHERE keywords MATCH '"' || words || '"') <= 2 * (
+        (SELECT count(*) FROM mentions m WHERE m.entity >= words AND m.entity < words || '!'
+            AND (m.naming OR m.entity = found.entity))
+        + (SELECT count(*) FROM aliases WHERE alias = found.entity)
+    )"""
+
 
 @dataclass(frozen=True)
 class Mention:
@@ -16,6 +35,7 @@ class Mention:
     is_topic: bool = False
     aliases: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
+    naming: int = NAME
 
 
 class Entities:
@@ -25,9 +45,10 @@ class Entities:
     def put(self, passage: int, mentions: list[Mention]) -> None:
         self._db.execute_many(
             # A title taken from a file's name ("ida-moss") gives way to the text's own spelling.
-            """INSERT INTO mentions VALUES (?, ?, ?, ?)
-            ON CONFLICT (entity, passage) DO UPDATE SET name = excluded.name WHERE name = lower(name)""",
-            ((key(mention.name), passage, mention.name, mention.is_topic) for mention in mentions),
+            """INSERT INTO mentions VALUES (?, ?, ?, ?, ?) ON CONFLICT (entity, passage) DO UPDATE
+            SET name = CASE name WHEN lower(name) THEN excluded.name ELSE name END,
+            naming = max(naming, excluded.naming)""",
+            ((key(mention.name), passage, mention.name, mention.is_topic, mention.naming) for mention in mentions),
         )
         self._db.execute_many(
             "INSERT OR IGNORE INTO aliases VALUES (?, ?, ?, ?)",
@@ -59,14 +80,19 @@ class Entities:
     def all_names(self) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT name FROM mentions UNION SELECT subject FROM facts")]
 
-    def commonest(self, part: str) -> list[tuple[str, int]]:
+    def commonest(self, part: str, most: int = -1) -> list[tuple[str, int]]:
         """Entities whose key holds the part, each with its number of mentions and facts."""
-        return self._db.execute(
-            """SELECT min(name), count(*) AS times FROM (
-                SELECT entity, name FROM mentions UNION ALL SELECT subject_key, subject FROM facts
-            ) WHERE instr(entity, ?) AND entity != '' GROUP BY entity ORDER BY times DESC, entity""",
-            part,
-        )
+        sql = f"SELECT spelling, times FROM ({_ENTITIES}) ORDER BY times DESC, entity LIMIT ?2"
+        return self._db.execute(sql, part, most)
+
+    def count(self) -> int:
+        return int(self._db.value(f"SELECT count(*) FROM ({_ENTITIES})", ""))
+
+    def spelt_out(self, abbreviations: Iterable[str]) -> list[tuple[str, str]]:
+        """Those of these keys that a document gives as short for a name, each with that name's key."""
+        sql = """SELECT DISTINCT alias, entity FROM aliases
+            WHERE alias IN (SELECT value FROM json_each(?)) AND NOT is_partial"""
+        return self._db.execute(sql, json.dumps(list(abbreviations)))
 
     def known_as(self, name: str) -> list[str]:
         """The entities that have this name as an alias."""

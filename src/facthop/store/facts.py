@@ -8,15 +8,16 @@ from itertools import groupby
 from typing import Any
 
 from facthop.ids import fact_id
+from facthop.periods import period_of_fact
 from facthop.records import Fact, Source, section_of
 from facthop.store.database import Database
-from facthop.store.documents import parents_in
+from facthop.store.documents import STRUCTURE_EXTRACTOR, parents_in
 from facthop.text import key
 from facthop.values import typed_form
 
 _SELECT = """SELECT f.subject, f.relation, f.value, f.origin, f.state,
     d.name, s.start, s.end, substr(p.text, s.start - p.start + 1, s.end - s.start), p.page,
-    p.title, p.heading, p.parents, p.id
+    p.title, p.heading, p.parents, coalesce(p.date, ''), f.valid_from, f.valid_to, p.id
     FROM facts f LEFT JOIN sources s ON s.fact = f.id LEFT JOIN passages p ON p.id = s.passage
     LEFT JOIN documents d ON d.id = p.document WHERE in_scope(d.name)"""
 _ORDER = "ORDER BY f.subject_key, f.relation, f.value, f.id, d.name, s.start"
@@ -32,12 +33,22 @@ class Facts:
         self._db = database
 
     def replace(self, passage: int, facts: list[Fact], extractor: str) -> None:
-        """Make these the facts of the passage. One that other passages also state keeps those sources."""
-        self._db.execute("DELETE FROM sources WHERE passage = ?", passage)
+        """Make these the passage's facts, beside those of its structure. One that other passages state keeps those."""
+        self._db.execute("DELETE FROM sources WHERE passage = ? AND extractor != ?", passage, STRUCTURE_EXTRACTOR)
+        self.add(passage, facts, extractor)
+
+    def add(self, passage: int, facts: list[Fact], extractor: str) -> None:
+        if not facts:
+            return
         self._insert([(f.subject, f.relation, f.value, f.origin, f.state) for f in facts])
+        day = self._db.value("SELECT coalesce(date, '') FROM passages WHERE id = ?", passage)
         self._db.execute_many(
-            "INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?)",
-            ((fact.id, passage, source.start, source.end, extractor) for fact in facts for source in fact.sources),
+            "INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''))",
+            (
+                (fact.id, passage, source.start, source.end, extractor, *period_of_fact(fact, source.quote, day))
+                for fact in facts
+                for source in fact.sources
+            ),
         )
 
     def add_imported(self, triples: Iterable[tuple[str, str, str]]) -> int:
@@ -87,8 +98,15 @@ class Facts:
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM facts"))
 
-    def stated_in(self, passage: int) -> list[Fact]:
-        return _grouped(self._db.execute(f"{_SELECT} AND s.passage = ? {_ORDER}", passage))
+    def stated_in(self, passage: int, *, by_structure: bool = False) -> list[Fact]:
+        """The facts of its row or its sentences; or else those of its lists and fields."""
+        sql = f"{_SELECT} AND s.passage = ? AND (s.extractor = ?) = ? {_ORDER}"
+        return _grouped(self._db.execute(sql, passage, STRUCTURE_EXTRACTOR, by_structure))
+
+    def with_words(self, words: str) -> list[Fact]:
+        """The facts whose subject or value has these words together."""
+        where = "instr(' ' || f.subject_key || ' | ' || f.value_key || ' ', ?)"
+        return _grouped(self._db.execute(f"{_SELECT} AND {where} {_ORDER}", f" {key(words)} ")) if key(words) else []
 
     def _insert(self, facts: Sequence[tuple[str, str, str, str, str]]) -> int:
         typed = cache(lambda value: typed_form(value) or (None, None))
@@ -158,14 +176,14 @@ class Facts:
         return bool(self._db.value("SELECT 1 FROM facts WHERE relation = ? LIMIT 1", relation))
 
     def is_many_valued(self, relation: str) -> bool:
-        """Whether, in a sample, one document or import often gives a subject several values of the relation."""
+        """Whether, in a sample, one document, dated section or import often gives a subject several values of it."""
         rows = self._db.execute(
-            """SELECT DISTINCT f.subject_key, p.document, f.value_key
+            """SELECT DISTINCT f.subject_key, p.document, p.date, f.value_key
             FROM (SELECT * FROM facts WHERE relation = ? AND state = 'asserted' ORDER BY subject_key LIMIT ?) f
             LEFT JOIN sources s ON s.fact = f.id LEFT JOIN passages p ON p.id = s.passage""",
             *(relation, _SAMPLE),
         )
-        counts = Counter(row[:2] for row in rows)
+        counts = Counter(row[:3] for row in rows)
         return sum(count > 1 for count in counts.values()) >= max(_MANY_VALUED_SHARE * len(counts), 1)
 
 
@@ -178,12 +196,12 @@ def _pairs(column: str | None) -> list[tuple[str, str]]:
 
 
 def _source(row: Any) -> Source:
-    document, start, end, quote, page, title, heading, parents = row[5:13]
-    return Source(document, start, end, quote, page, section_of(title, heading, parents_in(parents)))
+    document, start, end, quote, page, title, heading, parents, day = row[5:14]
+    return Source(document, start, end, quote, page, section_of(title, heading, parents_in(parents)), day)
 
 
 def _grouped(rows: list[Any]) -> list[Fact]:
     return [
-        Fact(subject, relation, value, origin, state, tuple(_source(row) for row in group if row[5]))
-        for (subject, relation, value, origin, state), group in groupby(rows, key=lambda row: row[:5])
+        Fact(subject, relation, value, origin, state, tuple(_source(row) for row in group if row[5]), start, end)
+        for (subject, relation, value, origin, state, start, end), group in groupby(rows, lambda r: r[:5] + r[14:16])
     ]

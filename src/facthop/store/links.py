@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facthop.store.database import Database
-from facthop.store.documents import quoted
+from facthop.store.documents import STRUCTURE_EXTRACTOR, quoted
 
 _ANY = "IN (SELECT value FROM json_each(?))"
 MENTION, TOPIC, ALIAS, PART = 0, 1, 2, 4
 """How a passage bears a name. `TOPIC` adds to the others."""
 
+# The graph network was not trained on the facts of lists and fields, whose words search has anyway.
+_IS_READ = f"extractor != '{STRUCTURE_EXTRACTOR}'"
 _BEARERS = f"""SELECT passage, is_topic AS how FROM mentions WHERE entity = ?1
     UNION ALL SELECT passage, is_topic + CASE WHEN is_partial THEN {PART} ELSE {ALIAS} END
     FROM aliases JOIN mentions USING (entity, passage) WHERE alias = ?1
-    UNION ALL SELECT passage, {MENTION} FROM facts JOIN sources ON fact = id WHERE subject_key = ?1 OR value_key = ?1"""
+    UNION ALL SELECT passage, {MENTION} FROM facts JOIN sources ON fact = id
+    WHERE (subject_key = ?1 OR value_key = ?1) AND {_IS_READ}"""
 
 
 class Links:
@@ -39,10 +42,11 @@ class Links:
     def known(self, names: Iterable[str]) -> set[str]:
         """Those of these keys that name an entity."""
         rows = self._db.execute(
-            """SELECT wanted.value FROM json_each(?) wanted
+            f"""SELECT wanted.value FROM json_each(?) wanted
             WHERE EXISTS (SELECT 1 FROM mentions WHERE entity = wanted.value)
             OR EXISTS (SELECT 1 FROM aliases WHERE alias = wanted.value AND NOT is_partial)
-            OR EXISTS (SELECT 1 FROM facts WHERE subject_key = wanted.value)""",
+            OR EXISTS (SELECT 1 FROM facts LEFT JOIN sources ON fact = id
+                WHERE subject_key = wanted.value AND (extractor IS NULL OR {_IS_READ}))""",
             json.dumps(list(names)),
         )
         return {row[0] for row in rows}

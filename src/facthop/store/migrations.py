@@ -141,4 +141,37 @@ END;
 INSERT INTO keywords (keywords) VALUES ('rebuild');
 """
 
-MIGRATIONS = [_001_DOCUMENTS_AND_FACTS, _002_SECTIONS]
+# Passages that are already stored have no date, and keep all their names, until `add` reads their files again.
+_003_DATES = """
+-- ISO days, months or years. `earliest` is the first of `date` and the starts that the passage's sentences give.
+ALTER TABLE passages ADD COLUMN date TEXT;
+ALTER TABLE passages ADD COLUMN earliest TEXT;
+
+-- Every mention serves search. `naming` is 2 if it shows that its words are a name, 1 if they may be, and else 0.
+ALTER TABLE mentions ADD COLUMN naming INTEGER NOT NULL DEFAULT 2;
+
+-- A fact holds from the first start that a source gives, and has an end only if every source gives one. A table's
+-- rows give none.
+ALTER TABLE sources ADD COLUMN valid_from TEXT;
+ALTER TABLE sources ADD COLUMN valid_to TEXT;
+CREATE TRIGGER date_fact AFTER INSERT ON sources WHEN new.extractor != 'table' OR new.valid_from NOT NULL BEGIN
+    UPDATE facts SET
+        valid_from = min(coalesce(valid_from, new.valid_from), coalesce(new.valid_from, valid_from)),
+        valid_to = CASE WHEN new.valid_to NOT NULL THEN
+            (SELECT CASE count(*) WHEN count(s.valid_to) THEN max(s.valid_to) END FROM sources s WHERE fact = new.fact)
+        END
+    WHERE id = new.fact AND coalesce(new.valid_from, new.valid_to, valid_to) NOT NULL;
+END;
+CREATE TRIGGER redate_fact AFTER DELETE ON sources WHEN old.extractor != 'table' OR old.valid_from NOT NULL BEGIN
+    UPDATE facts SET (valid_from, valid_to) = (
+        SELECT min(s.valid_from), CASE count(*) WHEN count(s.valid_to) THEN max(s.valid_to) END
+        FROM sources s WHERE fact = old.fact
+    ) WHERE id = old.fact AND (
+        old.valid_from = valid_from
+        AND NOT EXISTS (SELECT 1 FROM sources s WHERE fact = old.fact AND s.valid_from = old.valid_from)
+        OR (SELECT s.valid_to FROM sources s WHERE fact = old.fact LIMIT 1) NOT NULL
+    );
+END;
+"""
+
+MIGRATIONS = [_001_DOCUMENTS_AND_FACTS, _002_SECTIONS, _003_DATES]

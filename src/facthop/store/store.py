@@ -25,7 +25,6 @@ _COUNTS = {
     "documents": "SELECT count(*) FROM documents",
     "passages": "SELECT count(*) FROM passages",
     "passages_to_extract": "SELECT count(*) FROM passages WHERE extractor IS NULL",
-    "entities": "SELECT count(DISTINCT entity) FROM mentions",
     "facts": "SELECT count(*) FROM facts",
     "edits": "SELECT count(*) FROM edits",
 }
@@ -56,6 +55,7 @@ class Store:
             "format": self.database.version,
             "bytes": self.database.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
             **{name: self.database.value(sql) for name, sql in _COUNTS.items()},
+            "entities": self.entities.count(),
             "unfinished": self.unfinished(),
             "encoder": self.vectors.encoder,
             "extractors": [row[0] for row in extractors],

@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 
 _FOLDS = 5
 _PENALTY = 0.02
-_STEPS = 2000
+_RATE = 3
+_STEPS = 600
 
 
 def fit_phrases(recipe: Recipe, output: Path) -> Path:
@@ -48,5 +49,5 @@ def _fit(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
         predicted = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
         gradient = (features.T @ (predicted - targets) + _PENALTY * weights) / max(len(features), 1)
         velocity = 0.95 * velocity - gradient
-        weights = weights + velocity
+        weights = weights + _RATE * velocity
     return weights

@@ -1,6 +1,7 @@
 """JSON Lines that hold a whole base: documents, then facts with their sources, then edits."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,13 +27,16 @@ def write(graph: Graph) -> str:
 def _rows(graph: Graph) -> Iterator[Row]:
     yield {"type": "facthop", "version": _VERSION}
     facts = {fact.id: fact for fact in (Fact(*triple, "import") for triple in graph.triples)}
+    listed: set[tuple[str, str, int]] = set()
     for stored in graph.documents:
         passages = []
         for part in stored.passages or ():
             fields = {name: getattr(part.passage, name) for name in ("start", "end", "heading", "page", "cells")}
             parents = {"parents": part.passage.parents} if part.passage.parents else {}
-            passages.append({**fields, **parents, "extractor": part.extractor})
-            for fact in part.facts:
+            dated = {"date": part.passage.date} if part.passage.date else {}
+            passages.append({**fields, **parents, **dated, "extractor": part.extractor})
+            listed |= {(fact.id, s.document, s.start) for fact in part.listed for s in fact.sources}
+            for fact in (*part.facts, *part.listed):
                 facts[fact.id] = replace(
                     fact, sources=(facts[fact.id].sources if fact.id in facts else ()) + fact.sources
                 )
@@ -41,8 +45,10 @@ def _rows(graph: Graph) -> Iterator[Row]:
     for fact in sorted(facts.values(), key=lambda fact: (fact.subject, fact.relation, fact.value, fact.id)):
         qualifiers = graph.qualifiers.get((fact.subject, fact.relation, fact.value)) if not fact.sources else None
         fields = fact.to_dict()
+        del fields["valid_from"], fields["valid_to"]  # these follow from the passages
         for source in fields["sources"]:
-            del source["section"]  # it follows from the passage
+            del source["section"], source["date"]
+            source |= {"listed": True} if (fact.id, source["document"], source["start"]) in listed else {}
         yield {"type": "fact", **fields, **({"qualifiers": qualifiers} if qualifiers else {})}
     for number, edit in enumerate(graph.edits, 1):
         yield {"type": "edit", **edit.to_saved(), "id": number}
@@ -102,8 +108,10 @@ def _passage(document: Document, fields: Row) -> StoredPassage:
     cells = tuple((_text(column), _text(value)) for column, value in fields["cells"])
     _require(all(value for _, value in cells), "a cell is empty")
     heading, parents = _text(fields["heading"]), tuple(map(_text, fields.get("parents", ())))
+    day = _text(fields.get("date", ""))
+    _require(bool(re.fullmatch(r"([0-9]{4}(-[0-9]{2}){0,2})?", day)), "a date is not in ISO form")
     passage = Passage(
-        document.name, start, end, document.text[start:end], document.title, heading, page, cells, parents
+        document.name, start, end, document.text[start:end], document.title, heading, page, cells, parents, day
     )
     return StoredPassage(passage, extractor and _text(extractor))
 
@@ -119,7 +127,11 @@ def _attach(row: Row, places: _Places) -> None:
         source = passage.source(cited["start"] - passage.start, cited["end"] - passage.start)
         is_stated = contains(source.quote, fact.value) or any(fact.value == cell for _, cell in passage.cells)
         _require(place >= 0 and source.quote == cited["quote"] and is_stated, "its quote does not state it")
-        parts[place] = replace(parts[place], facts=(*parts[place].facts, replace(fact, sources=(source,))))
+        part, found = parts[place], replace(fact, sources=(source,))
+        is_listed = cited.get("listed") is True
+        parts[place] = (
+            replace(part, listed=(*part.listed, found)) if is_listed else replace(part, facts=(*part.facts, found))
+        )
 
 
 def _edit(row: Row) -> Edit:

@@ -10,9 +10,12 @@ Triple = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class StoredPassage:
+    """`listed` are the facts of its lists and fields, which no extractor gave."""
+
     passage: Passage
     extractor: str | None = None
     facts: tuple[Fact, ...] = ()
+    listed: tuple[Fact, ...] = ()
 
 
 @dataclass(frozen=True)
