@@ -136,7 +136,7 @@ class Connection(KnowledgeBase):
         """The documents that it took words from may have been removed meanwhile."""
         with self._store.database.transaction():
             self._store.edits.restore(
-                edit if edit.action != "retract" else Edit(edit.id, "retract", fact_id=edit.fact_id)
+                edit if edit.action != "retract" else replace(edit, subject="", relation="", value="")
             )
             prune_edits(self._store)
 

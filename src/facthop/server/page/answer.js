@@ -2,7 +2,7 @@
 
 import { chooseFiles } from "./choosing.js";
 import { button, folded, h, quiet } from "./dom.js";
-import { editedNote } from "./editing.js";
+import { answerCorrection, editedNote } from "./editing.js";
 import { graph, mentions } from "./graph.js";
 import { growing } from "./lists.js";
 import { placeOf, quoteOf, statement, table } from "./quotes.js";
@@ -62,6 +62,8 @@ export function answerOf({ answer, work, guess }, key, isLast, guessAnyway) {
       quiet("Open the one that is wrong, and correct or retract it."),
       hops(conflicts, `${key} conflict`, "ul"),
     ],
+    answer.replaced.length > 0 && [h("h2", {}, "This replaced"), hops(answer.replaced, `${key} replaced`, "ul")],
+    h("div", { class: "writes" }, folded(`${key} wrong`, "Wrong answer?", answerCorrection(answer))),
     work.length > 1 && folded(`${key} work`, "Searches and hops", workOf(work, false)),
   ];
 }

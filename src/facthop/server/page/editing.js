@@ -77,12 +77,42 @@ export function editedNote(fact, key, whenUndone = () => {}) {
   return note;
 }
 
+// The facts under another subject or relation that these requests would override. Saving reports any failure.
+async function othersOf(requests) {
+  const tried = ([route, body]) => (route === "set" ? post(route, { ...body, dry_run: true }).catch(() => ({})) : {});
+  return (await Promise.all(requests.map(tried))).flatMap(({ others = [] }) => others);
+}
+
+// Corrects the answer to just this question, whatever its steps are.
+export function answerCorrection({ question, understood, answers }) {
+  const asked = { question: understood ?? question };
+  const mark = () => edit("Marked as wrong.", [["correct", { ...asked, wrong: answers.join("; ") }]]);
+  return editForm(
+    {},
+    ({ answer }) => ["Saved your answer.", ["correct", { ...asked, answer }]],
+    () => {},
+    h(
+      "div",
+      { class: "row" },
+      field("answer", "The right answer"),
+      h("button", {}, "Save answer"),
+      answers.length > 0 && button("Only mark it wrong", mark),
+    ),
+  );
+}
+
 // A form whose failure is shown in it. A subject that is spelt like a known one is saved only on a second request.
 export function editForm(attributes, requestsOf, whenSaved, ...children) {
   const said = h("div");
-  async function save(given, element) {
+  async function save(given, element, isSeen = false) {
     const [words, ...requests] = requestsOf(given);
     if (!requests.length) return fill(said, quiet(words));
+    const others = isSeen ? [] : await othersOf(requests);
+    if (others.length) {
+      const list = h("ul", {}, others.map((fact) => h("li", {}, statement(fact))));
+      const anyway = button("Save it", () => save(given, element, true));
+      return fill(said, h("div", { role: "alert" }, h("p", {}, "This would also override:"), list, anyway));
+    }
     const saved = () => {
       element.reset();
       whenSaved();
@@ -98,12 +128,9 @@ export function editForm(attributes, requestsOf, whenSaved, ...children) {
 export function correction(fact, whenSaved) {
   const retraction = ["retract", { fact_id: fact.id }];
   function requestsOf(given) {
-    const words = ["Saved ", statement(given)];
-    const isElsewhere = given.subject !== fact.subject || given.relation !== fact.relation;
-    if (isElsewhere) return [words, retraction, ["set", { ...given, new: true }]];
-    return given.value === fact.value
+    return ["subject", "relation", "value"].every((part) => given[part] === fact[part])
       ? ["Change a field first."]
-      : [words, ["set", { ...given, replaces: fact.value }]];
+      : [["Saved ", statement(given)], ["set", { ...given, corrects: fact.id }]];
   }
   const part = (name, label) => field(name, label, { value: fact[name] });
   const retract = button("Retract", () => edit(["Retracted ", statement(fact)], [retraction], whenSaved));

@@ -10,6 +10,8 @@ import { listed } from "./wording.js";
 function words(change) {
   const { action, subject, relation, value, documents } = change.edit;
   const [one, other] = [h("b", {}, subject), h("b", {}, value)];
+  if (action === "answer" || (action === "set" && change.edit.fact_id))
+    return [change.edit.summary.replace(/^./, (letter) => letter.toUpperCase()), "Corrected"];
   if (action === "set") return [statement(change.edit), replaced(change) || "Added"];
   if (action === "retract")
     return [relation ? statement(change.edit) : "A statement that was read in a document", "Retracted"];
