@@ -370,3 +370,16 @@ def test_each_branch_of_a_chain_has_its_own_line(page, client):
         )
     expect(page.locator(".graph .node")).to_have_text(["Orla", "Ida", "Leeds", "Whitby", "Tom", "Hull", "Zed"])
     look(page, "branches")
+
+
+def test_what_was_replaced_is_shown_and_any_answer_can_be_corrected(page, client):
+    offices = {f"staff-{year}.csv": f"name,office\nMina Park,{town}\n" for year, town in ((2021, "Ely"), (2025, "Ayr"))}
+    upload(client, offices)
+    page.goto(client.url)
+    ask(page, "What is the office of Mina Park?", "Ayr")
+    expect(page.locator(".turn")).to_contain_text(re.compile("This replaced.*Ely", re.S))
+    page.get_by_text("Wrong answer?").click()
+    page.get_by_label("The right answer").fill("Oban")
+    press(page, "Save answer")
+    expect(page.locator(".answer")).to_have_text("Oban")
+    assert len(edits(client)) == 1
