@@ -55,7 +55,7 @@ def ask(page, question, answer, *, afresh=True):
     if afresh and (link := page.get_by_role("link", name="New conversation")).is_visible():
         link.click()
         expect(page.locator(".turn")).to_have_count(0)
-    page.get_by_label("Question").fill(question)
+    page.get_by_label("Question", exact=True).fill(question)
     page.keyboard.press("Enter")
     expect(page.locator(".turn").last.locator(".answer")).to_have_text(answer)
 

@@ -79,7 +79,7 @@ def test_a_fitted_calibrator_is_used(facthop, write, kb):
 
 
 def test_the_shipped_recipes_load_and_a_bad_one_is_explained(facthop, write):
-    paths = [path for path in RECIPES.glob("*.toml") if not path.stem.startswith(("agent", "graph"))]
+    paths = [path for path in RECIPES.glob("*.toml") if not path.stem.startswith(("agent", "graph", "tables"))]
     assert all(load_recipe(path).task == path.stem.partition("-")[0] for path in paths)
     assert "rank" in facthop("train", "sft", write("r.toml", 'task = "answerer"\nrank = 0\n[mix]'), status=1).stderr
 

@@ -1,12 +1,13 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from graph_helpers import FIRMS, published_folder, random_network, reference_logits, saved_network
 
-from facthop import KnowledgeBase
 from facthop.network.wiring import Inputs
 
 
@@ -45,8 +46,8 @@ def test_a_raw_folder_is_indexed_and_titles_can_be_hidden(facthop, write):
     for flags in ([], ["--hide-titles"]):
         report = facthop("eval", "set", "--retriever", "graph", "--no-extract", "--json", "-k", 1, *flags).rows[0]
         base = Path(report["predictions"]).with_name("base.db")
-        with KnowledgeBase(base) as kb:
-            entities.append(kb.info()["entities"])
+        with closing(sqlite3.connect(base)) as database:
+            entities += database.execute("SELECT count(DISTINCT entity) FROM mentions").fetchone()
     assert (report["recall@1"], entities) == (100, [3, 1])
     assert "own base" in facthop("eval", "set/raw/test.json", "--hide-titles", "--kb", base, status=1).stderr
     shutil.rmtree("set/raw")

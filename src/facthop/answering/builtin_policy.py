@@ -68,7 +68,7 @@ class BuiltInPolicy(GeneratorPolicy):
         results = (line for number in from_text.lines if isinstance(line := state.evidence[number], Result))
         is_disputed = any(result.conflicts or result.replaced for result in results)
         steps = steps_by_origin(from_text.lines, state.evidence) if from_text.answers else []
-        if not is_disputed and overrules(run, steps):
+        if not is_disputed and overrules(run, steps) and (run.answers or not options.guess):
             return by_program
         members = None if is_disputed else combined(run, from_text.answers, options.threshold)
         return from_text if members is None else replace(by_program, answers=members)

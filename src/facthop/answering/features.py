@@ -52,7 +52,7 @@ def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> F
         "bias": 1,
         **_of_readings(inquiry.readings, value, kind),
         **_of_chain(inquiry.attempt, members, kind),
-        **_of_shortcuts(inquiry, grounds.own, grounds.own_document),
+        **_of_shortcuts(inquiry, grounds),
         "near_question": nearness(grounds.rank),
         "right_kind": kinds[kind] - 1,
         "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
@@ -68,7 +68,8 @@ def is_refuted(features: Features) -> bool:
     """Whether every reading takes the question to have no answer and no chain says otherwise, or a reading skipped a
     hop that its lookup did not find. Of such candidates on held-out questions, about a fifth were right."""
     is_refused = features["answerable"] < -_LIKELY and features["by_chain"] + features["by_comparison"] < _LIKELY
-    skipped = max(features["near_the_bridge"] * features["last_hop_found"], -features["names_need_no_hop"])
+    unled = -min(features["names_need_no_hop"], features["relation_needs_no_hop"])
+    skipped = max(features["near_the_bridge"] * features["last_hop_found"], unled)
     return (is_refused and features["verdict_by_comparison"] < _LIKELY) or skipped > _SURE
 
 
@@ -91,10 +92,11 @@ def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[st
     }
 
 
-def _of_shortcuts(inquiry: Inquiry, own: str | None, document: str) -> dict[str, float]:
+def _of_shortcuts(inquiry: Inquiry, grounds: Grounds) -> dict[str, float]:
     """A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached,
     or, if the chain found nothing, the question's own words."""
-    attempt, question = inquiry.attempt, inquiry.question
+    attempt, question, own = inquiry.attempt, inquiry.question, grounds.own
+    relation = next((step.relation for step in attempt.plan[:1] if isinstance(step, Lookup)), "")
     is_chain = own is not None and len(attempt.plan) > 1 and isinstance(attempt.plan[-1], Lookup)
     leading, own = attempt.chain[: len(attempt.plan) - 1], own or ""
     led = math.prod(found.probability for found in leading) if leading else 0.0
@@ -104,7 +106,8 @@ def _of_shortcuts(inquiry: Inquiry, own: str | None, document: str) -> dict[str,
         "near_the_bridge": -is_chain * led * is_apart,
         "first_hop_found": -unled,
         "needs_no_hop": -unled * (1 - share(terms(question), own)),
-        "names_need_no_hop": -unled * inquiry.coverage.lacks_a_name(document),
+        "relation_needs_no_hop": -unled * bool(terms(relation) & terms(question) - terms(grounds.documents)),
+        "names_need_no_hop": -unled * inquiry.coverage.lacks_a_name(grounds.own_document),
     }
 
 

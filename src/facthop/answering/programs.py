@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from facthop.answering.evidence import Evidence, Result
-from facthop.reason.agent import Planned, is_chain, is_from_whole_sources
+from facthop.reason.agent import SURE_BESIDE_PROSE, Planned, is_chain, is_from_whole_sources
 from facthop.records import Answer, Step
 from facthop.text import key
 
@@ -14,11 +14,14 @@ def settles(program: Answer, threshold: float | None, *, has_text: bool) -> bool
     """Whether the text need not be read, though the program may have no answer.
 
     Prose may dispute a cell, or tell of what a table lacks, so a plain lookup and a filter that matched nothing wait
-    for it. So does a chain, or a program over extracted facts.
+    for it. So does a chain, a program over extracted facts, and a lookup to which several files give several values.
     """
     if isinstance(program, Planned) and (program.is_computation or program.computation):
         is_clear = program.is_computation and not program.is_empty and _is_sure(program, threshold)
-        is_closed = not program.has_prose and (program.is_computation or _is_sure(program, threshold))
+        files = {step.source.document for step in program.steps if step.source}
+        may_disagree = len(program.answers) > 1 and len(files) > 1
+        is_read = _is_sure(program, threshold) and not may_disagree
+        is_closed = not program.has_prose and (program.is_computation or is_read)
         return is_clear or is_closed
     # Of two things that the question names, a program cites only the winner's value.
     is_choice = " or " in program.question and key(program.answer or "") in key(program.question)
@@ -50,4 +53,6 @@ def combined(program: Answer, from_text: tuple[str, ...], threshold: float | Non
 
 
 def _is_sure(program: Answer, threshold: float | None) -> bool:
-    return program.confidence >= max(_SURE, threshold or 0)
+    """A count or filter of the graph's planner over a document's few stated facts must be as sure as a table's."""
+    is_stray = not isinstance(program, Planned) and not is_chain(program) and all(s.source for s in program.steps)
+    return program.confidence >= max(SURE_BESIDE_PROSE if is_stray else _SURE, threshold or 0)

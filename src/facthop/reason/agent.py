@@ -23,6 +23,8 @@ from facthop.tables.encoding import Encoding
 from facthop.tables.planner import TablePlanner, load_weights
 from facthop.text import key, terms
 
+SURE_BESIDE_PROSE = 0.9  # below it, three programs in four were wrong on held-out documents
+
 _RIVAL = 0.5  # of the best answer's chance
 _MOST_NAMED = 5
 _SURE = 0.8
@@ -63,12 +65,16 @@ class Agent:
         return self._built_in(question, graph, (guess, threshold), (guess, threshold))
 
     def answer_beside_text(self, question: str, graph: Graph, *, guess: bool, threshold: float | None) -> Answer:
-        """With the built-in planners. It guesses only over tables, and leaves any other guess to the text."""
+        """With the built-in planners. The table planner is calibrated on questions about tables, so where one may be
+        about prose it must be surer, and any guess is left to the text."""
+        if isinstance(graph, BaseWithTables) and graph.catalogue.has_prose:
+            guess, threshold = False, SURE_BESIDE_PROSE if threshold is None else threshold
         return self._built_in(question, graph, (guess, threshold), (False, None))
 
     def can_compute(self, question: str, base: BaseWithTables) -> bool:
         """Whether the table planner is sure of a program that does more than read a named row."""
-        found = base.catalogue.tables and self._tables.answer(question, base.catalogue, guess=False, threshold=_SURE)
+        least = SURE_BESIDE_PROSE if base.catalogue.has_prose else _SURE
+        found = base.catalogue.tables and self._tables.answer(question, base.catalogue, guess=False, threshold=least)
         return bool(found and found.is_computation and found.answer.answers)
 
     def _built_in(

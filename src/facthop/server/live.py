@@ -63,7 +63,7 @@ async def ask_aloud(body: schemas.AskAloud, service: Served) -> StreamingRespons
 
 def _with_quotes(kb: Connection, answer: dict[str, Any]) -> dict[str, Any]:
     with kb.one_state():
-        for step in (*answer["steps"], *answer["conflicts"]):
+        for step in (*answer["steps"], *answer["conflicts"], *answer["replaced"]):
             if source := step["source"]:
                 source["shown"] = shown_quote(kb, source["document"], source["start"], source["quote"], step["fact"])
         for hit in answer["passages"]:

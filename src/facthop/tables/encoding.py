@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-import ctranslate2
 import numpy as np
 
-from facthop.models import hub, runtime
+from facthop.models import hub
 from facthop.models.cache import prepare
 from facthop.models.pointer import ENCODER_WIDTH, token_ids
 from facthop.models.protocols import Vectors
@@ -23,13 +22,18 @@ class Encoding:
     """Remembers every short text. Texts of one length run together, which is several times faster than one by one."""
 
     def __init__(self) -> None:
+        import ctranslate2  # late, since the reasoners import this module at start-up
+
+        from facthop.models import runtime
+
+        # Without VNNI a result would depend on the others in its batch, and so on earlier questions.
+        self._batch = _BATCH if runtime.has_exact_int8() else 1
         self._model, self._tokenizer = runtime.load(ctranslate2.Encoder, prepare(hub.ENCODER))
         self._texts: dict[str, Vectors] = {}
         self._questions: dict[tuple[str, ...], Vectors] = {}
 
     def _run(self, sequences: Sequence[list[int]]) -> Iterator[tuple[int, Vectors]]:
-        # Without VNNI a result would depend on the others in its batch, and so on earlier questions.
-        size = _BATCH if runtime.has_exact_int8() else 1
+        size = self._batch
         order = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
         for length, group in groupby(order, key=lambda place: len(sequences[place])):
             places = list(group)
