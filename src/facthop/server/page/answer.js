@@ -48,7 +48,8 @@ export function answerOf({ answer, work, guess }, key, isLast, guessAnyway) {
   const { answers, confidence, steps, conflicts, computation } = answer;
   const note = answer.note !== `Not found: ${answer.understood ?? answer.question}` && noteWords(answer.note);
   const places = [...new Set(steps.map(({ fact, source }) => placeOf(fact, source && { document: source.document })))];
-  const isRepeated = computation || (answers.length === 1 && isProse(answers[0]) && steps.length > FEW);
+  const isEdited = steps.some(({ fact }) => fact?.origin === "edit");
+  const isRepeated = !isEdited && (computation || (answers.length === 1 && isProse(answers[0]) && steps.length > FEW));
   const evidence = [!computation && drawing(answer, key), hops(steps, key)];
   return [
     members(answer),
