@@ -249,7 +249,7 @@ def test_long_lists_have_a_count_and_a_way_on_and_filters_find_parts(page, clien
     expect(page.locator("#source .tools")).to_contain_text("3 of 3")
 
     for address, items, counts in (
-        ("entities?words=dinghy", ".cloud a", (100, 111)),
+        ("entities?words=dinghy", ".cloud a", (100, 110)),
         ("entity/Port Sorrel", "h2 + .list li:has(b)", (50, 100, 110)),
     ):
         page.goto(f"{client.url}/#{address}")

@@ -11,7 +11,7 @@ from graph_helpers import published_folder, saved_network
 from typer.testing import CliRunner
 
 from facthop import InputError, KnowledgeBase, ModelError
-from facthop.cli import app
+from facthop.cli import make_app
 from facthop.errors import ReplyError
 from facthop.formats.graphs.g_reasoner import read_nodes
 from facthop.models.choice import Models
@@ -67,7 +67,7 @@ def command(server, write, monkeypatch):
 
     def run(*arguments, status=0):
         flags = [*arguments, "--model", "m", "--base-url", server.url, "--json"]
-        done = CliRunner().invoke(app, flags, catch_exceptions=False)
+        done = CliRunner().invoke(make_app(), flags, catch_exceptions=False)
         assert done.exit_code == status, done.output
         return json.loads(done.stdout.splitlines()[0])
 
@@ -241,7 +241,7 @@ def test_a_chat_model_chooses_where_a_search_of_a_base_starts(command, server, w
     with KnowledgeBase(graph_model=network) as kb, pytest.raises(InputError, match="needs a chat model"):
         kb.search("Who?")
     write(".settings.json", json.dumps({"model": "m", "base_url": server.url}))
-    assert CliRunner().invoke(app, ["search", "Who?", "--graph-model", network]).exit_code == 0
+    assert CliRunner().invoke(make_app(), ["search", "Who?", "--graph-model", network]).exit_code == 0
     assert len(server.requests) == 2
     if not is_gfm:
         with pytest.raises(InputError, match="--only"):

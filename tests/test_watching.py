@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from queue import Queue
 from threading import Event, Thread
@@ -121,7 +122,8 @@ def test_what_cannot_be_watched_is_refused(facthop):
 def test_add_watches_until_it_is_stopped(write, save):
     write("a.csv", table("Ely"))
     command = [sys.executable, "-m", "facthop", "add", ".", "--watch", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=hearing) as process:
         try:
             [name] = json.loads(process.stdout.readline())["added"]
             save("a.csv", table("Hull"))

@@ -67,10 +67,10 @@ def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> F
 def is_refuted(features: Features) -> bool:
     """Whether every reading takes the question to have no answer and no chain says otherwise, or a reading skipped a
     hop that its lookup did not find. Of such candidates on held-out questions, about a fifth were right."""
-    is_refused = features["answerable"] < -_LIKELY and features["by_chain"] + features["by_comparison"] < _LIKELY
+    by_steps = sum(features[name] for name in ("by_lookup", "by_chain", "by_comparison", "verdict_by_comparison"))
     unled = -min(features["names_need_no_hop"], features["relation_needs_no_hop"])
     skipped = max(features["near_the_bridge"] * features["last_hop_found"], unled)
-    return (is_refused and features["verdict_by_comparison"] < _LIKELY) or skipped > _SURE
+    return (features["answerable"] < -_LIKELY and by_steps < _LIKELY) or skipped > _SURE
 
 
 def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[str, float]:

@@ -16,6 +16,7 @@ from facthop.cli.settings import chosen
 from facthop.cli.showing import hit_text, route_line, show_answer, show_trace
 from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
+from facthop.models.starts import has_chat_starts
 from facthop.periods import checked_day
 from facthop.records import REASONERS, RETRIEVERS, Answer
 from facthop.rendering import PAGE_OPENING, as_page
@@ -137,8 +138,6 @@ def search(
             f"The {retriever} retriever follows no paths. Leave out --retriever.", param_hint="--explain"
         )
     asked, models = _asked(question, questions), chosen(encoder=encoder, graph_model=graph_model)
-    from facthop.models.graph_chat import has_chat_starts  # late, since it imports NumPy
-
     used = ["encoder", "graph_model", *["model", "base_url"] * has_chat_starts()]
     with Reader(kb, {name: models[name] for name in used}) as base:
         for name, text, _ in asked:

@@ -31,7 +31,7 @@ from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
 from facthop.models.choice import Models
-from facthop.models.graph_chat import has_chat_starts
+from facthop.models.starts import has_chat_starts
 from facthop.network.checkpoint import load_network, weights_file
 from facthop.records import Progress
 

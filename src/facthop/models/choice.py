@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub, language
 from facthop.models.cache import prepare
-from facthop.models.graph_chat import GraphChat, has_chat_starts
+from facthop.models.graph_chat import GraphChat
 from facthop.models.llm import gguf_files
 from facthop.models.protocols import (
     CallWriter,
@@ -23,6 +23,7 @@ from facthop.models.protocols import (
     Reader,
     StartChooser,
 )
+from facthop.models.starts import has_chat_starts
 
 if TYPE_CHECKING:
     from facthop.models.answerer import T5Answerer

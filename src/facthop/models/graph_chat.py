@@ -1,11 +1,9 @@
 """What G-Reasoner and GFM-RAG ask of a chat model: a text's entities, its triples, and the facts that bear on a
 question. Each prompt has one worked example, as in the papers."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
-from facthop.errors import InputError
 from facthop.models.chat import ChatModel, json_object, json_objects
 from facthop.models.protocols import Triple
 from facthop.text import storable
@@ -29,14 +27,6 @@ _FACTS = [
 _ENTITY_TOKENS, _TRIPLE_TOKENS, _PICK_TOKENS = 300, 4096, 64
 _MOST_PICKED = 4
 _STRING = {"type": "string"}
-_STARTS = ("encoder", "chat")
-
-
-def has_chat_starts() -> bool:
-    """Whether FACTHOP_STARTS asks a chat model to choose the start nodes of a search."""
-    if (chosen := os.environ.get("FACTHOP_STARTS") or _STARTS[0]) not in _STARTS:
-        raise InputError(f"FACTHOP_STARTS is {chosen!r}. Choose from: {', '.join(_STARTS)}.")
-    return chosen == "chat"
 
 
 class GraphChat(ChatModel):

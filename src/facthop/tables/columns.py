@@ -55,7 +55,11 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[list[str], dict[str, int], Index]:
-        texts, by_form, by_text = [""], dict.fromkeys(_BLANKS, 0), {}
+        names_rows = len(set(self.cells)) == len(self.cells) and 2 * sum(c[:1].isalpha() for c in self.cells) > len(
+            self.cells
+        )
+        blanks = (blank for blank in _BLANKS if not (names_rows and blank.isalpha()))  # "null" may be a name
+        texts, by_form, by_text = [""], dict.fromkeys(blanks, 0), {}
         for text in dict.fromkeys(self.cells):
             by_text[text] = by_form.setdefault(folded(text), len(texts))
             if by_text[text] == len(texts):
