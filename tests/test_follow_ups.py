@@ -6,6 +6,7 @@ import pytest
 from chat_helpers import answering
 
 from facthop import InputError, KnowledgeBase
+from facthop.answering.follow_ups import understood
 
 FOUNDER = [{"question": "Who founded Orla Press?", "answer": "Ida Moss"}]
 
@@ -49,3 +50,8 @@ def test_the_chat_command_keeps_the_thread_until_an_empty_line(orla):
     )
     _, followed, afresh = map(json.loads, done.stdout.splitlines())
     assert followed["answer"] == "Leeds" and followed["understood"] and not afresh["understood"]
+
+
+def test_a_bare_name_takes_the_place_of_the_earlier_one(warm_models):
+    history = [{"question": "What do we use Tollen for?", "answer": "Payroll"}]
+    assert understood("and Harbour Security?", history, warm_models) == "What do we use Harbour Security for?"

@@ -117,6 +117,13 @@ class T5Answerer:
         """The follow-up as a question that stands alone."""
         return self._write(follow_up_prompt(history, question), 1, _LONGEST_REWRITE)[0][0]
 
+    def likeliest_rewriting(self, history: Sequence[tuple[str, str | None]], question: str, options: list[str]) -> str:
+        prompt, *targets = (
+            list(map(str, self._tokenizer.encode(t).ids)) for t in (follow_up_prompt(history, question), *options)
+        )
+        scored = self._model.score_batch([prompt] * len(targets), [target[:-1] for target in targets])
+        return max(zip((sum(result.log_probs) for result in scored), options, strict=True))[1]
+
     def _written(self, prompt: str, count: int, length: int) -> list[tuple[str, float]]:
         """One pass of the encoder gives the best output for each of the likeliest first tokens, best first. One that
         runs out of room is dropped, since it may be half a list."""
