@@ -4,21 +4,23 @@ import random
 from pathlib import Path
 
 import numpy as np
-import torch
+import pytest
 
-from facthop.evaluate.table_answers import is_right
-from facthop.models.choice import SHIPPED, TABLES_FILE
-from facthop.tables.encoding import Encoding
-from facthop.tables.features import Inputs
-from facthop.tables.mentions import Question, find_mentions
-from facthop.tables.network import Network
-from facthop.tables.planner import load_weights, run_sketch
-from facthop.tables.views import view_of
-from facthop.train.tables import fitting, spider
-from facthop.train.tables.examples import example_of
-from facthop.train.tables.run import TablesRecipe, train_tables
-from facthop.train.tables.search import Search
-from facthop.train.tables.sources import executor_for, table_from
+torch = pytest.importorskip("torch")
+
+from facthop.evaluate.table_answers import is_right  # noqa: E402
+from facthop.models.choice import SHIPPED, TABLES_FILE  # noqa: E402
+from facthop.tables.encoding import Encoding  # noqa: E402
+from facthop.tables.features import Inputs  # noqa: E402
+from facthop.tables.mentions import Question, find_mentions  # noqa: E402
+from facthop.tables.network import Network  # noqa: E402
+from facthop.tables.planner import load_weights, run_sketch  # noqa: E402
+from facthop.tables.views import view_of  # noqa: E402
+from facthop.train.tables import fitting, spider  # noqa: E402
+from facthop.train.tables.examples import example_of  # noqa: E402
+from facthop.train.tables.run import TablesRecipe, train_tables  # noqa: E402
+from facthop.train.tables.search import Search  # noqa: E402
+from facthop.train.tables.sources import executor_for, table_from  # noqa: E402
 
 EXAMPLES = Path(__file__).parents[2] / "recipes" / "data"
 MEDALS = "nation,region,gold\nNorway,north,9\nItaly,south,4\nSpain,south,7\nChad,south,1\n"
