@@ -5,8 +5,7 @@ import pytest
 from chat_helpers import reading_literally
 
 from facthop import InputError, KnowledgeBase
-from facthop.answering.reasoners import REASONERS
-from facthop.retrieve.search import RETRIEVERS
+from facthop.records import REASONERS, RETRIEVERS
 
 BRIDGE = "Where was the founder of Orla Press born?"
 UNRELATED = ["Where does Ida Moss live?", "Where was Tom Reyl born?", "What is the extension of Priya Anand?"]

@@ -45,6 +45,7 @@ def test_the_answer_is_right_or_unknown(orla, write, question, right):
         ("Tom Reyl is the former manager of Vale Dairy.", "Who is the manager of Vale Dairy?", None),
         ("Tom Reyl is the former manager of Vale Dairy.", "Who is the former manager of Vale Dairy?", "Tom Reyl"),
         ("Ana Brel stood down as manager of Vale Dairy.", "Who stood down as manager of Vale Dairy?", "Ana Brel"),
+        ("Ana Brel has applied to manage Vale Dairy.", "Who has applied?", "Ana Brel"),
         ("Ana Brel did not sign the Vale lease.", "Who did not sign the Vale lease?", "Ana Brel"),
     ],
 )

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from facthop.answering.follow_ups import History, understood
-from facthop.answering.reasoners import REASONERS, Reasoners
+from facthop.answering.reasoners import Reasoners
 from facthop.build.adding import Adder
 from facthop.build.exchange import import_graph, whole_base
 from facthop.build.extraction import extract_facts
@@ -37,6 +37,8 @@ from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
 from facthop.periods import checked_day
 from facthop.records import (
+    REASONERS,
+    RETRIEVERS,
     AddReport,
     Answer,
     Conflict,
@@ -52,7 +54,7 @@ from facthop.records import (
 )
 from facthop.retrieve.graph import Found, GraphSearch
 from facthop.retrieve.layers import four_layers
-from facthop.retrieve.search import RETRIEVERS, Search
+from facthop.retrieve.search import Search
 from facthop.store.permissions import own_files
 from facthop.store.store import Store
 from facthop.text import composed, contains, storable

@@ -34,7 +34,6 @@ from facthop.reason.findings import HOP_THRESHOLD
 from facthop.reason.hops import Hops
 from facthop.reason.pool import Pool
 from facthop.reason.two_phase import Lookups, answer_in_two_phases
-from facthop.records import REASONERS as REASONERS
 from facthop.records import Answer, Hit, Progress
 from facthop.retrieve.graph import GraphSearch
 from facthop.retrieve.search import Search
@@ -98,21 +97,24 @@ class Reasoners:
         """A name with a typing slip gets the base's own spelling. A question is first asked as it was typed."""
         if options.reasoner != "auto":
             return self._finished(self._asked(pool, options), pool, options)
-        asking = cache(partial(self._by_form, pool, options))
-        if self._request(pool.question).form == "question" and asking().answers:
+        request = self._request(pool.question)
+        asking = cache(partial(self._by_form, pool, request, options))
+        if request.form == "question" and asking().answers:
             return asking()
         mended = without_slips(pool.question, self._store, lambda word: word in self._models.vocabulary)
-        if mended and (answer := self._by_form(self.pool(mended, as_of=pool.timeline.as_of), options)).answers:
-            return replace(answer, question=pool.question, understood=mended)
+        if mended:
+            answer = self._by_form(self.pool(mended, as_of=pool.timeline.as_of), self._request(mended), options)
+            if answer.answers:
+                return replace(answer, question=pool.question, understood=mended)
         return asking()
 
     def _request(self, question: str) -> Request:
         return self._models.requests.of(question, wants_prose=self._models.kinds.of(question) == "explanation")
 
-    def _by_form(self, pool: Pool, options: Options) -> Answer:
+    def _by_form(self, pool: Pool, request: Request, options: Options) -> Answer:
         """An open request and a question each get the other's policy if their own finds nothing. Words that no document
         has together are a question first. A chat model reads its own way to a profile or a procedure."""
-        request, policies = self._request(pool.question), [partial(self._asked, pool, options)]
+        policies = [partial(self._asked, pool, options)]
         is_own = self._models.policy and request.form in ("profile", "steps")
         if request.form not in ("question", "foreign") and not is_own:
             is_loose = request.form == "profile" and not self._is_named(" ".join(request.subjects))

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from facthop.answering.reasoners import REASONERS
 from facthop.cli import options, output
 from facthop.cli.settings import chosen
 from facthop.evaluate import run
@@ -18,6 +17,7 @@ from facthop.evaluate.report import summarise
 from facthop.evaluate.systems import SEARCHES
 from facthop.formats.json_lines import Row
 from facthop.network.passes import PARTITIONERS
+from facthop.records import REASONERS
 
 
 def evaluate(

@@ -15,7 +15,7 @@ from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models.choice import Models
-from facthop.retrieve.search import RETRIEVERS
+from facthop.records import RETRIEVERS
 
 SEARCHES = {f"{retriever} search": retriever for retriever in (*RETRIEVERS, "pagerank")}
 

@@ -7,7 +7,6 @@ from itertools import islice, pairwise
 import numpy as np
 
 from facthop.models.protocols import Encoder
-from facthop.records import RETRIEVERS as RETRIEVERS
 from facthop.retrieve.table import NEAR
 from facthop.store.store import Store
 from facthop.text import STOP_WORDS, UNSPACED, WORD

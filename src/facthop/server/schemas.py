@@ -6,8 +6,7 @@ from fastapi import Depends, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from facthop import records
-from facthop.answering.reasoners import REASONERS
-from facthop.retrieve.search import RETRIEVERS
+from facthop.records import REASONERS, RETRIEVERS
 from facthop.server.service import Service
 from facthop.text import storable
 
