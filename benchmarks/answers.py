@@ -16,7 +16,7 @@ from matplotlib import pyplot
 
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.predictions import read_predictions
-from facthop.train.trials import is_right
+from facthop.train.builtin.held_out_bases import is_right
 
 ESTUARY = Path(__file__).parent / "data" / "estuary"
 BINS = 10

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from facthop.evaluate import two_phase
+from facthop.evaluate import kbevo
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.run import Settings
-from facthop.kbevo.index import remembering
+from facthop.methods.kbevo.index import remembering
 from facthop.models import hub
-from facthop.models.choice import Models
+from facthop.models.registry import Models
 from facthop.train.kbevo.grpo import train_grpo
 from facthop.train.kbevo.loop import HISTORY
 from facthop.train.kbevo.recipe import GrpoRecipe, Place, SftRecipe, load_recipe
@@ -29,9 +29,9 @@ RUNS = ("grpo", "vanilla", "one-phase")
 PAIRS = [("sft", "sft"), ("grpo", "sft"), ("sft", "grpo"), ("grpo", "grpo"), ("vanilla", "vanilla")]
 PAIRS += [("sft", "one-phase"), ("one-phase", "one-phase")]
 PROTOCOLS = {
-    "own gold passages, sampled": two_phase.Protocol(gold_passages=True, own_bases=True),
-    "own gold passages, greedy": two_phase.Protocol(gold_passages=True, own_bases=True, greedy=True),
-    "pooled, sampled": two_phase.Protocol(gold_passages=True),
+    "own gold passages, sampled": kbevo.Protocol(gold_passages=True, own_bases=True),
+    "own gold passages, greedy": kbevo.Protocol(gold_passages=True, own_bases=True, greedy=True),
+    "pooled, sampled": kbevo.Protocol(gold_passages=True),
 }
 
 
@@ -50,11 +50,11 @@ def train(work: Path, seed: int) -> None:
         train_grpo(recipe, Place(work / f"{name}-{seed}", world), load_tasks(str(world / "train.jsonl"), None, quiet))
 
 
-def measure(work: Path, seed: int, builder: str, reasoner: str, protocol: two_phase.Protocol) -> dict[str, float]:
+def measure(work: Path, seed: int, builder: str, reasoner: str, protocol: kbevo.Protocol) -> dict[str, float]:
     models = {"model": str(work / f"{reasoner}-{seed}"), "base_url": None}
     settings = Settings((), work / "eval", Path(), (), models, True, False, 5, seed, (1, 1), ())
     protocol = replace(protocol, builder=str(work / f"{builder}-{seed}"))
-    report = two_phase.evaluate(load_dataset(str(work / "world/test.jsonl"), None, 0), settings, protocol, quiet)
+    report = kbevo.evaluate(load_dataset(str(work / "world/test.jsonl"), None, 0), settings, protocol, quiet)
     return {"f1": report["f1"], **{name: report["base"][name] for name in ("triple_recall", "triple_precision")}}
 
 

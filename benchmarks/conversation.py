@@ -13,7 +13,7 @@ from statistics import mean
 from facthop import KnowledgeBase
 from facthop.evaluate.metrics import holds_answer
 from facthop.formats.json_lines import Row, read_rows
-from facthop.text import contains, without_markup
+from facthop.text.words import contains, without_markup
 
 FOLDER = Path(__file__).parent / "data" / "conversation"
 

@@ -9,9 +9,9 @@ from collections import Counter
 from pathlib import Path
 
 from facthop import KnowledgeBase
-from facthop.evaluate.analyses import TripleGraph
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import holds_answer
+from facthop.evaluate.triple_statistics import TripleGraph
 from facthop.store.store import Store
 
 SAMPLE = 100

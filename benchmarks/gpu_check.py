@@ -26,31 +26,31 @@ import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
-from facthop.models.causal import CausalWriter
-from facthop.models.decoding import Sampling, Stops, Transcript
+from facthop.methods.g_reasoner.network.backends import TorchPass, fastest_pass
+from facthop.methods.g_reasoner.network.config import NetworkConfig
+from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
+from facthop.methods.g_reasoner.network.process_group import joined
+from facthop.methods.g_reasoner.network.torch_model import TorchNetwork, has_fast_bfloat16
 from facthop.models.large_encoders import TransformersEncoder
-from facthop.models.torch_decoder import TorchDecoder, best_device, load_causal
-from facthop.models.vllm_decoder import VllmDecoder
-from facthop.network.config import NetworkConfig
-from facthop.network.passes import TorchPass, fastest_pass
-from facthop.network.team import joined
-from facthop.network.torch_model import TorchNetwork, has_fast_bfloat16
-from facthop.network.tuned import TunedPass
-from facthop.network.wiring import Inputs, Wiring
-from facthop.train import sft
-from facthop.train.agent import causal
-from facthop.train.agent import recipe as agent_recipes
-from facthop.train.agent.run import train_agent
-from facthop.train.agent.sources import Given
-from facthop.train.graph.recipe import Data, GraphRecipe
-from facthop.train.graph.run import Options, train_graph
+from facthop.models.llm.call_writer import CausalWriter
+from facthop.models.llm.decoding import Sampling, Stops, Transcript
+from facthop.models.llm.torch_decoder import TorchDecoder, best_device, load_causal
+from facthop.models.llm.vllm_decoder import VllmDecoder
+from facthop.train.builtin import sft
+from facthop.train.builtin.recipe import Recipe
+from facthop.train.builtin.reward import reward_loss
+from facthop.train.common.causal_trainer import join
+from facthop.train.g_reasoner.recipe import Data, GraphRecipe
+from facthop.train.g_reasoner.run import Options, train_graph
 from facthop.train.kbevo.grpo import train_grpo
 from facthop.train.kbevo.recipe import GrpoRecipe, Place, SftRecipe
 from facthop.train.kbevo.sft import train_sft
 from facthop.train.kbevo.tasks import load_tasks
-from facthop.train.learner import join
-from facthop.train.recipe import Recipe
-from facthop.train.reward import reward_loss
+from facthop.train.kg_agent import causal
+from facthop.train.kg_agent import recipe as agent_recipes
+from facthop.train.kg_agent.run import train_agent
+from facthop.train.kg_agent.sources import Given
 
 TOLERANCE = 0.05  # bfloat16 keeps two or three digits
 

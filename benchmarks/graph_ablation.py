@@ -16,11 +16,11 @@ from facthop.edits.log import EditLog
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import recall
 from facthop.evaluate.questions import Question
+from facthop.methods.g_reasoner.network.checkpoint import load_network
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.network.checkpoint import load_network
-from facthop.retrieve.local import Effort, LocalRetriever
-from facthop.retrieve.view import GraphView
+from facthop.models.registry import Models
+from facthop.retrieval.graph_retriever import Effort, LocalRetriever
+from facthop.retrieval.graph_view import GraphView
 from facthop.store.store import Store
 
 EFFORTS = {

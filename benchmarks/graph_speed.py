@@ -23,19 +23,19 @@ from facthop.edits.log import EditLog
 from facthop.evaluate.bases import Pool
 from facthop.evaluate.datasets import load_dataset
 from facthop.formats.graphs.nodes import DOCUMENT
+from facthop.methods.g_reasoner.linking import Linker
+from facthop.methods.g_reasoner.network.backends import TorchPass
+from facthop.methods.g_reasoner.network.config import NetworkConfig
+from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
+from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
+from facthop.methods.g_reasoner.node_texts import CachedEncoder
+from facthop.methods.g_reasoner.retriever import start_weights
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.network.config import NetworkConfig
-from facthop.network.passes import TorchPass
-from facthop.network.team import Team
-from facthop.network.texts import CachedEncoder
-from facthop.network.torch_model import TorchNetwork
-from facthop.network.tuned import TunedPass
-from facthop.network.wiring import Inputs, Wiring
-from facthop.retrieve.layers import four_layers
-from facthop.retrieve.linking import Linker
-from facthop.retrieve.view import GraphView
-from facthop.retrieve.whole import start_weights
+from facthop.models.registry import Models
+from facthop.retrieval.graph_view import GraphView
+from facthop.retrieval.quad_graph import four_layers
 from facthop.store.store import Store
 
 SEARCHES, PASSES = 300, 3

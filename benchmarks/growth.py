@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.retrieve.table import NEAR, best
+from facthop.models.registry import Models
+from facthop.retrieval.passage_index import NEAR
 from facthop.store.store import Store
+from facthop.store.top_k import best
 
 SYLLABLES = [start + end for start in "bdfghklmnprstvz" for end in ("a", "e", "i", "o", "an", "el", "or", "us")]
 TRADES = "baker mason potter tailor miner nurse judge pilot painter chemist weaver farmer poet sailor singer".split()  # noqa: SIM905

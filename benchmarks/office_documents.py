@@ -14,10 +14,10 @@ from pathlib import Path
 from office_samples import Sample, samples
 
 from facthop import InputError
+from facthop.formats.documents.layout import Layout
+from facthop.formats.documents.readers import Content
 from facthop.formats.files import File
-from facthop.formats.layout import Layout
-from facthop.formats.reading import Content
-from facthop.text import without_markup, words
+from facthop.text.words import without_markup, words
 
 OFFICE = {"fodt": "docx", "fods": "xlsx", "fodp": "pptx"}
 

@@ -18,8 +18,8 @@ from office_documents import layout_of, score
 from office_samples import samples
 from pdf_speed import plain_text, seconds
 
-from facthop.formats.grid import Table
-from facthop.formats.layout import Layout, LayoutWriter
+from facthop.formats.documents.layout import Layout, LayoutWriter
+from facthop.formats.documents.tables.grid import Table
 
 
 def written(texts: Iterable[str], tables: Iterable[list[list[str | None]]]) -> Layout:

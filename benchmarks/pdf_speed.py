@@ -15,7 +15,7 @@ from random import Random
 import pypdfium2 as pdfium
 from office_samples import DEEDS, FIRST, LAST, SITES, TOWNS
 
-from facthop.formats import pdf
+from facthop.formats.documents import pdf
 
 ROUNDS = 3
 

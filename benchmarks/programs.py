@@ -20,11 +20,16 @@ from urllib.parse import quote, unquote
 
 import pyoxigraph as ox
 
-from facthop.agent.base import BaseGraph
-from facthop.agent.calls import CallError, Program
-from facthop.agent.executor import Executor
-from facthop.agent.forms import read_form
-from facthop.agent.patterns import (
+from facthop.edits.log import EditLog
+from facthop.formats.decoding import decode
+from facthop.formats.graphs import read_graph
+from facthop.formats.json_lines import read_rows
+from facthop.formats.limits import read_bytes
+from facthop.methods.kg_agent.calls import CallError, Program
+from facthop.methods.kg_agent.executor import Executor
+from facthop.methods.kg_agent.graphs.store import BaseGraph
+from facthop.methods.kg_agent.synthesis.compiler import from_path, from_query
+from facthop.methods.kg_agent.synthesis.patterns import (
     Compare,
     Condition,
     Constant,
@@ -36,14 +41,9 @@ from facthop.agent.patterns import (
     Unknown,
     UnsupportedError,
 )
-from facthop.agent.sparql import read_sparql
-from facthop.agent.synthesis import from_path, from_query
-from facthop.edits.log import EditLog
-from facthop.formats.decoding import decode
-from facthop.formats.graphs import read_graph
-from facthop.formats.json_lines import read_rows
-from facthop.formats.limits import read_bytes
-from facthop.models.choice import Models
+from facthop.methods.kg_agent.synthesis.s_expressions import read_form
+from facthop.methods.kg_agent.synthesis.sparql_parser import read_sparql
+from facthop.models.registry import Models
 from facthop.store.store import Store
 
 NS, XSD = "http://rdf.freebase.com/ns/", "http://www.w3.org/2001/XMLSchema#"

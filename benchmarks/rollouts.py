@@ -14,12 +14,12 @@ import torch
 
 from facthop.evaluate.datasets import load_dataset
 from facthop.formats.graphs import read_graph
-from facthop.kbevo import texts
-from facthop.kbevo.index import Result, TripleIndex, looking_up, remembering
-from facthop.kbevo.phases import LookUp, TwoPhase
+from facthop.methods.kbevo import prompts
+from facthop.methods.kbevo.index import Result, TripleIndex, looking_up, remembering
+from facthop.methods.kbevo.phases import LookUp, TwoPhase
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.models.language import END, RETURN, LanguageModel
+from facthop.models.llm.causal import END, RETURN, LanguageModel
+from facthop.models.registry import Models
 
 ANSWERS, MOST = 8, 96
 
@@ -27,7 +27,7 @@ ANSWERS, MOST = 8, 96
 def plain(model: LanguageModel, question: str, look_up: LookUp) -> list[int]:
     vocabulary, network = model.vocabulary, getattr(model.decoder, "model")  # noqa: B009
     prompt, ids, stops = (
-        vocabulary.prompt(texts.answering_prompt(question)),
+        vocabulary.prompt(prompts.answering_prompt(question)),
         [],
         [vocabulary.id_of(RETURN), vocabulary.end_id],
     )
@@ -40,7 +40,7 @@ def plain(model: LanguageModel, question: str, look_up: LookUp) -> list[int]:
         ids += (turn := written[0, given.shape[1] :].tolist())
         if turn[-1] != stops[0]:
             break
-        query = texts.read_query(vocabulary.decode(turn))
+        query = prompts.read_query(vocabulary.decode(turn))
         ids += vocabulary.text((look_up([(0, query)])[0] if query else Result()).text) + vocabulary.markup(END)
     return ids[:MOST]
 

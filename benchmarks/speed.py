@@ -14,10 +14,10 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from facthop import KnowledgeBase
-from facthop.build.passages import split_passages
-from facthop.build.views import view_of
+from facthop.formats.documents.readers import titled_text
 from facthop.formats.json_lines import read_rows
-from facthop.formats.reading import titled_text
+from facthop.ingest.passage_views import view_of
+from facthop.ingest.passages import split_passages
 from facthop.models import hub
 
 DOCUMENTS = 1500

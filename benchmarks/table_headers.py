@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from facthop.formats.delimited import read_delimited
+from facthop.formats.documents.delimited import read_delimited
 from facthop.formats.json_lines import read_rows
 
 SEEN = 30

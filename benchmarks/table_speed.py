@@ -15,15 +15,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from facthop.agent.calls import parse_program
 from facthop.edits.log import EditLog
-from facthop.models.choice import Models
-from facthop.reason.agent import Agent
+from facthop.methods.kg_agent.calls import parse_program
+from facthop.methods.kg_agent.reasoner import Agent
+from facthop.methods.kg_agent.tables.citations import answer_of
+from facthop.methods.kg_agent.tables.executor import TableExecutor, as_values
+from facthop.methods.kg_agent.tables.store import BaseWithTables
+from facthop.models.registry import Models
 from facthop.records import Answer, Document, Edit, Passage
 from facthop.store.store import Store
-from facthop.tables.base import BaseWithTables
-from facthop.tables.citing import answer_of
-from facthop.tables.executor import TableExecutor, as_values
 
 HEADER = ("order", "region", "product", "amount")
 REGIONS, PRODUCTS = ["North", "South", "East", "West", "Leeds", "York"], ["Lamp", "Desk", "Rug", "Mug"]

@@ -9,8 +9,8 @@ from statistics import fmean
 from facthop import KnowledgeBase
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import set_scores
-from facthop.train.agent.own import Example
-from facthop.train.held_out import is_held_out
+from facthop.train.common.held_out import is_held_out
+from facthop.train.kg_agent.user_graph import Example
 
 SHARE = 0.2
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from facthop import KnowledgeBase, Step
 from facthop.formats.json_lines import Row, read_rows
-from facthop.text import contains
+from facthop.text.words import contains
 
 CASES = Path(__file__).parent / "data" / "time-and-conflicts.jsonl"
 

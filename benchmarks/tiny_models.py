@@ -17,10 +17,10 @@ from transformers.utils.logging import disable_progress_bar
 
 from facthop.formats.graphs.g_reasoner import write_nodes
 from facthop.formats.graphs.nodes import DOCUMENT, ENTITY, MENTIONED_IN, Node, NodeGraph
-from facthop.models.choice import Models
-from facthop.models.language import MARKERS
+from facthop.models.llm.causal import MARKERS
 from facthop.models.pointer import ENCODER_WIDTH
 from facthop.models.protocols import Vectors
+from facthop.models.registry import Models
 from facthop.train.kbevo.examples import read_trajectories
 from facthop.train.kbevo.policy import Policy
 from facthop.train.kbevo.world import write_world

@@ -20,7 +20,7 @@ import numpy as np
 
 from facthop import KnowledgeBase
 from facthop.formats.json_lines import read_rows
-from facthop.models.bert import BertEncoder
+from facthop.models.ct2.bert import BertEncoder
 
 TURNS = 7
 

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import settings
 
 from facthop import KnowledgeBase
-from facthop.models.choice import Models
+from facthop.models.registry import Models
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("seeded")

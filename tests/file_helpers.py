@@ -5,10 +5,10 @@ import struct
 import zipfile
 from pathlib import Path
 
-from facthop.build.passages import split_passages
+from facthop.formats.documents.readers import Content
 from facthop.formats.files import File
-from facthop.formats.reading import Content
-from facthop.text import without_markup
+from facthop.ingest.passages import split_passages
+from facthop.text.words import without_markup
 
 FILES = Path(__file__).with_name("files")
 

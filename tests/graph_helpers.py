@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from facthop.network.checkpoint import save_network
-from facthop.network.config import NetworkConfig
-from facthop.network.equations import Network
-from facthop.network.wiring import Inputs, Wiring
+from facthop.methods.g_reasoner.network.checkpoint import save_network
+from facthop.methods.g_reasoner.network.config import NetworkConfig
+from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
+from facthop.methods.g_reasoner.network.numpy_model import Network
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 VARIANTS = [

@@ -2,7 +2,7 @@
 
 from fpdf import FPDF
 
-from facthop.formats import pdf
+from facthop.formats.documents import pdf
 
 
 class Sheet:

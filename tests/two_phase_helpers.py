@@ -7,8 +7,8 @@ from pathlib import Path
 from tokenizers import Tokenizer, decoders, pre_tokenizers
 from tokenizers.models import BPE
 
-from facthop.models.language import END, ENTITY, MARKERS, RELATION, RETURN
-from facthop.models.vocabulary import Vocabulary
+from facthop.models.llm.causal import END, ENTITY, MARKERS, RELATION, RETURN
+from facthop.models.llm.tokenizer import Vocabulary
 
 QUESTION = "Where was the founder of Orla Press born?"
 TEXTS = {"Orla Press": "Orla Press was founded by Ida Moss.", "Ida Moss": "Ida Moss was born in Leeds."}

@@ -14,28 +14,27 @@ from typing import TYPE_CHECKING, Any, Self
 
 from facthop.answering.follow_ups import History, understood
 from facthop.answering.reasoners import Reasoners
-from facthop.build.adding import Adder
-from facthop.build.exchange import import_graph, whole_base
-from facthop.build.extraction import extract_facts
-from facthop.build.indexing import adopt_encoder
-from facthop.build.workers import Workers, workers_at
-from facthop.correcting.editor import Editor
-from facthop.correcting.forgetting import forget
-from facthop.correcting.importing import with_new_edits
-from facthop.correcting.review import contradictions, open_conflicts, similar_names
-from facthop.correcting.sentences import judge_new_sentences
+from facthop.edits.corrected_sentences import judge_new_sentences
+from facthop.edits.editor import Editor
+from facthop.edits.imported_edits import with_new_edits
 from facthop.edits.log import EditLog
 from facthop.edits.passages import edit_document, with_edits
+from facthop.edits.removal import forget
+from facthop.edits.reports import contradictions, open_conflicts, similar_names
 from facthop.errors import InputError, ModelError, ReplyError
 from facthop.formats.files import matches
 from facthop.formats.graphs import Graph, export_graph, format_to_write, read_graph
 from facthop.formats.graphs.nodes import NodeGraph
 from facthop.formats.outputs import check_not_base
-from facthop.kbevo.extractor import extractor_of
+from facthop.ingest.add import Adder
+from facthop.ingest.extraction import extract_facts
+from facthop.ingest.graph_import import import_graph, whole_base
+from facthop.ingest.indexer import adopt_encoder
+from facthop.ingest.workers import Workers, workers_at
+from facthop.methods.kbevo.extractor import extractor_of
 from facthop.models import hub
-from facthop.models.choice import Models
 from facthop.models.protocols import Encoder
-from facthop.periods import checked_day
+from facthop.models.registry import Models
 from facthop.records import (
     REASONERS,
     RETRIEVERS,
@@ -52,15 +51,16 @@ from facthop.records import (
     Problem,
     Progress,
 )
-from facthop.retrieve.graph import Found, GraphSearch
-from facthop.retrieve.layers import four_layers
-from facthop.retrieve.search import Search
+from facthop.retrieval.graph_search import Found, GraphSearch
+from facthop.retrieval.hybrid_search import Search
+from facthop.retrieval.quad_graph import four_layers
 from facthop.store.permissions import own_files
 from facthop.store.store import Store
-from facthop.text import composed, contains, storable
+from facthop.text.periods import checked_day
+from facthop.text.words import composed, contains, storable
 
 if TYPE_CHECKING:
-    from facthop.agent.remote import SparqlGraph
+    from facthop.methods.kg_agent.graphs.sparql import SparqlGraph
 
 log = logging.getLogger(__name__)
 
@@ -443,7 +443,7 @@ class KnowledgeBase:
 
     @property
     def _editor(self) -> Editor:
-        return Editor(self._store, self._log, self._models, self._reasoners.calibrator)
+        return Editor(self._store, self._log, self._models, self._reasoners.read_value)
 
     def _only(self, globs: Globs) -> AbstractContextManager[None]:
         if not (patterns := _listed(globs)):
@@ -471,7 +471,7 @@ class KnowledgeBase:
 
 
 def _endpoint(url: str) -> "SparqlGraph":
-    from facthop.agent.remote import SparqlGraph
+    from facthop.methods.kg_agent.graphs.sparql import SparqlGraph
 
     return SparqlGraph(url)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from facthop.ids import HopWords, digest_of, fact_id, hop_id
-from facthop.rendering import as_html
+from facthop.answer_html import as_html
+from facthop.text.ids import HopWords, digest_of, fact_id, hop_id
 
 Origin = Literal["text", "table", "import", "edit"]
 State = Literal["asserted", "former", "denied", "proposed"]

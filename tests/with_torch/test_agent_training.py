@@ -13,13 +13,13 @@ from agent_helpers import KQA_PRO, kopl
 from safetensors.numpy import load_file
 
 from facthop import KnowledgeBase
-from facthop.agent.executor import TOOLS
-from facthop.agent.pointing import Lexicon
+from facthop.methods.kg_agent.executor import TOOLS
+from facthop.methods.kg_agent.planning.pointer_planner import Lexicon
 from facthop.models import hub
-from facthop.models.choice import AGENT_FILE, SHIPPED, Models
-from facthop.train.agent.domains import read_domains
-from facthop.train.agent.invented import invented
-from facthop.train.agent.recipe import AgentRecipe, load_recipe
+from facthop.models.registry import AGENT_FILE, SHIPPED, Models
+from facthop.train.kg_agent.domains import read_domains
+from facthop.train.kg_agent.recipe import AgentRecipe, load_recipe
+from facthop.train.kg_agent.synthetic_questions import invented
 
 torch = pytest.importorskip("torch")
 
@@ -27,8 +27,8 @@ RECIPES = Path(__file__).parents[2] / "recipes"
 
 
 def trained(recipe, output, questions=(), sample=0, steps=None):
-    from facthop.train.agent.run import train_agent
-    from facthop.train.agent.sources import Given
+    from facthop.train.kg_agent.run import train_agent
+    from facthop.train.kg_agent.sources import Given
 
     given = Given(Path(output), Path(), Path("facthop.db"), None, questions, sample, steps)
     return train_agent(recipe, given, lambda *_: None)[1]
@@ -41,7 +41,7 @@ def test_every_recipe_loads():
 
 
 def test_a_batch_in_torch_scores_as_one_question_at_a_time_does_in_numpy():
-    from facthop.train.agent.pointer import TorchPointer
+    from facthop.train.kg_agent.pointer import TorchPointer
 
     models, domains = Models(), read_domains(RECIPES / "data" / "domains")
     lexicon = Lexicon(models.encoder(hub.ENCODER.name))
@@ -91,7 +91,7 @@ def tiny():
     from tokenizers import ByteLevelBPETokenizer
     from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
-    from facthop.agent import memory
+    from facthop.methods.kg_agent.planning import memory
 
     pieces = ByteLevelBPETokenizer(add_prefix_space=False)
     pieces.train_from_iterator([memory.TOOLBOX] * 2, 700, special_tokens=["</s>"], show_progress=False)
@@ -105,8 +105,8 @@ def tiny():
 def test_the_loss_is_on_the_call_alone(tiny):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from facthop.train.agent.causal import encode
-    from facthop.train.learner import losses
+    from facthop.train.common.causal_trainer import losses
+    from facthop.train.kg_agent.causal import encode
 
     model, tokenizer = AutoModelForCausalLM.from_pretrained("tiny"), AutoTokenizer.from_pretrained("tiny")
     examples = [
@@ -125,9 +125,9 @@ def test_an_untrained_model_writes_only_what_the_pattern_allows_at_its_own_proba
 ):
     from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaTokenizer
 
-    from facthop.models.causal import CausalWriter
-    from facthop.train.agent.causal import encode
-    from facthop.train.learner import losses
+    from facthop.models.llm.call_writer import CausalWriter
+    from facthop.train.common.causal_trainer import losses
+    from facthop.train.kg_agent.causal import encode
 
     if is_sentencepiece:
         tokens = ["<unk>", "<s>", "</s>", *(f"<0x{n:02X}>" for n in range(256)), "▁", *string.ascii_letters, *'()"01']
@@ -139,21 +139,23 @@ def test_an_untrained_model_writes_only_what_the_pattern_allows_at_its_own_proba
     example = encode(AutoTokenizer.from_pretrained("tiny"), ("Next call:\n", "end(v0)"))
     as_trained = -losses(AutoModelForCausalLM.from_pretrained("tiny"), [example]).item()
     assert writer.write_call("Next call:\n", lambda: r"end\(v0\)") == [("end(v0)", pytest.approx(as_trained, abs=1e-3))]
-    monkeypatch.setattr("facthop.models.causal._LONGEST_CALL", 4)
+    monkeypatch.setattr("facthop.models.llm.call_writer._LONGEST_CALL", 4)
     assert writer.write_call("Next call:\n", lambda: pattern) == []
     assert not {text for text, _ in writer.write_call("Next call:\n", lambda: "(")} & {*calls}
     assert "checked after" in caplog.text
 
 
 def test_an_untrained_planner_has_no_call_refused_for_its_form_or_relation(tiny, kb, write, monkeypatch):
-    from facthop.agent import writing
+    from facthop.methods.kg_agent.planning import llm_planner
 
-    tried, real = [], writing._tried
-    monkeypatch.setattr("facthop.agent.memory.TOOLBOX", "")
-    monkeypatch.setattr("facthop.agent.grammar.TOOLS", {name: TOOLS[name] for name in ("get_tail_entity", "end")})
-    monkeypatch.setattr(writing, "_tried", lambda *given: tried.append(real(*given)) or tried[-1])
-    monkeypatch.setattr(writing, "_MOST_PROMPTS", 3)
-    monkeypatch.setattr("facthop.agent.grammar.UNKNOWN", "")  # the shortest text would always win
+    tried, real = [], llm_planner._tried
+    monkeypatch.setattr("facthop.methods.kg_agent.planning.memory.TOOLBOX", "")
+    monkeypatch.setattr(
+        "facthop.methods.kg_agent.planning.grammar.TOOLS", {name: TOOLS[name] for name in ("get_tail_entity", "end")}
+    )
+    monkeypatch.setattr(llm_planner, "_tried", lambda *given: tried.append(real(*given)) or tried[-1])
+    monkeypatch.setattr(llm_planner, "_MOST_PROMPTS", 3)
+    monkeypatch.setattr("facthop.methods.kg_agent.planning.grammar.UNKNOWN", "")  # the shortest text would always win
     kb.import_graph(write("graph.tsv", "Ness\tkeeper (since 1960)\tJo Bell\n"))
     Path("planner").mkdir()
     Path("tiny").rename("planner/agent-model")
@@ -164,7 +166,9 @@ def test_an_untrained_planner_has_no_call_refused_for_its_form_or_relation(tiny,
 
 
 def test_a_language_model_learns_annotated_programs_and_then_plans(tiny, kb, write, monkeypatch):
-    monkeypatch.setattr("facthop.agent.memory.TOOLBOX", "")  # most of each prompt, and the same in all
+    monkeypatch.setattr(
+        "facthop.methods.kg_agent.planning.memory.TOOLBOX", ""
+    )  # most of each prompt, and the same in all
     kb.import_graph(write("kb.json", json.dumps(KQA_PRO)))
     program, question = kopl(("Find", [], "Ness"), ("QueryAttr", [0], "height")), "How tall is Ness?"
     rows = [{"question": question, "choices": [], "program": program, "answer": a} for a in ("35 metre", "1")]

@@ -7,10 +7,10 @@ import pytest
 from graph_helpers import MINILM, VARIANTS, published_folder, random_graph, random_network, reference_logits
 
 from facthop import ModelError
-from facthop.models.choice import Models
-from facthop.network.checkpoint import load_network
-from facthop.network.passes import TorchPass
-from facthop.network.tuned import TunedPass
+from facthop.methods.g_reasoner.network.backends import TorchPass
+from facthop.methods.g_reasoner.network.checkpoint import load_network
+from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.models.registry import Models
 
 torch = pytest.importorskip("torch")
 
@@ -55,7 +55,7 @@ def g_reasoner(name, encoder="Qwen/Qwen3-Embedding-0.6B"):
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_torch_follows_the_equations(variant):
-    from facthop.network.team import Team
+    from facthop.methods.g_reasoner.network.process_group import Team
 
     network, (rows, inputs, question, starts) = random_network(**variant), random_graph()
     logits = TorchPass(network, inputs, Team(0, 1, "cpu"), None).logits(question, starts, np.arange(len(starts)))
@@ -63,7 +63,7 @@ def test_torch_follows_the_equations(variant):
 
 
 def test_the_sum_that_keeps_no_messages_has_the_right_gradients():
-    from facthop.network.torch_model import Tensors, _ProductSum
+    from facthop.methods.g_reasoner.network.torch_model import Tensors, _ProductSum
 
     graph = Tensors.of(random_graph()[1])
     states, relations = (torch.randn(*shape, dtype=torch.float64, requires_grad=True) for shape in ((14, 2, 3), (6, 3)))
@@ -145,8 +145,8 @@ def test_released_networks_run_with_their_kinds_of_encoder(facthop, kind, width)
 
 
 def test_the_losses_are_the_published_formulas():
-    from facthop.train.graph.losses import Targets, loss_of
-    from facthop.train.graph.recipe import Loss
+    from facthop.train.g_reasoner.losses import Targets, loss_of
+    from facthop.train.g_reasoner.recipe import Loss
 
     z, likeness = [1.0, -0.5, 0.3, 2.0], [0.9, 0.1, -0.2, 0.4]
     p, t = [1 / (1 + math.exp(-x)) for x in z], [1 / (1 + math.exp(-x)) for x in likeness]

@@ -9,8 +9,8 @@ import pytest
 from graph_helpers import FIRMS, MINILM, published_folder, saved_network
 
 from facthop import InputError, KnowledgeBase
-from facthop.network.checkpoint import load_network
-from facthop.train.graph.recipe import load_recipe
+from facthop.methods.g_reasoner.network.checkpoint import load_network
+from facthop.train.g_reasoner.recipe import load_recipe
 
 torch = pytest.importorskip("torch")
 
@@ -42,7 +42,7 @@ def recipe(settings="", network=""):
 
 
 def train(path, output="out", progress=lambda *_: None, **options):
-    from facthop.train.graph.run import Options, train_graph
+    from facthop.train.g_reasoner.run import Options, train_graph
 
     return train_graph(load_recipe(path), Options(Path(output), **options), progress)[1]
 
@@ -114,12 +114,12 @@ def test_both_networks_learn_to_follow_two_hops(settings, network):
 
 
 def test_completion_hides_what_it_asks_for_and_offers_no_true_answer_as_wrong():
-    from facthop.models.choice import Models
-    from facthop.network.team import Team
-    from facthop.train.graph.completion import CompletionCourse
-    from facthop.train.graph.graphs import Graphs
-    from facthop.train.graph.sources import gather
-    from facthop.train.graph.whole import Sharing
+    from facthop.methods.g_reasoner.network.process_group import Team
+    from facthop.models.registry import Models
+    from facthop.train.g_reasoner.completion_stage import CompletionCourse
+    from facthop.train.g_reasoner.graphs import Graphs
+    from facthop.train.g_reasoner.question_stage import Sharing
+    from facthop.train.g_reasoner.sources import gather
 
     settings, quiet = load_recipe(recipe("pretrain_steps = 6\nnegatives = 64")), lambda *_: None
     sources = list(gather(settings, settings.network, None, Path(), quiet))[:1]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from facthop import KnowledgeBase
-from facthop.models.endpoint import Endpoint
+from facthop.models.llm.endpoint import Endpoint
 
 pytest.importorskip("torch")
 pytest.importorskip("uvicorn", reason="needs transformers[serving]")

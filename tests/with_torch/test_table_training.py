@@ -9,18 +9,18 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from facthop.evaluate.table_answers import is_right  # noqa: E402
-from facthop.models.choice import SHIPPED, TABLES_FILE  # noqa: E402
-from facthop.tables.encoding import Encoding  # noqa: E402
-from facthop.tables.features import Inputs  # noqa: E402
-from facthop.tables.mentions import Question, find_mentions  # noqa: E402
-from facthop.tables.network import Network  # noqa: E402
-from facthop.tables.planner import load_weights, run_sketch  # noqa: E402
-from facthop.tables.views import view_of  # noqa: E402
-from facthop.train.tables import fitting, spider  # noqa: E402
-from facthop.train.tables.examples import example_of  # noqa: E402
-from facthop.train.tables.run import TablesRecipe, train_tables  # noqa: E402
-from facthop.train.tables.search import Search  # noqa: E402
-from facthop.train.tables.sources import executor_for, table_from  # noqa: E402
+from facthop.methods.kg_agent.tables.encoding import Encoding  # noqa: E402
+from facthop.methods.kg_agent.tables.features import Inputs  # noqa: E402
+from facthop.methods.kg_agent.tables.mentions import Question, find_mentions  # noqa: E402
+from facthop.methods.kg_agent.tables.network import Network  # noqa: E402
+from facthop.methods.kg_agent.tables.planner import load_weights, run_sketch  # noqa: E402
+from facthop.methods.kg_agent.tables.views import view_of  # noqa: E402
+from facthop.models.registry import SHIPPED, TABLES_FILE  # noqa: E402
+from facthop.train.kg_agent.tables import spider, trainer  # noqa: E402
+from facthop.train.kg_agent.tables.examples import example_of  # noqa: E402
+from facthop.train.kg_agent.tables.run import TablesRecipe, train_tables  # noqa: E402
+from facthop.train.kg_agent.tables.search import Search  # noqa: E402
+from facthop.train.kg_agent.tables.sources import executor_for, table_from  # noqa: E402
 
 EXAMPLES = Path(__file__).parents[2] / "recipes" / "data"
 MEDALS = "nation,region,gold\nNorway,north,9\nItaly,south,4\nSpain,south,7\nChad,south,1\n"
@@ -55,14 +55,14 @@ def test_a_spider_query_becomes_a_sketch():
 
 
 def test_a_padded_batch_in_torch_gives_what_numpy_does(monkeypatch):
-    monkeypatch.setattr(fitting, "_DROPOUT", 0)
+    monkeypatch.setattr(trainer, "_DROPOUT", 0)
     weights, encoding = load_weights(SHIPPED / TABLES_FILE), Encoding()
     views = [view_of(table_from("medals", text), {}) for text in (MEDALS, "nation,gold\nPeru,1\nMali,2\n")]
     texts = ["how many nations in the south won over 3 gold?", "total gold?"]
     given = [encoding.read(Question(text), view)[1] for text, view in zip(texts, views, strict=True)]
-    masks = [fitting._padded([np.ones(len(each[part]), np.float32) for each in given]) for part in (1, 3)]
-    network = fitting._network({name: torch.tensor(own) for name, own in weights.items()})
-    together = network(Inputs(*map(fitting._padded, zip(*given, strict=True))), *masks)[0][1].numpy()
+    masks = [trainer._padded([np.ones(len(each[part]), np.float32) for each in given]) for part in (1, 3)]
+    network = trainer._network({name: torch.tensor(own) for name, own in weights.items()})
+    together = network(Inputs(*map(trainer._padded, zip(*given, strict=True))), *masks)[0][1].numpy()
     own = given[1]
     ones = (np.ones((1, len(part)), np.float32) for part in (own.tokens, own.columns))
     alone = Network(weights)(Inputs(*(part[None] for part in own)), *ones)[0][0]

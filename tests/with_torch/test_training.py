@@ -6,10 +6,10 @@ from safetensors.numpy import load_file
 
 from facthop import InputError
 from facthop.models import hub
-from facthop.models.answerer import prompt_for
-from facthop.models.choice import SHIPPED, Models
-from facthop.models.runtime import has_exact_int8
-from facthop.models.t5_text import planner_prompt, unspaced
+from facthop.models.ct2.answerer import prompt_for
+from facthop.models.ct2.runtime import has_exact_int8
+from facthop.models.ct2.t5_prompts import planner_prompt, unspaced
+from facthop.models.registry import SHIPPED, Models
 from facthop.plans import parse_plan
 
 torch = pytest.importorskip("torch")
@@ -65,7 +65,7 @@ def test_the_int8_verifier_agrees_with_the_reference():
 
 @pytest.mark.skipif(not has_exact_int8(), reason="without VNNI, training does not use int8")
 def test_an_int8_adapter_has_the_gradients_of_a_plain_one():
-    from facthop.train.adapters import adapt
+    from facthop.train.common.adapters import adapt
 
     def gradients(int8):
         torch.manual_seed(0)
@@ -90,8 +90,8 @@ def test_a_debug_run_writes_weights_that_answering_loads(orla, facthop, tmp_path
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch, tmp_path):
-    from facthop.train import sft
-    from facthop.train.recipe import debug_recipe
+    from facthop.train.builtin import sft
+    from facthop.train.builtin.recipe import debug_recipe
 
     monkeypatch.setattr(sft, "_REPORT_EVERY", 2)
     whole = load_file(sft.train(debug_recipe(), None, tmp_path / "whole", 3))
@@ -108,8 +108,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch, tmp_path):
 
 
 def test_a_second_stage_goes_on_from_the_first(tmp_path):
-    from facthop.train import sft
-    from facthop.train.recipe import debug_recipe
+    from facthop.train.builtin import sft
+    from facthop.train.builtin.recipe import debug_recipe
 
     first = sft.train(debug_recipe(), None, tmp_path / "first", 2)
     still = replace(debug_recipe(), start_from=str(first), learning_rate=0, seed=1)
@@ -123,7 +123,7 @@ def test_a_second_stage_goes_on_from_the_first(tmp_path):
 def test_answer_reward_prefers_giving_up_to_a_wrong_answer_and_teaches_the_right_one():
     from tokenizers import Tokenizer
 
-    from facthop.train.reward import reward_loss, reward_of
+    from facthop.train.builtin.reward import reward_loss, reward_of
 
     assert [reward_of(text, "Leeds", 2) for text in ("in Leeds", "unanswerable", "? Ida", "York")] == [1, 0, 0, -2]
     torch.manual_seed(0)

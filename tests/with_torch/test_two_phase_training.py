@@ -14,20 +14,20 @@ import two_learners  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
 from facthop import KnowledgeBase  # noqa: E402
-from facthop.kbevo.phases import Built, Episode  # noqa: E402
-from facthop.models.decoding import GREEDY, Sampling, Stops, Transcript  # noqa: E402
-from facthop.models.torch_decoder import TorchDecoder, load_causal, sample  # noqa: E402
-from facthop.train import learner  # noqa: E402
+from facthop.methods.kbevo.phases import Built, Episode  # noqa: E402
+from facthop.models.llm.decoding import GREEDY, Sampling, Stops, Transcript  # noqa: E402
+from facthop.models.llm.torch_decoder import TorchDecoder, load_causal, sample  # noqa: E402
+from facthop.train.common import causal_trainer  # noqa: E402
+from facthop.train.common.causal_examples import Example  # noqa: E402
 from facthop.train.kbevo import grpo  # noqa: E402
 from facthop.train.kbevo.recipe import DEBUG, GrpoRecipe, Place, load_recipe  # noqa: E402
 from facthop.train.kbevo.rollouts import Rollout  # noqa: E402
 from facthop.train.kbevo.tasks import Task, load_tasks  # noqa: E402
-from facthop.train.learner_examples import Example  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def full_precision(monkeypatch):
-    monkeypatch.setattr(learner, "has_fast_bfloat16", lambda device: False)
+    monkeypatch.setattr(causal_trainer, "has_fast_bfloat16", lambda device: False)
 
 
 class Table(torch.nn.Module):
@@ -52,7 +52,7 @@ def test_the_loss_and_its_gradient_equal_values_worked_by_hand():
     good = rollout(("Leeds", written([True, False, True], math.log(2))), ("Hull", written([True])))
     bad = rollout(("Hull", written([True])), ("Hull", written([True])))
     examples, figures = grpo.examples_of([Task("q", "?", ("Leeds",), (), ())], [[good, bad]], GrpoRecipe())
-    total = learner.losses(model := Table(6, 4), examples).sum()
+    total = causal_trainer.losses(model := Table(6, 4), examples).sum()
     total.backward()
     # Bases score 0.5 and 0, which gives ±0.70691, times 2 answers. The good base's answers get ±0.70701.
     # The right answer is twice as likely under the trainer as it was under the sampler. There are 6 sequences.
@@ -108,7 +108,9 @@ def test_batched_cached_rollouts_equal_reading_each_afresh(sampling):
 
 
 def test_a_merged_adapter_gives_the_logits_of_the_adapted_model():
-    adapted = learner.Learner(two_learners.tiny_model(), learner.join(), learner.Layout(), 2, 0, [3])
+    adapted = causal_trainer.Learner(
+        two_learners.tiny_model(), causal_trainer.join(), causal_trainer.Layout(), 2, 0, [3]
+    )
     for _ in range(3):
         adapted.update([Example([1, 3, 4, 3], [True] * 3)], 0.05, 1)
     adapted.write_model(Path("merged"))

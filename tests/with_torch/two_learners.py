@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import load_file
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
-from facthop.train.learner import Layout, Learner, join
-from facthop.train.learner_examples import Example
+from facthop.train.common.causal_examples import Example
+from facthop.train.common.causal_trainer import Layout, Learner, join
 
 SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 2, "head_dim": 8}
 

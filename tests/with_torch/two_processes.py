@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from graph_helpers import VARIANTS, random_graph, random_network
 
-from facthop.network.split import Placed, owners_of
-from facthop.network.team import Team, joined
-from facthop.network.torch_model import TorchNetwork
-from facthop.train.graph.loop import Batch, Trainer
-from facthop.train.graph.losses import NEGATIVE, Targets
-from facthop.train.graph.recipe import LOSSES, GraphRecipe, Loss
+from facthop.methods.g_reasoner.network.partition import Placed, owners_of
+from facthop.methods.g_reasoner.network.process_group import Team, joined
+from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
+from facthop.train.g_reasoner.loop import Batch, Trainer
+from facthop.train.g_reasoner.losses import NEGATIVE, Targets
+from facthop.train.g_reasoner.recipe import LOSSES, GraphRecipe, Loss
 
 ALONE = Team(0, 1, "cpu")
 NODES, QUESTIONS = 40, 3

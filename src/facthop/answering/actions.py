@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from facthop.text import storable
+from facthop.text.words import storable
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from datetime import date
 
 from dateutil.relativedelta import relativedelta
 
-from facthop.reason.compute import Same, compute
-from facthop.values import Quantity, as_date, parse_value
+from facthop.answering.lookup.comparisons import Same, compute
+from facthop.text.values import Quantity, as_date, parse_value
 
 OPERATIONS = (
     "sum",

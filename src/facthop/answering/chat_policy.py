@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from facthop.answering import prompts
+from facthop.answering import chat_prompts
 from facthop.answering.actions import TOOLS, Action, Conclude, Malformed, Search, from_dict
 from facthop.answering.state import Budget, State
 from facthop.errors import InputError, ReplyError, ToolsUnsupported
-from facthop.models.chat import json_objects
+from facthop.models.llm.chat import json_objects
 from facthop.models.protocols import ChatBackend, Reply
-from facthop.text import key, storable
+from facthop.text.words import key, storable
 
 _HELD_TO = {
     "auto": (TOOLS, 7),
@@ -30,7 +30,9 @@ def budget_for(reasoner: str, backend: ChatBackend) -> Budget:
     """The evidence gets what the context has left after the instructions and the reply."""
     tools, rounds = _HELD_TO[reasoner]
     offered = [*tools, "answer"]
-    fixed = prompts.tokens_in([prompts.instructions(offered, has_native_tools=True), prompts.functions(offered)])
+    fixed = chat_prompts.tokens_in(
+        [chat_prompts.instructions(offered, has_native_tools=True), chat_prompts.functions(offered)]
+    )
     if (tokens := backend.context - fixed - _REPLY) < _FEWEST_TOKENS:
         raise InputError(
             f"Answering needs a context of {fixed + _REPLY + _FEWEST_TOKENS} tokens, and {backend.model} has "
@@ -60,16 +62,16 @@ class ChatPolicy:
 
     def _ask(self, state: State, tools: list[str]) -> Reply:
         def messages(*, has_native_tools: bool) -> list[dict[str, str]]:
-            system = prompts.instructions(tools, has_native_tools=has_native_tools)
+            system = chat_prompts.instructions(tools, has_native_tools=has_native_tools)
             return [{"role": "system", "content": system}, {"role": "user", "content": asked}]
 
-        asked = prompts.message(state, self._thoughts)
+        asked = chat_prompts.message(state, self._thoughts)
         if self._backend.supports_tools:
             try:
-                return self._backend.chat(messages(has_native_tools=True), _REPLY, tools=prompts.functions(tools))
+                return self._backend.chat(messages(has_native_tools=True), _REPLY, tools=chat_prompts.functions(tools))
             except ToolsUnsupported:
                 pass
-        return self._backend.chat(messages(has_native_tools=False), _REPLY, prompts.reply_schema(tools))
+        return self._backend.chat(messages(has_native_tools=False), _REPLY, chat_prompts.reply_schema(tools))
 
 
 def _calls_in(reply: Reply) -> list[dict[str, Any]]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from facthop.reason.pool import Pool
-from facthop.reason.subjects import named_words
-from facthop.text import stem, terms
+from facthop.answering.lookup.pool import Pool
+from facthop.answering.lookup.subjects import named_words
+from facthop.text.words import stem, terms
 
 
 class Coverage:

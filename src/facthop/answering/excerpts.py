@@ -8,7 +8,7 @@ from itertools import groupby
 
 from facthop.answering.evidence import Evidence, Group
 from facthop.edits.overlay import Line
-from facthop.text import key, terms
+from facthop.text.words import key, terms
 
 _MARKER = re.compile(r"([-*+•]|\d+[.)])\s")
 _LONGEST_LINE = 600  # characters

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
+from facthop.answering.lookup.subjects import named_words
 from facthop.errors import InputError
-from facthop.models.choice import Models
-from facthop.reason.subjects import named_words
-from facthop.text import key, share, storable, terms, words
+from facthop.models.registry import Models
+from facthop.text.words import key, share, storable, terms, words
 
 History = Sequence[Mapping[str, Any]]
 """Earlier turns, oldest first, each with its `question` and its `answer`, which is None for "unknown"."""

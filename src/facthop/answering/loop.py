@@ -8,7 +8,7 @@ from facthop.answering.tools import Tools
 from facthop.answering.transcript import answer_from
 from facthop.answering.verification import fault_of
 from facthop.errors import ReplyError
-from facthop.reason.findings import BLIND_GUESS
+from facthop.methods.kbevo.finding import BLIND_GUESS
 from facthop.records import Answer
 
 _ACTIONS_A_ROUND = 4

@@ -4,42 +4,43 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
-from facthop.agent.graphs import Graph
 from facthop.answering import loop, request_policy
 from facthop.answering.actions import KINDS
-from facthop.answering.builtin_policy import BUDGETS, BuiltInPolicy, Options
+from facthop.answering.builtin.policy import BUDGETS, BuiltInPolicy, Options
+from facthop.answering.builtin.program_or_text import combined, overrules, settles
 from facthop.answering.chat_policy import ChatPolicy, budget_for
 from facthop.answering.coverage import Coverage
-from facthop.answering.narration import Listener, Narrated
-from facthop.answering.programs import combined, overrules, settles
+from facthop.answering.final_checks import reviewed
+from facthop.answering.lookup import calibrator
+from facthop.answering.lookup.calibrator import Calibrator
+from facthop.answering.lookup.finder import Finder
+from facthop.answering.lookup.findings import HOP_THRESHOLD, LIKELY
+from facthop.answering.lookup.hops import Hops
+from facthop.answering.lookup.pool import Pool
+from facthop.answering.progress import Listener, Narrated
 from facthop.answering.request_policy import RequestPolicy
-from facthop.answering.review import reviewed
-from facthop.answering.slips import without_slips
 from facthop.answering.state import Budget, Policy, State
 from facthop.answering.tools import Tools
+from facthop.answering.typos import without_slips
 from facthop.edits.log import EditLog
 from facthop.edits.passages import with_edits
 from facthop.edits.relevance import is_asked_about, may_change
 from facthop.errors import InputError
-from facthop.kbevo.phases import TwoPhase
+from facthop.methods.g_reasoner.node_texts import CachedEncoder
+from facthop.methods.kbevo.phases import TwoPhase
+from facthop.methods.kbevo.reasoner import Lookups, answer_in_two_phases
+from facthop.methods.kg_agent.graphs.protocol import Graph
+from facthop.methods.kg_agent.reasoner import Agent
+from facthop.methods.kg_agent.tables.store import BaseWithTables
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.models.requests import Request
-from facthop.network.texts import CachedEncoder
-from facthop.reason import calibrator
-from facthop.reason.agent import Agent
-from facthop.reason.calibrator import Calibrator
-from facthop.reason.finder import Finder
-from facthop.reason.findings import HOP_THRESHOLD
-from facthop.reason.hops import Hops
-from facthop.reason.pool import Pool
-from facthop.reason.two_phase import Lookups, answer_in_two_phases
+from facthop.models.classifiers.requests import Request
+from facthop.models.registry import Models
+from facthop.plans import Lookup
 from facthop.records import Answer, Hit, Progress
-from facthop.retrieve.graph import GraphSearch
-from facthop.retrieve.search import Search
+from facthop.retrieval.graph_search import GraphSearch
+from facthop.retrieval.hybrid_search import Search
 from facthop.store.store import Store
 from facthop.store.vector_cache import cache_beside
-from facthop.tables.base import BaseWithTables
 
 _TWO_PHASE_BATCH = 32
 _NEAREST = 3
@@ -255,6 +256,12 @@ class Reasoners:
             return answer
         nodes = dict(zip(program.answers, program.nodes, strict=True))
         return replace(program, answers=members, nodes=tuple(nodes[member] for member in members))
+
+    def read_value(self, lookup: Lookup) -> str | None:
+        """The lookup's likely value, if it is a single one and stands only in the text."""
+        found = Finder(self._store, self._log(), None, self._models, self.calibrator).find(lookup)[:1]
+        likely = (f for f in found if f.sound and f.probability >= LIKELY and not (f.link or f.is_member))
+        return next((finding.value for finding in likely), None)
 
     def _own_lookups(self) -> Lookups:
         log = self._log()

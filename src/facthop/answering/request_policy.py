@@ -11,12 +11,12 @@ from typing import TypeVar
 from facthop.answering.actions import Action, Browse, Conclude, Search
 from facthop.answering.evidence import Evidence, Group
 from facthop.answering.excerpts import best_lines, centrality, in_reading_order, is_item, lines_in, opens_line, prose
+from facthop.answering.lookup.subjects import proper_words
 from facthop.answering.state import Budget, GeneratorPolicy, Observation, State, Steps
 from facthop.errors import ReplyError
-from facthop.models.choice import Models
-from facthop.models.requests import Request
-from facthop.reason.subjects import proper_words
-from facthop.text import contains, key, share, stem, terms, words
+from facthop.models.classifiers.requests import Request
+from facthop.models.registry import Models
+from facthop.text.words import contains, key, share, stem, terms, words
 
 Found = TypeVar("Found")
 Finding = Generator[Action, Observation, Found]

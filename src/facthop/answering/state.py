@@ -8,7 +8,7 @@ from typing import Protocol
 from facthop.answering.actions import Action, Conclude
 from facthop.answering.coverage import Coverage
 from facthop.answering.evidence import Evidence, Group
-from facthop.reason.findings import Finding
+from facthop.methods.kbevo.finding import Finding
 
 
 @dataclass(frozen=True)

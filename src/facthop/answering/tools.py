@@ -7,30 +7,30 @@ from datetime import date
 from typing import TypeVar
 
 from facthop import plans
-from facthop.agent.calls import Call, CallError, Program, Variable, parse_program
-from facthop.agent.executor import Executor
-from facthop.agent.graphs import Graph
-from facthop.agent.memory import TOOLBOX
-from facthop.agent.sets import NodeSet
 from facthop.answering.actions import Action, Browse, Compute, Lookup, Open, Query, Search
 from facthop.answering.arithmetic import OPERATIONS, calculate
 from facthop.answering.evidence import Evidence, Group, Result
+from facthop.answering.lookup.hops import Hops
+from facthop.answering.lookup.pool import SHOWN, Pool
+from facthop.answering.lookup.subjects import link_subject
 from facthop.answering.state import Observation
 from facthop.answering.verification import stands_in
-from facthop.build.views import view_of
 from facthop.edits.overlay import Line, Overlay
-from facthop.models.choice import Models
-from facthop.reason.agent import answer_of_run
-from facthop.reason.hops import Hops
-from facthop.reason.pool import SHOWN, Pool
-from facthop.reason.subjects import link_subject
+from facthop.ingest.passage_views import view_of
+from facthop.methods.kg_agent.calls import Call, CallError, Program, Variable, parse_program
+from facthop.methods.kg_agent.executor import Executor
+from facthop.methods.kg_agent.graphs.protocol import Graph
+from facthop.methods.kg_agent.planning.memory import TOOLBOX
+from facthop.methods.kg_agent.reasoner import answer_of_run
+from facthop.methods.kg_agent.sets import NodeSet
+from facthop.methods.kg_agent.tables.citations import answer_of
+from facthop.methods.kg_agent.tables.executor import TableExecutor, as_values, is_table_program
+from facthop.methods.kg_agent.tables.prompts import manual_for
+from facthop.methods.kg_agent.tables.store import BaseWithTables
+from facthop.models.registry import Models
 from facthop.records import Answer, Fact, Passage
-from facthop.retrieve.themes import main_documents
-from facthop.tables.base import BaseWithTables
-from facthop.tables.citing import answer_of
-from facthop.tables.executor import TableExecutor, as_values, is_table_program
-from facthop.tables.manual import manual_for
-from facthop.text import key, terms
+from facthop.retrieval.overview import main_documents
+from facthop.text.words import key, terms
 
 Item = TypeVar("Item")
 

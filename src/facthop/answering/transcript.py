@@ -3,10 +3,10 @@
 from facthop.answering.actions import Action, Browse, Compute, Conclude, Hop, Lookup, Open, Query, Search, to_dict
 from facthop.answering.evidence import Evidence, Result
 from facthop.answering.state import Observation, State
-from facthop.build.grounding import row_facts
 from facthop.edits.overlay import LONGEST_VALUE, Line, subjects_of
+from facthop.ingest.grounding import row_facts
 from facthop.records import Answer, Fact, ReadFact, Step
-from facthop.text import contains, key, words
+from facthop.text.words import contains, key, words
 
 
 def answer_from(state: State, conclusion: Conclude, reasoner: str) -> Answer:

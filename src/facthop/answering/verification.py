@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from facthop.answering.actions import Conclude
 from facthop.answering.evidence import Evidence, Result
+from facthop.answering.lookup.subjects import named_words
 from facthop.answering.transcript import cited_lines
 from facthop.edits.overlay import Line
 from facthop.edits.passages import MASK
-from facthop.reason.subjects import named_words
-from facthop.text import STOP_WORDS, key, stem, terms, words
-from facthop.values import Quantity, parse_value
+from facthop.text.values import Quantity, parse_value
+from facthop.text.words import STOP_WORDS, key, stem, terms, words
 
 VERDICTS = ("yes", "no", "true", "false")
 

@@ -12,32 +12,32 @@ from facthop.cli import output
 from facthop.errors import FacthopError
 
 _COMMANDS = {
-    "add": "building.add",
-    "extract": "building.extract",
-    "ask": "asking.ask",
+    "add": "add.add",
+    "extract": "add.extract",
+    "ask": "ask.ask",
     "chat": "chat.chat",
-    "search": "asking.search",
-    "facts": "inspecting.facts",
-    "documents": "inspecting.documents",
-    "show": "inspecting.show",
-    "conflicts": "inspecting.conflicts",
-    "info": "inspecting.info",
-    "check": "inspecting.check",
-    "set": "editing.set_value",
-    "retract": "editing.retract",
-    "correct": "editing.correct",
-    "merge": "editing.merge",
-    "split": "editing.split",
-    "history": "editing.history",
-    "undo": "editing.undo",
-    "remove": "editing.remove",
-    "import": "exchanging.import_graph",
-    "export": "exchanging.export_graph",
-    "serve": "serving.serve",
-    "mcp": "serving.mcp",
-    "eval": "measuring.evaluate",
+    "search": "ask.search",
+    "facts": "browse.facts",
+    "documents": "browse.documents",
+    "show": "browse.show",
+    "conflicts": "browse.conflicts",
+    "info": "browse.info",
+    "check": "browse.check",
+    "set": "edit.set_value",
+    "retract": "edit.retract",
+    "correct": "edit.correct",
+    "merge": "edit.merge",
+    "split": "edit.split",
+    "history": "edit.history",
+    "undo": "edit.undo",
+    "remove": "edit.remove",
+    "import": "import_export.import_graph",
+    "export": "import_export.export_graph",
+    "serve": "serve.serve",
+    "mcp": "serve.mcp",
+    "eval": "evaluate.evaluate",
 }
-_GROUPS = {"train": "training", "models": "models"}
+_GROUPS = {"train": "train.commands.app", "models": "models.app"}
 
 
 def make_app(wanted: str = "") -> typer.Typer:
@@ -53,12 +53,12 @@ def make_app(wanted: str = "") -> typer.Typer:
     app.callback()(_options)
     places = _COMMANDS | _GROUPS
     for name in [wanted] if wanted in places else places:
-        module, _, function = places[name].partition(".")
-        found = import_module(f"facthop.cli.{module}")
-        if function:
-            app.command(name)(getattr(found, function))
+        module, _, attribute = places[name].rpartition(".")
+        found = getattr(import_module(f"facthop.cli.{module}"), attribute)
+        if name in _GROUPS:
+            app.add_typer(found, name=name)
         else:
-            app.add_typer(found.app, name=name)
+            app.command(name)(found)
     return app
 
 

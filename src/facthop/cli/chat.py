@@ -3,10 +3,10 @@
 import sys
 
 from facthop.cli import options, output
-from facthop.cli.asking import AsOf, Only
-from facthop.cli.borrowing import Reader
+from facthop.cli.ask import AsOf, Only
+from facthop.cli.display import show_answer
+from facthop.cli.server_client import Reader
 from facthop.cli.settings import chosen
-from facthop.cli.showing import show_answer
 from facthop.errors import InputError, ReplyError
 
 _PROMPT = "\n? "

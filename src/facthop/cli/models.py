@@ -5,10 +5,10 @@ from pathlib import Path
 import typer
 
 from facthop.cli import options, output, settings
-from facthop.models.cache import cache_folder
-from facthop.models.choice import Models
+from facthop.methods.g_reasoner.network.checkpoint import load_network
+from facthop.models.ct2.cache import cache_folder
 from facthop.models.llm.gguf_chat import require_llama_cpp
-from facthop.network.checkpoint import load_network
+from facthop.models.registry import Models
 
 app = typer.Typer(help="Download models, or remember which to use.", no_args_is_help=True)
 

@@ -35,7 +35,7 @@ def chosen(
 
 
 def _is_local(model: str) -> bool:
-    from facthop.models.language import PRESETS
+    from facthop.models.llm.causal import PRESETS
 
     return Path(model).is_file() or any(Path(model).glob("*.safetensors")) or model.lower() in PRESETS
 

@@ -1,90 +1,144 @@
-"""Decides whether statements disagree. `ask` and `conflicts` both go by it."""
+"""Finds the statements about one entity that disagree, among the stored facts and in the sentences beside them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import combinations, dropwhile
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
 
-from facthop.build.mentions import HONORIFIC
-from facthop.edits.timeline import Timeline, voice_of
-from facthop.models.choice import Models
-from facthop.records import Step
+from facthop.edits.arbiter import Arbiter, agree
+from facthop.edits.correction import same_wording
+from facthop.edits.log import EditLog
+from facthop.edits.timeline import voice_of
+from facthop.ingest.fact_states import state_of
+from facthop.ingest.fact_verification import claim_of, odds_of
+from facthop.ingest.names import names_in
+from facthop.models.registry import Models
+from facthop.records import Conflict, Fact, Passage, ReadFact, Source, Step
 from facthop.store.store import Store
-from facthop.text import STOP_WORDS, WORD, has_digit, terms, words
-from facthop.values import Date, comparable, find_values, parse_value
+from facthop.text.values import Date, Quantity, find_values, parse_value
+from facthop.text.words import contains, has_digit, key, locate, plain_sentences, share, terms
 
-Item = TypeVar("Item")
+ONE_RELATION = 0.8
 
-_SURELY_NOT_MANY = 0.1
-
-
-def agree(one: str, other: str) -> bool:
-    """Whether two values may be the same, one of them more fully written: "Marta" and "Marta Kowal"."""
-    if has_digit(one) and has_digit(other):
-        are_dates = all(isinstance(parse_value(text), Date) for text in (one, other))
-        if (are_dates or not any(map(str.isupper, one + other))) and (order := comparable([one, other])):
-            return order[0] == order[1] and (are_dates or _later_numbers_agree(one, other))
-    shorter, longer = sorted(map(_telling_words, (one, other)), key=len)
-    return shorter <= longer
+_STATED = 2.0  # log-odds; less than extraction asks, since another document has given the subject this relation
+_MOST_PASSAGES = 30  # that name a subject
+_MOST_SENTENCES = 3  # weighed for each relation
+_MOST_VALUES = 4  # tried in each sentence
+_MOST_STATEMENTS = 200  # of one relation
 
 
-def _later_numbers_agree(one: str, other: str) -> bool:
-    """A telephone number or a range is more than its first number."""
-    firsts, seconds = ([text[start:end] for start, end in find_values(text)][1:] for text in (one, other))
-    orders = map(comparable, map(list, zip(firsts, seconds, strict=False)))
-    return all(order[0] == order[1] for order in orders if order)
+class Statement(NamedTuple):
+    """A fact in one of its sources, seen from one of its ends."""
+
+    fact: Fact
+    source: Source
+    backwards: bool
+
+    @property
+    def value(self) -> str:
+        return self.fact.subject if self.backwards else self.fact.value
+
+    def seen(self) -> tuple[str, Step]:
+        return self.value, Step(self.fact, self.source)
 
 
-def _telling_words(value: str) -> set[str]:
-    """A capital letter after the first word tells "Room A" from "Room B"."""
-    letters = {word.lower() for word in WORD.findall(value)[1:] if len(word) == 1 and word.isupper()}
-    return (set(words(value)) - STOP_WORDS) | letters or {value.strip()}
+class Disputes:
+    def __init__(self, store: Store, log: EditLog, models: Models, arbiter: Arbiter) -> None:
+        self._store, self._log, self._models, self._arbiter = store, log, models, arbiter
+        self._values_of, self._has_prose = cache(arbiter.values_of), store.documents.has_prose()
+
+    def among(self, facts: Iterable[Fact]) -> Iterator[Conflict]:
+        """The conflicts that these facts have a part in, and that neither time nor an edit settles."""
+        by_entity: dict[str, list[Statement]] = {}
+        for fact in (fact for fact in facts if fact.state == "asserted" and terms(fact.relation)):
+            for source in fact.sources:
+                for backwards, end in ((False, fact.subject), (True, fact.value)):
+                    entity = min(self._log.identity.group(self._log.identity.meaning(end, source.document)))
+                    by_entity.setdefault(entity, []).append(Statement(fact, source, backwards))
+        for entity, stated in by_entity.items():
+            own = next((each.fact.subject for each in stated if not each.backwards), None)
+            passages = self._prose_naming(own, entity) if own else []
+            if len({voice_of(source) for source in (*(s.source for s in stated), *map(Passage.source, passages))}) > 1:
+                for group in self._by_relation(stated):
+                    yield from self._conflict([*group, *self._unextracted(group, passages)])
+
+    def _conflict(self, group: list[Statement]) -> Iterator[Conflict]:
+        first = group[0].fact
+        verdict = self._arbiter.weigh(first.relation, group[:_MOST_STATEMENTS], Statement.seen)
+        if verdict and any(not agree(one.value, other.value) for one, other in combinations(verdict.current, 2)):
+            yield Conflict(first.subject, first.relation, tuple(dict.fromkeys(each.fact for each in verdict.current)))
+
+    def _by_relation(self, stated: list[Statement]) -> list[list[Statement]]:
+        """The single-valued relations. Each group starts with a fact that has the entity as its subject."""
+        groups: list[list[Statement]] = []
+        for each in sorted(stated, key=lambda statement: statement.backwards):
+            if group := next((group for group in groups if self._are_one(group[0], each)), None):
+                group.append(each)
+            elif not each.backwards and self._values_of(each.fact.relation) != "many":
+                groups.append([each])
+        return groups
+
+    def _are_one(self, first: Statement, other: Statement) -> bool:
+        """Two columns of one table are two relations, however alike their names."""
+        relation, theirs = first.fact.relation, other.fact.relation
+        if same_wording(relation, theirs):
+            return not other.backwards
+        if first.fact.origin == other.fact.origin == "table" and first.source.document == other.source.document:
+            return False
+        return self._models.relations.likeness(relation, [(theirs, other.backwards)])[0] >= ONE_RELATION
+
+    def _prose_naming(self, name: str, entity: str) -> list[Passage]:
+        documents, identity = self._store.documents, self._log.identity
+        numbers = documents.with_phrases([name], _MOST_PASSAGES) if self._has_prose else []
+        found = (passage for passage in documents.passages(numbers).values() if not passage.cells)
+        return [passage for passage in found if entity in identity.group(identity.meaning(name, passage.document))]
+
+    def _unextracted(self, group: list[Statement], passages: list[Passage]) -> Iterator[Statement]:
+        """The extractor misses much. So the checker tries each like value of the other sentences about the subject."""
+        first, heard = group[0].fact, {voice_of(statement.source) for statement in group}
+        wanted, claims = terms(first.relation), list[tuple[Fact, Passage]]()
+        options = [
+            (passage, passage.source(*span), plain)
+            for passage in passages
+            if voice_of(passage.source()) not in heard and not contains(passage.text, first.value)
+            for span, plain, _ in plain_sentences(passage.text)
+            if contains(plain, first.subject) or share(wanted, plain) == 1
+        ]
+        for passage, source, plain in sorted(options, key=lambda option: -share(wanted, option[2]))[:_MOST_SENTENCES]:
+            for value in _values_like(first.value, plain, first.subject)[:_MOST_VALUES]:
+                spans = locate(source.quote, value)
+                if spans and state_of(source.quote, spans[0], first.relation) == "asserted":
+                    claims.append((ReadFact(first.subject, first.relation, value, "text", sources=(source,)), passage))
+        for fact, passage in claims:
+            odds = odds_of(self._models, claim_of(fact, passage)[0], fact.subject, fact.relation, fact.value)
+            if odds >= _STATED and not self._log.against(fact):
+                yield Statement(fact, fact.sources[0], backwards=False)
+
+    def tell_apart(self, name: str, documents: Sequence[str]) -> list[Conflict]:
+        """What shows that these documents mean different things by the name: they disagree on something that never
+        changes, or on several things."""
+        with self._store.database.scoped(documents.__contains__):
+            facts = self._log.in_force(self._store.facts.about([key(name)]))
+            found = [c for c in self.among(facts) if key(c.subject) == key(name)]
+        is_telling = len(found) > 1 or any(self._values_of(conflict.relation) == "lifelong" for conflict in found)
+        return [replace(conflict, subject=name) for conflict in found] if is_telling else []
 
 
-@dataclass(frozen=True)
-class Verdict(Generic[Item]):
-    """If the `current` statements give several values, they are a conflict."""
-
-    current: list[Item]
-    outranked: list[Item]
-
-
-class Arbiter:
-    def __init__(self, store: Store, models: Models, timeline: Timeline) -> None:
-        self._store, self._models, self.timeline = store, models, timeline
-
-    def values_of(self, relation: str) -> str:
-        """`lifelong`, `single` or `many`. The base's own lists count, unless the wording leaves no doubt."""
-        chances = self._models.phrases.probabilities("values", relation)
-        if chances["many"] > 0.5 or (chances["many"] > _SURELY_NOT_MANY and self._store.facts.is_many_valued(relation)):
-            return "many"
-        return max(("lifelong", "single"), key=chances.__getitem__)
-
-    def weigh(
-        self, relation: str, stated: Sequence[Item], view: Callable[[Item], tuple[str, Step]]
-    ) -> Verdict[Item] | None:
-        """The verdict on statements of one subject's relation, each seen as its value and its step. None if they do
-        not disagree: their values are the same, or of different kinds, or the relation has many."""
-        cited = [(value, step.source) for value, step in map(view, stated) if step.source]
-        differing = [(a, b) for a, b in combinations(cited, 2) if _differ(a[0], b[0])]
-        if not differing or any(voice_of(a[1]) == voice_of(b[1]) for a, b in differing):
-            return None
-        if (values := self.values_of(relation)) == "many":
-            return None
-        current = self.timeline.current(stated, lambda item: view(item)[1], can_change=values == "single")
-        held = [view(item)[0] for item in current]
-        return Verdict(current, [item for item in stated if all(_differ(view(item)[0], value) for value in held)])
+def _values_like(value: str, sentence: str, subject: str) -> list[str]:
+    """The sentence's names if the value is a name, and its dates or amounts if it is one of those."""
+    kind = _kind(value)
+    spans = names_in(sentence) if kind == "name" else find_values(sentence) if kind else ()
+    found = (sentence[start:end] for start, end in spans)
+    return [
+        text for text in found if _kind(text) == kind and not contains(subject, text) and not contains(text, subject)
+    ]
 
 
-def _differ(one: str, other: str) -> bool:
-    """A place is no rival to a year, nor is "7 am on weekdays" to "9 am on Sundays"."""
-    one, other = HONORIFIC.sub("", one), HONORIFIC.sub("", other)
-    are_alike = has_digit(one) == has_digit(other) or (parse_value(one) is None) == (parse_value(other) is None)
-    conditions = _condition(one), _condition(other)
-    return are_alike and not agree(one, other) and (not all(conditions) or conditions[0] == conditions[1])
-
-
-def _condition(value: str) -> set[str]:
-    """The words after an amount that a small word joins to it."""
-    rest = [word for _, end in find_values(value)[-1:] for word in words(value[end:])]
-    return terms(" ".join(dropwhile(lambda word: word not in STOP_WORDS, rest)))
+def _kind(value: str) -> str:
+    typed = parse_value(value) if has_digit(value) else None
+    if isinstance(typed, Date):
+        return "date"
+    if isinstance(typed, Quantity):
+        return f"amount {typed.unit}"
+    return "name" if any(names_in(value)) else ""

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from facthop.build.mentions import names_in
-from facthop.build.views import sentence_around
-from facthop.edits.conflicts import agree
-from facthop.edits.identity import Identity
-from facthop.ids import digest_of, hop_words
+from facthop.edits.arbiter import agree
+from facthop.edits.merges import Identity
+from facthop.ingest.names import names_in
+from facthop.ingest.passage_views import sentence_around
 from facthop.records import Edit, Fact, Passage, Source
 from facthop.store.store import Store
-from facthop.text import find_all, key, terms, words
+from facthop.text.ids import digest_of, hop_words
+from facthop.text.words import find_all, key, terms, words
 
 BACKWARDS = "← "
 """Marks a stored relation that points at the edit's subject."""

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from facthop.edits.conflicts import agree
+from facthop.edits.arbiter import agree
 from facthop.edits.correction import Correction, same_wording
-from facthop.edits.identity import Identity
-from facthop.edits.summaries import summary_of
-from facthop.ids import hop_words, pair_of, pair_part, short_id
+from facthop.edits.descriptions import summary_of
+from facthop.edits.merges import Identity
 from facthop.records import Edit, Fact
 from facthop.store.store import Store
-from facthop.text import contains, key, words
+from facthop.text.ids import hop_words, pair_of, pair_part, short_id
+from facthop.text.words import contains, key, words
 
 
 class EditLog:

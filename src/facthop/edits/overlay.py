@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from facthop.build.mentions import names_in
 from facthop.edits.log import EditLog
 from facthop.edits.passages import MASK, applying, edited
-from facthop.ids import hop_words
+from facthop.ingest.names import names_in
 from facthop.records import Fact, Passage, Step
-from facthop.text import contains, find_all, plain_sentences, without_markup, words
+from facthop.text.ids import hop_words
+from facthop.text.words import contains, find_all, plain_sentences, without_markup, words
 
 FACTS = "facts"
 """The header of a line that states a fact."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.records import Document, Hit, Passage
-from facthop.text import Span, contains, locate, terms
+from facthop.text.words import Span, contains, locate, terms
 
 MASK = "[retracted]"
 

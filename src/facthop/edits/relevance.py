@@ -2,13 +2,13 @@
 
 from itertools import pairwise
 
-from facthop.build.mentions import names_in
-from facthop.edits.conflicts import agree
+from facthop.edits.arbiter import agree
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
-from facthop.models.relations import RelationMatcher
+from facthop.ingest.names import names_in
+from facthop.models.classifiers.relations import RelationMatcher
 from facthop.records import Answer, Step
-from facthop.text import STOP_WORDS, WORD, contains, terms
+from facthop.text.words import STOP_WORDS, WORD, contains, terms
 
 _ASKED = 0.65
 _MOST_WORDS = 40

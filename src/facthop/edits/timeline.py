@@ -7,11 +7,12 @@ from datetime import date
 from functools import cache
 from typing import TypeVar
 
-from facthop.models.choice import Models
-from facthop.periods import Period, asked_time, is_before, period_of, period_of_fact
+from facthop.models.registry import Models
 from facthop.records import QUOTED, Passage, Source, Step
+from facthop.store.facts import period_of_fact
 from facthop.store.store import Store
-from facthop.text import plain_sentences, sentences
+from facthop.text.periods import Period, asked_time, is_before, period_of
+from facthop.text.words import plain_sentences, sentences
 
 Item = TypeVar("Item")
 

@@ -7,7 +7,7 @@ from facthop.evaluate.metrics import given_name
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 from facthop.models.protocols import Generator, Reader
-from facthop.text import flatten
+from facthop.text.words import flatten
 
 Search = Callable[[str], list[Row]]
 Baseline = Callable[[Generator, Question, Search, str], tuple[str, list[Row]]]

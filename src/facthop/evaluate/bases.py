@@ -5,12 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from facthop.build.mentions import find_mentions
 from facthop.errors import InputError
 from facthop.evaluate import predictions
 from facthop.evaluate.datasets import DataSet, read_table
 from facthop.formats.graphs import Graph, write_graph
 from facthop.formats.graphs.model import Triple
+from facthop.ingest.names import find_mentions
 from facthop.knowledge_base import KnowledgeBase
 from facthop.models import hub
 from facthop.store.store import Store

@@ -10,7 +10,7 @@ import numpy as np
 
 from facthop.evaluate.questions import AnswerSets, Paragraph
 from facthop.formats.json_lines import Row
-from facthop.text import terms
+from facthop.text.words import terms
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ALL_OR_NOTHING = ("yes", "no", "noanswer")

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from facthop.edits.log import EditLog
 from facthop.formats.graphs.nodes import ENTITY
+from facthop.methods.g_reasoner.network.inputs import Wiring
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.network.wiring import Wiring
+from facthop.models.registry import Models
 from facthop.records import Hit, Progress
-from facthop.retrieve.layers import four_layers
-from facthop.retrieve.query import Query
-from facthop.retrieve.table import best
-from facthop.retrieve.view import GraphView
+from facthop.retrieval.graph_view import GraphView
+from facthop.retrieval.quad_graph import four_layers
+from facthop.retrieval.query import Query
 from facthop.store.store import Store
-from facthop.text import key
+from facthop.store.top_k import best
+from facthop.text.words import key
 
 # The best of a small grid on the train splits.
 _DAMPING = 0.5

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from facthop.errors import InputError
-from facthop.evaluate.editing import Case, is_case, read_case
+from facthop.evaluate.edit_sets import Case, is_case, read_case
 from facthop.evaluate.graph_sets import in_own_layout
 from facthop.formats.json_lines import Row
-from facthop.text import storable
+from facthop.text.words import storable
 
 AnswerSets = tuple[tuple[tuple[str, ...], ...], ...]
 """Where the answer is a set: each accepted one, and in it each member's names."""

@@ -17,7 +17,7 @@ from facthop.evaluate.metrics import (
 )
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
-from facthop.text import contains
+from facthop.text.words import contains
 
 
 def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: int, seed: int) -> Row:

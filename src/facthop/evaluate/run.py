@@ -20,7 +20,7 @@ from facthop.evaluate import predictions
 from facthop.evaluate.baselines import BASELINES, rag
 from facthop.evaluate.bases import Pool, hide_titles
 from facthop.evaluate.datasets import DataSet
-from facthop.evaluate.folders import search_folder
+from facthop.evaluate.g_reasoner import search_folder
 from facthop.evaluate.graphrag_bench import write_layouts
 from facthop.evaluate.pagerank import PageRankSearch
 from facthop.evaluate.questions import Question
@@ -29,10 +29,10 @@ from facthop.evaluate.systems import Systems
 from facthop.formats.graphs.g_reasoner import has_graph
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
+from facthop.methods.g_reasoner.network.checkpoint import load_network, weights_file
 from facthop.models import hub
-from facthop.models.choice import Models
-from facthop.models.starts import has_chat_starts
-from facthop.network.checkpoint import load_network, weights_file
+from facthop.models.registry import Models
+from facthop.models.start_nodes import has_chat_starts
 from facthop.records import Progress
 
 _GRAPH_SEARCH = "graph search"

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from facthop.errors import InputError, ReplyError
 from facthop.evaluate.baselines import BASELINES, ONE_CALL, WITH_READER, all_passages, rag, read_once, read_together
-from facthop.evaluate.editing import Case
+from facthop.evaluate.edit_sets import Case
 from facthop.evaluate.metrics import normalise, top_documents
 from facthop.evaluate.pagerank import PageRankSearch
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
 from facthop.knowledge_base import KnowledgeBase
-from facthop.models.choice import Models
+from facthop.models.registry import Models
 from facthop.records import RETRIEVERS
 
 SEARCHES = {f"{retriever} search": retriever for retriever in (*RETRIEVERS, "pagerank")}

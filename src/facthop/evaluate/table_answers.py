@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from facthop.tables.amounts import is_amount, read_amount
-from facthop.tables.columns import folded
-from facthop.values import Date, parse_value
+from facthop.methods.kg_agent.tables.amounts import is_amount, read_amount
+from facthop.methods.kg_agent.tables.columns import folded
+from facthop.text.values import Date, parse_value
 
 _ASIDE = re.compile(r"(?<=\S)(?: ?\[[^\]]*\]| \([^)]*\)|[•♦†‡*#+])+$")
 

@@ -1,1 +1,1 @@
-"""Files to text, with the positions of headings, paragraphs and table rows."""
+"""Files in and out: documents, graphs, and what their readers and writers share."""

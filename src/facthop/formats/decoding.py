@@ -5,7 +5,7 @@ import re
 import chardet
 
 from facthop.errors import InputError
-from facthop.text import composed
+from facthop.text.words import composed
 
 MISDECLARED = "is not in the encoding that it declares, so some letters are lost; save it as UTF-8"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from facthop.formats.limits import DEEPEST, too_deep
 from facthop.records import Problem
-from facthop.text import composed
+from facthop.text.words import composed
 
 _BY_PRODUCTS = (".db", ".db-journal", ".db.index", ".db.vectors", ".sqlite", ".lock", ".lck", ".tmp", ".swp", "~")
 _ESCAPED = re.compile(rb"\\x([89a-f][0-9a-f])")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from facthop.formats.tables import Cells
+from facthop.formats.documents.tables.rows import Cells
 
 # A header alone, or with "..." for a body, is a manual that speaks of keys.
 _PRIVATE_KEY = re.compile(

@@ -10,7 +10,7 @@ try:
 except ImportError as error:
     raise ImportError(f"This retriever needs LangChain. Run `{install_command('langchain')}`.") from error
 
-from facthop.integrations._searching import passages
+from facthop.integrations._passages import passages
 from facthop.knowledge_base import KnowledgeBase
 
 __all__ = ["FacthopRetriever"]

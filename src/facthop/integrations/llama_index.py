@@ -11,7 +11,7 @@ try:
 except ImportError as error:
     raise ImportError(f"This retriever needs LlamaIndex. Run `{install_command('llama-index')}`.") from error
 
-from facthop.integrations._searching import passages
+from facthop.integrations._passages import passages
 from facthop.knowledge_base import KnowledgeBase
 
 __all__ = ["FacthopRetriever"]

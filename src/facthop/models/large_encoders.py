@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from facthop.errors import ModelError, install_command
-from facthop.models.endpoint import Endpoint
+from facthop.models.llm.endpoint import Endpoint
 from facthop.models.pooling import pool, pooling_of, warn_of_projection, with_pooling
 from facthop.models.protocols import Vectors
 

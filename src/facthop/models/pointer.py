@@ -16,7 +16,6 @@ from facthop.errors import ModelError
 from facthop.models.protocols import Vectors
 
 Array = Any
-Words = tuple[str | None, ...]
 
 WIDTH, ENCODER_WIDTH = 128, 384
 WORD_SIGNS, MOVE_SIGNS = 6, 12
@@ -133,16 +132,6 @@ class Equations:
         return Focus(state, after.last[places], after.covered[places])
 
 
-def token_ids(tokenizer: Any, words: Words) -> tuple[list[int], list[int]]:
-    """The ids, and the place of the start token, of each word's first token and of the end token."""
-    ids, firsts = [tokenizer.token_to_id("[CLS]")], [0]
-    for word in words:
-        firsts.append(len(ids))
-        pieces = tokenizer.encode(word, add_special_tokens=False).ids[:4] if word else []
-        ids += pieces or [tokenizer.token_to_id("[UNK]" if word else "[MASK]")]
-    return [*ids, tokenizer.token_to_id("[SEP]")], [*firsts, len(ids)]
-
-
 def load_weights(path: Path) -> tuple[dict[str, Vectors], float]:
     """The adapter's and the pointer's tensors, and the confidence below which the answer is unknown."""
     from safetensors import SafetensorError, safe_open
@@ -163,8 +152,8 @@ class Pointer:
 
     def __init__(self, weights: Path) -> None:
         from facthop.models import hub
-        from facthop.models.bert import BertWords
-        from facthop.models.cache import prepare
+        from facthop.models.ct2.bert import BertWords
+        from facthop.models.ct2.cache import prepare
 
         tensors, self.threshold = load_weights(weights)
         self.equations = Equations(tensors, np)

@@ -14,10 +14,10 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from facthop.errors import FacthopError, InputError, ModelError
-from facthop.server import chat, live, routes, sources, transfers
-from facthop.server.guard import Guard, is_loopback, refusal
+from facthop.server import file_routes, openai_routes, routes, source_routes, stream_routes
+from facthop.server.access import Guard, is_loopback, refusal
 from facthop.server.service import ReadOnlyError, Service
-from facthop.text import storable
+from facthop.text.words import storable
 
 _STATUSES = {InputError: 400, ReadOnlyError: 403, ModelError: 503, FacthopError: 500}
 _SHORTEST_TOKEN = 16
@@ -27,7 +27,7 @@ def make_app(service: Service, token: str | None, version: str) -> FastAPI:
     # FastAPI's own pages of documentation load from a CDN, so ours is a view of the web page.
     app = FastAPI(title="facthop", version=version, docs_url=None, redoc_url=None)
     app.state.service = service
-    for module in (routes, live, sources, transfers, chat):
+    for module in (routes, stream_routes, source_routes, file_routes, openai_routes):
         app.include_router(module.router)
     app.add_route("/docs", lambda _: RedirectResponse("/#api"), include_in_schema=False)
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and then no module loads

@@ -7,29 +7,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from facthop.agent.calls import CallError, Program
-from facthop.agent.executor import Executor, Run
-from facthop.agent.sets import NodeSet
-from facthop.agent.tools import Relations
 from facthop.answering.actions import Query
 from facthop.answering.evidence import Evidence
 from facthop.answering.follow_ups import History
-from facthop.answering.narration import Listener
+from facthop.answering.progress import Listener
 from facthop.answering.state import Observation
 from facthop.answering.tools import Tools
-from facthop.build.adding import Adder
-from facthop.build.versions import is_member
-from facthop.build.workers import ThisProcess
-from facthop.correcting.forgetting import prune_edits
+from facthop.edits.removal import prune_edits
 from facthop.errors import InputError
 from facthop.formats.files import stored_path
 from facthop.formats.graphs import format_to_write, write_graph
+from facthop.ingest.add import Adder
+from facthop.ingest.versions import is_member
+from facthop.ingest.workers import ThisProcess
 from facthop.knowledge_base import KnowledgeBase
+from facthop.methods.kg_agent.calls import CallError, Program
+from facthop.methods.kg_agent.executor import Executor, Run
+from facthop.methods.kg_agent.sets import NodeSet
+from facthop.methods.kg_agent.tools import Relations
 from facthop.models import hub
-from facthop.models.choice import Models
+from facthop.models.registry import Models
 from facthop.records import AddReport, Answer, Edit, Fact, Passage, Progress
 from facthop.store.documents import Provenance
-from facthop.text import STOP_WORDS, key, storable
+from facthop.text.words import STOP_WORDS, key, storable
 
 _WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
 _MOST_LISTED = 100

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from facthop.markup import markup_spans
 from facthop.records import Document, Passage
 from facthop.server.connection import Connection
-from facthop.text import Span, contains, key, locate, without_markup, words
+from facthop.text.markup import markup_spans
+from facthop.text.words import Span, contains, key, locate, without_markup, words
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _BULLET = re.compile(r"[ \t]*[-+*•]\s")

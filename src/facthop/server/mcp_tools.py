@@ -9,20 +9,20 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field, TypeAdapter
 
-from facthop.agent.calls import Call, Variable, parse_program
-from facthop.agent.memory import TOOLBOX
 from facthop.answering.actions import Action, Compute, Lookup, Query
 from facthop.answering.arithmetic import OPERATIONS
 from facthop.answering.evidence import Evidence
 from facthop.answering.state import Observation
 from facthop.answering.tools import Tools
 from facthop.errors import FacthopError
+from facthop.methods.kg_agent.calls import Call, Variable, parse_program
+from facthop.methods.kg_agent.planning.memory import TOOLBOX
 from facthop.records import Edit
 from facthop.server import mcp_results as results
 from facthop.server import schemas
 from facthop.server.connection import Connection
 from facthop.server.service import Lane, Service
-from facthop.text import storable
+from facthop.text.words import storable
 
 Result = dict[str, Any]
 Output = TypeVar("Output")

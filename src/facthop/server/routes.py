@@ -9,8 +9,8 @@ from facthop.records import Edit, ExtractReport, Fact
 from facthop.server import schemas
 from facthop.server.connection import Change, Connection
 from facthop.server.schemas import Served
-from facthop.text import storable
-from facthop.text import words as words_of
+from facthop.text.words import storable
+from facthop.text.words import words as words_of
 
 router = APIRouter(prefix="/api")
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from facthop import records
 from facthop.records import REASONERS, RETRIEVERS
 from facthop.server.service import Service
-from facthop.text import storable
+from facthop.text.words import storable
 
 
 def _service(request: Request) -> Any:

@@ -11,11 +11,11 @@ from threading import Event, Lock
 from typing import Any, Literal, Self, TypeVar
 
 from facthop.errors import FacthopError
-from facthop.models import runtime
-from facthop.models.choice import Models
+from facthop.models.ct2 import runtime
+from facthop.models.registry import Models
 from facthop.records import Progress
 from facthop.server.connection import Change, Connection
-from facthop.text import storable
+from facthop.text.words import storable
 
 Lane = Literal["asking", "browsing", "editing", "adding", "extracting"]
 Result = TypeVar("Result")

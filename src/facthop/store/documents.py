@@ -8,10 +8,10 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from facthop.periods import period_of
 from facthop.records import Document, Passage
 from facthop.store.database import Database
-from facthop.text import UNSPACED, contains, key, sentences, words
+from facthop.text.periods import period_of
+from facthop.text.words import UNSPACED, contains, key, sentences, words
 
 TABLE_EXTRACTOR, STRUCTURE_EXTRACTOR = "table", "structure"
 LAYOUT = 4

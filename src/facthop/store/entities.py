@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from facthop.store.database import Database
-from facthop.text import key
+from facthop.text.words import key
 
 WORDS, OPENING, NAME = range(3)
 """What a mention's capitals show: nothing, as a heading's; perhaps a name, at the start of a sentence; or a name."""

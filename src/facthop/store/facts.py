@@ -7,13 +7,13 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
-from facthop.ids import fact_id
-from facthop.periods import period_of_fact
 from facthop.records import Fact, Source, section_of
 from facthop.store.database import Database
 from facthop.store.documents import STRUCTURE_EXTRACTOR, parents_in
-from facthop.text import key
-from facthop.values import typed_form
+from facthop.text.ids import fact_id
+from facthop.text.periods import Period, period_of
+from facthop.text.values import typed_form
+from facthop.text.words import key
 
 _SELECT = """SELECT f.subject, f.relation, f.value, f.origin, f.state,
     d.name, s.start, s.end, substr(p.text, s.start - p.start + 1, s.end - s.start), p.page,
@@ -205,3 +205,10 @@ def _grouped(rows: list[Any]) -> list[Fact]:
         Fact(subject, relation, value, origin, state, tuple(_source(row) for row in group if row[5]), start, end)
         for (subject, relation, value, origin, state, start, end), group in groupby(rows, lambda r: r[:5] + r[14:16])
     ]
+
+
+def period_of_fact(fact: Fact | None, quote: str, written_on: str) -> Period:
+    """The dates in a table's row are its cells' values, so a row holds from its document's date."""
+    if fact and fact.origin == "table":
+        return Period(written_on)
+    return period_of(quote, written_on, fact.value if fact else "")

@@ -13,7 +13,7 @@ from facthop.store.facts import Facts
 from facthop.store.links import Links
 from facthop.store.settings import Settings
 from facthop.store.vectors import PassageVectors
-from facthop.text import contains
+from facthop.text.words import contains
 
 UNFINISHED = "unfinished "
 """Opens the digest of a large document until all its passages are stored."""

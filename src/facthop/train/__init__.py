@@ -1,1 +1,1 @@
-"""Trains the adapters that ship with facthop. Needs the `train` extra."""
+"""Training. Most of it needs the `train` extra."""

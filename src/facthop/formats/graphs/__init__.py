@@ -10,6 +10,7 @@ from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
 from facthop.formats.files import ending_of
 from facthop.formats.graphs import (
+    delimited,
     g_reasoner,
     graphml,
     graphrag,
@@ -19,7 +20,6 @@ from facthop.formats.graphs import (
     lightrag,
     lossless,
     rdf,
-    separated,
 )
 from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.nodes import NodeGraph
@@ -40,7 +40,7 @@ __all__ = [
 
 _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     **{
-        name: (partial(separated.read, delimiter=delimiter), partial(separated.write, delimiter=delimiter))
+        name: (partial(delimited.read, delimiter=delimiter), partial(delimited.write, delimiter=delimiter))
         for name, delimiter in (("tsv", "\t"), ("csv", ","), ("pipe", "|"))
     },
     "jsonl": (lossless.read, lossless.write),
@@ -130,7 +130,7 @@ def _detect(path: Path, text: str) -> str:
         if found := next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening)), None):
             return found
     if by_ending in (None, "g-reasoner", "pipe", "csv", "tsv"):
-        return separated.detect(text, by_ending)
+        return delimited.detect(text, by_ending)
     return by_ending
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from facthop.formats.graphs.model import Triple
-from facthop.text import key, locate, sentences
+from facthop.text.words import key, locate, sentences
 
 # A few words with no punctuation. "Ida and Tom", or "Ida's son met Tom", says nothing from Ida to Tom.
 _BETWEEN = re.compile(r"\s+(?!(?:and|or|with)\b)((?:[\w-]+\s+){1,8}?)(?:(?:the|an?)\s+)?", re.IGNORECASE)

@@ -10,14 +10,14 @@ import numpy as np
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
+from facthop.formats.documents.readers import titled_digest
 from facthop.formats.files import plain_or_packed
+from facthop.formats.graphs.delimited import read_table, write_table
 from facthop.formats.graphs.model import Graph, StoredDocument
 from facthop.formats.graphs.nodes import DOCUMENT, ENTITY, Node, NodeGraph
-from facthop.formats.graphs.separated import read_table, write_table
 from facthop.formats.limits import read_bytes
-from facthop.formats.reading import titled_digest
 from facthop.records import Document
-from facthop.text import storable
+from facthop.text.words import storable
 
 log = logging.getLogger(__name__)
 

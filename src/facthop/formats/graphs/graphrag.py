@@ -14,7 +14,7 @@ from facthop.formats.graphs.model import Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
 from facthop.formats.json_lines import Row
 from facthop.formats.limits import LARGEST_TEXT, read_bytes
-from facthop.text import storable
+from facthop.text.words import storable
 
 _OLD_PREFIX = "create_final_"
 # A folder that was indexed again after an upgrade also holds the old run, which must not be mixed in.

@@ -12,7 +12,7 @@ from facthop.formats.graphs.model import Claim, Graph
 from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain
 from facthop.formats.json_lines import numbered_rows
 from facthop.formats.limits import read_bytes
-from facthop.text import key
+from facthop.text.words import key
 
 log = logging.getLogger(__name__)
 

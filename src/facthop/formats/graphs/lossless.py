@@ -11,9 +11,9 @@ from facthop.errors import InputError
 from facthop.formats.graphs.kbevo import triple_of
 from facthop.formats.graphs.model import Graph, StoredDocument, StoredPassage
 from facthop.formats.json_lines import Row
-from facthop.ids import is_fact_id
 from facthop.records import Document, Edit, Fact, Passage, State
-from facthop.text import contains, storable
+from facthop.text.ids import is_fact_id
+from facthop.text.words import contains, storable
 
 _VERSION = 1
 _Places = dict[str, list[StoredPassage]]

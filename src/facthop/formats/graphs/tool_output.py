@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
 from facthop.errors import InputError
+from facthop.formats.documents.detection import ENDINGS
+from facthop.formats.documents.readers import titled_digest
 from facthop.formats.files import File
 from facthop.formats.graphs.descriptions import relations
 from facthop.formats.graphs.model import Claim, Excerpt, Graph, StoredDocument
-from facthop.formats.kinds import ENDINGS
-from facthop.formats.reading import titled_digest
 from facthop.records import Document
-from facthop.text import storable
+from facthop.text.words import storable
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Back ends for chat models, and what they share."""
+"""Chat and causal language models: at an endpoint, in a GGUF file, or run by transformers or vLLM."""

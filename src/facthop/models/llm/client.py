@@ -12,8 +12,7 @@ import httpx2
 import openai
 
 from facthop.errors import InputError, ModelError, RefusalError, RejectedError, ReplyError
-from facthop.models import connection
-from facthop.models.llm import limits
+from facthop.models.llm import connection, limits
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from facthop.errors import RefusalError, ReplyError
 from facthop.models.protocols import Reply, ToolCall
-from facthop.text import storable
+from facthop.text.words import storable
 
 _THINKING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>.*$", re.DOTALL)
 _THINKING_TAG = re.compile(r"</?think(?:ing)?>")

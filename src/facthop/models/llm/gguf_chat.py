@@ -67,7 +67,7 @@ class GgufChat:
 def _load(path: Path, context: int) -> Any:
     import xllamacpp
 
-    from facthop.models.runtime import workers
+    from facthop.models.ct2.runtime import workers
 
     params = xllamacpp.CommonParams()
     params.model.path, params.n_ctx, params.n_parallel = str(path), context, 1

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from facthop.errors import InputError, ModelError
-from facthop.models.cache import cache_folder
+from facthop.models.ct2.cache import cache_folder
 
 log = logging.getLogger(__name__)
 

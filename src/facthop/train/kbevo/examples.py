@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.formats.json_lines import Row
 from facthop.formats.limits import read_bytes
-from facthop.kbevo import texts
-from facthop.models.language import END, ENTITY, RETURN
-from facthop.text import storable
-from facthop.train.learner_examples import Example
+from facthop.methods.kbevo import prompts
+from facthop.models.llm.causal import END, ENTITY, RETURN
+from facthop.text.words import storable
+from facthop.train.common.causal_examples import Example
 
 if TYPE_CHECKING:
-    from facthop.models.vocabulary import Vocabulary
+    from facthop.models.llm.tokenizer import Vocabulary
 
 _INSERTED = re.compile(
-    f"(?:(?<={re.escape(RETURN)})|(?<={re.escape(texts.ALL_RELATIONS)}))(.*?(?:{re.escape(END)}|$))", re.DOTALL
+    f"(?:(?<={re.escape(RETURN)})|(?<={re.escape(prompts.ALL_RELATIONS)}))(.*?(?:{re.escape(END)}|$))", re.DOTALL
 )
 
 
@@ -30,7 +30,7 @@ class Trajectory:
 
     @property
     def phase(self) -> int:
-        return 2 if self.prompt.endswith(texts.QUESTION_END) else 1
+        return 2 if self.prompt.endswith(prompts.QUESTION_END) else 1
 
 
 def read_trajectories(path: Path) -> list[Trajectory]:
@@ -51,14 +51,14 @@ def read_trajectories(path: Path) -> list[Trajectory]:
 
 def _trajectory(row: Row) -> Trajectory:
     if row.get("format_version") is None:
-        prompt, separator, target = row["annotated_text"].partition(texts.QUESTION_END)
+        prompt, separator, target = row["annotated_text"].partition(prompts.QUESTION_END)
         if not separator:
             raise ValueError("its annotated_text has no line that says Answer:")
         return Trajectory(storable(prompt + separator), storable(target))
     if row["format_version"] != 1:
         raise ValueError("its format_version is not 1")
     found = Trajectory(storable(row["prompt"]), storable(row["answer"]))
-    if found.phase == 2 and ENTITY not in found.target and texts.CLOSING not in found.target:
+    if found.phase == 2 and ENTITY not in found.target and prompts.CLOSING not in found.target:
         if ENTITY in (row.get("annotated_text") or ""):
             return _trajectory({"annotated_text": row["annotated_text"]})
         raise ValueError('its "answer" is a bare answer, not the whole trace')

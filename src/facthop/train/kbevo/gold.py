@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from facthop.build.mentions import names_in
 from facthop.evaluate.questions import parse_questions
 from facthop.formats.json_lines import Row
-from facthop.kbevo import texts
-from facthop.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
-from facthop.kbevo.texts import Query
+from facthop.ingest.names import names_in
+from facthop.methods.kbevo import prompts
+from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.methods.kbevo.prompts import Query
 from facthop.models.protocols import Triple
 from facthop.plans import REFERENCE
-from facthop.text import STOP_WORDS, contains, terms
+from facthop.text.words import STOP_WORDS, contains, terms
 from facthop.train.kbevo.examples import Trajectory
 
 
@@ -27,12 +27,12 @@ def from_gold(row: Row, embed: Embed) -> list[Trajectory]:
         if trace := _trace(question.text, triples, question.answers[0], embed):
             passages = [(paragraph.title, paragraph.text) for paragraph in question.supporting if paragraph.text]
             first = [building(passages, triples)] if passages else []
-            return [*first, Trajectory(texts.answering_prompt(question.text), trace)]
+            return [*first, Trajectory(prompts.answering_prompt(question.text), trace)]
     return []
 
 
 def building(passages: Sequence[tuple[str, str]], triples: Sequence[Triple]) -> Trajectory:
-    return Trajectory(texts.building_prompt(texts.context_of(passages)), texts.written_triples(triples))
+    return Trajectory(prompts.building_prompt(prompts.context_of(passages)), prompts.written_triples(triples))
 
 
 def _triples(listed: Any) -> list[Triple]:
@@ -76,4 +76,4 @@ def _trace(question: str, triples: list[Triple], answer: str, embed: Embed) -> s
         left.remove(triple)
     is_choice = len(hops) > 1 and (answer.lower() in ("yes", "no") or contains(question, answer))
     is_reached = is_choice or any(contains(hop[3], answer) for hop in hops)
-    return texts.written_trace(hops, answer) if is_reached else None
+    return prompts.written_trace(hops, answer) if is_reached else None

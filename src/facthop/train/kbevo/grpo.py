@@ -13,22 +13,23 @@ from accelerate.utils import gather_object
 
 from facthop.evaluate.metrics import exact_match, f1
 from facthop.formats.graphs import read_graph
-from facthop.kbevo.index import TripleIndex, remembering
-from facthop.kbevo.phases import TwoPhase, seed_of
-from facthop.models import hub, language
-from facthop.models.choice import Models
-from facthop.models.decoding import Sampling, TrainingDecoder, Transcript
-from facthop.models.local_chat import template_around
-from facthop.models.torch_decoder import TorchDecoder
-from facthop.models.vllm_decoder import VllmDecoder
+from facthop.methods.kbevo.index import TripleIndex, remembering
+from facthop.methods.kbevo.phases import TwoPhase, seed_of
+from facthop.models import hub
+from facthop.models.llm import causal
+from facthop.models.llm.decoding import Sampling, TrainingDecoder, Transcript
+from facthop.models.llm.local_chat import template_around
+from facthop.models.llm.torch_decoder import TorchDecoder
+from facthop.models.llm.vllm_decoder import VllmDecoder
+from facthop.models.registry import Models
+from facthop.train.common.causal_examples import Example
+from facthop.train.common.causal_trainer import join
 from facthop.train.kbevo.loop import Figures, fit, learner_for
 from facthop.train.kbevo.policy import Policy
 from facthop.train.kbevo.recipe import GrpoRecipe, Place
 from facthop.train.kbevo.rewards import advantages, rewards_of
 from facthop.train.kbevo.rollouts import Rollout, Sampler
 from facthop.train.kbevo.tasks import Schedule, Task, split
-from facthop.train.learner import join
-from facthop.train.learner_examples import Example
 
 
 def examples_of(
@@ -106,7 +107,7 @@ def train_grpo(recipe: GrpoRecipe, place: Place, tasks: Sequence[Task]) -> dict[
 def _decoder(policy: Policy, recipe: GrpoRecipe, accelerator: Accelerator) -> TrainingDecoder:
     """The sampler has its own whole copy of the weights, so it works the same under LoRA and FSDP."""
     if recipe.backend == "vllm":
-        folder, context = language.all_files(recipe.model), policy.context(recipe.max_length)
+        folder, context = causal.all_files(recipe.model), policy.context(recipe.max_length)
         return VllmDecoder(folder, context, recipe.vllm_memory, truncated=recipe.correction == "truncated")
     precision = torch.bfloat16 if accelerator.device.type == "cuda" else torch.float32
     model = copy.deepcopy(policy.model)
@@ -117,7 +118,7 @@ def _decoder(policy: Policy, recipe: GrpoRecipe, accelerator: Accelerator) -> Tr
 
 def _sampler(policy: Policy, decoder: TrainingDecoder, recipe: GrpoRecipe, place: Place) -> Sampler:
     context = policy.context(recipe.max_length)
-    model = language.LanguageModel(recipe.model, policy.vocabulary(), context, lambda: decoder, policy.settings)
+    model = causal.LanguageModel(recipe.model, policy.vocabulary(), context, lambda: decoder, policy.settings)
     sampling = Sampling(recipe.temperature, recipe.top_p, recipe.top_k, recipe.correction == "truncated")
     embed = remembering(Models().encoder(hub.ENCODER.name).encode)
     triples = read_graph(place.data / recipe.fixed_base, None).triples if recipe.fixed_base else None

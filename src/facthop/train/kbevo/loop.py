@@ -12,10 +12,10 @@ from accelerate import Accelerator
 
 from facthop.errors import InputError
 from facthop.evaluate.run import digest
+from facthop.train.common.causal_trainer import Layout, Learner, cosine_schedule
+from facthop.train.common.reporting import reporting
 from facthop.train.kbevo.policy import Policy
 from facthop.train.kbevo.recipe import HARDWARE, Common, Place
-from facthop.train.learner import Layout, Learner, cosine_schedule
-from facthop.train.reporting import reporting
 
 Figures = dict[str, float]
 

@@ -12,10 +12,10 @@ from tokenizers.models import BPE
 from transformers import AutoTokenizer, PreTrainedTokenizerFast, Qwen3Config, Qwen3ForCausalLM
 
 from facthop.errors import InputError
-from facthop.models import language
-from facthop.models.torch_decoder import load_causal
-from facthop.models.vocabulary import Vocabulary
-from facthop.train.learner import Learner
+from facthop.models.llm import causal
+from facthop.models.llm.tokenizer import Vocabulary
+from facthop.models.llm.torch_decoder import load_causal
+from facthop.train.common.causal_trainer import Learner
 
 _END = "<|endoftext|>"
 _SIZES = {"vocabulary": 1000, "width": 64, "layers": 3, "heads": 4, "context": 1024}
@@ -32,11 +32,11 @@ class Policy:
 
     @classmethod
     def load(cls, name: str) -> "Policy":
-        if not language.is_causal(name):
+        if not causal.is_causal(name):
             raise InputError(f"There is no language model {name!r}. Give --model a preset, a hub id or a folder.")
-        folder = language.all_files(name)
+        folder = causal.all_files(name)
         model = load_causal(folder, torch.float32)
-        return cls(model, AutoTokenizer.from_pretrained(folder), language.saved_settings(folder))
+        return cls(model, AutoTokenizer.from_pretrained(folder), causal.saved_settings(folder))
 
     @classmethod
     def new(cls, sizes: dict[str, int], texts: Iterable[str]) -> "Policy":
@@ -89,4 +89,4 @@ class Policy:
         learner.write_model(folder)
         if learner.accelerator.is_main_process:
             self.tokenizer.save_pretrained(folder)
-            (folder / language.SETTINGS_FILE).write_text(json.dumps(self.settings, indent=1), encoding="utf-8")
+            (folder / causal.SETTINGS_FILE).write_text(json.dumps(self.settings, indent=1), encoding="utf-8")

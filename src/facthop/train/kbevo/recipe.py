@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from facthop.errors import InputError
 from facthop.evaluate.datasets import HUB_FILES
-from facthop.kbevo.index import LookupSettings
-from facthop.kbevo.phases import TURN_TOKENS
-from facthop.models.language import BACKENDS
+from facthop.methods.kbevo.index import LookupSettings
+from facthop.methods.kbevo.phases import TURN_TOKENS
+from facthop.models.llm.causal import BACKENDS
 
 DEBUG = Path(__file__).parents[1] / "debug"
 OWN = Path(__file__).with_name("own.toml")

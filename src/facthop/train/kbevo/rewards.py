@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facthop.evaluate.metrics import exact_match, f1
-from facthop.kbevo.phases import Built, Episode
+from facthop.methods.kbevo.phases import Built, Episode
 from facthop.models.protocols import Triple
 from facthop.train.kbevo.recipe import GrpoRecipe
 

@@ -4,8 +4,8 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facthop.kbevo.index import Embed, TripleIndex, looking_up
-from facthop.kbevo.phases import Built, Episode, TwoPhase, seed_of
+from facthop.methods.kbevo.index import Embed, TripleIndex, looking_up
+from facthop.methods.kbevo.phases import Built, Episode, TwoPhase, seed_of
 from facthop.train.kbevo.tasks import Task
 
 

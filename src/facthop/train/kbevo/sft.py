@@ -11,14 +11,14 @@ from typing import Any
 import torch
 
 from facthop.errors import InputError
-from facthop.kbevo.texts import ALL_RELATIONS
-from facthop.models.language import MARKERS
+from facthop.methods.kbevo.prompts import ALL_RELATIONS
+from facthop.models.llm.causal import MARKERS
+from facthop.train.common.causal_examples import Example
+from facthop.train.common.causal_trainer import join
 from facthop.train.kbevo.examples import encode, read_trajectories
 from facthop.train.kbevo.loop import Figures, fit, learner_for
 from facthop.train.kbevo.policy import Policy
 from facthop.train.kbevo.recipe import Place, SftRecipe
-from facthop.train.learner import join
-from facthop.train.learner_examples import Example
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import given_name
 from facthop.evaluate.questions import Question
 from facthop.formats.limits import read_bytes
-from facthop.kbevo.texts import context_of
 from facthop.knowledge_base import KnowledgeBase
+from facthop.methods.kbevo.prompts import context_of
 from facthop.records import Progress
 from facthop.train.kbevo.recipe import GrpoRecipe
 

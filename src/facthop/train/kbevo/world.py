@@ -13,9 +13,9 @@ from pathlib import Path
 from facthop.evaluate import predictions
 from facthop.formats.graphs import Graph, write_graph
 from facthop.formats.json_lines import Row
-from facthop.kbevo import texts
-from facthop.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
-from facthop.kbevo.texts import Query
+from facthop.methods.kbevo import prompts
+from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.methods.kbevo.prompts import Query
 from facthop.models.protocols import Triple
 from facthop.train.kbevo.examples import Trajectory, write_trajectories
 
@@ -121,17 +121,17 @@ def _lessons(names: list[str], embed: Embed, chance: random.Random) -> Iterator[
 def _taught(riddle: Riddle, pooled: TripleIndex | None, embed: Embed, chance: random.Random) -> list[Trajectory]:
     triples = _noted(riddle.people, chance)
     shown = riddle.people[: chance.choice((1, 2, 2))]  # `add` shows one passage at a time
-    context = texts.context_of((person.name, person.text) for person in shown)
+    context = prompts.context_of((person.name, person.text) for person in shown)
     written = [triple for triple in triples if triple[0] in {person.name for person in shown}]
     look_up = looking_up([pooled or TripleIndex(triples, embed, LookupSettings())], embed)
     known, hops = riddle.path[0][0], []
     for _, relation, _ in riddle.path[: 1 if riddle.is_possessive and chance.random() < _SLIP else 2]:
         [result] = look_up([(0, query := Query(known, relation))])
-        known = result.hits[0][0] if result.hits else texts.MISS
+        known = result.hits[0][0] if result.hits else prompts.MISS
         hops.append(("", query, result.text, known))
     return [
-        Trajectory(texts.building_prompt(context), texts.written_triples(written)),
-        Trajectory(texts.answering_prompt(riddle.question), texts.written_trace(hops, known)),
+        Trajectory(prompts.building_prompt(context), prompts.written_triples(written)),
+        Trajectory(prompts.answering_prompt(riddle.question), prompts.written_trace(hops, known)),
     ]
 
 

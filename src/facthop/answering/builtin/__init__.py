@@ -1,0 +1,1 @@
+"""The built-in policy, which drives the loop with small trained models."""

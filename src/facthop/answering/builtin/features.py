@@ -1,0 +1,130 @@
+"""What the calibrator weighs of a candidate answer: the models' probabilities, and how far they agree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facthop.answering.coverage import Coverage
+from facthop.answering.lookup.calibrator import Features, floats, log_odds_of, nearness, scaled
+from facthop.answering.lookup.candidates import support
+from facthop.answering.lookup.chain import Attempt
+from facthop.answering.lookup.subjects import named_words
+from facthop.edits.arbiter import agree
+from facthop.models.classifiers.question_kinds import Kind, kind_of_value
+from facthop.models.ct2.answerer import MEMBERS
+from facthop.models.protocols import Outputs
+from facthop.plans import Computation, Lookup
+from facthop.text.words import share, terms, words
+
+_LIKELY, _SURE = 0.5, 0.8
+_NAMED = 0.5  # the share of a value's words by which a passage names it
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """All that was learnt about one question: the kinds of answer that it may want, its chain, and each reading."""
+
+    question: str
+    kinds: dict[Kind, float]
+    attempt: Attempt
+    readings: Sequence[Outputs]
+    coverage: Coverage
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """The text of an answer's cited `lines`, their `passages` and their `documents`, and the passages' best `rank` in a
+    reading. A reading's answer has its `own` passage, and that one's document; the chain's has neither."""
+
+    lines: str
+    passages: str
+    documents: str
+    rank: int | None
+    own: str | None
+    own_document: str
+
+
+def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> Features:
+    value, kind = MEMBERS.join(members), kind_of_value(members[0], inquiry.question)
+    kinds = inquiry.kinds
+    is_open = kind in ("name", "number")
+    features = {
+        "bias": 1,
+        **_of_readings(inquiry.readings, value, kind),
+        **_of_chain(inquiry.attempt, members, kind),
+        **_of_shortcuts(inquiry, grounds),
+        "near_question": nearness(grounds.rank),
+        "right_kind": kinds[kind] - 1,
+        "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
+        "question_in_passages": share(terms(inquiry.question), grounds.passages),
+        "question_in_lines": share(terms(inquiry.question), grounds.lines),
+        "names_in_passages": -bool(named_words(inquiry.question) - set(words(grounds.passages))),
+        "names_in_documents": -inquiry.coverage.lacks_a_name(grounds.documents),
+    }
+    return floats(features)
+
+
+def is_refuted(features: Features) -> bool:
+    """Whether every reading takes the question to have no answer and no chain says otherwise, or a reading skipped a
+    hop that its lookup did not find. Of such candidates on held-out questions, about a fifth were right."""
+    by_steps = sum(features[name] for name in ("by_lookup", "by_chain", "by_comparison", "verdict_by_comparison"))
+    unled = -min(features["names_need_no_hop"], features["relation_needs_no_hop"])
+    skipped = max(features["near_the_bridge"] * features["last_hop_found"], unled)
+    return (features["answerable"] < -_LIKELY and by_steps < _LIKELY) or skipped > _SURE
+
+
+def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[str, float]:
+    """A verdict or a choice has a fair probability by luck alone, so it has weights of its own."""
+    chances = [support(outputs, value) for outputs in readings]
+    rivals = [p for outputs in readings for text, p in outputs.answers if not agree(text, value)]
+    odds = scaled(2 * log_odds_of(max(chances)))
+    return {
+        "reader": odds * (kind not in ("verdict", "choice")),
+        "reader_of_verdict": odds * (kind == "verdict"),
+        "reader_of_choice": odds * (kind == "choice"),
+        "last_reading": chances[-1],
+        "every_reading": min(chances),
+        "no_rival": -max(rivals, default=0),
+        "answerable": -min(outputs.no_answer for outputs in readings),
+        "needs_no_search": -readings[-1].searching,
+        "verdict": -(kind == "verdict"),
+        "choice": -(kind == "choice"),
+    }
+
+
+def _of_shortcuts(inquiry: Inquiry, grounds: Grounds) -> dict[str, float]:
+    """A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached,
+    or, if the chain found nothing, the question's own words."""
+    attempt, question, own = inquiry.attempt, inquiry.question, grounds.own
+    relation = next((step.relation for step in attempt.plan[:1] if isinstance(step, Lookup)), "")
+    is_chain = own is not None and len(attempt.plan) > 1 and isinstance(attempt.plan[-1], Lookup)
+    leading, own = attempt.chain[: len(attempt.plan) - 1], own or ""
+    led = math.prod(found.probability for found in leading) if leading else 0.0
+    is_apart = bool(leading) and share(terms(leading[-1].value), own) < _NAMED
+    unled = is_chain * (1 - led)
+    return {
+        "near_the_bridge": -is_chain * led * is_apart,
+        "first_hop_found": -unled,
+        "needs_no_hop": -unled * (1 - share(terms(question), own)),
+        "relation_needs_no_hop": -unled * bool(terms(relation) & terms(question) - terms(grounds.documents)),
+        "names_need_no_hop": -unled * inquiry.coverage.lacks_a_name(grounds.own_document),
+    }
+
+
+def _of_chain(attempt: Attempt, members: Sequence[str], kind: Kind) -> dict[str, float]:
+    given = attempt.answer.answers if attempt.answer else ()
+    agrees = len(given) == len(members) and agree(" ".join(given), " ".join(members))
+    joint = math.prod(f.probability for f in attempt.chain) * (1 if attempt.is_sound else 0.5) if given else 0.0
+    has_hops, is_computed = len(attempt.plan) > 1, any(isinstance(step, Computation) for step in attempt.plan[-1:])
+    leading = attempt.chain[: len(attempt.plan) - 1]
+    is_led = has_hops and not is_computed and len(leading) == len(attempt.plan) - 1
+    led = math.prod(found.probability for found in leading) if is_led else 0.0
+    return {
+        "by_lookup": agrees * joint * (not has_hops),
+        "by_chain": agrees * joint * (has_hops and not is_computed),
+        "by_comparison": agrees * joint * (is_computed and kind != "verdict"),
+        "verdict_by_comparison": agrees * joint * (is_computed and kind == "verdict"),
+        "undisputed": -(not agrees) * joint,
+        "last_hop_found": -led * (1 - agrees * joint),
+        "past_the_bridge": -max((f.probability for f in leading if is_led and agree(f.value, members[0])), default=0),
+    }

@@ -1,0 +1,58 @@
+"""When the agent's program answers a question, and when the text does."""
+
+from collections.abc import Sequence
+
+from facthop.answering.evidence import Evidence, Result
+from facthop.methods.kg_agent.reasoner import SURE_BESIDE_PROSE, Planned, is_chain, is_from_whole_sources
+from facthop.records import Answer, Step
+from facthop.text.words import key
+
+_SURE = 0.7
+
+
+def settles(program: Answer, threshold: float | None, *, has_text: bool) -> bool:
+    """Whether the text need not be read, though the program may have no answer.
+
+    Prose may dispute a cell, or tell of what a table lacks, so a plain lookup and a filter that matched nothing wait
+    for it. So does a chain, a program over extracted facts, and a lookup to which several files give several values.
+    """
+    if isinstance(program, Planned) and (program.is_computation or program.computation):
+        is_clear = program.is_computation and not program.is_empty and _is_sure(program, threshold)
+        files = {step.source.document for step in program.steps if step.source}
+        may_disagree = len(program.answers) > 1 and len(files) > 1
+        is_read = _is_sure(program, threshold) and not may_disagree
+        is_closed = not program.has_prose and (program.is_computation or is_read)
+        return is_clear or is_closed
+    # Of two things that the question names, a program cites only the winner's value.
+    is_choice = " or " in program.question and key(program.answer or "") in key(program.question)
+    is_alone = (not is_chain(program) and not is_choice) or not has_text
+    return bool(program.answers) and is_from_whole_sources(program) and _is_sure(program, threshold) and is_alone
+
+
+def overrules(program: Answer, from_text: Sequence[Step]) -> bool:
+    """Whether the program, with its answer or without one, stands in place of the text's, which has these steps.
+    A reading of cells is never the answer to a computation, and a table's own program reads its cells best."""
+    if not (isinstance(program, Planned) and (program.is_computation or (program.computation and program.answers))):
+        return False
+    return all(step.fact and step.fact.origin != "text" for step in from_text)
+
+
+def steps_by_origin(lines: Sequence[int], evidence: Evidence) -> list[Step]:
+    """The steps of these lines, but for those that only quote a table's row."""
+    rows = {n for n in lines if not isinstance(evidence[n], Result) and (p := evidence.group_of(n).passage) and p.cells}
+    return list(evidence.steps_of(number for number in lines if number not in rows))
+
+
+def combined(program: Answer, from_text: tuple[str, ...], threshold: float | None) -> tuple[str, ...] | None:
+    """The program's members, if they widen the text's answer, which then leads, or compute where it has none."""
+    first = key(from_text[0]) if from_text else ""
+    if len(program.answers) > 1 and program.confidence >= (threshold or 0) and first in map(key, program.answers):
+        return tuple(sorted(program.answers, key=lambda member: key(member) != first))
+    is_computed = bool(program.answers) and not is_chain(program) and _is_sure(program, threshold)
+    return program.answers if is_computed and not from_text else None
+
+
+def _is_sure(program: Answer, threshold: float | None) -> bool:
+    """A count or filter of the graph's planner over a document's few stated facts must be as sure as a table's."""
+    is_stray = not isinstance(program, Planned) and not is_chain(program) and all(s.source for s in program.steps)
+    return program.confidence >= max(SURE_BESIDE_PROSE if is_stray else _SURE, threshold or 0)

@@ -1,0 +1,83 @@
+"""What is checked of a finished answer, whichever policy gave it: its time, its relations, and its namesakes."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from facthop.answering.lookup.pool import Pool
+from facthop.edits.answers import under_edits, withheld
+from facthop.edits.arbiter import agree
+from facthop.edits.conflicts import Disputes
+from facthop.edits.overlay import LONGEST_VALUE
+from facthop.ingest.fact_verification import odds_of
+from facthop.ingest.names import names_in
+from facthop.models.registry import Models
+from facthop.records import Answer, ReadFact, Step
+from facthop.text.words import contains, flatten, key, words
+
+_RELATED = 0.5
+_NOT_STATED = -2.0  # the checker's log-odds
+
+
+def reviewed(answer: Answer, pool: Pool, models: Models, *, guess: bool) -> Answer:
+    """A guess is given for all its doubts, and sentences that are quoted form no chain."""
+    if not all(pool.timeline.admits(step.source) for step in answer.steps):
+        answer = withheld(answer, f"What was found is stated only after {pool.timeline.as_of}.")
+    elif not answer.answers and pool.timeline.as_of:
+        answer = replace(
+            answer, note=f"{answer.note or ''} Nothing dated after {pool.timeline.as_of} was used.".strip()
+        )
+    if answer.answers and not guess and len(words(answer.answers[0])) <= LONGEST_VALUE:
+        answer = _of_other_relation(answer, pool, models) or _across_namesakes(answer, pool, models) or answer
+    return under_edits(pool.log, _with_replaced(answer, pool))
+
+
+def _with_replaced(answer: Answer, pool: Pool) -> Answer:
+    """A chat model may dispute a line that time settles. What is yet to come has not been replaced."""
+    timeline = pool.timeline
+    own = [s for s in answer.steps if s.source and any(contains(s.source.quote, member) for member in answer.answers)]
+    weighed = (step for step in answer.conflicts if _can_change(step, pool))
+    settled = [step for step in weighed if any(timeline.outranks(mine, step) for mine in own)]
+    return replace(
+        answer,
+        conflicts=tuple(step for step in answer.conflicts if step not in settled),
+        replaced=tuple(step for step in (*answer.replaced, *settled) if not timeline.is_yet_to_come(step)),
+    )
+
+
+def _can_change(step: Step, pool: Pool) -> bool:
+    return not step.fact or pool.arbiter.values_of(step.fact.relation) == "single"
+
+
+def _of_other_relation(answer: Answer, pool: Pool, models: Models) -> Answer | None:
+    """A reader takes "Acme supplies Zeta" for what Acme bought. The stored fact shows what the sentence does say."""
+    for place, step in enumerate(answer.steps):
+        hop, source = step.fact, step.source
+        if not (isinstance(hop, ReadFact) and source):
+            continue
+        ends = {key(hop.subject), key(hop.value)}
+        stored = [fact for _, fact in pool.store.facts.touching([key(hop.value)]) if source in fact.sources]
+        stored = [fact for fact in stored if {key(fact.subject), key(fact.value)} == ends and fact.origin == "text"]
+        ways = [(fact.relation, key(fact.value) != key(hop.value)) for fact in stored]
+        if not ways or max(models.relations.likeness(hop.relation, ways)) >= _RELATED:
+            continue
+        if odds_of(models, flatten(source.quote)[0], hop.subject, hop.relation, hop.value) < _NOT_STATED:
+            note = f"The documents link {hop.subject} and {hop.value} only in another way."
+            return withheld(answer, note, (*answer.steps[:place], Step(stored[0], source)))
+    return None
+
+
+def _across_namesakes(answer: Answer, pool: Pool, models: Models) -> Answer | None:
+    """A chain may not pass from one document to another by a name that they use for different things."""
+    cited = [(place, step.source) for place, step in enumerate(answer.steps) if step.source]
+    for (place, one), (_, other) in pairwise(cited):
+        shared = (one.quote[start:end] for start, end in names_in(one.quote) if one.document != other.document)
+        later = " ".join([*other.section, other.quote])
+        for name in (name for name in shared if contains(later, name) and not contains(answer.question, name)):
+            disputes = Disputes(pool.store, pool.log, models, pool.arbiter)
+            found = disputes.tell_apart(name, [one.document, other.document])
+            facts = [fact for conflict in found for fact in conflict.facts]
+            if facts and not any(agree(fact.value, member) for fact in facts for member in answer.answers):
+                note = f"The {name} of {other.document} may be another than that of {one.document}: they disagree."
+                unknown = withheld(answer, note, answer.steps[: place + 1])
+                return replace(unknown, conflicts=tuple(Step(fact, fact.sources[0]) for fact in facts))
+    return None

@@ -1,0 +1,80 @@
+"""Fits a planner's plans to the question, and drops those that would answer a different one."""
+
+from dataclasses import replace
+
+from facthop.answering.lookup.subjects import as_asked, named_words
+from facthop.ingest.names import names_in
+from facthop.models.classifiers.question_kinds import Kind
+from facthop.plans import REFERENCE, UNNAMED, Computation, Lookup, Plan, references
+from facthop.text.words import STOP_WORDS, words
+
+YES_OR_NO = ("same", "differ", "less", "more", "both")
+
+_LONGEST_QUESTION = 1000
+_ASKS_BY_ITSELF = ("where", "when", "how", "why", "whose")
+
+
+def as_read(question: str) -> str:
+    """On one line, and no longer than the models can use."""
+    return " ".join(question.split())[:_LONGEST_QUESTION]
+
+
+def usable_plans(plans: list[Plan], question: str, kind: Kind) -> list[Plan]:
+    fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
+    fitted = [_without_spare_hops(plan, question) for plan in fitted]
+    usable = [
+        plan for plan in dict.fromkeys(fitted) if _gives_verdict(plan) == (kind == "verdict") and not _repeats(plan)
+    ]
+    usable = [plan for plan in usable if _starts_from(plan, question)]
+    return sorted(usable, key=lambda plan: _drops_a_name(plan, question))
+
+
+def single_lookup(question: str) -> Plan:
+    """The question as its own one hop, for when the planner writes nothing usable."""
+    names = [question[start:end] for start, end in names_in(question)]
+    plain = REFERENCE.sub(r"\1", as_read(question))  # a user's "#1" is not a reference
+    return (Lookup(UNNAMED, max(names, key=len, default=plain), plain),)
+
+
+def _without_spare_hops(plan: Plan, question: str) -> Plan:
+    """A small planner may add a hop to a short question. One relation that uses up all its words needs no other."""
+    lookups = [step for step in plan if isinstance(step, Lookup) and not step.is_check]
+    if not 1 < len(lookups) == len(plan):
+        return plan
+    subject, wanted = lookups[0].subject, _telling_words(question)
+    named = [step.relation for step in lookups if _telling_words(f"{step.relation} {subject}") == wanted]
+    return (Lookup(named[0], subject, question.replace("#", "")),) if named else plan
+
+
+def _telling_words(text: str) -> list[str]:
+    return sorted(word for word in words(text) if word in _ASKS_BY_ITSELF or word not in STOP_WORDS)
+
+
+def _gives_verdict(plan: Plan) -> bool:
+    last = plan[-1]
+    return last.operation in YES_OR_NO if isinstance(last, Computation) else last.is_check
+
+
+def _starts_from(plan: Plan, question: str) -> bool:
+    """False for a plan that the planner made up, whose first lookup has no word of the question."""
+    return isinstance(first := plan[0], Lookup) and not set(words(first.question)).isdisjoint(words(question))
+
+
+def _repeats(plan: Plan) -> bool:
+    """Such a plan would compare a thing with itself."""
+    arguments = [step.arguments for step in plan if isinstance(step, Computation)]
+    return any(len(set(parts)) < len(parts) for parts in (plan, *arguments))
+
+
+def _drops_a_name(plan: Plan, question: str) -> bool:
+    written = " ".join(step.question if isinstance(step, Lookup) else " ".join(step.arguments) for step in plan)
+    return bool(named_words(question) - set(words(written)))
+
+
+def _respelt(step: Lookup | Computation, question: str) -> Lookup | Computation:
+    if isinstance(step, Computation) or references(step.subject):
+        return step
+    subject = as_asked(step.subject, question)
+    if references(subject):
+        return step
+    return replace(step, subject=subject, question=step.question.replace(step.subject, subject, 1))

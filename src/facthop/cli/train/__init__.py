@@ -1,0 +1,1 @@
+"""The `facthop train` commands."""

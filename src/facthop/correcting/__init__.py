@@ -1,1 +1,0 @@
-"""Makes edits from the user's own words, reviews disagreements, and forgets documents."""

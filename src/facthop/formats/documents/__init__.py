@@ -1,0 +1,1 @@
+"""Files to text, with the positions of headings, paragraphs and table rows."""

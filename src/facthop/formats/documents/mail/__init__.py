@@ -1,0 +1,1 @@
+"""Mail: .eml files, mailboxes and Outlook messages."""

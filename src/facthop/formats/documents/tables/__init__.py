@@ -1,0 +1,1 @@
+"""Turns a grid of cells from any format into rows with named columns."""

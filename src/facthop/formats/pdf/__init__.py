@@ -1,5 +1,0 @@
-"""PDF. The file holds only placed letters and lines, so headings, paragraphs and tables come from their geometry."""
-
-from facthop.formats.pdf.reader import read
-
-__all__ = ["read"]

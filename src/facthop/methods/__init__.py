@@ -1,0 +1,1 @@
+"""The three papers' inference, a package each. Their training is in `train`."""

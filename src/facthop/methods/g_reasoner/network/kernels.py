@@ -1,0 +1,70 @@
+"""The two steps of a layer that are not matrix products, in NumPy. `compiled` has faster twins."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from facthop.methods.g_reasoner.network.config import NetworkConfig
+from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Wiring
+
+EPSILON = 1e-5
+LEAST_VARIANCE = 1e-6
+
+_CELLS_AT_ONCE = 1 << 20
+
+
+def message(kind: str, states: Floats, relations: Floats) -> Floats:
+    if kind == "rotate":
+        (a, b), (c, d) = np.split(states, 2, axis=1), np.split(relations, 2, axis=1)
+        return np.concatenate([a * c - b * d, a * d + b * c], axis=1)
+    return states * relations if kind == "distmult" else states + relations
+
+
+def pieces(wiring: Wiring, nodes: Indices, width: int) -> Iterator[slice]:
+    """Runs of the nodes whose messages fit in the processor's cache."""
+    load = np.cumsum(wiring.message_counts[nodes], dtype=np.int64) * width // _CELLS_AT_ONCE
+    cuts = [0, *(np.flatnonzero(np.diff(load)) + 1).tolist(), len(nodes)]
+    return (slice(start, end) for start, end in pairwise(cuts) if start < end)
+
+
+def aggregate(
+    config: NetworkConfig, wiring: Wiring, nodes: Indices, states: Floats, relations: Floats, first: Floats
+) -> Floats:
+    """What each of the nodes hears. `states` and `first` have a row for every node of the graph."""
+    parts = []
+    for some in (nodes[piece] for piece in pieces(wiring, nodes, config.width)):
+        edges = wiring.received_by(some)
+        sent = message(config.message, states[wiring.senders[edges]], relations[wiring.relations[edges]])
+        parts.append(_combined(config.aggregate, wiring, some, sent, first[some]))
+    return np.concatenate(parts)
+
+
+def reduced(operation: np.ufunc, wiring: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
+    """Each node's messages, which stand together in `sent`, reduced along with its own row."""
+    counts = wiring.offsets[nodes + 1] - wiring.offsets[nodes]
+    result, hears = own.copy(), counts > 0
+    if len(sent):
+        result[hears] = operation(own[hears], operation.reduceat(sent, (np.cumsum(counts) - counts)[hears]))
+    return result
+
+
+def _combined(kind: str, wiring: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
+    if kind in ("sum", "max"):
+        return reduced(np.add if kind == "sum" else np.maximum, wiring, nodes, sent, own)
+    counts = wiring.message_counts[nodes, None]
+    mean = reduced(np.add, wiring, nodes, sent, own) / counts
+    if kind == "mean":
+        return mean
+    variance = reduced(np.add, wiring, nodes, sent**2, own**2) / counts - mean**2
+    most, least = (reduced(operation, wiring, nodes, sent, own) for operation in (np.maximum, np.minimum))
+    statistics = np.stack([mean, most, least, np.sqrt(np.maximum(variance, LEAST_VARIANCE))], axis=2)
+    scaled: Floats = statistics[..., None] * wiring.pna_scales[nodes, None, None, :]
+    return scaled.reshape(len(nodes), -1)
+
+
+def standardised(rows: Floats) -> tuple[Floats, Floats]:
+    """The rows with mean 0 and variance 1, and what each was divided by."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.mean(centred**2, axis=1, keepdims=True) + EPSILON)
+    return centred / spread, spread

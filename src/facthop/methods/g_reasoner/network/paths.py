@@ -1,0 +1,107 @@
+"""Explains a node's score by the paths that raise it most.
+
+Give each edge a multiplier of 1 in each layer. The logit's gradient by that multiplier is the edge's importance
+there, and a path's importance is the mean over its edges, taken one layer after another from a start node.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facthop.methods.g_reasoner.network import kernels
+from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Wiring
+from facthop.methods.g_reasoner.network.numpy_model import PlainPass, product
+
+
+class Walk(NamedTuple):
+    """Edges of the wiring, from a start node on."""
+
+    importance: float
+    edges: tuple[int, ...]
+
+
+def best_walks(done: PlainPass, starts: Floats, target: int, count: int = 10) -> list[Walk]:
+    """Keeps the best `count` walks to each node. None passes through the target or visits a node twice."""
+    wiring, found = done.wiring, []
+    ends: Indices = np.flatnonzero(starts)
+    totals, edges, visited = np.zeros(len(ends), np.float32), np.zeros((len(ends), 0), np.int64), ends[:, None]
+    by_sender = np.argsort(wiring.senders, kind="stable")
+    outgoing = Wiring(wiring.nodes, wiring.senders[by_sender], wiring.receivers[by_sender], by_sender)
+    for length, importance in enumerate(edge_importance(done, target), 1):
+        walk = np.repeat(np.arange(len(ends)), outgoing.offsets[ends + 1] - outgoing.offsets[ends])
+        step = by_sender[outgoing.received_by(ends)]
+        is_open = (ends[walk] != target) & (visited[walk] != wiring.receivers[step, None]).all(axis=1)
+        walk, step = walk[is_open], step[is_open]
+        order = np.lexsort((-(totals[walk] + importance[step]), wiring.receivers[step]))
+        reached = wiring.receivers[step[order]]
+        kept = order[np.arange(len(order)) - np.searchsorted(reached, reached) < count]
+        walk, step = walk[kept], step[kept]
+        ends, totals = wiring.receivers[step], totals[walk] + importance[step]
+        edges, visited = np.column_stack([edges[walk], step]), np.column_stack([visited[walk], ends])
+        found += [Walk(float(totals[n]) / length, tuple(edges[n].tolist())) for n in np.flatnonzero(ends == target)]
+    return sorted(found, key=lambda walk: -walk.importance)[:count]
+
+
+def edge_importance(done: PlainPass, target: int) -> list[Floats]:
+    """For each layer, the gradient of the target's logit by each edge's multiplier."""
+    network, wiring, config = done.network, done.wiring, done.network.config
+    at_head = (done.hidden[target] > 0) * network.weights[f"{config.head}.2.weight"][0]
+    from_head = (at_head @ network.head_weights()[0]).reshape(-1, config.width)
+    gradient = np.zeros_like(done.states[0])
+    importances = [np.zeros(len(wiring.senders), np.float32) for _ in range(config.layers)]
+    for layer in reversed(range(config.layers)):
+        if config.concat_hidden or layer + 1 == config.layers:
+            gradient[target] += from_head[layer if config.concat_hidden else 0]
+        nodes = np.flatnonzero(gradient.any(axis=1))
+        earlier = gradient.copy() if config.short_cut else np.zeros_like(gradient)
+        for some in (nodes[piece] for piece in kernels.pieces(wiring, nodes, config.width)):
+            _step_back(done, layer, some, gradient[some], earlier, importances[layer])
+        gradient = earlier
+    return importances
+
+
+def _step_back(done: PlainPass, layer: int, nodes: Indices, later: Floats, earlier: Floats, importance: Floats) -> None:
+    network, wiring, config, states = done.network, done.wiring, done.network.config, done.states[layer]
+    heard = kernels.aggregate(config, wiring, nodes, states, done.relations[layer], done.states[0])
+    mixed = network.mixed(layer, states[nodes], heard)
+    gradient = later * (network.activated(layer, mixed) > 0)
+    if config.layer_norm:
+        (unit, spread), gradient = kernels.standardised(mixed), gradient * network.norm(layer)[0]
+        along = unit * np.mean(gradient * unit, axis=1, keepdims=True)
+        gradient = (gradient - gradient.mean(axis=1, keepdims=True) - along) / spread
+    gradient = product(gradient, network.weights[f"entity_model.layers.{layer}.linear.weight"])
+    earlier[nodes] += gradient[:, : config.width]
+
+    edges = wiring.received_by(nodes)
+    relations = done.relations[layer][wiring.relations[edges]]
+    sent = kernels.message(config.message, states[wiring.senders[edges]], relations)
+    of_sent = _of_messages(done, nodes, sent, gradient[:, config.width :])
+    importance[edges] = (of_sent * sent).sum(axis=1)
+    if config.message == "rotate":  # the way back is a product with the conjugate
+        relations[:, config.width // 2 :] *= -1
+    back = of_sent if config.message == "transe" else kernels.message(config.message, of_sent, relations)
+    np.add.at(earlier, wiring.senders[edges], back)
+
+
+def _of_messages(done: PlainPass, nodes: Indices, sent: Floats, of_heard: Floats) -> Floats:
+    wiring, kind, own = done.wiring, done.network.config.aggregate, done.states[0][nodes]
+    counts = wiring.message_counts[nodes, None]
+    to = np.repeat(np.arange(len(nodes)), counts[:, 0].astype(np.int64) - 1)
+
+    def of_extreme(operation: np.ufunc, gradient: Floats) -> Floats:
+        """Equal messages share it."""
+        extreme = kernels.reduced(operation, wiring, nodes, sent, own)
+        wins = (sent == extreme[to]).astype(np.float32)
+        winners = kernels.reduced(np.add, wiring, nodes, wins, (own == extreme).astype(np.float32))
+        shares: Floats = wins * (gradient / winners)[to]
+        return shares
+
+    if kind != "pna":
+        return of_extreme(np.maximum, of_heard) if kind == "max" else (of_heard / counts ** (kind == "mean"))[to]
+    by_part = of_heard.reshape(len(nodes), -1, 4, 3)
+    of_mean, of_most, of_least, of_deviation = np.einsum("ndps,ns->pnd", by_part, wiring.pna_scales[nodes])
+    mean = kernels.reduced(np.add, wiring, nodes, sent, own) / counts
+    variance = kernels.reduced(np.add, wiring, nodes, sent**2, own**2) / counts - mean**2
+    slope = of_deviation * (variance >= kernels.LEAST_VARIANCE) / np.sqrt(np.maximum(variance, kernels.LEAST_VARIANCE))
+    spread: Floats = (of_mean / counts)[to] + (slope / counts)[to] * (sent - mean[to])
+    return spread + of_extreme(np.maximum, of_most) + of_extreme(np.minimum, of_least)

@@ -1,0 +1,1 @@
+"""The graphs that programs run on: the knowledge base, or a SPARQL endpoint."""

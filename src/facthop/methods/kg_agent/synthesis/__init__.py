@@ -1,0 +1,1 @@
+"""Makes programs to train on, from annotated queries or from answers."""

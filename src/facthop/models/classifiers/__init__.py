@@ -1,0 +1,1 @@
+"""Small linear classifiers, in NumPy."""

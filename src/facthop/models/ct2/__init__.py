@@ -1,0 +1,1 @@
+"""The built-in transformers, run in int8 by CTranslate2."""

@@ -1,1 +1,0 @@
-"""Turns a question into an answer with cited steps."""

@@ -1,0 +1,227 @@
+"""A neighbourhood as the network's input. Each node and edge is described by how it fits the question, never by
+its own words, which is why one small network serves any base. Changing a signal means training it again;
+a new one goes at the end of its row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import log1p
+
+import numpy as np
+
+from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs, Wiring
+from facthop.methods.g_reasoner.network.numpy_model import Network
+from facthop.records import Fact
+from facthop.retrieval.graph_view import Name
+from facthop.retrieval.neighbourhood import Bridge, Neighbourhood
+from facthop.retrieval.similarities import Measures
+from facthop.store.links import MENTION, PART, TOPIC
+from facthop.text.words import key
+
+WIDTH = 60
+QUESTION = np.ones(WIDTH, np.float32)
+"""What the question says is in the signals already."""
+
+# Where each group of signals starts, in a node's row and in an edge's.
+_ENTITY, _ASKED, _DOCUMENT = 34, 46, 52
+_INVERSE, _KIND, _PAIR, _NAME, _FROM, _TO, _REFERENCE = 0, 1, 5, 17, 26, 40, 52
+_BRIDGE, _UNLINKED, _MENTION, _FACT = range(4)
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """The nodes are the passages in `rows` and then the entities. Each edge has a reason and two ends."""
+
+    rows: list[int]
+    entities: list[Name]
+    reasons: list[Bridge | Fact | None]
+    ends: Indices
+    inputs: Inputs
+    starts: Floats
+
+
+def inputs_of(nodes: Floats, edges: Floats, ends: Indices) -> Inputs:
+    """Every edge is a relation of its own, whose vector is its signals."""
+    relations = np.concatenate([edges, edges])
+    relations[len(edges) :, _INVERSE] = 1
+    rows = np.column_stack([ends[:, 0], np.arange(len(ends)), ends[:, 1]])
+    return Inputs(Wiring.of_rows(len(nodes), rows, len(ends)), nodes, relations)
+
+
+def widened(network: Network) -> Network:
+    """A network that was trained on fewer signals, with a weight of zero for the others."""
+    missing = WIDTH - network.config.feature_width
+    if network.config.features != "signals" or missing <= 0:
+        return network
+    inputs = (f"{name}_mlp.weight" for name in ("question", "rel", "ent"))
+    padded = {name: np.pad(network.weights[name], ((0, 0), (0, missing))) for name in inputs if name in network.weights}
+    return Network(replace(network.config, feature_width=WIDTH), network.weights | padded)
+
+
+def subgraph_of(near: Neighbourhood, measures: Measures, relevance: Mapping[int, float]) -> Subgraph:
+    """`relevance` has the reranker's scores so far."""
+    return _Describer(near, measures, relevance).subgraph()
+
+
+class _Describer:
+    def __init__(self, near: Neighbourhood, measures: Measures, relevance: Mapping[int, float]) -> None:
+        self._near, self._measures, self._relevance = near, measures, relevance
+        self._query, self._view, self._asked = near.query, near.query.view, measures.asked
+        self._rows = np.array(near.rows)
+        self._place = {row: place for place, row in enumerate(near.rows)}
+        self._texts = dict(zip(near.rows, self._view.texts(near.rows), strict=True))
+
+    def subgraph(self) -> Subgraph:
+        near, measures, count = self._near, self._measures, len(self._rows)
+        named = self._named()
+        mentions = dict(named)
+        entities = dict(self._asked)
+        for bridge in near.bridges:
+            if bridge.name:
+                entities.setdefault(bridge.name.key, bridge.name)
+                mentions.setdefault((bridge.name.key, bridge.seed), TOPIC if bridge.name.is_topic else MENTION)
+                mentions.setdefault((bridge.name.key, bridge.row), bridge.how)
+        node_of = {name: count + place for place, name in enumerate(entities)}
+        stated = (fact for seed in near.seeds for name in self._view.names_of(seed) for fact in name.facts)
+        facts = [f for f in dict.fromkeys(stated) if key(f.subject) in node_of and key(f.value) in node_of]
+
+        ends = [(self._place[bridge.row], self._place[bridge.seed]) for bridge in near.bridges]
+        ends += [(self._place[row], node_of[name]) for name, row in mentions]
+        ends += [(node_of[key(fact.value)], node_of[key(fact.subject)]) for fact in facts]
+        edges = np.zeros((len(ends), WIDTH), np.float32)
+        self._describe_bridges(edges[: len(near.bridges)])
+        of_mentions, of_facts = np.split(edges[len(near.bridges) :], [len(mentions)])
+        of_mentions[:, _KIND + _MENTION] = of_facts[:, _KIND + _FACT] = 1
+        _fill(of_mentions[:, _NAME:_FROM], [measures.name(name) for name, _ in mentions])
+        _fill(of_mentions[:, _TO:_REFERENCE], [measures.mention(*mention, how) for mention, how in mentions.items()])
+        _fill(of_facts[:, _TO - 3 : _TO], [measures.facts((fact,)) for fact in facts])
+
+        nodes = np.zeros((count + len(entities), WIDTH), np.float32)
+        nodes[:count, :_ENTITY] = self._passages(named)
+        nodes[:count, _DOCUMENT:] = self._within_documents()
+        _fill(nodes[count:, _ENTITY:_ASKED], [measures.entity(name) for name in entities])
+        nodes[:, _ASKED : _ASKED + 3] = self._question()
+        starts = np.zeros(len(nodes), np.float32)
+        starts[[self._place[row] for row in self._query.starts] + [node_of[name] for name in self._asked]] = 1
+        pairs = np.array(ends, np.int64).reshape(-1, 2)
+        reasons: list[Bridge | Fact | None] = [*near.bridges, *[None] * len(mentions), *facts]
+        return Subgraph(near.rows, list(entities.values()), reasons, pairs, inputs_of(nodes, edges, pairs), starts)
+
+    def _named(self) -> dict[tuple[str, int], int]:
+        """How each passage bears each of the question's names."""
+        found: dict[tuple[str, int], int] = {}
+        for name in self._query.names:
+            bearers, phrase = self._view.bearers(name.key), f" {name.key} "
+            hows = {} if name.is_nested else {row: MENTION for row, text in self._texts.items() if phrase in text.plain}
+            listed = zip(bearers.rows.tolist(), bearers.hows.tolist(), strict=True)
+            hows |= {row: how for row, how in listed if row in self._place and (how & TOPIC or not name.is_nested)}
+            found |= {(name.key, row): how for row, how in hows.items()}
+        return found
+
+    def _question(self) -> list[float]:
+        whole = sum(name.is_capitalised and not name.is_nested for name in self._query.names)
+        return [log1p(float(self._query.rarities.sum())) / 2, min(whole, 4) / 2, bool(self._relevance)]
+
+    def _passages(self, named: dict[tuple[str, int], int]) -> Floats:
+        query, table, rows = self._query, self._view.table, self._rows
+        holds = query.holds[:, rows]
+        by_name = np.zeros((6, len(rows)), np.float32)
+        for (name, row), how in named.items():
+            asked, signs = self._asked[name], by_name[:, self._place[row]]
+            rarity, share = self._view.bearers(name).rarity, query.overlap(name.split())
+            if how >= PART or asked.is_nested:
+                signs[0] = max(signs[0], share)
+            elif how & TOPIC:
+                signs[1:3] = np.maximum(signs[1:3], (rarity * asked.is_capitalised, share))
+            else:
+                early = rarity * self._measures.earliness(name, row)
+                signs[3:] = max(signs[3], rarity), signs[4] + share, max(signs[5], early)
+        relevance = np.array([self._relevance.get(row, np.nan) for row in self._near.rows], np.float32)
+        is_read = ~np.isnan(relevance)
+        relevance = np.nan_to_num(relevance, nan=-20)
+        judged = [relevance / 5, (relevance - relevance.max()) / 5, 1 / (1 + np.exp(-relevance)), _by_rank(relevance)]
+        columns = [
+            np.ones(len(rows)),
+            *(scores[rows] for scores in (query.likeness, query.dense, query.keyword, query.coverage)),
+            *(_by_rank(scores[rows]) for scores in (query.dense, query.keyword, query.prior)),
+            query.weights @ query.header_holds[:, rows],
+            (query.rarities[:, None] * holds).max(axis=0, initial=0),
+            # Words that few other passages here hold.
+            (query.weights / np.maximum(holds.sum(axis=1), 1) ** 0.5) @ holds * 3,
+            *np.array([self._measures.wording(row) for row in self._near.rows], np.float32).T,
+            *by_name,
+            np.log(np.minimum(table.lengths[rows], 2000) / 400) / 2,
+            table.opens_document[rows],
+            table.is_row[rows],
+            1 / table.document_sizes[rows],
+            *np.array([self._seat(row) for row in self._near.rows], np.float32).T,
+            is_read,
+            *(is_read * column for column in judged),
+        ]
+        return np.array(columns, np.float32).T
+
+    def _within_documents(self) -> Floats:
+        """How each passage's document fits the question, and how the passage stands out in it."""
+        query, table, rows = self._query, self._view.table, self._rows
+        is_sibling = (table.documents[rows][:, None] == table.documents[rows]) & ~np.eye(len(rows), dtype=bool)
+        relevance = np.array([self._relevance.get(row, -20) for row in self._near.rows], np.float32)
+        counts = np.array([self._measures.in_document(int(table.documents[row])) for row in rows]).T
+        columns = [
+            query.weights @ (counts > 0),
+            query.weights @ (query.holds[:, rows] / np.maximum(counts, 1)) * 2,
+            (is_sibling * np.maximum(query.prior[rows], 0)).max(axis=1),
+            (is_sibling / (1 + np.exp(-relevance / 2))).max(axis=1),
+            *np.array([self._measures.place(row) for row in self._near.rows], np.float32).T,
+        ]
+        return np.array(columns, np.float32).T
+
+    def _seat(self, row: int) -> tuple[float, float]:
+        return row in self._near.seeds, row in self._query.starts
+
+    def _describe_bridges(self, edges: Floats) -> None:
+        query, table, bridges = self._query, self._view.table, self._near.bridges
+        if not bridges:
+            return
+        seeds, rows = np.array([(bridge.seed, bridge.row) for bridge in bridges]).T
+        one, other, weights = query.holds[:, seeds], query.holds[:, rows], query.weights
+        first, second = table.vectors(seeds), table.vectors(rows)
+        # What the question says beyond the seed.
+        rest = query.vector - np.einsum("ed,d->e", first, query.vector)[:, None] * first
+        rest /= np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-6)
+        gain = weights @ (other & ~one)
+        is_same_document = table.documents[seeds] == table.documents[rows]
+        edges[:, _PAIR:_NAME] = np.transpose(
+            [
+                weights @ (one | other),
+                2 * gain,
+                gain / np.maximum(weights @ ~one, 0.05),
+                weights @ (one & ~other),
+                weights @ (one & other),
+                2 * weights @ (query.header_holds[:, rows] & ~one),
+                (query.rarities[:, None] * (other & ~one)).max(axis=0, initial=0),
+                query.above_usual(np.einsum("ed,ed->e", first, second)),
+                2 * np.einsum("ed,ed->e", rest, second),
+                is_same_document,
+                is_same_document & (abs(seeds - rows) == 1),
+                [1 / (1 + self._near.seeds.index(bridge.seed)) for bridge in bridges],
+            ]
+        )
+        edges[:, _REFERENCE] = [table.documents[b.row] in self._view.references(b.seed) for b in bridges]
+        linked = [(bridge, bridge.name) for bridge in bridges if bridge.name]
+        unlinked, by_name = np.split(edges, [len(bridges) - len(linked)])  # a neighbourhood lists them in this order
+        unlinked[:, _KIND + _UNLINKED] = by_name[:, _KIND + _BRIDGE] = 1
+        of = self._measures
+        _fill(
+            by_name[:, _NAME:_REFERENCE],
+            [of.name(n.key) + of.source(b.seed, n) + of.mention(n.key, b.row, b.how) for b, n in linked],
+        )
+
+
+def _fill(block: Floats, rows: list[list[float]]) -> None:
+    block[:] = np.fromiter(chain.from_iterable(rows), np.float32).reshape(block.shape)
+
+
+def _by_rank(scores: Floats) -> Floats:
+    """1 for the best, then falling; equal scores get equal values."""
+    ranks: Floats = (scores[None, :] > scores[:, None]).sum(axis=1, dtype=np.float32)
+    return np.float32(2) / (ranks + np.float32(2))

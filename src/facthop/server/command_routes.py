@@ -1,0 +1,90 @@
+"""Answers the commands that hand their questions to this server. `handover` is their side."""
+
+import json
+import logging
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Listener, answer_challenge, deliver_challenge
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from threading import Thread, get_ident
+from typing import Any
+
+from facthop.errors import InputError, ReplyError
+from facthop.server.command_client import state_file
+from facthop.server.connection import Connection
+from facthop.server.service import Service
+
+log = logging.getLogger(__name__)
+
+_METHODS: dict[str, Callable[..., Any]] = {"ask": Connection.ask, "search": Connection.search}
+
+
+@contextmanager
+def lending(service: Service, choices: Mapping[str, str | None]) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            listener, secret = stack.enter_context(Listener(backlog=16)), secrets.token_bytes(32)
+            for method in _METHODS:
+                path = state_file(service.path, choices, method)
+                stack.enter_context(_published(path, json.dumps([listener.address, secret.hex()])))
+            Thread(target=_accept, args=(listener, secret, service), daemon=True).start()
+        except OSError as error:
+            log.warning("Commands cannot use this server's models (%s), so each will load its own.", error)
+        yield
+
+
+@contextmanager
+def _published(path: Path, content: str) -> Iterator[None]:
+    """A later server of the same base takes the file over, and then it is that one's to delete."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # for its owner alone
+        file.write(content)
+    Path(file.name).replace(path)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if path.read_text() == content:
+                path.unlink()
+
+
+def _accept(listener: Listener, secret: bytes, service: Service) -> None:
+    with suppress(OSError):  # the listener was closed
+        while True:
+            Thread(target=_reply, args=(listener.accept(), secret, service), daemon=True).start()
+
+
+def _reply(caller: Any, secret: bytes, service: Service) -> None:
+    """After any failure but the question's own, it hangs up. The command then works alone, and meets it itself."""
+    with caller, suppress(Exception):
+        deliver_challenge(caller, secret)
+        answer_challenge(caller, secret)
+        method, question, options = caller.recv()
+
+        def work(kb: Connection) -> tuple[list[tuple[int, str]], Any]:
+            with _logged() as logged:
+                try:
+                    return logged, _METHODS[method](kb, question, **options)
+                except (InputError, ReplyError) as error:
+                    return logged, error
+
+        caller.send(service.submit("asking", work).result())
+
+
+@contextmanager
+def _logged() -> Iterator[list[tuple[int, str]]]:
+    """What this thread logs meanwhile, which the command would have printed."""
+    lines, thread, logger = list[tuple[int, str]](), get_ident(), logging.getLogger("facthop")
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread:
+                lines.append((record.levelno, record.getMessage()))
+
+    logger.addHandler(collector := Collector())
+    try:
+        yield lines
+    finally:
+        logger.removeHandler(collector)

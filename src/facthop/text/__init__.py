@@ -1,0 +1,1 @@
+"""Words, sentences, markup and typed values: the text handling that every layer shares."""

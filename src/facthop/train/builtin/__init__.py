@@ -1,0 +1,1 @@
+"""Training of the built-in policy's models and the extractor."""

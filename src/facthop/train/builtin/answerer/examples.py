@@ -1,0 +1,64 @@
+"""The sources that the answerer's recipe may mix."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+from facthop.train.builtin import public_sets
+from facthop.train.builtin.answerer import reading, roles, rules, short_examples
+from facthop.train.builtin.cases import Case, hotpotqa_case, musique_case, two_wiki_case, written_cases
+from facthop.train.builtin.planner_examples import Pair
+from facthop.train.builtin.sources import Material
+
+
+def answerer_examples(material: Material, workplace: Path) -> list[Pair]:
+    """`corpus` is searched as a user's base would be. The other sources come with their passages."""
+    sources: dict[str, Callable[[Material], Iterable[Pair]]] = {
+        "corpus": partial(reading.corpus_questions, workplace),
+        "corpus-hops": partial(reading.corpus_hops, workplace),
+        "explanations": reading.explanations,
+        "notes": short_examples.notes,
+        "statements": short_examples.statements,
+        "roles": roles.role_notes,
+        "same": short_examples.same_values,
+        "follow-ups": short_examples.follow_ups,
+        "canard": short_examples.canard,
+        "boolq": rules.boolq,
+        "sharc": rules.sharc,
+        "contractnli": rules.contract_nli,
+    }
+    for name, cases in _CASES.items():
+        sources[name] = partial(_from_cases, reading.whole_questions, cases)
+        sources[f"{name}-hops"] = partial(_from_cases, reading.hops, cases)
+    return material.mix(sources)
+
+
+def _from_cases(
+    examples: Callable[[list[Case], Material], Iterable[Pair]],
+    cases: Callable[[Material], list[Case]],
+    material: Material,
+) -> Iterable[Pair]:
+    return examples(cases(material), material)
+
+
+def _hotpotqa(material: Material) -> list[Case]:
+    plans = public_sets.labelled_plans(material)
+    return [hotpotqa_case(row, plans) for row in public_sets.hotpotqa(material)]
+
+
+def _musique(material: Material) -> list[Case]:
+    plans, wordings = public_sets.labelled_plans(material), material.wordings()
+    return [musique_case(row, plans, wordings) for row in public_sets.musique(material)]
+
+
+def _two_wiki(material: Material) -> list[Case]:
+    wordings = material.wordings()
+    return [two_wiki_case(row, material, wordings) for row in public_sets.two_wiki(material)]
+
+
+_CASES: dict[str, Callable[[Material], list[Case]]] = {
+    "written": lambda material: list(written_cases(material)),
+    "hotpotqa": _hotpotqa,
+    "musique": _musique,
+    "2wiki": _two_wiki,
+}

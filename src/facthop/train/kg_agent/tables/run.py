@@ -1,0 +1,122 @@
+"""One run of `train tables`: the network, then its confidence on examples that were held out."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from facthop.errors import InputError
+from facthop.evaluate.table_answers import is_right
+from facthop.methods.kg_agent.tables.confidence import features_of, weighed
+from facthop.methods.kg_agent.tables.encoding import Encoding
+from facthop.methods.kg_agent.tables.planner import Plan, TablePlanner, load_weights, run_sketch
+from facthop.models.protocols import Vectors
+from facthop.models.registry import BUILT_IN, SHIPPED, TABLES_FILE
+from facthop.train.kg_agent.tables.examples import Example
+from facthop.train.kg_agent.tables.sources import Sources, executor_for
+from facthop.train.kg_agent.tables.trainer import encoded, fit_confidence, fit_network
+
+Trial = tuple[Plan, Sequence[str]]
+"""A held-out question's plan and its right answer, which is empty if it has none."""
+
+
+@dataclass(frozen=True)
+class TablesRecipe:
+    """The first three are counts of questions to make up. `repeats` is how often an epoch has each of
+    WikiTableQuestions', and `wrong_cost` how many right answers one wrong answer is worth."""
+
+    written: int = 36_000
+    on_real_tables: int = 6000
+    about_prose: int = 1600
+    repeats: int = 2
+    examples: Path = Path("data")
+    held_out: list[str] = field(default_factory=list)
+    start_from: str | None = None
+    epochs: int = 2
+    batch_size: int = 32
+    learning_rate: float = 2e-3
+    wrong_cost: float = 1.0
+    seed: int = 0
+
+
+def load_recipe(path: Path) -> TablesRecipe:
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8"))
+        if settings.pop("task", None) != "tables":
+            raise ValueError('it lacks task = "tables"')
+        recipe = TablesRecipe(**settings)
+        if min(recipe.written, recipe.epochs, recipe.batch_size) < 1:
+            raise ValueError("written, epochs and batch_size must be above 0")
+        return replace(recipe, examples=path.parent / recipe.examples)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"Cannot use the recipe {path}: {error}. See recipes/tables.toml.") from error
+
+
+def train_tables(
+    recipe: TablesRecipe, data: Path | None, output: Path, steps: int | None
+) -> tuple[Path, dict[str, float]]:
+    """The planner's file, and its figures on what was held out. Without `data`, only the written sheets teach it."""
+    encoding = Encoding()
+    sources = Sources(recipe.examples, data, recipe.held_out, encoding, recipe.seed)
+    written = sources.written(recipe.written)
+    made = [*written, *sources.on_real_tables(recipe.on_real_tables), *sources.spider()]
+    made += sources.about_prose(recipe.about_prose, [each.view for each in written])
+    real = list(encoded(sources.wikitables(), encoding))
+    examples = [*encoded(made, encoding), *[each for each in real if each.sketches] * recipe.repeats]
+    examples += [each for each in real if not each.sketches][::2]
+    folder = recipe.start_from and (SHIPPED if recipe.start_from == BUILT_IN else Path(recipe.start_from))
+    start = load_weights(Path(folder, TABLES_FILE)) if folder else None
+    weights = fit_network(
+        examples,
+        start,
+        epochs=recipe.epochs,
+        size=recipe.batch_size,
+        rate=recipe.learning_rate,
+        seed=recipe.seed,
+        most=steps,
+    )
+    held_out = {
+        "written": sources.written(recipe.written // 40, is_held_out=True),
+        "everyday": sources.everyday(),
+        "wikitables": sources.wikitables(is_held_out=True),
+    }
+    trials = {name: tried(weights, own, encoding) for name, own in held_out.items() if own}
+    weights, figures = calibrated(weights, trials, recipe.wrong_cost)
+    output.mkdir(parents=True, exist_ok=True)
+    save_file({name: tensor.astype(np.float16) for name, tensor in weights.items()}, output / TABLES_FILE)
+    return output / TABLES_FILE, figures
+
+
+def tried(weights: Mapping[str, Vectors], examples: Sequence[Example], encoding: Encoding) -> list[Trial]:
+    """With the planner that answers users."""
+    planner, trials = TablePlanner({**weights, "threshold": np.zeros(1, np.float32)}, encoding), []
+    encoding.prepare([each.question for each in examples], {each.view for each in examples})
+    for each in examples:
+        plan = planner.plan(each.question, each.view, executor := executor_for(each.view))
+        wanted = run_sketch(each.sketches[0], each.view, plan.mentions, executor) if each.sketches else None
+        trials.append((plan, wanted.members if wanted else each.answers))
+    return trials
+
+
+def calibrated(
+    weights: Mapping[str, Vectors], trials: Mapping[str, list[Trial]], wrong_cost: float
+) -> tuple[dict[str, Vectors], dict[str, float]]:
+    """The weights with the confidence's own. An answer is worth giving from the confidence at which it gains as much
+    as it risks, which is the threshold."""
+    every = [trial for own in trials.values() for trial in own if trial[0].candidates]
+    labels = [[is_right(each.members, wanted) for each in plan.candidates] for plan, wanted in every]
+    fitted = {**weights, **fit_confidence([features_of(plan) for plan, _ in every], labels, 0)}
+    figures = {"threshold": (threshold := wrong_cost / (1 + wrong_cost))}
+    for name, own in trials.items():
+        plans = [(weighed(plan, fitted), wanted) for plan, wanted in own]
+        given = [(plan.answer(threshold), wanted) for plan, wanted in plans]
+        right = sum(is_right(found.members, wanted) if found else not wanted for found, wanted in given)
+        wrong = sum(not is_right(found.members, wanted) for found, wanted in given if found)
+        figures |= {
+            f"{name}_right": round(100 * right / len(own), 1),
+            f"{name}_wrong": round(100 * wrong / len(own), 1),
+        }
+    return fitted | {"threshold": np.array([threshold], np.float32)}, figures

@@ -1,0 +1,140 @@
+"""The table planner's examples, from written sheets, WikiTableQuestions, Spider and questions about prose."""
+
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from facthop.evaluate.table_answers import as_csv
+from facthop.formats.documents.delimited import read_delimited
+from facthop.formats.json_lines import read_rows
+from facthop.methods.kg_agent.tables.catalogue import sheet_of, table_of
+from facthop.methods.kg_agent.tables.encoding import Encoding
+from facthop.methods.kg_agent.tables.executor import TableExecutor
+from facthop.methods.kg_agent.tables.mentions import Question, find_mentions
+from facthop.methods.kg_agent.tables.table import Table
+from facthop.methods.kg_agent.tables.views import View, view_of
+from facthop.train.kg_agent.tables import spider
+from facthop.train.kg_agent.tables.examples import Example, example_of
+from facthop.train.kg_agent.tables.questions import Grammar
+from facthop.train.kg_agent.tables.search import Search
+from facthop.train.kg_agent.tables.sheets import Sheet, SheetMaker, read_descriptions, sheet_from
+
+_QUESTIONS_A_SHEET = 50
+_HELD_OUT_TABLES = 7  # one in this many of WikiTableQuestions' training tables
+_MOST_COLUMNS = 24
+_ELSEWHERE_SHARE = 0.04
+
+
+def executor_for(view: View) -> TableExecutor:
+    return TableExecutor({view.table.name: view.table}, date.today())
+
+
+def table_from(name: str, text: str) -> Table | None:
+    """As `add` would read it from a CSV file."""
+    rows = [block.cells for block in read_delimited(text, name).blocks if block.cells]
+    sheet = sheet_of(name, name, range(len(rows)), rows)
+    return table_of(name, [sheet]) if sheet.rows else None
+
+
+class Sources:
+    """`examples` is the folder of written sheets and wordings. `data` has the public sets, or is None."""
+
+    def __init__(
+        self, examples: Path, data: Path | None, held_out: Sequence[str], encoding: Encoding, seed: int
+    ) -> None:
+        self._folder, self._data, self._encoding, self._chance = (
+            examples / "tables",
+            data,
+            encoding,
+            random.Random(seed),
+        )
+        self._grammar, self._maker = Grammar(self._folder / "wordings.txt"), SheetMaker(self._folder, self._chance)
+        self._descriptions, self._held_out = read_descriptions(self._folder / "sheets.txt"), held_out
+
+    def written(self, count: int, *, is_held_out: bool = False) -> list[Example]:
+        """Some are asked of the wrong sheet."""
+        kinds = [each for each in self._descriptions if (each.names[0] in self._held_out) == is_held_out]
+        sheets = [self._maker.sheet(kinds[n % len(kinds)]) for n in range(max(count // _QUESTIONS_A_SHEET, 2))]
+        found = list(self._asked(sheets, count))
+        for example in self._chance.sample(found, int(_ELSEWHERE_SHARE * len(found))):
+            other = self._chance.choice(sheets)
+            known = {word for own in (other.view.title, *other.view.fields) for word in own.stems}
+            known |= {word[:-1] if word.endswith(("e", "y")) else word for noun in other.nouns for word in noun.split()}
+            own = {word for field in (example.view.title, *example.view.fields) for word in field.stems}
+            if known.isdisjoint(example.question.stems) and not own.isdisjoint(example.question.stems):
+                found.append(Example(example.question, other.view, scope="elsewhere", stray=None))
+        return found
+
+    def on_real_tables(self, count: int) -> list[Example]:
+        """The written wordings, on the headers and cells of WikiTableQuestions' training tables."""
+        tables = (view.table for name, view in self._views.items() if not _is_held_out(name))
+        return list(self._asked([sheet for sheet in map(sheet_from, tables) if sheet], count))
+
+    def _asked(self, sheets: Sequence[Sheet], count: int) -> Iterator[Example]:
+        self._encoding.prepare([], (sheet.view for sheet in sheets))
+        for number in range(count if sheets else 0):
+            sheet = sheets[number % len(sheets)]
+            draft = self._grammar.draft(sheet, self._chance)
+            if draft and (example := example_of(draft, sheet, self._encoding.embed, self._chance)):
+                yield example
+
+    def _rows(self, name: str) -> list[dict[str, Any]]:
+        return read_rows(self._data / name) if self._data else []
+
+    @cached_property
+    def _views(self) -> dict[str, View]:
+        wanted = {row["table"] for row in self._rows("wikitables/train.jsonl.gz")}
+        grids = (row for row in self._rows("wikitables/tables.jsonl.gz") if row["table"] in wanted)
+        tables = {row["table"]: table_from("table", as_csv([row["header"], *row["rows"]])) for row in grids}
+        return {
+            name: view_of(table, {}) for name, table in tables.items() if table and len(table.columns) <= _MOST_COLUMNS
+        }
+
+    def wikitables(self, *, is_held_out: bool = False) -> list[Example]:
+        """One for which the search finds no sketch asks for a computation that the planner lacks."""
+        rows = [row for row in self._rows("wikitables/train.jsonl.gz") if row["table"] in self._views]
+        rows = [row for row in rows if _is_held_out(row["table"]) == is_held_out]
+        found = [
+            Example(Question(r["question"]), self._views[r["table"]], stray=None, answers=r["answers"]) for r in rows
+        ]
+        self._encoding.embed([token for each in found for token in each.question.tokens if token.isalpha()])
+        self._encoding.prepare([], {each.view for each in found})
+        for each in () if is_held_out else found:
+            mentions = find_mentions(each.question, each.view, self._encoding.embed)
+            each.sketches = Search(each.question, each.view, mentions, executor_for(each.view), each.answers).sketches()
+            each.scope, each.stray = ("program", ()) if each.sketches else ("computation", None)
+        return found
+
+    def everyday(self) -> list[Example]:
+        """Questions in free wording, with their answers, on sheets that are kept out of training."""
+        folder = self._folder / "held-out"
+        tables = {path.name: table_from(path.stem, path.read_text(encoding="utf-8")) for path in folder.glob("*.csv")}
+        views = {name: view_of(table, {}) for name, table in tables.items() if table}
+        rows = read_rows(folder / "questions.jsonl") if views else []
+        return [Example(Question(row["question"]), views[row["sheet"]], answers=row["answers"]) for row in rows]
+
+    def spider(self) -> list[Example]:
+        drafts = (spider.draft_of(row, self._chance) for row in self._rows("rules_and_dialogue/spider/dev.jsonl.gz"))
+        found = (example_of(*each, self._encoding.embed, self._chance) for each in drafts if each)
+        return [example for example in found if example and example.sketches]
+
+    def about_prose(self, count: int, views: Sequence[View]) -> list[Example]:
+        """Questions about documents, each put to some table."""
+        squad = [row for paragraph in self._rows("reading/squad2_train.jsonl.gz") for row in paragraph["qas"]]
+        sets = squad, self._rows("hotpotqa/train.jsonl.gz")
+        rows = [row for own in sets for row in self._chance.sample(own, min(len(own), count // 2))]
+        texts = [row["question"] for row in rows] + self._written_prose * (1 + count // 300)
+        questions = (question for question in map(Question, texts) if question.tokens and len(question.tokens) < 30)
+        return [Example(question, self._chance.choice(views), scope="elsewhere", stray=None) for question in questions]
+
+    @property
+    def _written_prose(self) -> list[str]:
+        return (self._folder / "prose.txt").read_text(encoding="utf-8").splitlines()[1:]
+
+
+def _is_held_out(table: str) -> bool:
+    return zlib.crc32(table.encode()) % _HELD_OUT_TABLES == 0
