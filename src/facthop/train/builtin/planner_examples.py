@@ -32,6 +32,7 @@ def planner_examples(material: Material) -> list[Pair]:
     pairs = material.mix(
         {
             "written": _written,
+            "corpus": _corpus,
             "frames": _frames,
             "chains": _nested,
             "labelled": _labelled,
@@ -59,6 +60,15 @@ def _written(material: Material) -> Iterator[Pair]:
                 invented = material.random.choice(pool)[:3] + material.random.choice(pool)[2:]
                 question, plan = (re.sub(rf"\b{word}\b", invented, text) for text in (question, plan))
         yield question, plan
+
+
+def _corpus(material: Material) -> Iterator[Pair]:
+    """The questions on real documents that have a plan, as people type them."""
+    folder = material.recipe.examples
+    plans = {row["id"]: row["plan"] for row in read_rows(folder / "plans/corpus.jsonl")}
+    for row in (row for path in sorted((folder / "corpus").glob("*.jsonl")) for row in read_rows(path)):
+        if plan := plans.get(row["id"]):
+            yield row.get("standalone") or row["question"], plan
 
 
 def _name_pools(material: Material) -> list[list[str]]:

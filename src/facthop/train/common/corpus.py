@@ -39,6 +39,7 @@ class Collection:
     name: str
     pool: Pool
     questions: list[CorpusQuestion]
+    passages: list[Passage]
 
 
 def load_collection(path: Path, documents: Path) -> Collection:
@@ -64,7 +65,8 @@ def load_collection(path: Path, documents: Path) -> Collection:
                 questions.append(CorpusQuestion(row.get("standalone") or row["question"], row["type"], answers, hops))
     except (LookupError, TypeError) as error:
         raise InputError(f"{path} is not laid out as recipes/data/corpus is ({error!r}).") from error
-    return Collection(path.stem, Pool([], [], [], files=sorted(texts.items())), questions)
+    every = [passage for name in texts for passage in passages[name]]
+    return Collection(path.stem, Pool([], [], [], files=sorted(texts.items())), questions, every)
 
 
 def _passage_at(passages: list[Passage], raw: str, start: int, end: int) -> Passage | None:

@@ -5,17 +5,21 @@ from functools import partial
 from pathlib import Path
 
 from facthop.train.builtin import public_sets
-from facthop.train.builtin.answerer import reading, roles, rules, short_examples
+from facthop.train.builtin.answerer import contrasts, reading, roles, rules, short_examples
 from facthop.train.builtin.cases import Case, hotpotqa_case, musique_case, two_wiki_case, written_cases
 from facthop.train.builtin.planner_examples import Pair
 from facthop.train.builtin.sources import Material
 
 
 def answerer_examples(material: Material, workplace: Path) -> list[Pair]:
-    """`corpus` is searched as a user's base would be. The other sources come with their passages."""
+    """`corpus` and `corpus-hops` are searched as a user's base would be, and the other real documents by keywords."""
     sources: dict[str, Callable[[Material], Iterable[Pair]]] = {
         "corpus": partial(reading.corpus_questions, workplace),
         "corpus-hops": partial(reading.corpus_hops, workplace),
+        "corpus-one-hop": partial(contrasts.questions_of, ("single", "unanswerable", "list", "count")),
+        "corpus-many-hops": partial(contrasts.questions_of, ("bridge", "chain", "comparison", "latest")),
+        "corpus-verdicts": partial(contrasts.questions_of, ("yesno",)),
+        "contrasts": contrasts.name_contrasts,
         "explanations": reading.explanations,
         "notes": short_examples.notes,
         "statements": short_examples.statements,

@@ -26,7 +26,9 @@ _OPENING = 8  # words that stand for a sentence of an explanation
 
 
 def corpus_questions(workplace: Path, material: Material) -> Iterator[Pair]:
-    return (_example(question, found, material.random) for question, found in _searched(workplace, material))
+    for question, found in _searched(workplace, material):
+        size = material.random.randint(_SHORTEST_CONTEXT, _LONGEST_CONTEXT)
+        yield example_for(question, found, size, material.random)
 
 
 def corpus_hops(workplace: Path, material: Material) -> Iterator[Pair]:
@@ -47,21 +49,21 @@ def _searched(workplace: Path, material: Material) -> Iterator[tuple[CorpusQuest
                 yield question, [hit.passage for hit in kb.search(question.text, k=_RETRIEVED)]
 
 
-def _example(question: CorpusQuestion, found: list[Passage], chance: random.Random) -> Pair:
-    """A first hop without the next teaches the search for it. Any other missing evidence is put in."""
-    size = chance.randint(_SHORTEST_CONTEXT, _LONGEST_CONTEXT)
+def example_for(question: CorpusQuestion, found: list[Passage], size: int, rng: random.Random) -> Pair:
+    """The question among about `size` characters of the passages found, with its output. A first hop without the next
+    teaches the search for it. Any other missing evidence is put in."""
     needed = [hop.passage for hop in question.hops]
     missing = [place for place, passage in enumerate(needed) if not any(_same(passage, p) for p in found)]
-    first_missing = missing[0] if missing else len(needed) - 1 if chance.random() < _WITHOUT_LAST_HOP else 0
+    first_missing = missing[0] if missing else len(needed) - 1 if rng.random() < _WITHOUT_LAST_HOP else 0
     if question.type in ("bridge", "chain", "comparison") and first_missing:
         answer, had = question.hops[-1].value or question.answers[0], needed[:first_missing]
         others = [p for p in found if not contains(p.text, answer) and not any(_same(p, n) for n in needed[len(had) :])]
         if not any(contains(f"{passage.header} {passage.text}", answer) for passage in had):
-            return _prompt(question.text, had, others, size, chance), f"{SEARCH} {question.hops[len(had)].search}"
+            return prompt_with(question.text, had, others, size, rng), f"{SEARCH} {question.hops[len(had)].search}"
     if not question.answers:
-        return _prompt(question.text, [], found, size, chance), NO_ANSWER
+        return prompt_with(question.text, [], found, size, rng), NO_ANSWER
     answer = MEMBERS.join(member.strip() for member in question.answers[0].split(";"))
-    return _prompt(question.text, needed, found, size, chance), answer
+    return prompt_with(question.text, needed, found, size, rng), answer
 
 
 def whole_questions(cases: list[Case], material: Material) -> Iterator[Pair]:
@@ -72,7 +74,7 @@ def whole_questions(cases: list[Case], material: Material) -> Iterator[Pair]:
         is_given = not case.answer or case.answer in VERDICTS or contains(case.question, case.answer)
         if is_given or any(contains(f"{passage.header} {passage.text}", case.answer or "") for passage in kept):
             found = ranked[: len(kept) + _DISTRACTORS]
-            yield _prompt(case.question, kept, found, _SHORTEST_CONTEXT, material.random), case.answer or NO_ANSWER
+            yield prompt_with(case.question, kept, found, _SHORTEST_CONTEXT, material.random), case.answer or NO_ANSWER
 
 
 def hops(cases: list[Case], material: Material) -> Iterator[Pair]:
@@ -94,7 +96,7 @@ def explanations(material: Material) -> Iterator[Pair]:
             own = [p for p in ranked if p.document == hop.document and (not told or contains(p.text, told))][:1]
             openings = [" ".join(told[start:end].split()[:_OPENING]) for start, end in sentences(told)]
             if own:
-                prompt = _prompt(question, own, ranked[: 1 + _DISTRACTORS], _HOP_CONTEXT, material.random)
+                prompt = prompt_with(question, own, ranked[: 1 + _DISTRACTORS], _HOP_CONTEXT, material.random)
                 yield prompt, MEMBERS.join(openings) or NO_ANSWER
 
 
@@ -102,13 +104,13 @@ def _can_give(passage: Passage, hop: GoldHop) -> bool:
     return not hop.value or hop.lookup.is_check or contains(f"{passage.header} {passage.text}", hop.value)
 
 
-def _hop(question: str, value: str | None, own: Passage, found: Sequence[Passage], chance: random.Random) -> Pair:
+def _hop(question: str, value: str | None, own: Passage, found: Sequence[Passage], rng: random.Random) -> Pair:
     """Now and then the passages that hold the value are left out."""
     others = [p for p in found if not _same(p, own) and not contains(f"{p.header} {p.text}", value or "")]
-    if value and value not in VERDICTS and others and chance.random() < _WITHOUT_ANSWER:
-        return _prompt(question, [], others, _HOP_CONTEXT, chance), NO_ANSWER
-    shown = chance.sample(others[:_DISTRACTORS], len(others[:_DISTRACTORS]))
-    return _prompt(question, [own], shown, _HOP_CONTEXT, chance), value or NO_ANSWER
+    if value and value not in VERDICTS and others and rng.random() < _WITHOUT_ANSWER:
+        return prompt_with(question, [], others, _HOP_CONTEXT, rng), NO_ANSWER
+    shown = rng.sample(others[:_DISTRACTORS], len(others[:_DISTRACTORS]))
+    return prompt_with(question, [own], shown, _HOP_CONTEXT, rng), value or NO_ANSWER
 
 
 def _most_alike(text: str, case: Case) -> list[Passage]:
@@ -116,14 +118,14 @@ def _most_alike(text: str, case: Case) -> list[Passage]:
     return sorted(case.passages, key=lambda passage: -len(wanted & terms(f"{passage.header} {passage.text}")))
 
 
-def _prompt(
-    question: str, needed: Sequence[Passage], found: Sequence[Passage], size: int, chance: random.Random
+def prompt_with(
+    question: str, needed: Sequence[Passage], found: Sequence[Passage], size: int, rng: random.Random
 ) -> str:
     """The needed passages and as many others as fit, in the retriever's order."""
     passages = list(found)
     for passage in needed:
         if not any(_same(passage, other) for other in passages):
-            passages.insert(chance.randint(0, len(passages)), passage)
+            passages.insert(rng.randint(0, len(passages)), passage)
     must = [place for place, passage in enumerate(passages) if any(_same(passage, other) for other in needed)]
     order = must + [place for place in range(len(passages)) if place not in must]
     excerpts = [excerpt_of(passage) for passage in passages]
