@@ -7,10 +7,10 @@ from functools import cache, cached_property, partial
 from facthop.answering import loop, request_policy
 from facthop.answering.actions import KINDS
 from facthop.answering.builtin.policy import BUDGETS, BuiltInPolicy, Options
-from facthop.answering.builtin.program_or_text import combined, overrules, settles
 from facthop.answering.chat_policy import ChatPolicy, budget_for
 from facthop.answering.coverage import Coverage
 from facthop.answering.final_checks import reviewed
+from facthop.answering.kbevo_programs import program_or_answer
 from facthop.answering.lookup import calibrator
 from facthop.answering.lookup.calibrator import Calibrator
 from facthop.answering.lookup.finder import Finder
@@ -19,20 +19,19 @@ from facthop.answering.lookup.hops import Hops
 from facthop.answering.lookup.pool import Pool
 from facthop.answering.progress import Listener, Narrated
 from facthop.answering.request_policy import RequestPolicy
+from facthop.answering.routing import Route, request_in, routes_for
 from facthop.answering.state import Budget, Policy, State
 from facthop.answering.tools import Tools
-from facthop.answering.typos import without_slips
+from facthop.answering.typos import without_typos
+from facthop.answering.views import Views
 from facthop.edits.log import EditLog
 from facthop.edits.passages import with_edits
 from facthop.edits.relevance import is_asked_about, may_change
 from facthop.errors import InputError
-from facthop.methods.g_reasoner.node_texts import CachedEncoder
 from facthop.methods.kbevo.phases import TwoPhase
 from facthop.methods.kbevo.reasoner import Lookups, answer_in_two_phases
 from facthop.methods.kg_agent.graphs.protocol import Graph
 from facthop.methods.kg_agent.reasoner import Agent
-from facthop.methods.kg_agent.tables.store import BaseWithTables
-from facthop.models import hub
 from facthop.models.classifiers.requests import Request
 from facthop.models.registry import Models
 from facthop.plans import Lookup
@@ -40,7 +39,6 @@ from facthop.records import Answer, Hit, Progress
 from facthop.retrieval.graph_search import GraphSearch
 from facthop.retrieval.hybrid_search import Search
 from facthop.store.store import Store
-from facthop.store.vector_cache import cache_beside
 
 _TWO_PHASE_BATCH = 32
 _NEAREST = 3
@@ -92,49 +90,42 @@ class Reasoners:
         if self.phases and options.reasoner in ("auto", "lookup"):
             answers = self._in_two_phases(questions, self.phases, options, paper_lookup)
             return [self._finished(answer, pool, options) for answer, pool in zip(answers, pools, strict=True)]
-        return [self._forgiving(pool, options) for pool in pools]
+        return [self._despite_typos(pool, options) for pool in pools]
 
-    def _forgiving(self, pool: Pool, options: Options) -> Answer:
-        """A name with a typing slip gets the base's own spelling. A question is first asked as it was typed."""
+    def _despite_typos(self, pool: Pool, options: Options) -> Answer:
+        """A mistyped name gets the base's own spelling. A question is first asked as it was typed."""
         if options.reasoner != "auto":
             return self._finished(self._asked(pool, options), pool, options)
-        request = self._request(pool.question)
-        asking = cache(partial(self._by_form, pool, request, options))
+        request = request_in(pool.question, self._models)
+        asking = cache(partial(self._routed, pool, request, options))
         if request.form == "question" and asking().answers:
             return asking()
-        mended = without_slips(pool.question, self._store, lambda word: word in self._models.vocabulary)
+        mended = without_typos(pool.question, self._store, lambda word: word in self._models.vocabulary)
         if mended:
-            answer = self._by_form(self.pool(mended, as_of=pool.timeline.as_of), self._request(mended), options)
+            answer = self._routed(
+                self.pool(mended, as_of=pool.timeline.as_of), request_in(mended, self._models), options
+            )
             if answer.answers:
                 return replace(answer, question=pool.question, understood=mended)
         return asking()
 
-    def _request(self, question: str) -> Request:
-        return self._models.requests.of(question, wants_prose=self._models.kinds.of(question) == "explanation")
+    def _routed(self, pool: Pool, request: Request, options: Options) -> Answer:
+        """The answer of the first route that gives one, or else the first route's "unknown"."""
 
-    def _by_form(self, pool: Pool, request: Request, options: Options) -> Answer:
-        """An open request and a question each get the other's policy if their own finds nothing. Words that no document
-        has together are a question first. A chat model reads its own way to a profile or a procedure."""
-        policies = [partial(self._asked, pool, options)]
-        is_own = self._models.policy and request.form in ("profile", "steps")
-        if request.form not in ("question", "foreign") and not is_own:
-            is_loose = request.form == "profile" and not self._is_named(" ".join(request.subjects))
-            policy = RequestPolicy(request, self._models)
-            policies.insert(is_loose, partial(self.run, pool, options, policy, request_policy.BUDGET))
-        if not self._models.policy and self._only_sounds_open(pool.question, request):
-            policies.insert(0, partial(self.run, pool, options, *self._policy(replace(options, reasoner="agent"))))
-        answers = (ask() for ask in policies)
+        def by(route: Route) -> Answer:
+            if route == "request":
+                return self.run(pool, options, RequestPolicy(request, self._models), request_policy.BUDGET)
+            if route == "program":
+                return self.run(pool, options, *self._policy(replace(options, reasoner="agent")))
+            return self._asked(pool, options)
+
+        def can_compute(question: str) -> bool:
+            return self._agent.can_compute(question, self.views.graph)
+
+        answers = map(by, routes_for(pool.question, request, self._store, self._models, can_compute))
         answer = first if (first := next(answers)).answers else next((a for a in answers if a.answers), first)
         is_misread = request.form == "foreign" and not (answer.answers or self._models.chat)
         return self._finished(replace(answer, note=_IN_ENGLISH) if is_misread else answer, pool, options)
-
-    def _only_sounds_open(self, question: str, request: Request) -> bool:
-        """Whether a table can compute what sounds like a request for prose, such as the difference of two prices."""
-        is_open = request.form in ("profile", "difference") or self._models.kinds.of(question) == "explanation"
-        return is_open and self._agent.can_compute(question, self.views.graph)
-
-    def _is_named(self, words: str) -> bool:
-        return self._store.entities.is_known(words) or bool(self._store.documents.with_phrases([words], 1))
 
     def _asked(self, pool: Pool, options: Options) -> Answer:
         if self._models.chat:
@@ -241,21 +232,15 @@ class Reasoners:
         answers = answer_in_two_phases(questions, phases, lookups, guess=options.guess)
         if options.reasoner != "auto" or paper or not options.has_facts:
             return answers
-        return [self._or_by_program(answer, options) for answer in answers]
-
-    def _or_by_program(self, answer: Answer, options: Options) -> Answer:
-        if options.has_text and self._models.kinds.of(answer.question) == "explanation":
-            return answer
-        program = self._by_agent(answer.question, options)
-        if settles(program, options.threshold, has_text=options.has_text):
-            return program
-        is_disputed = answer.conflicts or answer.replaced
-        if not is_disputed and overrules(program, answer.steps if answer.answers else ()):
-            return program
-        if is_disputed or (members := combined(program, answer.answers, options.threshold)) is None:
-            return answer
-        nodes = dict(zip(program.answers, program.nodes, strict=True))
-        return replace(program, answers=members, nodes=tuple(nodes[member] for member in members))
+        kinds, has_text = self._models.kinds, options.has_text
+        return [
+            answer
+            if has_text and kinds.of(answer.question) == "explanation"
+            else program_or_answer(
+                self._by_agent(answer.question, options), answer, options.threshold, has_text=has_text
+            )
+            for answer in answers
+        ]
 
     def read_value(self, lookup: Lookup) -> str | None:
         """The lookup's likely value, if it is a single one and stands only in the text."""
@@ -269,7 +254,7 @@ class Reasoners:
         return Lookups.of_finder(finder.find, lambda name: sorted({f.relation for f in log.about(name)}), HOP_THRESHOLD)
 
     @property
-    def views(self) -> "Views":
+    def views(self) -> Views:
         log = self._log()
         if self._store.database.is_restricted:
             return Views(self._store, log, self._models, self._progress)
@@ -281,22 +266,3 @@ class Reasoners:
 def _withheld(answer: Answer) -> Answer:
     note = f"The best answer has a confidence of {answer.confidence:.2f}, which is under the threshold."
     return replace(answer, answers=(), nodes=(), confidence=0.0, note=note)
-
-
-class Views:
-    """Of one state and one scope of the file, each made when it is first needed."""
-
-    def __init__(self, store: Store, log: EditLog, models: Models, progress: Progress) -> None:
-        self._store, self._log, self._models, self._progress = store, log, models, progress
-        self._paper: Lookups | None = None
-
-    @cached_property
-    def graph(self) -> BaseWithTables:
-        return BaseWithTables(self._store, self._log)
-
-    def paper_lookups(self, phases: TwoPhase) -> Lookups:
-        if self._paper is None:
-            encoder = self._models.encoder(hub.ENCODER.name)
-            saved = CachedEncoder(encoder, cache_beside(self._store.database.path), self._progress)
-            self._paper = Lookups.of_paper(self._log.all_facts(), phases, saved.encode, encoder.encode)
-        return self._paper

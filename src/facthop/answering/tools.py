@@ -34,6 +34,8 @@ from facthop.text.words import key, terms
 
 Item = TypeVar("Item")
 
+WHOLE_SECTION = "That is the whole section."
+
 _AROUND = 30  # passages on each side of an opened one
 _BROWSED = 100
 _THEMES, _OPENING = 6, 2  # documents, and passages of each
@@ -117,7 +119,7 @@ class Tools:
         order = sorted(range(first, end), key=lambda n: abs(n - own))
         groups = dict(zip(range(first, end), (self._shown([p], evidence) for p in near[first:end]), strict=True))
         is_cut = max(own - first + 1, end - own) > _AROUND
-        note = "The section goes on. Open its first or last line for more." if is_cut else "That is the whole section."
+        note = "The section goes on. Open its first or last line for more." if is_cut else WHOLE_SECTION
         return Observation(Open(0), tuple(group for n in order for group in groups[n]), note)
 
     def _browse(self, action: Browse) -> list[Passage]:

@@ -11,7 +11,7 @@ _LONGEST_NAME = 4  # words
 _MOST_WORDS = 60
 
 
-def without_slips(question: str, store: Store, is_word: Callable[[str], bool]) -> str | None:
+def without_typos(question: str, store: Store, is_word: Callable[[str], bool]) -> str | None:
     """The question with the base's own spellings, or None if it has no slip. A slip is no word, of the base or the
     language, and one letter away from exactly one name. A word in lower case must mend a name of several words, or be
     all that was asked about."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from facthop.answering.actions import Conclude
 from facthop.answering.evidence import Evidence, Result
-from facthop.answering.lookup.subjects import named_words
+from facthop.answering.lookup.subjects import lacks_every_name
 from facthop.answering.transcript import cited_lines
 from facthop.edits.overlay import Line
 from facthop.edits.passages import MASK
@@ -86,8 +86,7 @@ def _numerals(text: str) -> set[str]:
 
 def _is_about_others(question: str, lines: list[Line | Result], text_of: Callable[[str], str]) -> bool:
     """A weak policy answers with any line that it can cite. One name will do, as a good one knows their variants."""
-    names = {name for name in named_words(question) if name.isalpha()}
-    if not names or not names.isdisjoint(words(" ".join(f"{line.header} {line.text}" for line in lines))):
+    if not lacks_every_name(question, " ".join(f"{line.header} {line.text}" for line in lines)):
         return False
     documents = {step.source.document for line in lines for step in line.steps_for() if step.source}
-    return all(names.isdisjoint(words(f"{document} {text_of(document)}")) for document in documents)
+    return all(lacks_every_name(question, f"{document} {text_of(document)}") for document in documents)

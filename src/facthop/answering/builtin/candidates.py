@@ -9,7 +9,7 @@ from facthop.answering.builtin.features import Grounds, Inquiry, features_of, is
 from facthop.answering.evidence import Evidence, Group
 from facthop.answering.lookup.calibrator import Features
 from facthop.answering.lookup.chain import Attempt, filled
-from facthop.answering.lookup.subjects import named_words
+from facthop.answering.lookup.subjects import lacks_every_name
 from facthop.answering.verification import VERDICTS
 from facthop.edits.arbiter import agree
 from facthop.edits.links import is_wrong_way
@@ -19,7 +19,7 @@ from facthop.models.ct2.answerer import MEMBERS, members_of
 from facthop.models.protocols import Outputs
 from facthop.models.registry import Models
 from facthop.plans import UNNAMED, Lookup
-from facthop.text.words import key, words
+from facthop.text.words import key
 
 _WEIGHED = 3  # of the readings' answers
 _UNLIKELY = 0.1  # of the likeliest's probability
@@ -123,12 +123,12 @@ def _is_ruled_out(value: str, attempt: Attempt) -> bool:
 def _leads_back(question: str, cited: Citation, attempt: Attempt, evidence: Evidence) -> bool:
     """Where a chain of several hops broke, the cited words must lead back to a name of the question, or the value is
     some other subject's."""
-    if (attempt.answer and attempt.is_strict) or len(attempt.plan) < 2 or not (names := named_words(question)):
+    if (attempt.answer and attempt.is_strict) or len(attempt.plan) < 2:
         return True
     steps = evidence.steps_of(cited.lines)
     sources = (" ".join([s.source.document, *s.source.section, s.source.quote]) for s in steps if s.source)
     facts = (f"{s.fact.subject} {s.fact.value}" for s in steps if s.fact and not s.source)
-    return not names.isdisjoint(words(" ".join([*sources, *facts])))
+    return not lacks_every_name(question, " ".join([*sources, *facts]))
 
 
 def _follows_edits(cited: Citation, groups: list[Group], evidence: Evidence) -> bool:

@@ -8,13 +8,13 @@ from facthop.answering.coverage import Coverage
 from facthop.answering.lookup.calibrator import Features, floats, log_odds_of, nearness, scaled
 from facthop.answering.lookup.candidates import support
 from facthop.answering.lookup.chain import Attempt
-from facthop.answering.lookup.subjects import named_words
+from facthop.answering.lookup.subjects import lacks_a_name
 from facthop.edits.arbiter import agree
 from facthop.models.classifiers.question_kinds import Kind, kind_of_value
 from facthop.models.ct2.answerer import MEMBERS
 from facthop.models.protocols import Outputs
 from facthop.plans import Computation, Lookup
-from facthop.text.words import share, terms, words
+from facthop.text.words import share, terms
 
 _LIKELY, _SURE = 0.5, 0.8
 _NAMED = 0.5  # the share of a value's words by which a passage names it
@@ -58,8 +58,8 @@ def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> F
         "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
         "question_in_passages": share(terms(inquiry.question), grounds.passages),
         "question_in_lines": share(terms(inquiry.question), grounds.lines),
-        "names_in_passages": -bool(named_words(inquiry.question) - set(words(grounds.passages))),
-        "names_in_documents": -inquiry.coverage.lacks_a_name(grounds.documents),
+        "names_in_passages": -lacks_a_name(inquiry.question, grounds.passages),
+        "names_in_documents": -lacks_a_name(inquiry.question, grounds.documents),
     }
     return floats(features)
 
@@ -107,7 +107,7 @@ def _of_shortcuts(inquiry: Inquiry, grounds: Grounds) -> dict[str, float]:
         "first_hop_found": -unled,
         "needs_no_hop": -unled * (1 - share(terms(question), own)),
         "relation_needs_no_hop": -unled * bool(terms(relation) & terms(question) - terms(grounds.documents)),
-        "names_need_no_hop": -unled * inquiry.coverage.lacks_a_name(grounds.own_document),
+        "names_need_no_hop": -unled * lacks_a_name(inquiry.question, grounds.own_document),
     }
 
 

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from facthop import plans
-from facthop.answering.actions import Action, Compute, Conclude, Lookup, Query, Search
+from facthop.answering.actions import Action, Compute, Conclude, Lookup, Open, Query, Search
 from facthop.answering.builtin.candidates import Candidate, Reading, candidates
 from facthop.answering.builtin.features import Inquiry
+from facthop.answering.builtin.list_counts import ItemList, counted_noun, lists_in, named_list
 from facthop.answering.builtin.program_or_text import combined, overrules, settles, steps_by_origin
 from facthop.answering.evidence import Group, Result
 from facthop.answering.lookup.calibrator import Calibrator, probability
@@ -15,13 +16,14 @@ from facthop.answering.lookup.chain import Attempt, Follower, filled, operands_o
 from facthop.answering.lookup.findings import HOP_THRESHOLD
 from facthop.answering.lookup.plan_filter import as_read, usable_plans
 from facthop.answering.state import Budget, GeneratorPolicy, Observation, State, Steps
+from facthop.answering.tools import WHOLE_SECTION
 from facthop.methods.kbevo.finding import BLIND_GUESS, Finding
 from facthop.models.classifiers.question_kinds import Kind
 from facthop.models.ct2.answerer import fitting
 from facthop.models.registry import Models
 
 BUDGETS = {
-    "auto": Budget(("search", "lookup", "query", "compute"), 200),
+    "auto": Budget(("search", "open", "lookup", "query", "compute"), 200),
     "agent": Budget(("query",), 2),
     **dict.fromkeys(("lookup", "graph", "ircot"), Budget(("lookup", "compute"), 200)),
 }
@@ -29,7 +31,9 @@ BUDGETS = {
 _SURE = 0.6
 _LEAST_ALONE = 0.4  # for a chain that was read, where there is no reading of the whole question to weigh it against
 _LEAST_EXPLANATION = 0.65  # fitted on the held-out written collections
-_SPARE_ROUNDS = 4
+_COUNTED = 0.75  # about the share of counted lists that are right, on the training collections
+_OPENED = 3  # passages whose sections may hold such a list
+_SPARE_ROUNDS = 8
 _KEPT = 2  # passages of each search that the second reading sees first
 
 
@@ -69,7 +73,8 @@ class BuiltInPolicy(GeneratorPolicy):
         results = (line for number in from_text.lines if isinstance(line := state.evidence[number], Result))
         is_disputed = any(result.conflicts or result.replaced for result in results)
         steps = steps_by_origin(from_text.lines, state.evidence) if from_text.answers else []
-        if not is_disputed and overrules(run, steps) and (run.answers or not options.guess):
+        explains_unknown = not options.guess and (from_text.answers or _is_about_rows(state))
+        if not is_disputed and overrules(run, steps) and (run.answers or explains_unknown):
             return by_program
         members = None if is_disputed else combined(run, from_text.answers, options.threshold)
         return from_text if members is None else replace(by_program, answers=members)
@@ -103,6 +108,8 @@ class BuiltInPolicy(GeneratorPolicy):
             weighed = [(attempt.is_sound, chain)] if chain else []
             is_doubtful = attempt.was_read and not (attempt.is_strict and _settles(attempt))
             least = (_LEAST_EXPLANATION if explains else _LEAST_ALONE) * is_doubtful
+        if readings and not _settles(attempt) and all(c.confidence < _COUNTED for sound, c in weighed if sound):
+            weighed += [(True, counted) for counted in (yield from _counts(state, found))]
         least = least if options.threshold is None else options.threshold
         given = [found for sound, found in weighed if options.guess or (sound and found.confidence >= least)]
         ranked = sorted(given, key=lambda found: -found.confidence)
@@ -179,6 +186,25 @@ class BuiltInPolicy(GeneratorPolicy):
     @property
     def _name(self) -> str:
         return "lookup" if self._options.reasoner == "auto" else self._options.reasoner
+
+
+def _counts(state: State, found: Sequence[Group]) -> Generator[Action, Observation, list[Conclude]]:
+    """The length of the list that the question names, if the section of one of the best passages has it."""
+    best = [group for group in found if group.passage][:_OPENED] if counted_noun(state.question) else []
+    lists: list[ItemList] = []
+    for group in {(g.passage.document, g.passage.heading): g for g in best if g.passage}.values():
+        section = yield Open(group.numbers[0])
+        if section.note == WHOLE_SECTION and not any(part.is_near_edit for part in section.groups):
+            lists += lists_in(section.groups, state.evidence, state.coverage.text_of)
+    if not (named := named_list(state.question, lists)):
+        return []
+    return [Conclude((str(len(named.lines)),), named.lines, (), _COUNTED, "Counted the items of this list.", "graph")]
+
+
+def _is_about_rows(state: State) -> bool:
+    """Whether the question's best passage is a table's row, or there was no search."""
+    seen = state.result_of(Search(state.question))
+    return next((bool(group.passage.cells) for group in (seen.groups if seen else ()) if group.passage), True)
 
 
 def _action_for(lookup: plans.Lookup) -> Lookup:

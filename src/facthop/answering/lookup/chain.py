@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from facthop.answering.lookup.comparisons import Same, compute
 from facthop.answering.lookup.plan_filter import YES_OR_NO, single_lookup
+from facthop.edits.arbiter import agree
 from facthop.methods.kbevo.finding import BLIND_GUESS, Finding
 from facthop.models.classifiers.question_kinds import Kind
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
@@ -140,7 +141,8 @@ class _Run:
     def _computed(self, step: Computation, chain: Chain) -> list[Finding]:
         values, labels = operands_of(self._plan, step, chain)
         result = compute(step.operation, values, labels, self._are_same)
-        if result is not None:
+        is_at_limit = step.operation in ("less", "more") and len(inputs(step)) == 1 and agree(*values)
+        if result is not None and not is_at_limit:  # only the text says whether a limit itself is allowed
             return [Finding(result, 1.0, ())]
         if step.operation in ("gap", "days") and step == self._plan[-1]:
             return []

@@ -3,14 +3,14 @@
 from collections import defaultdict
 
 from facthop.answering.lookup.excerpts import Evidence, excerpts_of, fitted
-from facthop.answering.lookup.subjects import named_words
+from facthop.answering.lookup.subjects import lacks_every_name
 from facthop.edits.overlay import Line
 from facthop.methods.kbevo.finding import Finding
 from facthop.models.ct2.answerer import members_of
 from facthop.models.registry import Models
 from facthop.records import Step
 from facthop.store.store import Store
-from facthop.text.words import closed, contains, share, terms, words
+from facthop.text.words import closed, contains, share, terms
 
 _SAME_WORDS = 0.7
 _LEAST_TOTAL = 0.3
@@ -50,9 +50,8 @@ def _quoted(quote: str, lines: list[Line], question: str) -> Line | None:
 
 def _is_about(question: str, line: Line, context: str, store: Store) -> bool:
     """A document with none of the question's names explains something else."""
-    names = named_words(question)
-    document = store.documents.get(line.step.source.document) if names and line.step.source else None
-    return not names or bool(names & set(words(f"{context} {document.text if document else ''}")))
+    document = store.documents.get(line.step.source.document) if line.step.source else None
+    return not lacks_every_name(question, f"{context} {document.text if document else ''}")
 
 
 def _steps(line: Line) -> list[Step]:

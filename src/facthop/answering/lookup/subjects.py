@@ -9,7 +9,7 @@ from facthop.ingest.names import HONORIFIC, names_in, unqualified, without_kind
 from facthop.ingest.passage_views import sentence_around
 from facthop.records import Passage, Step
 from facthop.store.store import Store
-from facthop.text.words import STOP_WORDS, WORD, contains, find_all, has_digit, key, locate, words
+from facthop.text.words import STOP_WORDS, WORD, contains, find_all, has_digit, key, locate, stem, terms, words
 
 _CLOSE_SPELLING = 0.75
 _FAR_SPELLING = 0.4
@@ -44,6 +44,17 @@ def proper_words(text: str) -> set[str]:
 def named_words(sentence: str) -> set[str]:
     """Its proper words but the first, which is capitalised anyway."""
     return proper_words(sentence.partition(" ")[2])
+
+
+def lacks_a_name(question: str, text: str) -> bool:
+    """Whether some name or number of the question is not in the text."""
+    return bool(set(map(stem, named_words(question))) - terms(text))
+
+
+def lacks_every_name(question: str, text: str) -> bool:
+    """Whether the question has names and the text has none of them, so that it is about something else."""
+    names = {stem(name) for name in named_words(question) if name.isalpha()}
+    return bool(names) and names.isdisjoint(terms(text))
 
 
 def link_subject(store: Store, log: EditLog, text: str) -> Subject:

@@ -27,16 +27,20 @@ class _Weights:
     """Reads one tensor at a time, which keeps memory low, and adds the adapter's change to it."""
 
     def __init__(self, path: Path, adapter: Path | None, base_sha256: str) -> None:
-        self._file: Any = safe_open(path, "np")
-        stored = self._file.keys()
+        self._path = path
+        stored = self._open().keys()
         self.names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
         self._adapter: Any = safe_open(adapter, "np") if adapter else None
         self._adapted = set(self._adapter.keys()) if self._adapter else set()
         if self._adapter and (self._adapter.metadata() or {}).get("base_sha256") != base_sha256:
             raise ModelError(f"{adapter} was trained for another model. Train it again with `facthop train sft`.")
 
+    def _open(self) -> Any:
+        """Anew for each tensor, since the pages that were read stay in memory while the file is mapped."""
+        return safe_open(self._path, "np")
+
     def __getitem__(self, name: str) -> Array:
-        weight: Array = self._file.get_tensor(self.names[name]).astype(np.float32, copy=False)
+        weight: Array = self._open().get_tensor(self.names[name]).astype(np.float32, copy=False)
         module = self.names[name].removesuffix(".weight")
         if f"{module}.lora_A" in self._adapted:
             down, up = (self._adapter.get_tensor(f"{module}.lora_{part}").astype(np.float32) for part in "AB")
@@ -47,11 +51,22 @@ class _Weights:
         spec.weight = np.concatenate([self[f"{module}.weight"] for module in modules])
         if f"{modules[0]}.bias" in self.names:
             spec.bias = np.concatenate([self[f"{module}.bias"] for module in modules])
+        _quantise(spec)
+
+    def embeddings(self, spec: Any, module: str) -> None:
+        spec.weight = self[f"{module}.weight"]
+        _quantise(spec)
 
     def norm(self, spec: Any, module: str) -> None:
         spec.gamma = self[f"{module}.weight"]
         if f"{module}.bias" in self.names:
             spec.beta = self[f"{module}.bias"]
+
+
+def _quantise(spec: Any) -> None:
+    """Layer by layer, so that the whole model is never held in float32."""
+    spec.validate()
+    spec.optimize(quantization="int8")
 
 
 def convert(source: Path, adapter: Path | None, target: Path, *, is_ranker: bool) -> None:
@@ -73,7 +88,7 @@ def convert(source: Path, adapter: Path | None, target: Path, *, is_ranker: bool
     except (KeyError, TypeError, ValueError, SafetensorError) as error:
         raise ModelError(f"Cannot load {adapter or source}: {error!r}. Get the files again.") from error
     spec.validate()
-    spec.optimize(quantization="int8")
+    spec.optimize()
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
     save_file(heads, target / "heads.safetensors")
@@ -99,8 +114,8 @@ def _bert(config: dict[str, Any], weights: _Weights) -> Any:
         embeddings_merge=common_spec.EmbeddingsMerge.ADD,
     )
     encoder.scale_embeddings = False
-    encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
-    encoder.embeddings[1].weight = weights["embeddings.token_type_embeddings.weight"]
+    weights.embeddings(encoder.embeddings[0], "embeddings.word_embeddings")
+    weights.embeddings(encoder.embeddings[1], "embeddings.token_type_embeddings")
     first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
     encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first_position:]
     weights.norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
@@ -129,7 +144,8 @@ def _t5(config: dict[str, Any], weights: _Weights) -> Any:
         relative_attention_bias=True,
         rms_norm=True,
     )
-    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = weights["shared.weight"]
+    weights.embeddings(spec.encoder.embeddings[0], "shared")
+    weights.embeddings(spec.decoder.embeddings, "shared")
     weights.linear(spec.decoder.projection, "lm_head")
     for side, stack in (("encoder", spec.encoder), ("decoder", spec.decoder)):
         stack.scale_embeddings = False
