@@ -8,6 +8,8 @@ from facthop.text.words import storable
 
 @dataclass(frozen=True)
 class Search:
+    """The action that finds passages by their words and meaning."""
+
     query: str
 
 
@@ -48,7 +50,10 @@ class Query:
 
 @dataclass(frozen=True)
 class Compute:
-    """The values must stand in the cited lines or the question. `min` and `max` give the label of their value."""
+    """The action that does arithmetic or compares values.
+
+    The values must stand in the cited lines or the question. `min` and `max` give the label of their value.
+    """
 
     operation: str
     values: tuple[str, ...]
@@ -113,7 +118,10 @@ def to_dict(action: Action) -> dict[str, Any]:
 
 
 def from_dict(written: Any) -> Action:
-    """Any JSON value gives an action, since whatever is not one gives `Malformed`."""
+    """The action that a JSON object describes.
+
+    Any JSON value gives an action, since whatever is not one gives `Malformed`.
+    """
     from pydantic import TypeAdapter, ValidationError
 
     if not isinstance(written, dict) or not isinstance(name := written.get("tool"), str) or name not in KINDS:

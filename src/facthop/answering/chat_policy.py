@@ -27,7 +27,10 @@ _REMARKS = ("hops", "disputed")
 
 
 def budget_for(reasoner: str, backend: ChatBackend) -> Budget:
-    """The evidence gets what the context has left after the instructions and the reply."""
+    """The reasoner's budget with this model.
+
+    The evidence gets what the context has left after the instructions and the reply.
+    """
     tools, rounds = _HELD_TO[reasoner]
     offered = [*tools, "answer"]
     fixed = chat_prompts.tokens_in(
@@ -42,7 +45,7 @@ def budget_for(reasoner: str, backend: ChatBackend) -> Budget:
 
 
 class ChatPolicy:
-    """For one question. Each round is a fresh prompt, so its length never grows past the budget."""
+    """A chat model as the policy, for one question. Each round is a fresh prompt, so it never outgrows the context."""
 
     def __init__(self, backend: ChatBackend) -> None:
         self._backend = backend
@@ -90,7 +93,10 @@ def _calls_in(reply: Reply) -> list[dict[str, Any]]:
 
 
 def _actions_of(call: dict[str, Any]) -> list[Action]:
-    """The model sets none of the fields that are the built-in policy's, such as a confidence."""
+    """The actions in a reply.
+
+    The model sets none of the fields that are the built-in policy's, such as a confidence.
+    """
     given = {name: call[name] for name in ("tool", *_ARGUMENTS, *_REMARKS) if call.get(name) is not None}
     if given.get("tool") == "search" and (queries := call.get("queries")):
         return [from_dict({"tool": "search", "query": query}) for query in _listed(queries)]

@@ -80,7 +80,10 @@ def reply_schema(tools: Sequence[str]) -> dict[str, Any]:
 
 
 def _bounded(schema: Any, name: str = "") -> Any:
-    """Under constrained decoding a small model repeats itself until it is cut off, unless the schema ends the part."""
+    """The schema with limits on its lengths.
+
+    Under constrained decoding a small model repeats itself until it is cut off, unless the schema ends the part.
+    """
     if isinstance(schema, list):
         return list(map(_bounded, schema))
     if not isinstance(schema, dict):

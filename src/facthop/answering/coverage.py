@@ -7,7 +7,7 @@ from facthop.answering.lookup.pool import Pool
 
 
 class Coverage:
-    """For one question. `text_of` gives a document's text."""
+    """Facts about the collection, for one question. `text_of` gives a document's text."""
 
     def __init__(self, pool: Pool, text_of: Callable[[str], str]) -> None:
         self._pool, self.text_of = pool, cache(text_of)

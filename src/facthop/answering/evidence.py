@@ -41,7 +41,7 @@ class Group:
 
 
 class Evidence:
-    """Lines count from 1, and one that is found again keeps its number."""
+    """The lines shown for one question. Lines count from 1, and one that is found again keeps its number."""
 
     def __init__(self) -> None:
         self._lines: list[Line | Result] = []

@@ -19,7 +19,7 @@ _SAME_SECTION = 0.6
 
 
 def lines_in(groups: Iterable[Group], evidence: Evidence) -> list[int]:
-    """Without repeats, and without lines too long to quote."""
+    """The groups' lines, without repeats and without those too long to quote."""
     numbers = (number for group in groups for number in group.numbers)
     texts = {(evidence[n].header, key(evidence[n].text)): n for n in reversed(list(numbers))}
     return [n for n in reversed(texts.values()) if terms(evidence[n].text) and len(evidence[n].text) <= _LONGEST_LINE]
@@ -57,7 +57,7 @@ def best_lines(scores: Mapping[int, float], evidence: Evidence, room: int, *, sp
 
 
 def in_reading_order(numbers: Sequence[int], evidence: Evidence) -> list[int]:
-    """Documents stay in the order of their first line here."""
+    """The lines sorted by their place in the text. Documents stay in the order of their first line here."""
     places = {number: _place(number, evidence) for number in numbers}
     documents = list(dict.fromkeys(document for document, _ in places.values()))
     return sorted(places, key=lambda number: (documents.index(places[number][0]), places[number][1]))
@@ -91,7 +91,7 @@ def _heading(number: int, evidence: Evidence) -> str:
 
 
 def _shown(number: int, evidence: Evidence) -> str:
-    """A line keeps its number, and has lost its bullet."""
+    """The line as prose shows it. A line keeps its number, and has lost its bullet."""
     text = evidence[number].text
     return f"- {text}" if is_item(number, evidence) and not _MARKER.match(text) else text
 

@@ -16,7 +16,10 @@ _REFUSALS = 2
 
 
 def run(state: State, policy: Policy, tools: Tools, reasoner: str, *, guess: bool) -> Answer:
-    """With `guess`, an answer that fails verification is still given, with next to no confidence."""
+    """Runs the policy until it gives an answer that is verified.
+
+    With `guess`, an answer that fails verification is still given, with next to no confidence.
+    """
     refused: list[Conclude] = []
     for left in reversed(range(state.budget.rounds)):
         state.rounds_left = left
@@ -45,7 +48,10 @@ def _observe(state: State, action: Action, tools: Tools) -> Observation:
 
 
 def _given_up(state: State, refused: list[Conclude], guess: bool) -> Conclude:
-    """A policy that ends on nonsense has failed, which says nothing about the documents."""
+    """The conclusion when no answer was accepted.
+
+    A policy that ends on nonsense has failed, which says nothing about the documents.
+    """
     if refused:
         return replace(refused[-1], answers=refused[-1].answers if guess else (), hops=(), confidence=BLIND_GUESS)
     if state.observations and isinstance(last := state.observations[-1].action, Malformed):

@@ -14,7 +14,7 @@ _MOST_VALUES = 10
 
 
 class Narrated:
-    """A policy that acts as another does."""
+    """A policy that passes on another's actions, and tells a listener of each."""
 
     def __init__(self, policy: Policy, listener: Listener) -> None:
         self._policy, self._listener, self._told = policy, listener, 0

@@ -47,7 +47,7 @@ _WITHOUT_EDITS = {"tool": "ask", "without_edits": True}
 
 
 class Reasoners:
-    """With a `remote` graph, the agent answers from that alone."""
+    """Answers the questions of one base, by any reasoner. With a `remote` graph, the agent answers from that alone."""
 
     def __init__(
         self,
@@ -133,8 +133,11 @@ class Reasoners:
         return self._beside_edits(pool, options, self._policy)
 
     def _beside_edits(self, pool: Pool, options: Options, policy: Callable[[Options], tuple[Policy, Budget]]) -> Answer:
-        """Any changed word can sway a small reader. So it first reads the text without the edits, unless the question
-        is about one, and that answer stands if it has come by none of them."""
+        """The answer under the user's edits.
+
+        Any changed word can sway a small reader. So it first reads the text without the edits, unless the question is
+        about one, and that answer stands if it has come by none of them.
+        """
         log, may_skip = pool.log, options.has_text and options.reasoner != "agent"
         if may_skip and log.corrections and not is_asked_about(pool.question, log, self._models.relations):
             plain = pool.under(log.of_names, self._unedited_graph)
@@ -167,7 +170,7 @@ class Reasoners:
         return self._finished(self.run(pool, options, *policy(options)), pool, options)
 
     def _finished(self, answer: Answer, pool: Pool, options: Options) -> Answer:
-        """Its saved actions start with the options that the tools depend on."""
+        """The answer after the final checks. Its saved actions start with the options that the tools depend on."""
         if actions := answer.actions:
             asked = {
                 "tool": "ask",
@@ -193,7 +196,10 @@ class Reasoners:
         )
 
     def tools(self, pool: Pool, options: Options) -> Tools:
-        """`graph` and `ircot` read no passages but the graph retriever's. `auto` always plans with the pointer."""
+        """The tools of one question.
+
+        `graph` and `ircot` read no passages but the graph retriever's. `auto` always plans with the pointer.
+        """
         search = None if options.reasoner in ("graph", "ircot") else self._search
         hops = Hops(pool, search, self._models, self.calibrator)
         return Tools(pool, hops, self._models, self._tables, partial(self._by_agent, options=options))
@@ -216,7 +222,10 @@ class Reasoners:
         return answer(question, self._tables(), guess=options.guess, threshold=options.threshold)
 
     def _with_passages(self, answer: Answer, pool: Pool, options: Options) -> Answer:
-        """The agent needs no vectors, so its nearest passages are found by their words."""
+        """An "unknown" with its nearest passages.
+
+        The agent needs no vectors, so its nearest passages are found by their words.
+        """
         if answer.answers or self._remote or not options.has_text:
             return answer
         if options.reasoner == "agent":

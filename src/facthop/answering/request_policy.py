@@ -35,7 +35,7 @@ _NOTHING = "No document says anything about that."
 
 
 class RequestPolicy(GeneratorPolicy):
-    """For one request."""
+    """The policy for one open request."""
 
     _evidence: Evidence
     _rarity: Callable[[str], float]

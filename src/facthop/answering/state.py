@@ -33,6 +33,8 @@ class Observation:
 
 @dataclass
 class State:
+    """One question's evidence and actions so far."""
+
     question: str
     budget: Budget
     coverage: Coverage
@@ -46,6 +48,8 @@ class State:
 
 
 class Policy(Protocol):
+    """Chooses the loop's next actions."""
+
     def act(self, state: State) -> Sequence[Action]:
         """The next action, or a few that do not depend on each other."""
 

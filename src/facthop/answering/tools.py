@@ -46,7 +46,7 @@ _TABLES = 12
 
 
 class Tools:
-    """For one question. `graph` gives the tables and facts, and `plan` the agent's own answer to a question."""
+    """The tools of one question. `graph` gives the tables and facts, and `plan` the agent's own answer to a question."""
 
     def __init__(
         self, pool: Pool, hops: Hops, models: Models, graph: Callable[[], Graph], plan: Callable[[str], Answer]
@@ -222,7 +222,7 @@ def _section(near: list[Passage], own: int, heading: str) -> tuple[int, int]:
 
 
 def _from_tables(question: str, program: Program, graph: Graph) -> Answer:
-    """A filter that matches nothing gives "none" or 0, with the reason."""
+    """The answer of a table program. A filter that matches nothing gives "none" or 0, with the reason."""
     if not isinstance(graph, BaseWithTables):
         raise CallError("A SPARQL endpoint has no tables.")
     result = TableExecutor(graph.catalogue.tables, today := date.today()).run(program)[-1]

@@ -47,7 +47,10 @@ def cited_lines(conclusion: Conclude, evidence: Evidence) -> list[int]:
 
 
 def _disputes(number: int, conclusion: Conclude, evidence: Evidence) -> bool:
-    """The line must lack the answer, and stand in another document than those that give it."""
+    """Whether the line can dispute the answer.
+
+    The line must lack the answer, and stand in another document than those that give it.
+    """
     giving = [
         n for n in cited_lines(conclusion, evidence) if any(contains(evidence[n].text, a) for a in conclusion.answers)
     ]

@@ -61,8 +61,11 @@ def items_among(numbers: list[int], evidence: Evidence) -> list[int]:
 
 
 def _is_supported(value: str, lines: list[Line | Result], question: str) -> bool:
-    """A verdict needs only a citation. A short value stands in the lines, above them, or in the question that offered
-    it. Prose has most of its words there, and all of its numbers."""
+    """Whether the lines support the value.
+
+    A verdict needs only a citation. A short value stands in the lines, above them, or in the question that offered it.
+    Prose has most of its words there, and all of its numbers.
+    """
     if key(value) in VERDICTS:
         return True
     if key(value) == key(MASK) or not terms(value):  # such as "US", whose capitals are all that tells it from "us"
@@ -85,7 +88,10 @@ def _numerals(text: str) -> set[str]:
 
 
 def _is_about_others(question: str, lines: list[Line | Result], text_of: Callable[[str], str]) -> bool:
-    """A weak policy answers with any line that it can cite. One name will do, as a good one knows their variants."""
+    """Whether the cited documents lack every name of the question.
+
+    A weak policy answers with any line that it can cite. One name will do, as a good one knows their variants.
+    """
     if not lacks_every_name(question, " ".join(f"{line.header} {line.text}" for line in lines)):
         return False
     documents = {step.source.document for line in lines for step in line.steps_for() if step.source}

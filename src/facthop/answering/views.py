@@ -15,7 +15,7 @@ from facthop.store.vector_cache import cache_beside
 
 
 class Views:
-    """Of one state and one scope of the file, each made when it is first needed."""
+    """The derived views of one state and one scope of the file, each made when it is first needed."""
 
     def __init__(self, store: Store, log: EditLog, models: Models, progress: Progress) -> None:
         self._store, self._log, self._models, self._progress = store, log, models, progress

@@ -36,7 +36,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Candidate:
-    """One that is not `sound` is ruled out, and serves only a guess."""
+    """A possible answer with its features. One that is not `sound` is ruled out, and serves only a guess."""
 
     conclusion: Conclude
     features: Features
@@ -94,7 +94,10 @@ def _grounds(
 
 
 def _hops(cited: Citation, attempt: Attempt) -> tuple[Hop, ...]:
-    """The answerer names no relation, so the plan's last lookup lends its own."""
+    """The step that a reading's value makes.
+
+    The answerer names no relation, so the plan's last lookup lends its own.
+    """
     last = attempt.plan[-1] if attempt.plan else None
     if not isinstance(last, Lookup) or last.is_check or len(cited.members) > 1 or key(cited.members[0]) in VERDICTS:
         return ()
@@ -121,8 +124,11 @@ def _is_ruled_out(value: str, attempt: Attempt) -> bool:
 
 
 def _leads_back(question: str, cited: Citation, attempt: Attempt, evidence: Evidence) -> bool:
-    """Where a chain of several hops broke, the cited words must lead back to a name of the question, or the value is
-    some other subject's."""
+    """Whether the value is tied to the question's subject.
+
+    Where a chain of several hops broke, the cited words must lead back to a name of the question, or the value is some
+    other subject's.
+    """
     if (attempt.answer and attempt.is_strict) or len(attempt.plan) < 2:
         return True
     steps = evidence.steps_of(cited.lines)
@@ -132,7 +138,10 @@ def _leads_back(question: str, cited: Citation, attempt: Attempt, evidence: Evid
 
 
 def _follows_edits(cited: Citation, groups: list[Group], evidence: Evidence) -> bool:
-    """Near an edit, only a chain knows which hop changed. So a reading may give nothing there but the new value."""
+    """Whether a reading's value respects the edits.
+
+    Near an edit, only a chain knows which hop changed. So a reading may give nothing there but the new value.
+    """
     line = evidence[cited.lines[-1]]
     facts = [*line.edits, *filter(None, [line.step.fact])] if isinstance(line, Line) else []
     is_new_value = any(fact.origin == "edit" and agree(fact.value, cited.members[0]) for fact in facts)

@@ -16,7 +16,10 @@ _MOST_LINKS = 2
 
 @dataclass(frozen=True)
 class Citation:
-    """`members` are spelt as the lines spell them. `lines` end with those that hold them."""
+    """An answer with the lines that it rests on.
+
+    `members` are spelt as the lines spell them. `lines` end with those that hold them.
+    """
 
     members: tuple[str, ...]
     lines: tuple[int, ...]
@@ -25,7 +28,10 @@ class Citation:
 def cite(
     question: str, members: list[str], groups: Sequence[Group], evidence: Evidence, ranker: Ranker
 ) -> Citation | None:
-    """None if some member stands nowhere in the groups, and is neither a verdict, an option nor a list's length."""
+    """The lines for an answer's members.
+
+    None if some member stands nowhere in the groups, and is neither a verdict, an option nor a list's length.
+    """
     numbers = [number for group in groups for number in group.numbers]
     spelt, lines = list[str](), list[int]()
     for member in members:

@@ -74,7 +74,10 @@ def is_refuted(features: Features) -> bool:
 
 
 def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[str, float]:
-    """A verdict or a choice has a fair probability by luck alone, so it has weights of its own."""
+    """The features of the answerer's probabilities.
+
+    A verdict or a choice has a fair probability by luck alone, so it has weights of its own.
+    """
     chances = [support(outputs, value) for outputs in readings]
     rivals = [p for outputs in readings for text, p in outputs.answers if not agree(text, value)]
     odds = scaled(2 * log_odds_of(max(chances)))
@@ -93,8 +96,11 @@ def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[st
 
 
 def _of_shortcuts(inquiry: Inquiry, grounds: Grounds) -> dict[str, float]:
-    """A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached,
-    or, if the chain found nothing, the question's own words."""
+    """The features that show a skipped hop.
+
+    A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached, or,
+    if the chain found nothing, the question's own words.
+    """
     attempt, question, own = inquiry.attempt, inquiry.question, grounds.own
     relation = next((step.relation for step in attempt.plan[:1] if isinstance(step, Lookup)), "")
     is_chain = own is not None and len(attempt.plan) > 1 and isinstance(attempt.plan[-1], Lookup)

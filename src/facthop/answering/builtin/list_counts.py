@@ -20,8 +20,11 @@ _COVERED = 0.5  # of the question's words, which the list's label must have
 
 @dataclass(frozen=True)
 class ItemList:
-    """`label` holds the headings and the lead-in above a list, and `own` the nearest of each. `lines` are the numbers
-    of its items' first lines, and `texts` the items' whole texts."""
+    """A list or table.
+
+    `label` holds the headings and the lead-in above a list, and `own` the nearest of each. `lines` are the numbers of
+    its items' first lines, and `texts` the items' whole texts.
+    """
 
     label: str
     own: str
@@ -53,7 +56,10 @@ def named_list(question: str, lists: Sequence[ItemList]) -> ItemList | None:
 
 
 def _states_amount(label: str, noun: set[str]) -> bool:
-    """In "up to six weeks before the birth, if:" the weeks are not the items."""
+    """Whether a number stands just before the noun.
+
+    In "up to six weeks before the birth, if:" the weeks are not the items.
+    """
     parts = words(label)
     amounts = (place for place, word in enumerate(parts) if isinstance(parse_value(word), Quantity))
     return any(noun & set(parts[place + 1 : place + _LONGEST_NOUN]) for place in amounts)
@@ -75,7 +81,10 @@ def lists_in(groups: Sequence[Group], evidence: Evidence, text_of: Callable[[str
 
 
 def _marked_lists(first: Passage, lines: dict[int, Line], text: str) -> Iterator[ItemList]:
-    """A list ends at a line that is indented less than its markers, or as little and after a blank line."""
+    """The lists whose items have bullets or numbers.
+
+    A list ends at a line that is indented less than its markers, or as little and after a blank line.
+    """
     open_lists: list[tuple[int, str, dict[int, list[str]]]] = []  # indent, lead-in, and each item's lines
     before = ""
 

@@ -39,7 +39,10 @@ _KEPT = 2  # passages of each search that the second reading sees first
 
 @dataclass(frozen=True)
 class Options:
-    """`threshold` None is the calibrator's own. The last three say what the base holds."""
+    """How a question is to be answered.
+
+    `threshold` None is the calibrator's own. The last three say what the base holds.
+    """
 
     reasoner: str
     guess: bool = False
@@ -50,7 +53,7 @@ class Options:
 
 
 class BuiltInPolicy(GeneratorPolicy):
-    """For one question. `candidates` is kept for training."""
+    """The policy of the built-in models, for one question. `candidates` is kept for training."""
 
     def __init__(self, models: Models, calibrator: Calibrator, options: Options) -> None:
         super().__init__()
@@ -177,7 +180,7 @@ class BuiltInPolicy(GeneratorPolicy):
         return Reading(tuple(groups[place] for place in places), outputs)
 
     def _unknown(self, state: State, attempt: Attempt, kind: Kind) -> Conclude:
-        """With the hops that were found. A guess at a yes or no is always made."""
+        """The conclusion "unknown", with the hops that were found. A guess at a yes or no is always made."""
         attempt = attempt.strict or attempt
         lines = tuple(_lines_of(state, attempt, attempt.reached))
         answers = ("no",) if self._options.guess and kind == "verdict" else ()
@@ -221,7 +224,7 @@ def _lines_of(state: State, attempt: Attempt, count: int) -> list[int]:
 
 
 def _short(kind: Kind) -> Kind:
-    """Without documents there are no sentences to explain with."""
+    """The kind of short answer to look for. Without documents there are no sentences to explain with."""
     return "name" if kind == "explanation" else kind
 
 

@@ -20,7 +20,10 @@ _UNLISTED = 20
 
 @dataclass(frozen=True)
 class Calibrator:
-    """`weights` are for an answer, which is given from `threshold` up, and `links` for a stored fact as a hop."""
+    """The fitted logistic weights.
+
+    `weights` are for an answer, which is given from `threshold` up, and `links` for a stored fact as a hop.
+    """
 
     weights: Features
     links: Features

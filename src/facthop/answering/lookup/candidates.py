@@ -19,7 +19,10 @@ _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`context` is the sentence or row that states the value. One that `is_member` was read as part of a list."""
+    """A value that was read for a lookup.
+
+    `context` is the sentence or row that states the value. One that `is_member` was read as part of a list.
+    """
 
     value: str
     steps: tuple[Step, ...]
@@ -65,7 +68,10 @@ def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:
 
 
 def _in_row(subject: Subject, view: View, column: int, read: str) -> Candidate | None:
-    """The way from the subject's cell to the value's leads through the row's key, in one fact or two."""
+    """The candidate in a table's row.
+
+    The way from the subject's cell to the value's leads through the row's key, in one fact or two.
+    """
     cells, facts = view.passage.cells, row_facts(view.passage)
     start = next((number for number, (_, cell) in enumerate(cells) if subject.is_in(cell)), 0)
     used = [facts[number - 1] for number in dict.fromkeys((start, column)) if number]

@@ -83,6 +83,8 @@ class Follower:
 
 
 class _Run:
+    """The search for one plan's best chain."""
+
     def __init__(self, plan: Plan, follower: Follower, *, guess: bool) -> None:
         self._plan, self._find, self._threshold, self._guess = plan, follower.find, follower.threshold, guess
         self._are_same = follower.are_same

@@ -39,8 +39,11 @@ def _of_checks(operation: str, verdicts: list[str], labels: list[str]) -> str | 
 
 
 def _same(one: str, other: str, are_same: Same) -> bool | None:
-    """Numbers and dates are compared, and two spellings of a name are put to the model. A date against something that
-    is none shows that the wrong thing was looked up."""
+    """Whether two values are the same.
+
+    Numbers and dates are compared, and two spellings of a name are put to the model. A date against something that is
+    none shows that the wrong thing was looked up.
+    """
     if any(isinstance(parse_value(text), Date) for text in (one, other)) and has_digit(one) != has_digit(other):
         return None
     if has_digit(one) and has_digit(other):

@@ -17,7 +17,10 @@ _SAME_TOPIC = 0.55
 def overruled_by(
     log: EditLog, matcher: RelationMatcher, candidate: Candidate, in_full: str, lookup: Lookup, subject: Subject
 ) -> Correction | None:
-    """`in_full` is the value as the answer would give it: a whole name, where the passage has a surname."""
+    """The correction that overrides a value that was read, if any.
+
+    `in_full` is the value as the answer would give it: a whole name, where the passage has a surname.
+    """
     if candidate.view.passage.cells:
         return next((found for step in candidate.steps if step.fact and (found := log.against(step.fact))), None)
     source = candidate.steps[0].source

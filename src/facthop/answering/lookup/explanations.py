@@ -49,7 +49,10 @@ def _quoted(quote: str, lines: list[Line], question: str) -> Line | None:
 
 
 def _is_about(question: str, line: Line, context: str, store: Store) -> bool:
-    """A document with none of the question's names explains something else."""
+    """Whether the line's document has a name of the question.
+
+    A document with none of the question's names explains something else.
+    """
     document = store.documents.get(line.step.source.document) if line.step.source else None
     return not lacks_every_name(question, f"{context} {document.text if document else ''}")
 

@@ -40,9 +40,12 @@ _CONFIRMED = 4  # rows
 
 
 class Finder:
-    """Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone.
-    It favours the passages of the `pool`, and with a pool but no `search` it reads no others. With `trusts_facts`, an
-    extracted fact answers as an imported one does, and passages are read only where none is sure."""
+    """Finds the values of a lookup.
+
+    Without `search` it reads only passages that name the subject, at a cost that the base's size leaves alone. It
+    favours the passages of the `pool`, and with a pool but no `search` it reads no others. With `trusts_facts`, an
+    extracted fact answers as an imported one does, and passages are read only where none is sure.
+    """
 
     def __init__(
         self,
@@ -59,8 +62,11 @@ class Finder:
         self._store, self._log, self._search, self._models = store, log, search, models
 
     def find(self, lookup: Lookup) -> list[Finding]:
-        """A document need not repeat its own date. So a hop that names a time, and finds nothing of that time, is asked
-        without it, and the dates of the documents choose."""
+        """The lookup's values, likeliest first.
+
+        A document need not repeat its own date. So a hop that names a time, and finds nothing of that time, is asked
+        without it, and the dates of the documents choose.
+        """
         timeline = self._pool.timeline if self._pool else Timeline(self._store, self._models)
         arbiter = Arbiter(self._store, self._models, timeline := timeline.for_hop(lookup.question))
         found, undated = self._find(lookup, arbiter), without_time(lookup.question)
@@ -87,7 +93,10 @@ class Finder:
         return arrange(findings, self._relation_of(lookup, findings), arbiter)
 
     def _relation_of(self, lookup: Lookup, findings: list[Finding]) -> str:
-        """As a stored fact words it where there is one, so that `ask` and `conflicts` weigh the same words."""
+        """The relation's name.
+
+        As a stored fact words it where there is one, so that `ask` and `conflicts` weigh the same words.
+        """
         likely = {(f.steps[0].source, key(f.value)) for f in findings if f.probability >= LIKELY}
         stored = self._store.facts.about(self._log.identity.names(lookup.subject)) if len(likely) > 1 else []
         worded = (f.relation for f in stored if any((source, key(f.value)) in likely for source in f.sources))
@@ -160,7 +169,10 @@ class Finder:
         return [*self._store.facts.touching(subject.names), *edits]
 
     def _one_link_further(self, lookup: Lookup, near: list[Finding]) -> Iterator[Found]:
-        """A graph may hold a step that the question leaves out. The value may be a neighbour's, so it is a guess."""
+        """The values of the subject's neighbours.
+
+        A graph may hold a step that the question leaves out. The value may be a neighbour's, so it is a guess.
+        """
         for first in [f for f in near if f.link and not f.link.backwards and not f.document][:_MOST_NEIGHBOURS]:
             subject = link_subject(self._store, self._log, first.value)
             for then, correction in self._linked(lookup.about(first.value), subject, self._stored(subject)):
@@ -198,7 +210,7 @@ class Finder:
         return next((view_of(row).text for row in rows), f"{fact.subject} {fact.relation} {fact.value}")
 
     def _read(self, candidate: Candidate, reader: ReadThrough) -> Finding:
-        """A lone first name or surname becomes the one full name that fits."""
+        """The finding for a candidate. A lone first name or surname becomes the one full name that fits."""
         value, steps, sound = candidate.value, candidate.steps, reader.is_sound(candidate)
         full = candidate.probability >= _DOUBT and full_name(self._store, value, candidate.view.passage)
         if full and not self._log.identity.are_apart(value, full[0]) and self._models.answerer.are_same(value, full[0]):

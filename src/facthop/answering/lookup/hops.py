@@ -18,7 +18,10 @@ _PASSAGES = 3
 
 
 class Hops:
-    """Without `search`, it reads only the pool. Unless the question wants an explanation, no hop gets one."""
+    """Answers the hops of one question, each once.
+
+    Without `search`, it reads only the pool. Unless the question wants an explanation, no hop gets one.
+    """
 
     def __init__(self, pool: Pool, search: Search | None, models: Models, calibrator: Calibrator) -> None:
         self._pool, self._search, self._models, self._calibrator = pool, search, models, calibrator

@@ -15,7 +15,7 @@ _ASKS_BY_ITSELF = ("where", "when", "how", "why", "whose")
 
 
 def as_read(question: str) -> str:
-    """On one line, and no longer than the models can use."""
+    """The question on one line, and no longer than the models can use."""
     return " ".join(question.split())[:_LONGEST_QUESTION]
 
 
@@ -61,7 +61,7 @@ def _starts_from(plan: Plan, question: str) -> bool:
 
 
 def _repeats(plan: Plan) -> bool:
-    """Such a plan would compare a thing with itself."""
+    """Whether the plan repeats a step or an argument, and so would compare a thing with itself."""
     arguments = [step.arguments for step in plan if isinstance(step, Computation)]
     return any(len(set(parts)) < len(parts) for parts in (plan, *arguments))
 

@@ -26,8 +26,11 @@ _FACTS_A_HOP = 20
 
 
 class Pool:
-    """It searches when first needed. One that `grows` searches again for each hop or thought; scores of different
-    searches do not compare, so a passage keeps its best rank."""
+    """The search results of one question.
+
+    It searches when first needed. One that `grows` searches again for each hop or thought; scores of different searches
+    do not compare, so a passage keeps its best rank.
+    """
 
     def __init__(
         self,

@@ -36,7 +36,10 @@ _FOR_SUBJECT, _FOR_TOPIC, _FOR_FACT, _FOR_RANK = 2, 2, 3, 3
 
 
 class ReadThrough:
-    """`pool` holds the passages retrieved for the whole question, if there was a search."""
+    """Chooses and reads the passages of one lookup.
+
+    `pool` holds the passages retrieved for the whole question, if there was a search.
+    """
 
     def __init__(
         self,
@@ -141,8 +144,11 @@ class ReadThrough:
         return replace(found, steps=(link.step,)) if link else found
 
     def _with_rivals(self, found: list[Candidate], views: dict[int, View]) -> list[Candidate]:
-        """Documents that disagree split the reader's probability, or it heeds only one. So a passage that may give
-        another value is read alone."""
+        """The candidates, with those of documents that disagree.
+
+        Documents that disagree split the reader's probability, or it heeds only one. So a passage that may give another
+        value is read alone.
+        """
         best, lookup = found[0], self._lookup
         if best.probability < _LEAST_DISPUTED:
             return found

@@ -17,7 +17,10 @@ _FAR_SPELLING = 0.4
 
 @dataclass(frozen=True)
 class Subject:
-    """`names` are keys that stand for it for certain; `parts`, such as a surname, only when they stand alone."""
+    """What a lookup is about.
+
+    `names` are keys that stand for it for certain; `parts`, such as a surname, only when they stand alone.
+    """
 
     text: str
     names: tuple[str, ...]

@@ -76,6 +76,8 @@ def kind_of_value(value: str, question: str) -> Kind:
 
 
 class QuestionKinds:
+    """The classifier of the kind of answer that a question wants."""
+
     def __init__(self, path: Path) -> None:
         self._weights = load_weights(path, "weights", len(KINDS))
 
@@ -88,7 +90,7 @@ class QuestionKinds:
         return kind in ("number", "verdict") and self.probabilities(question)[kind] < _UNLIKELY
 
     def of(self, question: str) -> Kind:
-        """In doubt it is no explanation, since that rules out every short answer."""
+        """The likeliest kind. In doubt it is no explanation, since that rules out every short answer."""
         probabilities = self.probabilities(question)
         return (
             "explanation"

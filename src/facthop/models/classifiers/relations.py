@@ -28,8 +28,11 @@ def project(vectors: Vectors, change: Vectors) -> Vectors:
 
 
 class RelationMatcher:
-    """Two projections of the encoder's vectors give a likeness. They cannot tell "manager" from "manages", so a
-    memory of wordings, sorted into relations and their inverses, then raises or lowers it."""
+    """Compares wordings of relations.
+
+    Two projections of the encoder's vectors give a likeness. They cannot tell "manager" from "manages", so a memory of
+    wordings, sorted into relations and their inverses, then raises or lowers it.
+    """
 
     def __init__(self, encoder: Encoder, weights: Path) -> None:
         from safetensors import SafetensorError

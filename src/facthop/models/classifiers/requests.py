@@ -26,7 +26,10 @@ _LONGEST = 300  # characters
 
 @dataclass(frozen=True)
 class Request:
-    """`subjects` are the words to look for, without those that frame the request."""
+    """What was typed, by its form and subjects.
+
+    `subjects` are the words to look for, without those that frame the request.
+    """
 
     form: Form
     subjects: tuple[str, ...] = ()
@@ -58,11 +61,13 @@ def word_buckets(tokens: list[str], place: int) -> list[int]:
 
 
 class Requests:
+    """The classifiers of a request's form and subjects."""
+
     def __init__(self, path: Path) -> None:
         self._forms, self._words = load_weights(path, "forms", len(FORMS)), load_weights(path, "words", 2)
 
     def of(self, text: str, *, wants_prose: bool = False) -> Request:
-        """In doubt, it is a question, unless it wants prose anyway."""
+        """The request in these words. In doubt, it is a question, unless it wants prose anyway."""
         chances = softmax(self._forms[form_buckets(text[:_LONGEST])].sum(axis=0))
         form = FORMS[1 + chances[1:].argmax()]
         if chances[0] >= (_DOUBT_OF_PROSE if wants_prose and form != "foreign" else _DOUBT) or (

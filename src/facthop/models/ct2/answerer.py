@@ -89,6 +89,8 @@ def _as_in(text: str, value: str) -> str:
 
 
 class T5Answerer:
+    """The answerer, in a folder of converted weights."""
+
     def __init__(self, folder: Path) -> None:
         import ctranslate2  # late, since the policies import this module at start-up
 

@@ -54,6 +54,8 @@ class _Bert:
 
 
 class BertEncoder(_Bert):
+    """Embeds texts."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._tokenizer.enable_truncation(256)
@@ -72,6 +74,8 @@ class BertEncoder(_Bert):
 
 
 class BertWords(_Bert):
+    """Embeds each word of a question, for the pointer."""
+
     def states(self, words: Words) -> Vectors:
         """A vector for the start, for each word in its context, and for the end."""
         ids, firsts = token_ids(self._tokenizer, words)
@@ -81,6 +85,8 @@ class BertWords(_Bert):
 
 
 class BertRanker(_Bert):
+    """Scores passages against a question."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._tokenizer.enable_truncation(512, strategy="only_second")
@@ -114,6 +120,8 @@ class BertRanker(_Bert):
 
 
 class BertChecker(_Bert):
+    """Judges whether a text supports a statement."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._tokenizer.enable_truncation(256)

@@ -17,7 +17,7 @@ _AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 
 def workers() -> int:
-    """Small models run fastest as one single-threaded worker a core."""
+    """The number of threads to use. Small models run fastest as one single-threaded worker a core."""
     if (chosen := os.environ.get("FACTHOP_THREADS", "")).isdecimal() and int(chosen):
         return int(chosen)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -33,12 +33,18 @@ def _cpu_flags() -> frozenset[str]:
 
 
 def has_exact_int8() -> bool:
-    """On x86 without VNNI, int8 results vary with the shape of the batch. With it, they were measured not to."""
+    """Whether int8 results are the same in any batch.
+
+    On x86 without VNNI, int8 results vary with the shape of the batch. With it, they were measured not to.
+    """
     return "avx512_vnni" in _cpu_flags()
 
 
 def has_fast_bfloat16() -> bool:
-    """On Intel's processors it needs AMX: with AVX512-BF16 alone it runs at half the speed of float32."""
+    """Whether this processor multiplies fast in bfloat16.
+
+    On Intel's processors it needs AMX: with AVX512-BF16 alone it runs at half the speed of float32.
+    """
     return "amx_bf16" in _cpu_flags() or _cpu_flags() >= {"avx512_bf16", "AuthenticAMD"}
 
 

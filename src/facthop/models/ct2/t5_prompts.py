@@ -52,7 +52,10 @@ def parse_triples(text: str) -> list[Triple]:
 
 
 class Spelling:
-    """T5 has no tokens for many letters. This swaps such words for ones it can copy, and back."""
+    """A reversible respelling of a prompt.
+
+    T5 has no tokens for many letters. This swaps such words for ones it can copy, and back.
+    """
 
     def __init__(self, tokenizer: Any, text: str) -> None:
         self._stand_ins: dict[str, str] = {}

@@ -41,7 +41,10 @@ _THRESHOLDS = [step / 100 for step in range(20, 91)]
 
 
 def fit_calibrator(recipe: Recipe, data: Path | None, output: Path, progress: Progress) -> Path:
-    """Uses the weights in `output` where it has them. Each question's candidates are saved there, so a run resumes."""
+    """Fits and writes the calibrator.
+
+    Uses the weights in `output` where it has them. Each question's candidates are saved there, so a run resumes.
+    """
     output.mkdir(parents=True, exist_ok=True)
     material = Material(recipe, data, random.Random(recipe.seed))
     model = str(output) if any(output.glob("*.safetensors")) else BUILT_IN

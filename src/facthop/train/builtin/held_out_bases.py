@@ -26,6 +26,8 @@ _CLOSE_ENOUGH = 0.5  # token F1: the calibrator should not learn to doubt a righ
 
 @dataclass(frozen=True)
 class Asked:
+    """A question with its right answers."""
+
     question: str
     answers: list[str]
 

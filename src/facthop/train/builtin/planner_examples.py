@@ -50,7 +50,10 @@ def _written_rows(material: Material) -> list[Row]:
 
 
 def _written(material: Material) -> Iterator[Pair]:
-    """Half of them with invented names, so that the planner copies names and does not recall them."""
+    """The written plans.
+
+    Half of them with invented names, so that the planner copies names and does not recall them.
+    """
     rows = _written_rows(material)
     pool = sorted({word for row in rows for name in _NAME.findall(row["plan"]) for word in _NAME_WORD.findall(name)})
     for row in rows:

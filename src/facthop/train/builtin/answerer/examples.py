@@ -12,7 +12,10 @@ from facthop.train.builtin.sources import Material
 
 
 def answerer_examples(material: Material, workplace: Path) -> list[Pair]:
-    """`corpus` and `corpus-hops` are searched as a user's base would be, and the other real documents by keywords."""
+    """The recipe's mix of prompts and outputs.
+
+    `corpus` and `corpus-hops` are searched as a user's base would be, and the other real documents by keywords.
+    """
     sources: dict[str, Callable[[Material], Iterable[Pair]]] = {
         "corpus": partial(reading.corpus_questions, workplace),
         "corpus-hops": partial(reading.corpus_hops, workplace),

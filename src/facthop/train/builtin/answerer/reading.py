@@ -105,7 +105,7 @@ def _can_give(passage: Passage, hop: GoldHop) -> bool:
 
 
 def _hop(question: str, value: str | None, own: Passage, found: Sequence[Passage], rng: random.Random) -> Pair:
-    """Now and then the passages that hold the value are left out."""
+    """One hop's example. Now and then the passages that hold the value are left out."""
     others = [p for p in found if not _same(p, own) and not contains(f"{p.header} {p.text}", value or "")]
     if value and value not in VERDICTS and others and rng.random() < _WITHOUT_ANSWER:
         return prompt_with(question, [], others, _HOP_CONTEXT, rng), NO_ANSWER
@@ -134,5 +134,5 @@ def prompt_with(
 
 
 def _same(one: Passage, other: Passage) -> bool:
-    """A base names a document with its folder."""
+    """Whether two passages are one. A base names a document with its folder."""
     return (one.start, one.text) == (other.start, other.text)
