@@ -46,7 +46,7 @@ _TABLES = 12
 
 
 class Tools:
-    """The tools of one question. `graph` gives the tables and facts, and `plan` the agent's own answer to a question."""
+    """The tools of one question. `graph` gives the tables and facts, and `plan` the agent's own answer."""
 
     def __init__(
         self, pool: Pool, hops: Hops, models: Models, graph: Callable[[], Graph], plan: Callable[[str], Answer]
