@@ -31,11 +31,12 @@ from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.fast_pass import TunedPass
 from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
 from facthop.methods.g_reasoner.network.process_group import joined
-from facthop.methods.g_reasoner.network.torch_model import TorchNetwork, has_fast_bfloat16
+from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
+from facthop.models.devices import best_device, has_fast_bfloat16
 from facthop.models.large_encoders import TransformersEncoder
 from facthop.models.llm.call_writer import CausalWriter
 from facthop.models.llm.decoding import Sampling, Stops, Transcript
-from facthop.models.llm.torch_decoder import TorchDecoder, best_device, load_causal
+from facthop.models.llm.torch_decoder import TorchDecoder, load_causal
 from facthop.models.llm.vllm_decoder import VllmDecoder
 from facthop.train.builtin import sft
 from facthop.train.builtin.recipe import Recipe

@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
+from facthop.train.common import causal_trainer
 from facthop.train.common.causal_examples import Example
 from facthop.train.common.causal_trainer import Layout, Learner, join
 
@@ -35,9 +36,7 @@ def train(folder, rank, sharded):
 
 
 if __name__ == "__main__":
-    import facthop.train.learner
-
-    facthop.train.learner.has_fast_bfloat16 = lambda device: False
+    causal_trainer.has_fast_bfloat16 = lambda device: False
     assert join().num_processes == 2
     for rank in (0, 2):
         for sharded in (False, True):

@@ -10,14 +10,11 @@ from transformers import AutoModelForCausalLM
 from transformers.utils.logging import disable_progress_bar
 
 from facthop.errors import ModelError
+from facthop.models.devices import best_device
 from facthop.models.hub import revision_of
 from facthop.models.llm.decoding import Respond, Sampling, Stops, Transcript
 
 _IDLE_SHARE = 0.2  # dropping finished rows copies the cache, so it waits until they are this many
-
-
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def load_causal(name: str | Path, dtype: Any) -> Any:

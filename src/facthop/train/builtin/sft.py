@@ -17,9 +17,9 @@ from tokenizers import Tokenizer
 from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
 from facthop.errors import InputError
-from facthop.methods.g_reasoner.network.torch_model import has_fast_bfloat16
 from facthop.models import hub
 from facthop.models.ct2 import runtime
+from facthop.models.devices import has_fast_bfloat16
 from facthop.train.builtin.batches import Batch, make_batches
 from facthop.train.builtin.recipe import Recipe
 from facthop.train.builtin.reward import reward_loss

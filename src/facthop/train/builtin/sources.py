@@ -8,20 +8,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from facthop.errors import InputError
-from facthop.formats.documents.readers import Content
-from facthop.formats.files import File
 from facthop.formats.json_lines import Row, read_rows
-from facthop.ingest.passages import split_passages
 from facthop.records import Passage
 from facthop.train.builtin.recipe import Recipe
+from facthop.train.common.corpus import split_document
 
 Example = TypeVar("Example")
 
 
 def passages_of(document: Row) -> list[Passage]:
     """A collection's document, read and cut as `add` would."""
-    name = document["document"]
-    return split_passages(name, Content(File(Path(name), name), document["text"].encode()).layout())
+    return split_document(document["document"], document["text"])
 
 
 def passage_of(excerpt: Row) -> Passage:

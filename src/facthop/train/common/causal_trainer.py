@@ -15,8 +15,7 @@ from peft import LoraConfig, get_peft_model
 from torch.distributed.fsdp import fully_shard
 from transformers.utils.logging import disable_progress_bar
 
-from facthop.methods.g_reasoner.network.torch_model import has_fast_bfloat16
-from facthop.models.llm.torch_decoder import best_device
+from facthop.models.devices import best_device, has_fast_bfloat16
 from facthop.train.common import checkpoints
 from facthop.train.common.causal_examples import Example
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from facthop.errors import InputError
 from facthop.evaluate.bases import Pool
+from facthop.formats.documents.readers import Content
+from facthop.formats.files import File
 from facthop.formats.json_lines import Row, read_rows
+from facthop.ingest.passages import split_passages
 from facthop.records import Passage
 from facthop.text.words import contains, without_markup
-from facthop.train.builtin.sources import passages_of
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +44,18 @@ class Collection:
     passages: list[Passage]
 
 
+def split_document(name: str, text: str) -> list[Passage]:
+    """The passages of a file with this name and text, read and cut as `add` would."""
+    return split_passages(name, Content(File(Path(name), name), text.encode()).layout())
+
+
 def load_collection(path: Path, documents: Path) -> Collection:
     """`documents` is the folder that holds the collection's texts, as NAME.jsonl.gz."""
     texts = {row["path"]: row["text"] for row in read_rows(documents / f"{path.stem}.jsonl.gz")}
     passages: defaultdict[str, list[Passage]] = defaultdict(list)
     for name, text in list(texts.items()):
         try:
-            passages[name] = passages_of({"document": name, "text": text})
+            passages[name] = split_document(name, text)
         except InputError as error:
             log.warning("%s of %s is left out, with its questions: %s", name, path.stem, error)
             del texts[name]

@@ -16,7 +16,8 @@ from facthop.errors import InputError
 from facthop.methods.g_reasoner.network.inputs import Floats
 from facthop.methods.g_reasoner.network.partition import Placed
 from facthop.methods.g_reasoner.network.process_group import Team
-from facthop.methods.g_reasoner.network.torch_model import TorchNetwork, has_fast_bfloat16, mixed_precision
+from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
+from facthop.models.devices import has_fast_bfloat16, mixed_precision
 from facthop.records import Progress
 from facthop.train.common import checkpoints
 from facthop.train.g_reasoner.losses import Targets, loss_of

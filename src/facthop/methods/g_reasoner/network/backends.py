@@ -42,7 +42,8 @@ class TorchPass:
 
     def __init__(self, network: Network, inputs: Inputs, team: "Team", partitioner: str | None) -> None:
         from facthop.methods.g_reasoner.network.partition import Placed, owners_of
-        from facthop.methods.g_reasoner.network.torch_model import TorchNetwork, has_fast_bfloat16
+        from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
+        from facthop.models.devices import has_fast_bfloat16
 
         self._model, self._device = TorchNetwork.of(network).to(team.device), team.device
         self._graph = Placed(inputs, team, owners_of(inputs.wiring, team, partitioner))
@@ -51,7 +52,7 @@ class TorchPass:
     def logits(self, question: Floats, starts: Floats, wanted: Indices) -> Floats:
         import torch
 
-        from facthop.methods.g_reasoner.network.torch_model import mixed_precision
+        from facthop.models.devices import mixed_precision
 
         with torch.no_grad(), mixed_precision(self._device, enabled=self._is_mixed):
             logits = self._graph.logits(self._model, torch.tensor(question[None]), torch.tensor(starts[None]))

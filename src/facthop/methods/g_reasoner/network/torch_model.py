@@ -1,7 +1,6 @@
 """The network in PyTorch, for training and for GPUs. Its tensors have the published names."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Inputs
 from facthop.methods.g_reasoner.network.kernels import LEAST_VARIANCE
 from facthop.methods.g_reasoner.network.numpy_model import Network
-from facthop.models.ct2 import runtime
+from facthop.models.devices import mixed_precision
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -40,18 +39,6 @@ class Tensors:
     def to(self, device: Any) -> "Tensors":
         parts = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "exchange"}
         return replace(self, **{name: part.to(device) for name, part in parts.items()})
-
-
-def mixed_precision(device: Any, *, enabled: bool) -> AbstractContextManager[Any]:
-    """Matrix products run in bfloat16; weights, states, sums and logits stay float32."""
-    context: AbstractContextManager[Any] = torch.autocast(torch.device(device).type, torch.bfloat16, enabled=enabled)
-    return context
-
-
-def has_fast_bfloat16(device: Any) -> bool:
-    if torch.device(device).type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return runtime.has_fast_bfloat16()
 
 
 class TorchNetwork(nn.Module):  # type: ignore[misc]
