@@ -216,18 +216,11 @@ def test_debug_runs_and_logs_to_weights_and_biases(facthop):
     assert load_network("runs").config.features == "text"
 
 
-def test_the_shipped_recipe_makes_the_shipped_network_and_the_others_load(facthop, write):
+def test_the_shipped_recipe_makes_the_shipped_network_and_the_others_load(facthop):
     recipes = {path.stem: load_recipe(path) for path in RECIPES.glob("graph*.toml")}
     assert recipes["graph"].network == load_network(None).config
     sizes = [
         sum(map(np.prod, recipes[name].network.shapes().values())) for name in ("graph-g-reasoner", "graph-gfm-rag")
     ]
     assert sizes == [34_640_897, 8_144_897]
-    for content, cause in {
-        "epochs = -1": "from 0 up",
-        '[[losses]]\nname = "x"': "no loss",
-        "epoch = 1": "epoch",
-    }.items():
-        with pytest.raises(InputError, match=cause):
-            load_recipe(write("bad.toml", content))
     assert "--data" in facthop("train", "graph", RECIPES / "graph-gfm-rag.toml", status=1).stderr

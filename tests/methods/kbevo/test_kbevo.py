@@ -21,8 +21,9 @@ from facthop.methods.kbevo.phases import Built, Episode, TwoPhase
 from facthop.methods.kbevo.prompts import Query
 from facthop.models.llm.causal import END, ENTITY, RELATION, RETURN, LanguageModel
 from facthop.models.llm.vllm_decoder import VllmDecoder
+from facthop.train.common.recipes import read_settings
 from facthop.train.kbevo.examples import Trajectory, encode, read_trajectories
-from facthop.train.kbevo.recipe import GrpoRecipe, SftRecipe, load_recipe, settings_in
+from facthop.train.kbevo.recipe import GrpoRecipe, SftRecipe, load_recipe
 from facthop.train.kbevo.rewards import Rewards, advantages, rewards_of
 from facthop.train.kbevo.tasks import Schedule, Task
 
@@ -304,10 +305,10 @@ def test_baselines_that_take_turns(name, replies, queries):
 
 
 def test_every_recipe_loads_and_hardware_changes_no_experiment(write):
-    recipes = [path for path in RECIPES.rglob("*.toml") if "task" in settings_in(path)]
+    recipes = [path for path in RECIPES.rglob("*.toml") if "task" in read_settings(path)]
     assert len(recipes) > 10
     for path in recipes:
-        kind = GrpoRecipe if settings_in(path)["task"] == "grpo" else SftRecipe
+        kind = GrpoRecipe if read_settings(path)["task"] == "grpo" else SftRecipe
         for hardware in (RECIPES / "hardware").iterdir():
             assert load_recipe(kind, path, hardware).batch_size == load_recipe(kind, path).batch_size
     with pytest.raises(InputError, match="sets only"):

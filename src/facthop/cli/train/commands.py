@@ -11,7 +11,7 @@ from facthop.cli.train import index, kbevo
 from facthop.cli.train import options as flags
 from facthop.methods.g_reasoner.network.backends import PARTITIONERS
 from facthop.train.builtin.recipe import debug_recipe, load_recipe
-from facthop.train.kbevo.recipe import settings_in
+from facthop.train.common.recipes import read_settings
 
 app = typer.Typer(help="Train and fine-tune models.", no_args_is_help=True)
 
@@ -39,7 +39,7 @@ def sft(
     if recipe is None and not debug:
         raise typer.BadParameter("Give a recipe, or --debug.")
     changes = flags.given(learning_rate=learning_rate, batch_size=batch_size, seed=seed)
-    if settings_in(recipe).get("task") == "two-phase" if recipe else model:
+    if read_settings(recipe).get("task") == "two-phase" if recipe else model:
         changes |= flags.given(model=model, steps=steps)
         return kbevo.run_sft(recipe, hardware, changes, kbevo.place_for(folder, data, wandb, site), debug, as_json)
     if model or hardware or site or wandb:

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from facthop.errors import ModelError, install_command
+from facthop.train.common.recipes import explain
 
 RecipeFile = Annotated[Path | None, Argument(help="A TOML file; see recipes/.", show_default=False)]
 Data = Annotated[Path | None, Option(metavar="DIR", help="The folder of public data sets.")]
@@ -33,7 +34,7 @@ def overridden(settings: Any, changes: dict[str, Any]) -> Any:
     try:
         return replace(settings, **changes)
     except ValueError as error:
-        raise typer.BadParameter(f"{error}.") from error
+        raise typer.BadParameter(f"{explain(error)}.") from error
 
 
 @contextmanager

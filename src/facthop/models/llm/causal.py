@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from facthop.errors import InputError, ModelError, ReplyError, install_command
 from facthop.models import hub
@@ -22,7 +22,8 @@ PRESETS = {
     "kbevo-4b": hub.Checkpoint("kilian-group/KBevo-Qwen3-4B-GRPO", "98e07542621e0c1f6fbb94fc9167ff338eddb723"),
     "kbevo-4b-sft": hub.Checkpoint("kilian-group/KBevo-Qwen3-4B-SFT", "d553fcf3bc7a41a203dcc92d0c3da6655aa6caef"),
 }
-BACKENDS = ("transformers", "vllm")
+Backend = Literal["transformers", "vllm"]
+BACKENDS: tuple[Backend, ...] = get_args(Backend)
 MARKERS = ENTITY, RELATION, RETURN, END = "<|db_entity|>", "<|db_relationship|>", "<|db_return|>", "<|db_end|>"
 SETTINGS_FILE = "two_phase.json"
 

@@ -1,100 +1,70 @@
 """The settings of `train graph`, read from a TOML file. docs/training.md explains each."""
 
-import math
-import tomllib
-from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic.dataclasses import dataclass
 
 from facthop.errors import InputError
 from facthop.formats.graphs.nodes import DOCUMENT
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.models.registry import BUILT_IN
 from facthop.retrieval import features
+from facthop.train.common.recipes import CONFIG, DEBUG_FOLDER, parse_settings, read_settings
 
-LOSSES = ("bce", "ranking", "distillation", "kl", "contrast")
-DEBUG = Path(__file__).parents[1] / "debug" / "graph.toml"
-
-_KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
-    int: ((int,), "a whole number from 0 up"),
-    float: ((int, float), "a number from 0 up"),
-    bool: ((bool,), "true or false"),
-    str: ((str,), "text"),
-}
-_CHOICES = {
-    "schedule": ("constant", "linear"),
-    "precision": ("auto", "float32", "mixed"),
-    "entity_targets": ("documents", "answer"),
-}
+LossName = Literal["bce", "ranking", "distillation", "kl", "contrast"]
+LOSSES = get_args(LossName)
+DEBUG = DEBUG_FOLDER / "graph.toml"
 
 
-def _check_values(settings: Any) -> None:
-    for known in fields(settings):
-        value = getattr(settings, known.name)
-        allowed, wanted = _KINDS.get(known.type, ((), ""))
-        if allowed and (type(value) not in allowed or (int in allowed and not 0 <= value < math.inf)):
-            raise ValueError(f"{known.name} is {value!r}, and must be {wanted}")
-        if value not in _CHOICES.get(known.name, [value]):
-            raise ValueError(f"{known.name} is {value!r}, not one of {', '.join(_CHOICES[known.name])}")
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=CONFIG)
 class Loss:
-    name: str
-    weight: float = 1.0
+    """One term of the training loss, on the nodes of one type."""
+
+    name: LossName
+    weight: NonNegativeFloat = 1.0
     nodes: str = DOCUMENT
-    temperature: float = 0.2
-
-    def __post_init__(self) -> None:
-        _check_values(self)
-        if self.name not in LOSSES:
-            raise ValueError(f"there is no loss {self.name!r}; choose from {', '.join(LOSSES)}")
+    temperature: NonNegativeFloat = 0.2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=CONFIG)
 class Data:
-    """`questions` is a pattern below --data, or else beside the recipe. Each file or folder that it fits is a graph."""
+    """Some training graphs: one for each file or folder that the pattern `questions` fits, below --data or else beside
+    the recipe."""
 
     questions: str
     corpus: str = ""
     hide_titles: bool = False
     extract: bool = False
-    limit: int = 0
-    repeat: int = 1
-
-    def __post_init__(self) -> None:
-        _check_values(self)
+    limit: NonNegativeInt = 0
+    repeat: NonNegativeInt = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=CONFIG)
 class GraphRecipe:
-    """With no `network`, it fine-tunes `start_from`."""
+    """The settings of a run. With no `network`, it fine-tunes `start_from`."""
 
     folder: Path = Path()
     network: NetworkConfig | None = None
     start_from: str = BUILT_IN
     data: tuple[Data, ...] = ()
     losses: tuple[Loss, ...] = ()
-    epochs: int = 3
-    batch_size: int = 8
-    learning_rate: float = 5e-4
-    weight_decay: float = 0.01
-    schedule: str = "constant"
-    clip: float = 0.0
-    precision: str = "auto"
-    held_out: float = 0.1
-    validate_every: int = 0
-    warm_up_epochs: int = 0
-    pretrain_steps: int = 0
-    negatives: int = 256
-    entity_targets: str = "documents"
-    graphs_in_memory: int = 10
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        _check_values(self)
-        if not (self.batch_size and self.negatives and self.graphs_in_memory and self.held_out < 1):
-            raise ValueError("batch_size, negatives and graphs_in_memory must be above 0, and held_out below 1")
+    epochs: NonNegativeInt = 3
+    batch_size: PositiveInt = 8
+    learning_rate: NonNegativeFloat = 5e-4
+    weight_decay: NonNegativeFloat = 0.01
+    schedule: Literal["constant", "linear"] = "constant"
+    clip: NonNegativeFloat = 0.0
+    precision: Literal["auto", "float32", "mixed"] = "auto"
+    held_out: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    validate_every: NonNegativeInt = 0
+    warm_up_epochs: NonNegativeInt = 0
+    pretrain_steps: NonNegativeInt = 0
+    negatives: PositiveInt = 256
+    entity_targets: Literal["documents", "answer"] = "documents"
+    graphs_in_memory: PositiveInt = 10
+    seed: NonNegativeInt = 0
 
     def losses_for(self, config: NetworkConfig) -> tuple[Loss, ...]:
         """The recipe's, or else those that this kind of network was made with."""
@@ -111,17 +81,8 @@ class GraphRecipe:
 
 
 def load_recipe(path: Path) -> GraphRecipe:
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8"))
-        if (task := settings.pop("task", "graph")) != "graph":
-            raise ValueError(
-                f"its task is {task}, which `facthop train {task if task in ('agent', 'grpo') else 'sft'}` runs"
-            )
-        if network := settings.get("network"):
-            width = {"feature_width": features.WIDTH} if network.get("features") == "signals" else {}
-            settings["network"] = NetworkConfig(**network | width)
-        settings["data"] = tuple(Data(**entry) for entry in settings.get("data", ()))
-        settings["losses"] = tuple(Loss(**entry) for entry in settings.get("losses", ()))
-        return GraphRecipe(**settings, folder=path.parent)
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"Cannot use the recipe {path}: {error}. See recipes/ for examples.") from error
+    settings = read_settings(path, task="graph")
+    network = settings.get("network") or None
+    if isinstance(network, dict) and network.get("features") == "signals":
+        network |= {"feature_width": features.WIDTH}
+    return parse_settings(GraphRecipe, settings | {"network": network, "folder": path.parent}, path, "graph")

@@ -1,20 +1,21 @@
 """One run of `train tables`: the network, then its confidence on examples that were held out."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from pathlib import Path
 
 import numpy as np
+from pydantic import PositiveInt
+from pydantic.dataclasses import dataclass
 from safetensors.numpy import save_file
 
-from facthop.errors import InputError
 from facthop.evaluate.table_answers import is_right
 from facthop.methods.kg_agent.tables.confidence import features_of, weighed
 from facthop.methods.kg_agent.tables.encoding import Encoding
 from facthop.methods.kg_agent.tables.planner import Plan, TablePlanner, load_weights, run_sketch
 from facthop.models.protocols import Vectors
 from facthop.models.registry import BUILT_IN, SHIPPED, TABLES_FILE
+from facthop.train.common.recipes import CONFIG, parse_settings, read_settings
 from facthop.train.kg_agent.tables.examples import Example
 from facthop.train.kg_agent.tables.sources import Sources, executor_for
 from facthop.train.kg_agent.tables.trainer import encoded, fit_confidence, fit_network
@@ -23,36 +24,27 @@ Trial = tuple[Plan, Sequence[str]]
 """A held-out question's plan and its right answer, which is empty if it has none."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=CONFIG)
 class TablesRecipe:
     """The first three are counts of questions to make up. `repeats` is how often an epoch has each of
     WikiTableQuestions', and `wrong_cost` how many right answers one wrong answer is worth."""
 
-    written: int = 36_000
+    written: PositiveInt = 36_000
     on_real_tables: int = 6000
     about_prose: int = 1600
     repeats: int = 2
     examples: Path = Path("data")
     held_out: list[str] = field(default_factory=list)
     start_from: str | None = None
-    epochs: int = 2
-    batch_size: int = 32
+    epochs: PositiveInt = 2
+    batch_size: PositiveInt = 32
     learning_rate: float = 2e-3
     wrong_cost: float = 1.0
     seed: int = 0
 
 
 def load_recipe(path: Path) -> TablesRecipe:
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8"))
-        if settings.pop("task", None) != "tables":
-            raise ValueError('it lacks task = "tables"')
-        recipe = TablesRecipe(**settings)
-        if min(recipe.written, recipe.epochs, recipe.batch_size) < 1:
-            raise ValueError("written, epochs and batch_size must be above 0")
-        return replace(recipe, examples=path.parent / recipe.examples)
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot use the recipe {path}: {error}. See recipes/tables.toml.") from error
+    return parse_settings(TablesRecipe, read_settings(path, examples="data"), path, "tables")
 
 
 def train_tables(
