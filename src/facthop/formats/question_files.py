@@ -7,6 +7,7 @@ from pathlib import Path
 
 from facthop.errors import InputError
 from facthop.formats.decoding import decode
+from facthop.formats.delimiters import sniff_delimiter
 from facthop.formats.files import ending_of
 from facthop.formats.json_lines import Row, rows_in
 from facthop.formats.limits import read_bytes
@@ -16,7 +17,7 @@ _LINES_ABOVE_HEADER = 20
 
 
 def read_questions(path: Path) -> list[Row]:
-    """A table's header is its first row with a cell that says "question"."""
+    """The file's rows. A table's header is its first row with a cell that says "question"."""
     try:
         text = decode(read_bytes(path))
         if not text.lstrip().startswith(("{", "[")) and (rows := _table(text)) is not None:
@@ -31,22 +32,25 @@ def read_questions(path: Path) -> list[Row]:
 
 
 def _table(text: str) -> list[Row] | None:
+    """The rows below the header; None if there is no header. That line alone decides the delimiter, so that a lone
+    column of questions is never split at their commas."""
     lines = io.StringIO(text).readlines()
-    for place, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for delimiter in sorted("\t;,", key=line.count, reverse=True):  # a lone column is split at tabs, which it lacks
-            names = [
-                name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
-            if "question" not in names:
-                continue
-            body = csv.reader(lines[place + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
-            rows: list[Row] = []
-            for cells in ([cell.strip() for cell in row] for row in body if "".join(row).strip()):
-                if any(cells[len(names) :]):
-                    number = place + 1 + body.line_num
-                    raise InputError(
-                        f"line {number} has more cells than the header; put its question in quotation marks"
-                    )
-                rows.append({name: cell or None for name, cell in zip_longest(names, cells[: len(names)])})
-            return rows
+    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], 1):
+        delimiter = sniff_delimiter([line], _is_header, "\t;,")
+        if not _is_header(header := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))):
+            continue
+        names = [name.strip().lower() for name in header]
+        body = csv.reader(lines[number:], delimiter=delimiter, skipinitialspace=True, strict=True)
+        rows: list[Row] = []
+        for cells in ([cell.strip() for cell in row] for row in body if "".join(row).strip()):
+            if any(cells[len(names) :]):
+                raise InputError(
+                    f"line {number + body.line_num} has more cells than the header; put its question in quotation marks"
+                )
+            rows.append({name: cell or None for name, cell in zip_longest(names, cells[: len(names)])})
+        return rows
     return None
+
+
+def _is_header(row: list[str]) -> bool:
+    return any(cell.strip().lower() == "question" for cell in row)

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections import Counter
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 
 from facthop.errors import InputError
+from facthop.formats.delimiters import declared_delimiter, sniff_delimiter
 from facthop.formats.documents.layout import Layout, LayoutWriter, table_block
 from facthop.formats.documents.tables.grid import Cell, Grid, Table
 from facthop.formats.documents.tables.headers import find_header
@@ -15,7 +15,6 @@ from facthop.formats.documents.tables.rows import label_rows
 from facthop.formats.limits import check_cells
 from facthop.text.words import Span, trim
 
-_DELIMITERS = "\t;,|"
 _SAMPLE = 20_000
 _OPENING = 50  # rows, among which the header is
 _COLUMN_NAME = re.compile(r"[^\W\d][^.:!?]{0,39}\.?")
@@ -24,8 +23,8 @@ _COLUMN_NAME = re.compile(r"[^\W\d][^.:!?]{0,39}\.?")
 def read_delimited(text: str, title: str) -> Layout:
     """The stored text is the file's own, unless tables stand side by side, since a row of each shares one line."""
     lines = io.StringIO(text).readlines()
-    skipped = int(text.startswith("sep=") and len(lines[0].strip("\n")) == 5)  # Excel's hint
-    delimiter = text[4] if skipped else _delimiter(lines)
+    declared = declared_delimiter(text)
+    delimiter, skipped = declared or sniff_delimiter(lines), int(bool(declared))
     cells, spans, widths = _parsed(text, lines, skipped, delimiter)
     warnings: list[str] = []
     tables = tables_in(Table(cells), warnings)
@@ -75,7 +74,7 @@ def _overlong(table: Table, widths: list[int]) -> tuple[int, int] | None:
 def is_table(text: str) -> bool:
     """Whether text under another ending is one: every line has as many cells, below a header of short names."""
     lines = [line for line in text[:_SAMPLE].split("\n")[: None if len(text) <= _SAMPLE else -1] if line.strip()]
-    delimiter = _delimiter(lines)
+    delimiter = sniff_delimiter(lines)
     try:
         rows = list(csv.reader(lines, delimiter=delimiter))
     except csv.Error:
@@ -84,16 +83,3 @@ def is_table(text: str) -> bool:
         return False
     is_prose = delimiter in ",;" and all(f"{delimiter} " in line for line in lines[1:])
     return not is_prose and all(_COLUMN_NAME.fullmatch(name.strip()) for name in rows[0])
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The delimiter that splits the most rows into the same number of cells."""
-
-    def agreement(delimiter: str) -> tuple[int, int]:
-        try:
-            widths = Counter(map(len, islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 100)))
-        except csv.Error:
-            return 0, 0
-        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
-
-    return max(_DELIMITERS, key=agreement)

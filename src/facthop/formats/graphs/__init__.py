@@ -41,7 +41,7 @@ __all__ = [
 _CODECS: dict[str, tuple[Callable[[str], Graph], Callable[[Graph], str]]] = {
     **{
         name: (partial(delimited.read, delimiter=delimiter), partial(delimited.write, delimiter=delimiter))
-        for name, delimiter in (("tsv", "\t"), ("csv", ","), ("pipe", "|"))
+        for name, delimiter in delimited.DELIMITERS.items()
     },
     "jsonl": (lossless.read, lossless.write),
     "ntriples": (rdf.read, rdf.write_ntriples),

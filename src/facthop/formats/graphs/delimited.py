@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from facthop.errors import InputError
+from facthop.formats.delimiters import declared_delimiter, sniff_delimiter
 from facthop.formats.graphs.model import Graph
+
+DELIMITERS = {"tsv": "\t", "csv": ",", "pipe": "|"}
 
 _COLUMNS = (
     {"subject", "head", "source", "entity", "s", "from"},
@@ -16,27 +19,35 @@ _COLUMNS = (
 _HEADER = ("subject", "relation", "value")
 # A spreadsheet runs such a cell as a formula, unless an apostrophe opens it.
 _FORMULA = re.compile(r"'*(?!-\d+(?:\.\d+)?\Z)(?:[\t\r\n]|\s*[=+\-@])")
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_SAMPLE = 20_000  # characters
 _LONGEST_CELL = 2**30
 _ROWS_ABOVE_HEADER = 20
 
 
 def detect(text: str, expected: str | None) -> str:
-    lines = [line for line in text[:20_000].split("\n")[:50] if line.strip()]
-    marks = {"tsv": "\t", "pipe": "|", "csv": ","}
-    if expected in marks and lines and lines[0].count(marks[expected]) >= 2:
-        return expected
+    """The name of the format. The `expected` one, which the file's ending gives, holds if it fits the first line."""
+    lines = [line for line in _lines(text[:_SAMPLE].replace('"', "")) if line.strip()]  # as it may quote nothing
+    usual = DELIMITERS.get(expected or "", "")
+    if usual and lines and _has_triple(lines[0].split(usual)):
+        return str(expected)
+    found = sniff_delimiter(lines, _has_triple, usual + "\t|,;")
+    return next((name for name, delimiter in DELIMITERS.items() if delimiter == found), "csv")
 
-    def fitting(name: str) -> int:
-        return sum(line.count(marks[name]) >= 2 or (name == "csv" and line.count(";") >= 2) for line in lines)
 
-    return max(marks, key=lambda name: (fitting(name), name == expected))
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
+
+
+def _has_triple(row: list[str]) -> bool:
+    return len(row) >= 3
 
 
 def read(text: str, delimiter: str) -> Graph:
-    if text.startswith("sep=") and text[5:6] in "\r\n":  # Excel's hint
-        delimiter, text = text[4], text[5:]
-    elif delimiter == "," and _has_semicolons(text):
-        delimiter = ";"
+    if declared := declared_delimiter(text):
+        delimiter, text = declared, text[len("sep=;") :]
+    elif delimiter == ",":  # where the decimal mark is a comma, CSV has semicolons
+        delimiter = sniff_delimiter(_lines(_DECIMAL_COMMA.sub(".", text[:_SAMPLE])), _has_triple, ",;")
     rows = _rows(text, delimiter)
     # Above a header there may be anything; with none, only titles, which fill one cell.
     opening = list(enumerate(rows[:_ROWS_ABOVE_HEADER]))
@@ -56,13 +67,6 @@ def read(text: str, delimiter: str) -> Graph:
                 "correct it, give --format, or use `facthop add` for an ordinary table"
             )
     return Graph(triples)
-
-
-def _has_semicolons(text: str) -> bool:
-    lines = text[:20_000].split("\n")[:_ROWS_ABOVE_HEADER]
-    line = next((line for line in lines if max(line.count(";"), line.count(",")) >= 2), "")
-    unquoted = re.sub('"[^"]*"', "", line)
-    return unquoted.count(";") >= 2 > len(re.findall(r",(?!\d)|(?<!\d),", unquoted))
 
 
 def _rows(text: str, delimiter: str) -> list[list[str]]:
