@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from facthop.formats.documents.markdown import read_markdown, read_text
 from facthop.ingest.passage_views import view_of
 from facthop.ingest.passages import LONGEST_PASSAGE, split_passages
+from facthop.text.values import parse_value
 from facthop.text.words import flatten, key, locate, sentences, whole_address
 
 PIECES = [
@@ -76,3 +77,11 @@ def test_part_of_a_mail_address_is_widened_to_the_whole():
     text = "Write to a.b@vale.org, or see vale.org."
     spans = [whole_address(text, text.rindex(part), text.rindex(part) + len(part)) for part in ("@vale", "vale.org")]
     assert [text[slice(*span)] for span in spans] == ["a.b@vale.org", "vale.org"]
+
+
+@pytest.mark.xfail(raises=AssertionError, strict=True, reason="these forms lose their year or get the wrong century")
+@pytest.mark.parametrize(
+    ("text", "date"), [("1977, June 28", "1977-06-28"), ("May 15–16, 1968", "1968-05-15"), ("15-May-75", "1975-05-15")]
+)
+def test_a_date_keeps_its_year(text, date):
+    assert str(parse_value(text)) == date

@@ -22,8 +22,8 @@ def sniff_delimiter(
     """The delimiter that gives the most rows of one width. Only a row that `fits` counts. With `ranked` delimiters,
     it is one of those, and a tie goes to the earlier; without, a tie goes to the wider rows.
 
-    It is our own because `csv.Sniffer` was right on 1,180 of 2,000 short real tables, half of them below a title,
-    and this on all of them.
+    It is our own because `csv.Sniffer` was right on 1,127 of 2,000 short real tables, half of them below a title,
+    and this on all of them (benchmarks/value_libraries.py).
     """
 
     def score(delimiter: str) -> tuple[int, int]:

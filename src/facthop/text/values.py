@@ -1,4 +1,13 @@
-"""Numbers and dates as people write them, in a form that can be compared."""
+"""Numbers and dates as people write them, in a form that can be compared.
+
+They are read here and not by libraries, which find values where there are none (benchmarks/value_libraries.py):
+
+- dateparser took 94 of 500 scores such as 6-3 for dates, and "60 minutes" and the like for years in 32 of 300
+  sentences. It guesses the month of 01/09/2013, and takes 25 times as long a date.
+- babel must be told a locale, which files do not give. It refused 485 of 2,000 amounts, such as 69.4%, and is 33 MB.
+- pint took 231 of 2,000 words after a number for lengths and times, since they were the th, nd or rd of an ordinal.
+  It needs 0.3 seconds to start.
+"""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,8 @@
-"""A spreadsheet's numbers as their formats show them: with their unit, currency or percent sign, or as a date."""
+"""A spreadsheet's numbers as their formats show them: with their unit, currency or percent sign, or as a date.
+
+babel's patterns are CLDR's, not Excel's. It gives the same text for 6 of Excel's 36 built-in formats
+(benchmarks/value_libraries.py), and prints "_)", "General" and "d-mmm" as they are written.
+"""
 
 import calendar
 import math
