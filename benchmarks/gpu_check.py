@@ -28,7 +28,7 @@ from tokenizers import Tokenizer
 
 from facthop.methods.g_reasoner.network.backends import TorchPass, fastest_pass
 from facthop.methods.g_reasoner.network.config import NetworkConfig
-from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
 from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
 from facthop.methods.g_reasoner.network.process_group import joined
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
@@ -118,12 +118,16 @@ def graph_pass(work: Path, output: Path, split: str | None = None) -> None:
     chance = np.random.default_rng(0)
     vectors, starts = chance.normal(size=(37, 8)).astype(np.float32), (np.arange(30) < 3).astype(np.float32)
     inputs = Inputs(Wiring.of_rows(30, chance.integers(0, [30, 3, 30], (60, 3)), 3), vectors[:30], vectors[30:36])
-    with joined() as team:
+    with joined() as group:
         for message, aggregate in (("distmult", "mean"), ("transe", "max"), ("rotate", "pna")):
             network = TorchNetwork(
                 NetworkConfig(8, 16, 2, encoder="none", message=message, aggregate=aggregate)
             ).to_numpy()
-            passes = TunedPass(network, inputs), fastest_pass(network, inputs), TorchPass(network, inputs, team, split)
+            passes = (
+                IncrementalPass(network, inputs),
+                fastest_pass(network, inputs),
+                TorchPass(network, inputs, group, split),
+            )
             on_cpu, *others = (each.logits(vectors[36], starts, np.arange(30)) for each in passes)
             expect_close(others, on_cpu)
 

@@ -19,17 +19,17 @@ from facthop.evaluate.questions import Question
 from facthop.methods.g_reasoner.network.checkpoint import load_network
 from facthop.models import hub
 from facthop.models.registry import Models
-from facthop.retrieval.graph_retriever import Effort, LocalRetriever
+from facthop.retrieval.graph_retriever import NeighbourhoodRetriever, SearchBudget
 from facthop.retrieval.graph_view import GraphView
 from facthop.store.store import Store
 
 EFFORTS = {
-    "one round, no links, no reranker": Effort(rounds=1, reach=0),
-    "one round, no reranker": Effort(rounds=1),
-    "two rounds, no reranker": Effort(reranked=0),
-    "two rounds, no links": Effort(reach=0),
-    "default": Effort(),
-    "twice the seeds, four times the reach": Effort(seeds=12, reach=200),
+    "one round, no links, no reranker": SearchBudget(rounds=1, reach=0),
+    "one round, no reranker": SearchBudget(rounds=1),
+    "two rounds, no reranker": SearchBudget(reranked=0),
+    "two rounds, no links": SearchBudget(reach=0),
+    "default": SearchBudget(),
+    "twice the seeds, four times the reach": SearchBudget(seeds=12, reach=200),
 }
 
 
@@ -44,7 +44,7 @@ class RememberingRanker:
 def main(questions: str, base: str, words: str = "") -> None:
     store, models = Store(Path(base)), Models()
     view, ranker = GraphView(store, EditLog(store)), RememberingRanker(models)
-    retriever = LocalRetriever(load_network(None), models.encoder(hub.ENCODER.name), lambda: ranker)
+    retriever = NeighbourhoodRetriever(load_network(None), models.encoder(hub.ENCODER.name), lambda: ranker)
 
     def found(question: Question, rows: list[int], depth: int = 5) -> float:
         results = [{"document": text.passage.document, "text": text.passage.text} for text in view.texts(rows)]
@@ -54,8 +54,8 @@ def main(questions: str, base: str, words: str = "") -> None:
     for question in (q for q in load_dataset(questions, None, 0).questions if q.answers):
         query = retriever.query(view, question.text)
         recalls["the start passages, in their own order"].append(found(question, query.starts))
-        for name, effort in (row for row in EFFORTS.items() if words in row[0]):
-            rows = [row for row, _ in list(retriever.rounds(query, effort))[-1].ranking()]
+        for name, budget in (row for row in EFFORTS.items() if words in row[0]):
+            rows = [row for row, _ in list(retriever.rounds(query, budget))[-1].ranking()]
             recalls[name].append(found(question, rows))
             if name == "default":
                 recalls["anywhere in the default neighbourhood"].append(found(question, rows, len(rows)))

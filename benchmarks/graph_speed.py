@@ -26,7 +26,7 @@ from facthop.formats.graphs.nodes import DOCUMENT
 from facthop.methods.g_reasoner.linking import Linker
 from facthop.methods.g_reasoner.network.backends import TorchPass
 from facthop.methods.g_reasoner.network.config import NetworkConfig
-from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
 from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
 from facthop.methods.g_reasoner.network.process_group import Team
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
@@ -71,16 +71,16 @@ def passes(base: Path, questions: list[str]) -> dict[str, float]:
     graph, network = linker.with_synonyms(), TorchNetwork(G_REASONER).to_numpy()
     print(f"graph: {len(graph.nodes)} nodes, {len(graph.relations)} relations, {len(graph.edges)} edges")
     vectors = partial(random.standard_normal, dtype=np.float32)
-    wiring = Wiring.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
-    inputs = Inputs(wiring, vectors((len(graph.nodes), 1024)), vectors((2 * len(graph.relations), 1024)))
+    adjacency = Wiring.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
+    inputs = Inputs(adjacency, vectors((len(graph.nodes), 1024)), vectors((2 * len(graph.relations), 1024)))
     asked = [
         (vectors(1024), start_weights(G_REASONER, graph, linker.starts(G_REASONER, text)), graph.of_type(DOCUMENT))
         for text in questions[: PASSES + 1]
     ]
     makers = {
         "plain": lambda: TorchPass(network, inputs, Team(0, 1, "cpu"), None),
-        "tuned": lambda: TunedPass(network, inputs),
-        "tuned, NumPy alone": lambda: TunedPass(network, inputs, compiled=False),
+        "tuned": lambda: IncrementalPass(network, inputs),
+        "tuned, NumPy alone": lambda: IncrementalPass(network, inputs, compiled=False),
     }
     seconds, logits = {}, {}
     for name, make in makers.items():

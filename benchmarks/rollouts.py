@@ -15,7 +15,7 @@ import torch
 from facthop.evaluate.datasets import load_dataset
 from facthop.formats.graphs import read_graph
 from facthop.methods.kbevo import prompts
-from facthop.methods.kbevo.index import Result, TripleIndex, looking_up, remembering
+from facthop.methods.kbevo.index import LookupResult, TripleIndex, looking_up, remembering
 from facthop.methods.kbevo.phases import LookUp, TwoPhase
 from facthop.models import hub
 from facthop.models.llm.causal import END, RETURN, LanguageModel
@@ -41,14 +41,14 @@ def plain(model: LanguageModel, question: str, look_up: LookUp) -> list[int]:
         if turn[-1] != stops[0]:
             break
         query = prompts.read_query(vocabulary.decode(turn))
-        ids += vocabulary.text((look_up([(0, query)])[0] if query else Result()).text) + vocabulary.markup(END)
+        ids += vocabulary.text((look_up([(0, query)])[0] if query else LookupResult()).text) + vocabulary.markup(END)
     return ids[:MOST]
 
 
 def main(name: str, questions: str, triples: str, count: str = "4") -> None:
     model, embed = LanguageModel.load(name), remembering(Models().encoder(hub.ENCODER.name).encode)
     asked = [question.text for question in load_dataset(questions, int(count), 0).questions for _ in range(ANSWERS)]
-    phases = TwoPhase(model, most=MOST)
+    phases = TwoPhase(model, max_tokens=MOST)
     look_up = looking_up(
         [TripleIndex(read_graph(Path(triples), None).triples, embed, phases.lookup_settings)] * len(asked), embed
     )

@@ -21,16 +21,16 @@ SEEN = 30
 YEAR = re.compile(r"(?:19|20)\d\d")
 
 
-def is_figure(text: str) -> bool:
+def is_numeric(text: str) -> bool:
     return bool(re.fullmatch(r"[$€£(\s-]*\d[\d,.]*\)?\s?%?\)?", text)) and not YEAR.fullmatch(text)
 
 
 def marks(table: list[list[str]]) -> Iterator[bool]:
     csv.writer(saved := io.StringIO(), lineterminator="\n").writerows(table)
     rows = [block.cells for block in read_delimited(saved.getvalue(), "table").blocks if block.cells]
-    first = next((number for number, row in enumerate(table) if row[0] and any(map(is_figure, row[1:]))), 0)
+    first = next((number for number, row in enumerate(table) if row[0] and any(map(is_numeric, row[1:]))), 0)
     for label, *figures in (row for row in table[first:] if row[0]):
-        for column, figure in ((column, text) for column, text in enumerate(figures, 1) if is_figure(text)):
+        for column, figure in ((column, text) for column, text in enumerate(figures, 1) if is_numeric(text)):
             above = [row[column] for row in table[:first] if row[column]]
             header = ["", *above, *filter(YEAR.search, above)][-1].strip("()")
             yield any(

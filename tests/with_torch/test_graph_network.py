@@ -9,7 +9,7 @@ from graph_helpers import MINILM, VARIANTS, published_folder, random_graph, rand
 from facthop import ModelError
 from facthop.methods.g_reasoner.network.backends import TorchPass
 from facthop.methods.g_reasoner.network.checkpoint import load_network
-from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
 from facthop.models.registry import Models
 
 torch = pytest.importorskip("torch")
@@ -63,9 +63,9 @@ def test_torch_follows_the_equations(variant):
 
 
 def test_the_sum_that_keeps_no_messages_has_the_right_gradients():
-    from facthop.methods.g_reasoner.network.torch_model import Tensors, _ProductSum
+    from facthop.methods.g_reasoner.network.torch_model import GraphTensors, _ProductSum
 
-    graph = Tensors.of(random_graph()[1])
+    graph = GraphTensors.of(random_graph()[1])
     states, relations = (torch.randn(*shape, dtype=torch.float64, requires_grad=True) for shape in ((14, 2, 3), (6, 3)))
     assert torch.autograd.gradcheck(lambda *given: _ProductSum.apply(*given, graph), (states, relations))
 
@@ -87,7 +87,7 @@ def test_released_checkpoints_load_and_follow_the_equations(make, expected):
     assert (config.fusion, config.ranker, config.weigh_starts, config.question_prefix) == expected
     assert all(np.array_equal(network.weights[name], tensor.float().numpy()) for name, tensor in state.items())
     rows, inputs, question, starts = random_graph(6, 6, config.feature_width)
-    logits = TunedPass(network, inputs).logits(question, starts, np.arange(6))
+    logits = IncrementalPass(network, inputs).logits(question, starts, np.arange(6))
     assert logits == pytest.approx(reference_logits(network, rows, inputs, question, starts), abs=1e-3)
 
 

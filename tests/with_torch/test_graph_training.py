@@ -116,28 +116,33 @@ def test_both_networks_learn_to_follow_two_hops(settings, network):
 def test_completion_hides_what_it_asks_for_and_offers_no_true_answer_as_wrong():
     from facthop.methods.g_reasoner.network.process_group import Team
     from facthop.models.registry import Models
-    from facthop.train.g_reasoner.completion_stage import CompletionCourse
+    from facthop.train.g_reasoner.completion_stage import CompletionStage
     from facthop.train.g_reasoner.graphs import Graphs
-    from facthop.train.g_reasoner.question_stage import Sharing
+    from facthop.train.g_reasoner.question_stage import Parallelism
     from facthop.train.g_reasoner.sources import gather
 
     settings, quiet = load_recipe(recipe("pretrain_steps = 6\nnegatives = 64")), lambda *_: None
     sources = list(gather(settings, settings.network, None, Path(), quiet))[:1]
-    graphs, sharing = (
+    graphs, parallelism = (
         Graphs(sources, settings, settings.network, Models(), Path(), quiet),
-        Sharing(Team(0, 1, "cpu"), None),
+        Parallelism(Team(0, 1, "cpu"), None),
     )
     [inputs] = [loaded.inputs for loaded in graphs.visit([0])]
     whole, asked = (
-        set(zip(*map(list, (inputs.wiring.receivers, inputs.wiring.relations, inputs.wiring.senders)), strict=True)),
+        set(
+            zip(
+                *map(list, (inputs.adjacency.receivers, inputs.adjacency.relations, inputs.adjacency.senders)),
+                strict=True,
+            )
+        ),
         set(),
     )
-    for batch in CompletionCourse(graphs, settings, sharing, sharing).batches(0, 6):
+    for batch in CompletionStage(graphs, settings, parallelism, parallelism).batches(0, 6):
         part = batch.graph._graph
         shown = set(zip(part.receivers.tolist(), part.relations.tolist(), part.senders.tolist(), strict=True))
         for question, starts, places in zip(batch.questions, batch.starts, batch.targets["any"].places, strict=True):
             [relation] = np.flatnonzero((inputs.relations == question.numpy()).all(axis=1))
-            known, (hidden, *wrong) = int(starts.argmax()), (places % inputs.wiring.nodes).tolist()
+            known, (hidden, *wrong) = int(starts.argmax()), (places % inputs.adjacency.nodes).tolist()
             assert {(known, relation, hidden), (hidden, (relation + 3) % 6, known)} <= whole - shown
             assert not {(known, relation, node) for node in wrong} & whole
             asked.add(relation // 3)

@@ -14,7 +14,7 @@ import two_learners  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
 from facthop import KnowledgeBase  # noqa: E402
-from facthop.methods.kbevo.phases import Built, Episode  # noqa: E402
+from facthop.methods.kbevo.phases import BuiltBase, Episode  # noqa: E402
 from facthop.models.llm.decoding import GREEDY, Sampling, Stops, Transcript  # noqa: E402
 from facthop.models.llm.torch_decoder import TorchDecoder, load_causal, sample  # noqa: E402
 from facthop.train.common import causal_trainer  # noqa: E402
@@ -47,7 +47,7 @@ def test_the_loss_and_its_gradient_equal_values_worked_by_hand():
 
     def rollout(*answers):
         episodes = [Episode("?", transcript, answer=answer) for answer, transcript in answers]
-        return Rollout("", Built(written([True, True]), [], 0, False), episodes)
+        return Rollout("", BuiltBase(written([True, True]), [], 0, False), episodes)
 
     good = rollout(("Leeds", written([True, False, True], math.log(2))), ("Hull", written([True])))
     bad = rollout(("Hull", written([True])), ("Hull", written([True])))
@@ -66,7 +66,7 @@ def test_the_loss_and_its_gradient_equal_values_worked_by_hand():
 
 def test_a_step_reports_the_share_of_bases_that_ran_out_of_tokens():
     transcript = Transcript([0], 1, 1, ids=[1], is_own=[True])
-    bases = [Rollout("", Built(transcript, [], 0, n == 0), [Episode("?", transcript)]) for n in range(4)]
+    bases = [Rollout("", BuiltBase(transcript, [], 0, n == 0), [Episode("?", transcript)]) for n in range(4)]
     assert grpo.examples_of([Task("q", "?", ("Leeds",), (), ())], [bases], GrpoRecipe())[1]["cut_off"] == 0.25
 
 

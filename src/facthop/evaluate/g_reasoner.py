@@ -82,7 +82,7 @@ def search_folder(
     records, seconds = [], []
     with ExitStack() as stack:
         team = stack.enter_context(_team()) if split else None
-        make_pass = partial(TorchPass, team=team, partitioner=split) if team else fastest_pass
+        make_pass = partial(TorchPass, group=team, partitioner=split) if team else fastest_pass
         retriever = WholeRetriever(network, graph, texts, make_pass)
         for number, question in enumerate(questions):
             progress("Searching", number, len(questions))

@@ -17,10 +17,10 @@ _BINARY = "holds binary data, not text"
 
 def decode(data: bytes) -> str:
     """The text, with its accents composed and every line ending in a plain newline."""
-    return decode_noting(data, [])
+    return decode_with_warnings(data, [])
 
 
-def decode_noting(data: bytes, warnings: list[str]) -> str:
+def decode_with_warnings(data: bytes, warnings: list[str]) -> str:
     """As `decode`. An encoding other than Unicode can only be guessed, so that gets a warning."""
     text, encoding = _decoded(data)
     if text.count("\0") > _STRAY_NULS:

@@ -11,7 +11,7 @@ from facthop.errors import InputError
 MEGABYTE = 1_000_000
 LARGEST_FILE = 1000 * MEGABYTE
 LARGEST_TEXT = 100 * MEGABYTE  # of one document, with its markup
-MOST_CELLS = 10_000_000
+MAX_CELLS = 10_000_000
 DEEPEST = 100
 
 _MARKUP = (".xml", ".rels", ".xhtml", ".html", ".htm", ".opf")
@@ -38,14 +38,14 @@ def unpacked(data: bytes) -> bytes:
         raise InputError(f"cannot be read ({error})") from error
 
 
-def check_size(size: int, most: int, verb: str = "has") -> None:
-    if size > most:
-        raise InputError(f"{verb} more than {most // MEGABYTE:,} MB; split it into smaller files")
+def check_size(size: int, limit: int, verb: str = "has") -> None:
+    if size > limit:
+        raise InputError(f"{verb} more than {limit // MEGABYTE:,} MB; split it into smaller files")
 
 
 def check_cells(count: int) -> None:
-    if count > MOST_CELLS:
-        raise InputError(f"has more than {MOST_CELLS:,} cells; split it into smaller files")
+    if count > MAX_CELLS:
+        raise InputError(f"has more than {MAX_CELLS:,} cells; split it into smaller files")
 
 
 def checked_archive(data: bytes) -> zipfile.ZipFile:
@@ -60,5 +60,5 @@ def checked_archive(data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def too_deep(most: int = DEEPEST) -> InputError:
-    return InputError(f"is nested more than {most:,} levels deep; flatten it")
+def too_deep(limit: int = DEEPEST) -> InputError:
+    return InputError(f"is nested more than {limit:,} levels deep; flatten it")

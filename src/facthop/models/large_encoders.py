@@ -12,8 +12,8 @@ from facthop.models.llm.endpoint import Endpoint
 from facthop.models.pooling import pool, pooling_of, warn_of_projection, with_pooling
 from facthop.models.protocols import Vectors
 
-_TEXTS_AT_ONCE = 32
-_MOST_TOKENS = 8192
+_BATCH_SIZE = 32
+_MAX_TOKENS = 8192
 
 
 class ServedEncoder:
@@ -22,7 +22,7 @@ class ServedEncoder:
         self.fingerprint = f"{model} at {base_url}"
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        batches = (texts[first : first + _TEXTS_AT_ONCE] for first in range(0, len(texts), _TEXTS_AT_ONCE))
+        batches = (texts[first : first + _BATCH_SIZE] for first in range(0, len(texts), _BATCH_SIZE))
         return np.array([vector for batch in batches for vector in self._endpoint.embed(batch)], np.float32)
 
 
@@ -52,14 +52,14 @@ class TransformersEncoder:
             reason = str(error).strip().partition("\n")[0]
             raise ModelError(f"Cannot load {name}: {reason} Serve it, and set FACTHOP_EMBEDDINGS_URL.") from error
         self._model = model.to(self._device).eval()
-        self._longest = longest or min(self._tokenizer.model_max_length, _MOST_TOKENS)
+        self._longest = longest or min(self._tokenizer.model_max_length, _MAX_TOKENS)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         import torch
 
         order, pooled = np.argsort([len(text) for text in texts], kind="stable"), []
-        for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            batch = [texts[number] for number in order[first : first + _TEXTS_AT_ONCE]]
+        for first in range(0, len(texts), _BATCH_SIZE):
+            batch = [texts[number] for number in order[first : first + _BATCH_SIZE]]
             tokens = self._tokenizer(
                 batch, padding=True, truncation=True, max_length=self._longest, return_tensors="pt"
             )

@@ -133,5 +133,5 @@ class Extractor(Protocol):
 
 
 class Generator(Protocol):
-    def generate(self, prompt: str, room: int = ...) -> str:
-        """A reply of at most `room` tokens; by default a short one."""
+    def generate(self, prompt: str, max_tokens: int = ...) -> str:
+        """A reply of at most `max_tokens` tokens; by default a short one."""

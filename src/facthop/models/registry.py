@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.models import hub
 from facthop.models.ct2.cache import prepare
-from facthop.models.llm import causal as language
-from facthop.models.llm import gguf_files
+from facthop.models.llm import causal, gguf_files
 from facthop.models.llm.graph_chat import GraphChat
 from facthop.models.protocols import (
     CallWriter,
@@ -73,12 +72,12 @@ class Models:
 
             checked_host(self._base_url)
         self.is_gguf = not self._base_url and gguf_files.is_gguf(self._model)
-        self._is_local = not (self._base_url or self.is_gguf) and language.is_causal(self._model)
+        self._is_local = not (self._base_url or self.is_gguf) and causal.is_causal(self._model)
         self._is_language_model = bool(self._base_url) or self.is_gguf or self._is_local
         if not (self._is_language_model or self._model == BUILT_IN or self._trained_files(self._model)):
             raise InputError(
                 f"{model} is not a folder written by `facthop train`, a GGUF file, a hub id, or one of "
-                f"{', '.join(language.PRESETS)}. For a model in Ollama, llama.cpp or vLLM, add --base-url."
+                f"{', '.join(causal.PRESETS)}. For a model in Ollama, llama.cpp or vLLM, add --base-url."
             )
         if planner and planner != BUILT_IN and not any(Path(planner, name).exists() for name in _PLANNERS):
             raise InputError(f"{planner} holds no {' or '.join(_PLANNERS)}. Give such a folder, or {BUILT_IN}.")
@@ -101,12 +100,12 @@ class Models:
 
     def fingerprint(self) -> list[str]:
         """Differs when the trained weights do."""
-        causal = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []
-        causal += sorted(Path(self._model).glob("model*.safetensors")) + sorted(
-            Path(self._model).glob(language.SETTINGS_FILE)
+        files = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []
+        files += sorted(Path(self._model).glob("model*.safetensors")) + sorted(
+            Path(self._model).glob(causal.SETTINGS_FILE)
         )
-        causal += [gguf_files.fetch(self._model)] if self.is_gguf else []
-        return [hub.sha256(path) for path in [*(self.weights(shipped.name) for shipped in _shipped()), *causal]]
+        files += [gguf_files.fetch(self._model)] if self.is_gguf else []
+        return [hub.sha256(path) for path in [*(self.weights(shipped.name) for shipped in _shipped()), *files]]
 
     @property
     def _agent_folder(self) -> Path | None:
@@ -124,7 +123,7 @@ class Models:
         for name in ("planner.safetensors", "extractor.safetensors"):
             prepare(hub.T5, self.weights(name))
         if self._is_local:
-            language.all_files(self._model)
+            causal.all_files(self._model)
         if self.is_gguf:
             gguf_files.fetch(self._model)
 
@@ -190,11 +189,11 @@ class Models:
         return LocalChat(self._model)
 
     @cached_property
-    def two_phase(self) -> language.LanguageModel | None:
+    def two_phase(self) -> causal.LanguageModel | None:
         """The model, if it was trained in KBevo's protocol. A server's model is not sought on the hub."""
-        folder = language.small_files(self._model) if self._is_local else Path(self._model)
-        is_trained = language.released(self._model) or language.is_two_phase_folder(folder)
-        return language.LanguageModel.load(self._model, self._base_url) if is_trained else None
+        folder = causal.small_files(self._model) if self._is_local else Path(self._model)
+        is_trained = causal.released(self._model) or causal.is_two_phase_folder(folder)
+        return causal.LanguageModel.load(self._model, self._base_url) if is_trained else None
 
     @cached_property
     def relations(self) -> "RelationMatcher":

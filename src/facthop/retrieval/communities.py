@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from facthop.retrieval.graph_view import GraphView
 from facthop.text.words import sentences
 
-_FEWEST_ENTITIES = 3
+_MIN_ENTITIES = 3
 _IN_TITLE = 3
 _IN_SUMMARY = 3  # sentences
 _LONGEST_SENTENCE = 300
@@ -43,7 +43,7 @@ def find_communities(
     for group in sorted(networkx.community.louvain_communities(graph, resolution=resolution, seed=0), key=min):
         rows = sorted(node for node in group if node in entities_of)
         inside = Counter(e for row in rows for e in entities_of[row] if e in group or counts[e] == 1)
-        if len(inside) >= _FEWEST_ENTITIES:
+        if len(inside) >= _MIN_ENTITIES:
             entities = [entity for entity, _ in inside.most_common()]
             rows.sort(key=lambda row: -sum(inside[entity] for entity in entities_of[row]))
             summary = " ".join(_opening(view, row) for row in rows[:_IN_SUMMARY])

@@ -14,7 +14,7 @@ from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.records import Fact
 from facthop.retrieval.graph_view import Name
 from facthop.retrieval.neighbourhood import Bridge, Neighbourhood
-from facthop.retrieval.similarities import Measures
+from facthop.retrieval.similarities import Similarities
 from facthop.store.links import MENTION, PART, TOPIC
 from facthop.text.words import key
 
@@ -48,7 +48,7 @@ def inputs_of(nodes: Floats, edges: Floats, ends: Indices) -> Inputs:
     return Inputs(Wiring.of_rows(len(nodes), rows, len(ends)), nodes, relations)
 
 
-def widened(network: Network) -> Network:
+def padded_to_width(network: Network) -> Network:
     """A network that was trained on fewer signals, with a weight of zero for the others."""
     missing = WIDTH - network.config.feature_width
     if network.config.features != "signals" or missing <= 0:
@@ -58,21 +58,21 @@ def widened(network: Network) -> Network:
     return Network(replace(network.config, feature_width=WIDTH), network.weights | padded)
 
 
-def subgraph_of(near: Neighbourhood, measures: Measures, relevance: Mapping[int, float]) -> Subgraph:
+def subgraph_of(near: Neighbourhood, similarities: Similarities, relevance: Mapping[int, float]) -> Subgraph:
     """`relevance` has the reranker's scores so far."""
-    return _Describer(near, measures, relevance).subgraph()
+    return _FeatureBuilder(near, similarities, relevance).subgraph()
 
 
-class _Describer:
-    def __init__(self, near: Neighbourhood, measures: Measures, relevance: Mapping[int, float]) -> None:
-        self._near, self._measures, self._relevance = near, measures, relevance
-        self._query, self._view, self._asked = near.query, near.query.view, measures.asked
+class _FeatureBuilder:
+    def __init__(self, near: Neighbourhood, similarities: Similarities, relevance: Mapping[int, float]) -> None:
+        self._near, self._similarities, self._relevance = near, similarities, relevance
+        self._query, self._view, self._asked = near.query, near.query.view, similarities.asked
         self._rows = np.array(near.rows)
         self._place = {row: place for place, row in enumerate(near.rows)}
         self._texts = dict(zip(near.rows, self._view.texts(near.rows), strict=True))
 
     def subgraph(self) -> Subgraph:
-        near, measures, count = self._near, self._measures, len(self._rows)
+        near, similarities, count = self._near, self._similarities, len(self._rows)
         named = self._named()
         mentions = dict(named)
         entities = dict(self._asked)
@@ -92,14 +92,16 @@ class _Describer:
         self._describe_bridges(edges[: len(near.bridges)])
         of_mentions, of_facts = np.split(edges[len(near.bridges) :], [len(mentions)])
         of_mentions[:, _KIND + _MENTION] = of_facts[:, _KIND + _FACT] = 1
-        _fill(of_mentions[:, _NAME:_FROM], [measures.name(name) for name, _ in mentions])
-        _fill(of_mentions[:, _TO:_REFERENCE], [measures.mention(*mention, how) for mention, how in mentions.items()])
-        _fill(of_facts[:, _TO - 3 : _TO], [measures.facts((fact,)) for fact in facts])
+        _fill(of_mentions[:, _NAME:_FROM], [similarities.name(name) for name, _ in mentions])
+        _fill(
+            of_mentions[:, _TO:_REFERENCE], [similarities.mention(*mention, how) for mention, how in mentions.items()]
+        )
+        _fill(of_facts[:, _TO - 3 : _TO], [similarities.facts((fact,)) for fact in facts])
 
         nodes = np.zeros((count + len(entities), WIDTH), np.float32)
         nodes[:count, :_ENTITY] = self._passages(named)
         nodes[:count, _DOCUMENT:] = self._within_documents()
-        _fill(nodes[count:, _ENTITY:_ASKED], [measures.entity(name) for name in entities])
+        _fill(nodes[count:, _ENTITY:_ASKED], [similarities.entity(name) for name in entities])
         nodes[:, _ASKED : _ASKED + 3] = self._question()
         starts = np.zeros(len(nodes), np.float32)
         starts[[self._place[row] for row in self._query.starts] + [node_of[name] for name in self._asked]] = 1
@@ -124,37 +126,37 @@ class _Describer:
 
     def _passages(self, named: dict[tuple[str, int], int]) -> Floats:
         query, table, rows = self._query, self._view.table, self._rows
-        holds = query.holds[:, rows]
+        has_term = query.has_term[:, rows]
         by_name = np.zeros((6, len(rows)), np.float32)
         for (name, row), how in named.items():
-            asked, signs = self._asked[name], by_name[:, self._place[row]]
+            asked, features = self._asked[name], by_name[:, self._place[row]]
             rarity, share = self._view.bearers(name).rarity, query.overlap(name.split())
             if how >= PART or asked.is_nested:
-                signs[0] = max(signs[0], share)
+                features[0] = max(features[0], share)
             elif how & TOPIC:
-                signs[1:3] = np.maximum(signs[1:3], (rarity * asked.is_capitalised, share))
+                features[1:3] = np.maximum(features[1:3], (rarity * asked.is_capitalised, share))
             else:
-                early = rarity * self._measures.earliness(name, row)
-                signs[3:] = max(signs[3], rarity), signs[4] + share, max(signs[5], early)
+                early = rarity * self._similarities.earliness(name, row)
+                features[3:] = max(features[3], rarity), features[4] + share, max(features[5], early)
         relevance = np.array([self._relevance.get(row, np.nan) for row in self._near.rows], np.float32)
         is_read = ~np.isnan(relevance)
         relevance = np.nan_to_num(relevance, nan=-20)
         judged = [relevance / 5, (relevance - relevance.max()) / 5, 1 / (1 + np.exp(-relevance)), _by_rank(relevance)]
         columns = [
             np.ones(len(rows)),
-            *(scores[rows] for scores in (query.likeness, query.dense, query.keyword, query.coverage)),
+            *(scores[rows] for scores in (query.similarity, query.dense, query.keyword, query.coverage)),
             *(_by_rank(scores[rows]) for scores in (query.dense, query.keyword, query.prior)),
-            query.weights @ query.header_holds[:, rows],
-            (query.rarities[:, None] * holds).max(axis=0, initial=0),
+            query.weights @ query.header_has_term[:, rows],
+            (query.rarities[:, None] * has_term).max(axis=0, initial=0),
             # Words that few other passages here hold.
-            (query.weights / np.maximum(holds.sum(axis=1), 1) ** 0.5) @ holds * 3,
-            *np.array([self._measures.wording(row) for row in self._near.rows], np.float32).T,
+            (query.weights / np.maximum(has_term.sum(axis=1), 1) ** 0.5) @ has_term * 3,
+            *np.array([self._similarities.wording(row) for row in self._near.rows], np.float32).T,
             *by_name,
             np.log(np.minimum(table.lengths[rows], 2000) / 400) / 2,
             table.opens_document[rows],
             table.is_row[rows],
             1 / table.document_sizes[rows],
-            *np.array([self._seat(row) for row in self._near.rows], np.float32).T,
+            *np.array([self._start_flags(row) for row in self._near.rows], np.float32).T,
             is_read,
             *(is_read * column for column in judged),
         ]
@@ -165,17 +167,17 @@ class _Describer:
         query, table, rows = self._query, self._view.table, self._rows
         is_sibling = (table.documents[rows][:, None] == table.documents[rows]) & ~np.eye(len(rows), dtype=bool)
         relevance = np.array([self._relevance.get(row, -20) for row in self._near.rows], np.float32)
-        counts = np.array([self._measures.in_document(int(table.documents[row])) for row in rows]).T
+        counts = np.array([self._similarities.in_document(int(table.documents[row])) for row in rows]).T
         columns = [
             query.weights @ (counts > 0),
-            query.weights @ (query.holds[:, rows] / np.maximum(counts, 1)) * 2,
+            query.weights @ (query.has_term[:, rows] / np.maximum(counts, 1)) * 2,
             (is_sibling * np.maximum(query.prior[rows], 0)).max(axis=1),
             (is_sibling / (1 + np.exp(-relevance / 2))).max(axis=1),
-            *np.array([self._measures.place(row) for row in self._near.rows], np.float32).T,
+            *np.array([self._similarities.place(row) for row in self._near.rows], np.float32).T,
         ]
         return np.array(columns, np.float32).T
 
-    def _seat(self, row: int) -> tuple[float, float]:
+    def _start_flags(self, row: int) -> tuple[float, float]:
         return row in self._near.seeds, row in self._query.starts
 
     def _describe_bridges(self, edges: Floats) -> None:
@@ -183,7 +185,7 @@ class _Describer:
         if not bridges:
             return
         seeds, rows = np.array([(bridge.seed, bridge.row) for bridge in bridges]).T
-        one, other, weights = query.holds[:, seeds], query.holds[:, rows], query.weights
+        one, other, weights = query.has_term[:, seeds], query.has_term[:, rows], query.weights
         first, second = table.vectors(seeds), table.vectors(rows)
         # What the question says beyond the seed.
         rest = query.vector - np.einsum("ed,d->e", first, query.vector)[:, None] * first
@@ -197,9 +199,9 @@ class _Describer:
                 gain / np.maximum(weights @ ~one, 0.05),
                 weights @ (one & ~other),
                 weights @ (one & other),
-                2 * weights @ (query.header_holds[:, rows] & ~one),
+                2 * weights @ (query.header_has_term[:, rows] & ~one),
                 (query.rarities[:, None] * (other & ~one)).max(axis=0, initial=0),
-                query.above_usual(np.einsum("ed,ed->e", first, second)),
+                query.above_median(np.einsum("ed,ed->e", first, second)),
                 2 * np.einsum("ed,ed->e", rest, second),
                 is_same_document,
                 is_same_document & (abs(seeds - rows) == 1),
@@ -210,7 +212,7 @@ class _Describer:
         linked = [(bridge, bridge.name) for bridge in bridges if bridge.name]
         unlinked, by_name = np.split(edges, [len(bridges) - len(linked)])  # a neighbourhood lists them in this order
         unlinked[:, _KIND + _UNLINKED] = by_name[:, _KIND + _BRIDGE] = 1
-        of = self._measures
+        of = self._similarities
         _fill(
             by_name[:, _NAME:_REFERENCE],
             [of.name(n.key) + of.source(b.seed, n) + of.mention(n.key, b.row, b.how) for b, n in linked],

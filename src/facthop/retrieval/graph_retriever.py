@@ -7,21 +7,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from facthop.methods.g_reasoner.network.numpy_model import Network, PlainPass
+from facthop.methods.g_reasoner.network.numpy_model import FullPass, Network
 from facthop.models.protocols import Encoder, Ranker
 from facthop.retrieval import features
 from facthop.retrieval.features import Subgraph, subgraph_of
 from facthop.retrieval.graph_view import GraphView
 from facthop.retrieval.neighbourhood import Neighbourhood
 from facthop.retrieval.query import Query
-from facthop.retrieval.similarities import Measures
+from facthop.retrieval.similarities import Similarities
 from facthop.store.top_k import best
 
-_REMEMBERED_RELATIONS = 4096
+_CACHED_RELATIONS = 4096
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchBudget:
     """Each round follows links from the best `seeds` passages of the round before, to at most `reach` more.
     Before each later round, the reranker reads the best `reranked` passages."""
 
@@ -35,7 +35,7 @@ class Effort:
 class Round:
     query: Query
     subgraph: Subgraph
-    scores: PlainPass
+    scores: FullPass
 
     def ranking(self) -> list[tuple[int, float]]:
         """Rows and logits, best first."""
@@ -43,34 +43,34 @@ class Round:
         return [(rows[place], float(logits[place])) for place in best(logits[: len(rows)], len(rows))]
 
 
-class LocalRetriever:
+class NeighbourhoodRetriever:
     def __init__(self, network: Network, encoder: Encoder, ranker: Callable[[], Ranker]) -> None:
         self._network, self._encoder, self._ranker = network, encoder, ranker
-        self._relation = lru_cache(_REMEMBERED_RELATIONS)(lambda relation: encoder.encode([relation])[0])
+        self._relation = lru_cache(_CACHED_RELATIONS)(lambda relation: encoder.encode([relation])[0])
 
     def query(self, view: GraphView, question: str) -> Query:
         return Query(view, question, self._encoder.encode([question])[0])
 
-    def rounds(self, query: Query, effort: Effort) -> Iterator[Round]:
+    def rounds(self, query: Query, budget: SearchBudget) -> Iterator[Round]:
         order = query.starts
         relevance: dict[int, float] = {}
-        measures = Measures(query, lambda relation: float(np.dot(self._relation(relation), query.vector)))
+        similarities = Similarities(query, lambda relation: float(np.dot(self._relation(relation), query.vector)))
         with ThreadPoolExecutor(2) as pool:
             # The best starts nearly always stay among the best, so they are read while the first round runs.
-            early = order[: effort.reranked // 2] if effort.rounds > 1 else []
-            readings = [self._reading(pool, query, early)]
-            for number in range(effort.rounds if order else 0):
-                read = list(dict.fromkeys([*relevance, *order[: effort.reranked]])) if number else []
-                readings.append(self._reading(pool, query, [row for row in read if row not in [*early, *relevance]]))
-                near = Neighbourhood(query, order[: effort.seeds], [*order[: 2 * effort.seeds], *read], effort.reach)
-                scores = dict(pair for reading in readings for pair in reading.result()) if read else {}
+            early = order[: budget.reranked // 2] if budget.rounds > 1 else []
+            rerankings = [self._rerank(pool, query, early)]
+            for number in range(budget.rounds if order else 0):
+                read = list(dict.fromkeys([*relevance, *order[: budget.reranked]])) if number else []
+                rerankings.append(self._rerank(pool, query, [row for row in read if row not in [*early, *relevance]]))
+                near = Neighbourhood(query, order[: budget.seeds], [*order[: 2 * budget.seeds], *read], budget.reach)
+                scores = dict(pair for reranking in rerankings for pair in reranking.result()) if read else {}
                 relevance = {row: scores[row] for row in read}
-                graph = subgraph_of(near, measures, relevance)
-                done = Round(query, graph, PlainPass(self._network, graph.inputs, features.QUESTION, graph.starts))
-                order = [row for row, _ in done.ranking()]
-                yield done
+                graph = subgraph_of(near, similarities, relevance)
+                scored = Round(query, graph, FullPass(self._network, graph.inputs, features.QUESTION, graph.starts))
+                order = [row for row, _ in scored.ranking()]
+                yield scored
 
-    def _reading(self, pool: Executor, query: Query, rows: list[int]) -> Future[list[tuple[int, float]]]:
+    def _rerank(self, pool: Executor, query: Query, rows: list[int]) -> Future[list[tuple[int, float]]]:
         if not rows:
             return pool.submit(list)
         ranker, texts = self._ranker(), [text.for_models for text in query.view.texts(rows)]

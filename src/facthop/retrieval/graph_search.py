@@ -19,7 +19,7 @@ from facthop.models.protocols import Encoder
 from facthop.models.registry import Models
 from facthop.records import Progress, Route
 from facthop.retrieval import features
-from facthop.retrieval.graph_retriever import Effort, LocalRetriever
+from facthop.retrieval.graph_retriever import NeighbourhoodRetriever, SearchBudget
 from facthop.retrieval.graph_view import GraphView
 from facthop.retrieval.quad_graph import four_layers
 from facthop.retrieval.routes import routes_to
@@ -46,7 +46,7 @@ class GraphSearch:
     ) -> None:
         self._store, self._models, self._encoder, self._log, self._progress = store, models, encoder, log, progress
         self._view: GraphView | None = None
-        self._whole: tuple[GraphView, Linker, WholeRetriever] | None = None
+        self._full_graph: tuple[GraphView, Linker, WholeRetriever] | None = None
 
     def under(self, log: Callable[[], EditLog]) -> "GraphSearch":
         """The same retriever over the base as other edits leave it."""
@@ -62,28 +62,28 @@ class GraphSearch:
 
     @cached_property
     def _network(self) -> Network:
-        network = features.widened(load_network(self._models.graph_model))
+        network = features.padded_to_width(load_network(self._models.graph_model))
         if network.config.features == "signals" and network.config.feature_width != features.WIDTH:
             raise ModelError(f"{self._models.graph_model} reads other signals than this facthop gives. Train it again.")
         return network
 
     @cached_property
-    def _local(self) -> LocalRetriever:
-        return LocalRetriever(self._network, self._encoder(), lambda: self._models.ranker)
+    def _neighbourhood_retriever(self) -> NeighbourhoodRetriever:
+        return NeighbourhoodRetriever(self._network, self._encoder(), lambda: self._models.ranker)
 
     def rank(self, question: str, limit: int, *, explain: bool = False) -> list[Found]:
         if not self._store.documents.any():
             return []
         self._encoder()  # it may embed the base again, which is a write
-        rank = self._rank_nearby if self._network.config.features == "signals" else self._rank_whole
+        rank = self._rank_neighbourhood if self._network.config.features == "signals" else self._rank_full_graph
         with self._store.database.transaction(writing=False):
             return rank(self.view, question, limit, explain) if self.view.table.size else []
 
-    def _rank_nearby(self, view: GraphView, question: str, limit: int, explain: bool) -> list[Found]:
-        query = self._local.query(view, question)
+    def _rank_neighbourhood(self, view: GraphView, question: str, limit: int, explain: bool) -> list[Found]:
+        query = self._neighbourhood_retriever.query(view, question)
         if not query.starts:
             return []
-        [last] = deque(self._local.rounds(query, Effort()), maxlen=1)
+        [last] = deque(self._neighbourhood_retriever.rounds(query, SearchBudget()), maxlen=1)
         ranking = last.ranking()[:limit]
         if len(ranking) < limit:  # passages beyond the neighbourhood follow, by their own match
             rest = query.prior.copy()
@@ -94,15 +94,15 @@ class GraphSearch:
         ids = view.table.ids
         return [Found(int(ids[row]), score, tuple(routes_to(last, row)) if explain else ()) for row, score in ranking]
 
-    def _rank_whole(self, view: GraphView, question: str, limit: int, explain: bool) -> list[Found]:
+    def _rank_full_graph(self, view: GraphView, question: str, limit: int, explain: bool) -> list[Found]:
         if explain and self._store.database.is_restricted:
             raise InputError("This network's paths may lead through any document. Leave out --explain or --only.")
         if self._models.start_chooser and self._store.database.is_restricted and not self._network.config.is_gfm:
             raise InputError("The chat model would be shown any document's facts. Leave out --only or FACTHOP_STARTS.")
-        if self._whole is None or self._whole[0] is not view:
-            self._whole = None  # frees its memory first
-            self._whole = view, *self._prepared(view)
-        _, linker, retriever = self._whole
+        if self._full_graph is None or self._full_graph[0] is not view:
+            self._full_graph = None  # frees its memory first
+            self._full_graph = view, *self._prepared(view)
+        _, linker, retriever = self._full_graph
         starts = linker.starts(self._network.config, question)
         scores = retriever.scores(question, starts, [DOCUMENT])[DOCUMENT]
         rows = best(np.where(view.table.allowed(), scores, -np.inf), limit).tolist()

@@ -15,7 +15,7 @@ from facthop.ingest.passage_views import view_of
 from facthop.methods.g_reasoner.network.inputs import Indices
 from facthop.records import Fact, Passage
 from facthop.retrieval.hyperlinks import Addresses, addresses_in
-from facthop.retrieval.passage_index import PassageTable
+from facthop.retrieval.passage_index import PassageIndex
 from facthop.store.links import MENTION, PART, TOPIC
 from facthop.store.store import Store
 from facthop.text.words import STOP_WORDS, WORD, key, sentences, stem, unaccent, words
@@ -23,8 +23,8 @@ from facthop.text.words import STOP_WORDS, WORD, key, sentences, stem, unaccent,
 _HUB = 200  # passages; a commoner name leads only to the passages that are about it
 _LONGEST_NAME = 10  # words
 _LONGEST_PLAIN_NAME = 3
-_MOST_IMPORTED = 16
-_REMEMBERED = 8192
+_MAX_IMPORTED = 16
+_CACHE_SIZE = 8192
 
 
 class Name(NamedTuple):
@@ -52,7 +52,7 @@ class Bearers:
 
 
 @dataclass
-class Text:
+class PassageText:
     """A passage with its superseded words replaced."""
 
     passage: Passage
@@ -98,28 +98,28 @@ class GraphView:
 
     def __init__(self, store: Store, log: EditLog) -> None:
         self.store, self.log = store, log
-        self.table = PassageTable(store)
-        self._texts: dict[int, Text] = {}
-        self._names = lru_cache(_REMEMBERED)(self._names_of)
-        self.bearers = lru_cache(_REMEMBERED)(self._bearers)
-        self.references = lru_cache(_REMEMBERED)(self._references)
+        self.table = PassageIndex(store)
+        self._texts: dict[int, PassageText] = {}
+        self._names = lru_cache(_CACHE_SIZE)(self._names_of)
+        self.bearers = lru_cache(_CACHE_SIZE)(self._bearers)
+        self.references = lru_cache(_CACHE_SIZE)(self._references)
         with store.database.unscoped():
             self.edited_facts = log.facts()
 
-    def text(self, row: int) -> Text:
+    def text(self, row: int) -> PassageText:
         return self._texts.get(row) or self.texts([row])[0]
 
-    def texts(self, rows: Sequence[int]) -> list[Text]:
-        if len(self._texts) > _REMEMBERED:
+    def texts(self, rows: Sequence[int]) -> list[PassageText]:
+        if len(self._texts) > _CACHE_SIZE:
             self._texts = {}
         if missing := [row for row in dict.fromkeys(rows) if row not in self._texts]:
             passages = self.store.documents.passages(self.table.ids[missing].tolist()).values()
             self._texts.update(zip(missing, map(self._text, passages), strict=True))
         return [self._texts[row] for row in rows]
 
-    def _text(self, passage: Passage) -> Text:
+    def _text(self, passage: Passage) -> PassageText:
         new = edited(self.log, passage)
-        return Text(new, new is not passage)
+        return PassageText(new, new is not passage)
 
     def _references(self, row: int) -> list[int]:
         """The other documents that the passage links to, by their numbers."""
@@ -178,7 +178,7 @@ class GraphView:
         return self._unsourced(entities, self.store.database.in_scope(None))
 
     def _unsourced(self, entities: Sequence[str], with_imports: bool) -> list[Fact]:
-        triples = self.store.links.unsourced(entities, _MOST_IMPORTED) if with_imports else []
+        triples = self.store.links.unsourced(entities, _MAX_IMPORTED) if with_imports else []
         own = [fact for fact in self.edited_facts if {key(fact.subject), key(fact.value)} & {*entities}]
         return own + self.log.in_force(Fact(*triple, "import") for triple in triples)
 
@@ -214,11 +214,11 @@ class GraphView:
 def _runs(spelt: list[str], lower: list[str]) -> Iterator[tuple[int, int]]:
     """The runs that could be names. A long one begins and ends with a capital or a digit."""
     is_marked = [not word[0].islower() for word in spelt]
-    is_telling = [word not in STOP_WORDS for word in lower]
+    is_content_word = [word not in STOP_WORDS for word in lower]
     for start in range(len(spelt)):
-        if lower[start] != "the" and (is_marked[start] or is_telling[start]):
+        if lower[start] != "the" and (is_marked[start] or is_content_word[start]):
             longest = _LONGEST_NAME if is_marked[start] else _LONGEST_PLAIN_NAME
             for last in range(start, min(start + longest, len(spelt))):
                 is_short = last - start < _LONGEST_PLAIN_NAME
-                if (is_marked[last] or (is_short and is_telling[last])) and any(is_telling[start : last + 1]):
+                if (is_marked[last] or (is_short and is_content_word[last])) and any(is_content_word[start : last + 1]):
                     yield start, last + 1

@@ -15,8 +15,8 @@ Ranking = list[tuple[int, float]]
 
 _FUSED_DEPTH = 50
 _FUSION_OFFSET = 10
-_MOST_WORDS = 64
-_MOST_NEAR = 1000
+_MAX_WORDS = 64
+_MAX_NEAR = 1000
 
 
 class Search:
@@ -32,14 +32,14 @@ class Search:
         words = [word.lower() for word in WORD.findall(question)]
         pairs = [f"{one} {other}" for one, other in pairwise(words) if UNSPACED.match(one) and UNSPACED.match(other)]
         words = list(dict.fromkeys(pairs + words))
-        telling = [word for word in words if word not in STOP_WORDS]
-        return self._store.documents.match((telling or words)[:_MOST_WORDS], limit)
+        content_words = [word for word in words if word not in STOP_WORDS]
+        return self._store.documents.match((content_words or words)[:_MAX_WORDS], limit)
 
     def _dense(self, question: str, limit: int) -> Ranking:
         if not self._store.documents.any():
             return []
         vector, vectors = self._encoder().encode([question])[0], self._store.vectors
-        ids, matrix = (limit < _MOST_NEAR and vectors.near(vector, max(2 * limit, NEAR))) or vectors.matrix()
+        ids, matrix = (limit < _MAX_NEAR and vectors.near(vector, max(2 * limit, NEAR))) or vectors.matrix()
         if not ids:
             return []
         scores = np.einsum("pd,d->p", matrix, vector)  # no BLAS threads beside the models'

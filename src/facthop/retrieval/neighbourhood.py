@@ -13,7 +13,7 @@ from facthop.store.top_k import best
 
 _WITH_THE_REST = 3  # passages that hold the words which a seed lacks
 _FROM_A_DOCUMENT = 2
-_MOST_REFERENCES = 4
+_MAX_REFERENCES = 4
 _BRIDGES_A_SEED = 30
 _BRIDGES_A_PAIR = 2
 _PAIRED_SEEDS = 4
@@ -41,11 +41,11 @@ class Neighbourhood:
         self.bridges: list[Bridge] = []
         if not reach:
             return
-        offers = []
+        candidates = []
         for place, seed in enumerate(seeds):
             left = query.left_by(seed)
             gain = query.covered(left) / max(left.sum(), 0.2)
-            offers.append(self._offers(seed, place, gain))
+            candidates.append(self._candidates(seed, place, gain))
             if place < _PAIRED_SEEDS:
                 beside = [*best(gain + query.prior / 2, _WITH_THE_REST).tolist(), *self._adjacent(seed)]
                 beside += self._in_documents(seed, gain + query.prior / 2)
@@ -53,25 +53,29 @@ class Neighbourhood:
                 partners = dict.fromkeys([*seeds, *beside, *query.starts[:_PAIRED_STARTS]])
                 self.bridges += [Bridge(seed, row) for row in partners if row != seed]
         most = len(rows) + reach
-        for _, bridge in sorted((offer for some in offers for offer in some), key=lambda offer: -offer[0]):
+        for _, bridge in sorted(
+            (candidate for some in candidates for candidate in some), key=lambda candidate: -candidate[0]
+        ):
             if len(rows) < most:
                 rows[bridge.row] = None
         self.rows = list(rows)
         query.measure(np.array(self.rows))
-        for seed, some in zip(seeds, offers, strict=True):
-            self.bridges += _limited([offer for offer in some if offer[1].row in rows] + self._in_words(seed, some))
+        for seed, some in zip(seeds, candidates, strict=True):
+            self.bridges += _limited(
+                [candidate for candidate in some if candidate[1].row in rows] + self._in_words(seed, some)
+            )
 
     def _adjacent(self, row: int) -> list[int]:
         table = self._view.table
         return [n for n in (row - 1, row + 1) if 0 <= n < table.size and table.documents[n] == table.documents[row]]
 
-    def _in_documents(self, seed: int, merit: Floats) -> list[int]:
+    def _in_documents(self, seed: int, priority: Floats) -> list[int]:
         """The best passages of the seed's own document, and of those that it links to."""
         table = self._view.table
-        spans = map(table.span_of, [int(table.documents[seed]), *self._view.references(seed)[:_MOST_REFERENCES]])
-        return [span.start + row for span in spans for row in best(merit[span], _FROM_A_DOCUMENT).tolist()]
+        spans = map(table.span_of, [int(table.documents[seed]), *self._view.references(seed)[:_MAX_REFERENCES]])
+        return [span.start + row for span in spans for row in best(priority[span], _FROM_A_DOCUMENT).tolist()]
 
-    def _offers(self, seed: int, place: int, gain: Floats) -> list[tuple[float, Bridge]]:
+    def _candidates(self, seed: int, place: int, gain: Floats) -> list[tuple[float, Bridge]]:
         """The likeliest passages that share a name with the seed. This merit only picks; the network ranks."""
         view, names = self._view, self._view.names_of(seed)
         bearers = [view.bearers(name.key) for name in names]
@@ -80,27 +84,27 @@ class Neighbourhood:
         which = np.repeat(np.arange(len(names)), [len(found.rows) for found in bearers])
         rows, hows = np.concatenate([found.rows for found in bearers]), np.concatenate([b.hows for b in bearers])
         self.query.measure(rows)
-        worth = np.array([self._worth(name) for name in names], np.float32)[which]
+        weight = np.array([self._name_weight(name) for name in names], np.float32)[which]
         is_topic = hows & TOPIC > 0
-        merit = np.where(hows >= PART, 0.6 * worth, worth + is_topic * (0.3 + worth / 2))
-        merit = merit + gain[rows] + self.query.prior[rows] - 0.1 * place - np.where(rows == seed, np.inf, 0)
-        chosen = best(merit, 2 * _BRIDGES_A_SEED)
-        columns = (column[chosen].tolist() for column in (merit, rows, which, hows))
+        priority = np.where(hows >= PART, 0.6 * weight, weight + is_topic * (0.3 + weight / 2))
+        priority = priority + gain[rows] + self.query.prior[rows] - 0.1 * place - np.where(rows == seed, np.inf, 0)
+        chosen = best(priority, 2 * _BRIDGES_A_SEED)
+        columns = (column[chosen].tolist() for column in (priority, rows, which, hows))
         return [(value, Bridge(seed, row, names[n], how)) for value, row, n, how in zip(*columns, strict=True)]
 
-    def _worth(self, name: Name) -> float:
+    def _name_weight(self, name: Name) -> float:
         rarity = self._view.bearers(name.key).rarity
         return rarity * (0.5 if name.is_nested else 1) * (1 if name.is_capitalised or name.facts else 0.5)
 
-    def _in_words(self, seed: int, offers: list[tuple[float, Bridge]]) -> list[tuple[float, Bridge]]:
+    def _in_words(self, seed: int, candidates: list[tuple[float, Bridge]]) -> list[tuple[float, Bridge]]:
         """Links that the index does not list: to hubs, and to names that stand inside longer ones."""
-        known = {(bridge.row, bridge.name.key) for _, bridge in offers if bridge.name}
+        known = {(bridge.row, bridge.name.key) for _, bridge in candidates if bridge.name}
         texts, found = self._view.texts(self.rows), []
         for name in self._view.names_of(seed):
             if name.is_topic or (name.is_capitalised and not name.is_nested and self._may_hide(name)):
-                phrase, worth = f" {name.key} ", self._worth(name)
+                phrase, weight = f" {name.key} ", self._name_weight(name)
                 found += [
-                    (worth + float(self.query.prior[row]), Bridge(seed, row, name))
+                    (weight + float(self.query.prior[row]), Bridge(seed, row, name))
                     for row, text in zip(self.rows, texts, strict=True)
                     if phrase in text.plain and row != seed and (row, name.key) not in known
                 ]
@@ -111,9 +115,9 @@ class Neighbourhood:
         return bearers.count > len(bearers.rows) or name.end - name.start > 1
 
 
-def _limited(offers: list[tuple[float, Bridge]]) -> Iterator[Bridge]:
+def _limited(candidates: list[tuple[float, Bridge]]) -> Iterator[Bridge]:
     taken: dict[int, int] = {}
-    for _, bridge in sorted(offers, key=lambda offer: -offer[0]):
+    for _, bridge in sorted(candidates, key=lambda candidate: -candidate[0]):
         count = taken.get(bridge.row, 0)
         if count < _BRIDGES_A_PAIR and (count or len(taken) < _BRIDGES_A_SEED):
             taken[bridge.row] = count + 1

@@ -38,5 +38,5 @@ def _typical(view: GraphView, openings: np.ndarray, centre: np.ndarray) -> list[
     """Those nearest the top folder first, and then by how like the whole their opening passage is."""
     names = view.table.document_names
     rows = sorted(openings.tolist(), key=lambda row: names[row].count("/"))[:_SAMPLED]
-    likeness = dict(zip(rows, np.einsum("pd,d->p", view.table.vectors(np.array(rows)), centre), strict=True))
-    return [names[row] for row in sorted(rows, key=lambda row: (names[row].count("/"), -likeness[row]))]
+    similarity = dict(zip(rows, np.einsum("pd,d->p", view.table.vectors(np.array(rows)), centre), strict=True))
+    return [names[row] for row in sorted(rows, key=lambda row: (names[row].count("/"), -similarity[row]))]

@@ -17,7 +17,7 @@ from facthop.text.words import stem, terms
 Mask = NDArray[np.bool_]
 
 NEAR = 200  # vectors that an approximate index is asked for
-_REMEMBERED_WORDS = 4096
+_CACHED_WORDS = 4096
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Postings:
     header_rows: Indices
 
 
-class PassageTable:
+class PassageIndex:
     """One state of the file. Rows are in document order, whatever the order of adding."""
 
     def __init__(self, store: Store) -> None:
@@ -43,7 +43,7 @@ class PassageTable:
         self.document_sizes = np.bincount(self.documents)[self.documents]
         self._by_id = np.argsort(self.ids)
         self._sorted_ids = self.ids[self._by_id]
-        self.postings = lru_cache(_REMEMBERED_WORDS)(self._postings)
+        self.postings = lru_cache(_CACHED_WORDS)(self._postings)
         self._is_large = False
         self._sample: Floats | None = None
 

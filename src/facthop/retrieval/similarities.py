@@ -16,7 +16,7 @@ _OPENING = 8
 _STRETCH = 20
 
 
-class Measures:
+class Similarities:
     """`fit` says how like the question a fact's relation is."""
 
     def __init__(self, query: Query, fit: Callable[[str], float]) -> None:
@@ -30,18 +30,18 @@ class Measures:
 
     def _in_document(self, document: int) -> Indices:
         """For each of the question's words, how many of the document's passages hold it."""
-        counts: Indices = self.query.holds[:, self._view.table.span_of(document)].sum(axis=1)
+        counts: Indices = self.query.has_term[:, self._view.table.span_of(document)].sum(axis=1)
         return counts
 
     def _place(self, row: int) -> list[float]:
         """How the passage's file name and its nearest heading fit the question."""
         passage = self._view.text(row).passage
         nearest = words(passage.heading.rpartition(" / ")[2])
-        telling = terms(" ".join(nearest))
+        content_words = terms(" ".join(nearest))
         return [
             2 * self.query.overlap(words(passage.document)),
             2 * self.query.overlap(nearest),
-            len(telling & terms(self.query.text)) / max(len(telling), 1),
+            len(content_words & terms(self.query.text)) / max(len(content_words), 1),
             bool(passage.parents),
         ]
 

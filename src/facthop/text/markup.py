@@ -50,11 +50,11 @@ _SHOWN_ARGUMENT = re.compile(r"""["']([^"'/.\\]+)\\?["']\s*-?%\}""")
 
 
 class Hidden(NamedTuple):
-    """A span of markup. One that `parts` the words around it, such as a line break's tag, reads as a space."""
+    """A span of markup. One that separates the words around it, such as a line break's tag, reads as a space."""
 
     start: int
     end: int
-    parts: bool = False
+    is_separator: bool = False
 
 
 def markup_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[Hidden]:

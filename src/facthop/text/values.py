@@ -120,7 +120,7 @@ _SMALLER_PART = re.compile(r" ?[a-z]+,? ?(\d+(?:\.\d+)?) ?([a-z]+)\b")  # as in 
 _MAY_BE_TYPED = re.compile(r"(?=.*\d).{1,40}")
 _LEAP_YEAR = 2000
 _SUFFIXES = "|".join([*_SCALES, *(names for scales in _UNITS.values() for names in scales), *_CURRENCIES.values()])
-_IN_A_QUESTION = re.compile(
+_VALUE = re.compile(
     rf"{_DATE.pattern}|{_NUMERIC_DATE.pattern}|{_CLOCK.pattern}(?:\.?m\b)?"
     rf"|(?<![\w.-])[-−]?{CURRENCY_SIGN}?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?"
     rf"(?: ?(?:{_SUFFIXES})\b){{0,2}}(?:%|\b)"
@@ -159,14 +159,14 @@ class Quantity:
 
 def parse_value(text: str) -> Date | Quantity | None:
     """The first date in the text, or else its first number. None if there is none, or it is ambiguous."""
-    text = _respelt(" ".join(text.translate(_FULL_WIDTH).split()))
+    text = _with_plain_date(" ".join(text.translate(_FULL_WIDTH).split()))
     if match := _NUMERIC_DATE.search(text):
         first, second, year = map(int, match.groups())
         if "." in match[0] and second <= 12:  # with points, the day comes first
-            return _checked(Date(year, second, first))
+            return _if_valid(Date(year, second, first))
         if first != second and max(first, second) <= 12:
             return None  # 01/02/2024 is in January or February, and a guess would be silent
-        return _checked(Date(year, min(first, second), max(first, second)))
+        return _if_valid(Date(year, min(first, second), max(first, second)))
     if match := _DATE.search(text):
         return _parse_date(match[0])
     if (minutes := minutes_in(text)) is not None:
@@ -184,7 +184,7 @@ def minutes_in(text: str) -> int | None:
     return hour * 60 + int(match[2])
 
 
-def _respelt(text: str) -> str:
+def _with_plain_date(text: str) -> str:
     """With a date in a short or foreign spelling written in one that the other patterns know."""
     if short := _SHORT_YEAR.fullmatch(text):
         return f"{short[1]}{19 if int(short[2]) > _LAST_SHORT_YEAR else 20}{short[2]}"
@@ -196,7 +196,7 @@ def _respelt(text: str) -> str:
 
 
 def _numeric_dates(texts: Collection[str]) -> dict[str, tuple[int, ...]]:
-    matches = {text: _NUMERIC_DATE.fullmatch(_respelt(_TIME_OF_DAY.sub("", text.strip()))) for text in texts}
+    matches = {text: _NUMERIC_DATE.fullmatch(_with_plain_date(_TIME_OF_DAY.sub("", text.strip()))) for text in texts}
     return {text: tuple(map(int, match.groups())) for text, match in matches.items() if match and "." not in match[0]}
 
 
@@ -219,10 +219,10 @@ def in_iso_form(texts: Collection[str], day_first: bool | None = None) -> dict[s
 
 def find_values(text: str) -> list[tuple[int, int]]:
     """Where the dates and amounts stand, each with its unit."""
-    return [(match.start(), match.start() + len(match[0].rstrip())) for match in _IN_A_QUESTION.finditer(text)]
+    return [(match.start(), match.start() + len(match[0].rstrip())) for match in _VALUE.finditer(text)]
 
 
-def _checked(found: Date) -> Date | None:
+def _if_valid(found: Date) -> Date | None:
     try:
         date(found.year or _LEAP_YEAR, found.month or 0, found.day or 0)
     except ValueError:
@@ -232,7 +232,7 @@ def _checked(found: Date) -> Date | None:
 
 def _parse_date(text: str) -> Date | None:
     if re.fullmatch(r"\d{4}-(?:0\d|1[0-2])-\d\d", text):  # the commonest form, and the parser is slow
-        return _checked(Date(*map(int, text.split("-"))))
+        return _if_valid(Date(*map(int, text.split("-"))))
     # Parsing with two sets of defaults shows which parts the text really gives.
     try:
         one, other = (parser.parse(text, default=datetime(_LEAP_YEAR + 4 * n, 1, n)) for n in (1, 2))
@@ -292,7 +292,7 @@ def typed_form(text: str) -> tuple[str, str] | None:
     """`("date", ISO date)` or `("number", digits)` when the whole text is one."""
     if not _MAY_BE_TYPED.fullmatch(text):
         return None
-    value = parse_value(text := _respelt(_TIME_OF_DAY.sub("", text)))
+    value = parse_value(text := _with_plain_date(_TIME_OF_DAY.sub("", text)))
     if isinstance(value, Date) and (_DATE.fullmatch(text) or _NUMERIC_DATE.fullmatch(text)):
         return "date", str(value)
     if isinstance(value, Quantity) and _NUMBER.fullmatch(text):

@@ -199,31 +199,31 @@ def flatten(text: str) -> tuple[str, list[int]]:
 
 def plain_sentences(text: str) -> Iterator[tuple[Span, str, list[int]]]:
     """Each sentence that a reader sees: its span, its words without markup, and where their characters came from."""
-    shown = _shown(text)
+    visible = _visible_characters(text)
     for start, end in sentences(text):
         places: list[int] = []
         for index in range(start, end):
-            if shown[index] and not (shown[index] == " " and (not places or shown[places[-1]] == " ")):
+            if visible[index] and not (visible[index] == " " and (not places or visible[places[-1]] == " ")):
                 places.append(index)
-        if plain := "".join(shown[index] for index in places).rstrip():
+        if plain := "".join(visible[index] for index in places).rstrip():
             yield (start, end), plain, places[: len(plain)]
 
 
 def without_markup(text: str) -> str:
     """The words that a reader sees, on one line."""
     pieces, place = [], 0
-    for start, end, parts in markup_spans(text):
-        pieces += [text[place:start], " " * parts]
+    for start, end, is_separator in markup_spans(text):
+        pieces += [text[place:start], " " * is_separator]
         place = end
     return " ".join("".join([*pieces, text[place:]]).split())
 
 
-def _shown(text: str) -> list[str]:
+def _visible_characters(text: str) -> list[str]:
     """What a reader sees of each character: itself, a space or nothing."""
-    shown = list(re.sub(r"\s", " ", text))
-    for start, end, parts in markup_spans(text):
-        shown[start:end] = [" " * parts] * (end - start)
-    return shown
+    visible = list(re.sub(r"\s", " ", text))
+    for start, end, is_separator in markup_spans(text):
+        visible[start:end] = [" " * is_separator] * (end - start)
+    return visible
 
 
 def pack(text: str, spans: list[Span], limit: int) -> list[Span]:

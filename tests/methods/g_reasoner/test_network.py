@@ -9,9 +9,9 @@ from facthop import ModelError
 from facthop.formats.graphs.nodes import Node, NodeGraph
 from facthop.methods.g_reasoner.network.checkpoint import load_network, save_network
 from facthop.methods.g_reasoner.network.config import NetworkConfig
-from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
 from facthop.methods.g_reasoner.network.inputs import Wiring
-from facthop.methods.g_reasoner.network.numpy_model import Network, PlainPass
+from facthop.methods.g_reasoner.network.numpy_model import FullPass, Network
 from facthop.methods.g_reasoner.network.paths import best_walks, edge_importance
 from facthop.methods.g_reasoner.retriever import document_scores, start_weights
 
@@ -19,7 +19,7 @@ from facthop.methods.g_reasoner.retriever import document_scores, start_weights
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_the_plain_pass_follows_the_equations(variant):
     network, (rows, *given) = random_network(**variant), random_graph()
-    assert PlainPass(network, *given).logits == pytest.approx(
+    assert FullPass(network, *given).logits == pytest.approx(
         reference_logits(network, rows, *given), rel=1e-3, abs=1e-4
     )
 
@@ -28,12 +28,12 @@ def test_the_plain_pass_follows_the_equations(variant):
 def test_the_tuned_pass_equals_the_plain_one(variant, compiled):
     """The graph is sparse enough that early layers reach few nodes, and late ones need few."""
     network, (_, inputs, question, _) = random_network(**variant, layers=6), random_graph(nodes=9000, edges=14000)
-    tuned, random = TunedPass(network, inputs, compiled=compiled), np.random.default_rng(2)
+    tuned, random = IncrementalPass(network, inputs, compiled=compiled), np.random.default_rng(2)
     for start_count, wanted_count in [(3, 9000), (200, 5), (0, 300), (5000, 300), (3, 9000)]:
         starts = np.zeros(9000, np.float32)
         starts[random.choice(9000, start_count)] = 0.5
         wanted, question = np.sort(random.permutation(9000)[:wanted_count]), -question
-        plain = PlainPass(network, inputs, question, starts).logits[wanted]
+        plain = FullPass(network, inputs, question, starts).logits[wanted]
         np.testing.assert_allclose(tuned.logits(question, starts, wanted), plain, rtol=2e-3, atol=2e-3)
 
 
@@ -42,11 +42,11 @@ def test_importance_is_the_gradient_by_each_layers_own_multiplier(variant):
     network, (rows, inputs, question, starts) = random_network(**variant), random_graph(nodes=7, edges=7)
     rows, starts = np.unique(rows, axis=0), starts + np.linspace(0.1, 0.3, 7, dtype=np.float32)  # no ties under max
     inputs = type(inputs)(Wiring.of_rows(7, rows, 3), inputs.nodes, inputs.relations)
-    wiring, target = inputs.wiring, int(rows[2, 0])
-    found = edge_importance(PlainPass(network, inputs, question, starts), target)
+    adjacency, target = inputs.adjacency, int(rows[2, 0])
+    found = edge_importance(FullPass(network, inputs, question, starts), target)
     resting = reference_logits(network, rows, inputs, question, starts)[target]
     for layer in range(3):
-        edges = zip(wiring.receivers, wiring.senders, wiring.relations, strict=True)
+        edges = zip(adjacency.receivers, adjacency.senders, adjacency.relations, strict=True)
         nudged = [reference_logits(network, rows, inputs, question, starts, {(layer, *e): 1 + 1e-6}) for e in edges]
         assert found[layer] == pytest.approx([(z[target] - resting) / 1e-6 for z in nudged], rel=1e-2, abs=1e-3)
     assert np.abs(found).max() > 0.01
@@ -54,7 +54,7 @@ def test_importance_is_the_gradient_by_each_layers_own_multiplier(variant):
 
 def test_walks_are_the_best_of_all_paths_from_a_start_node():
     network, (_, inputs, question, starts) = random_network(), random_graph(nodes=9, edges=12)
-    done, wiring = PlainPass(network, inputs, question, starts), inputs.wiring
+    done, adjacency = FullPass(network, inputs, question, starts), inputs.adjacency
     target = int(np.flatnonzero(starts == 0)[1])
     importance, every = edge_importance(done, target), []
 
@@ -62,8 +62,8 @@ def test_walks_are_the_best_of_all_paths_from_a_start_node():
         if nodes[-1] == target:
             every.append((np.mean([importance[layer][edge] for layer, edge in enumerate(edges)]), edges))
         elif len(edges) < 3:
-            for edge in np.flatnonzero((wiring.senders == nodes[-1]) & ~np.isin(wiring.receivers, nodes)):
-                extend([*nodes, wiring.receivers[edge]], (*edges, edge))
+            for edge in np.flatnonzero((adjacency.senders == nodes[-1]) & ~np.isin(adjacency.receivers, nodes)):
+                extend([*nodes, adjacency.receivers[edge]], (*edges, edge))
 
     for start in np.flatnonzero(starts):
         extend([start], ())

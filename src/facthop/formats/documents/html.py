@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, SubElement
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from facthop.formats.decoding import MISDECLARED, decode_noting
+from facthop.formats.decoding import MISDECLARED, decode_with_warnings
 from facthop.formats.documents.css import Properties, page_styles
 from facthop.formats.documents.equations import mathml
 from facthop.formats.documents.layout import HIDDEN, OBJECTS, PICTURES, Layout, LayoutWriter
 from facthop.formats.documents.numbering import numeral
-from facthop.formats.documents.rich_text import PLAIN, Frame, Item, LeftOut, Paragraph, Style, write
+from facthop.formats.documents.rich_text import PLAIN, Item, LeftOut, Paragraph, RichTable, Style, write
 from facthop.formats.documents.superscripts import note_mark
 from facthop.formats.documents.symbols import tick_box
 from facthop.formats.documents.tables.grid import Cell
@@ -49,7 +49,7 @@ def parsed(page: bytes | str, warnings: list[str]) -> LexborHTMLParser:
     if isinstance(page, str):
         page = page.encode(errors="replace")
     elif not is_declared:
-        page = decode_noting(page, warnings).encode()
+        page = decode_with_warnings(page, warnings).encode()
     depth = 0
     for tag in _NESTING.finditer(page):
         if (depth := max(depth + (-1 if tag[1] else 1), 0)) > _DEEPEST:
@@ -68,7 +68,7 @@ def items_of(page: LexborHTMLParser) -> list[Item]:
 class _Rows:
     """Places the cells of one table. `taken` has the row at which each column is free again."""
 
-    frame: Frame
+    frame: RichTable
     row: int = -1
     column: int = 0
     taken: dict[int, int] = field(default_factory=dict)
@@ -189,7 +189,7 @@ class _Walk:
                     "; " if ": " in self._paragraph.seen else " " if self._paragraph.seen[-1:] == ":" else ": ", context
                 )
             case "table":
-                context.items.append(frame := Frame(is_layout=attributes.get("role") in ("presentation", "none")))
+                context.items.append(frame := RichTable(is_layout=attributes.get("role") in ("presentation", "none")))
                 return context._replace(rows=_Rows(frame), level=0, is_quoted=False)
             case "caption" if rows:
                 return context._replace(items=rows.frame.caption)

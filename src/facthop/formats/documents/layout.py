@@ -17,7 +17,7 @@ HIDDEN, STRUCK, DELETED = "hidden text", "struck-out text", "tracked deletions"
 COMMENTS, PICTURES, OBJECTS = "comments", "pictures", "embedded objects"
 """The usual kinds of what is left out."""
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 _LONGEST_NAME = 50
 _PAGE_NUMBER = re.compile(r"\W*(?:page\W*(?:of)?)?", re.IGNORECASE)  # without its digits, which are fields
 
@@ -141,8 +141,8 @@ class LayoutWriter:
 def left_out(what: str, names: Iterable[str]) -> str:
     """The warning for parts of one kind that are not read, with the first few by name."""
     named = list(dict.fromkeys(" ".join(composed(name).split()) for name in names if name.strip()))
-    shown = [name[:_LONGEST_NAME] + "…" * (len(name) > _LONGEST_NAME) for name in named[:_MOST_NAMED]]
-    shown += [f"and {len(named) - _MOST_NAMED} more"] * (len(named) > _MOST_NAMED)
+    shown = [name[:_LONGEST_NAME] + "…" * (len(name) > _LONGEST_NAME) for name in named[:_MAX_NAMED]]
+    shown += [f"and {len(named) - _MAX_NAMED} more"] * (len(named) > _MAX_NAMED)
     return f"left out: {what}" + (f" ({'; '.join(shown)})" if shown else "")
 
 

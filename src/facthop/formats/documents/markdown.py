@@ -109,10 +109,10 @@ def _html_table(text: str, span: Span, topic: str, warnings: list[str]) -> list[
     if not _HTML_TABLE.fullmatch(text, *span):
         return []
     from facthop.formats.documents.html import items_of, parsed
-    from facthop.formats.documents.rich_text import Frame, plain_text
+    from facthop.formats.documents.rich_text import RichTable, plain_text
 
     starts = [row.start() for row in _HTML_ROW.finditer(text, *span)]
-    frames = [item for item in items_of(parsed(text[slice(*span)], warnings)) if isinstance(item, Frame)]
+    frames = [item for item in items_of(parsed(text[slice(*span)], warnings)) if isinstance(item, RichTable)]
     if len(frames) != 1 or max((cell.row for cell, _ in frames[0].cells), default=-1) + 1 != len(starts):
         return []
     cells = [cell._replace(text=words) for cell, items in frames[0].cells if (words := plain_text(items))]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from facthop.errors import InputError
-from facthop.formats.decoding import decode, decode_noting
+from facthop.formats.decoding import decode, decode_with_warnings
 from facthop.formats.documents.delimited import read_delimited
 from facthop.formats.documents.detection import OPENING, check_opening, kind_of
 from facthop.formats.documents.layout import Layout, LayoutWriter
@@ -128,7 +128,7 @@ class Content:
             return layout
         warnings: list[str] = []
         read = {"markdown": read_markdown, "table": read_delimited, "json": _read_records}.get(kind, read_text)
-        layout = read(decode_noting(self.data, warnings), title)
+        layout = read(decode_with_warnings(self.data, warnings), title)
         layout.warnings += warnings
         return layout
 

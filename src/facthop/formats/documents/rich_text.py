@@ -71,7 +71,7 @@ class LeftOut(NamedTuple):
 
 
 @dataclass
-class Frame:
+class RichTable:
     """A table whose cells hold paragraphs and other tables. The text of each `Cell` is still to be filled in."""
 
     cells: list[tuple[Cell, list["Item"]]] = field(default_factory=list)
@@ -79,7 +79,7 @@ class Frame:
     is_layout: bool = False
 
 
-Item = Paragraph | Note | LeftOut | Frame | Table
+Item = Paragraph | Note | LeftOut | RichTable | Table
 
 
 def write(items: list[Item], writer: LayoutWriter, page: int | None = None) -> None:
@@ -148,7 +148,7 @@ def _with_tabbed_tables(items: list[Item]) -> Iterator[Item]:
         is_named = all(_NAME.fullmatch(cell.seen) for cell in rows[0])
         is_bold = [all(style.is_bold for cell in row for text, style in cell.runs if text.strip()) for row in rows[:2]]
         if count > 1 and is_named and (is_bold == [True, False] or min(count, len(rows)) > 2):
-            yield Frame([(Cell(n, c, ""), [cell]) for n, row in enumerate(rows) for c, cell in enumerate(row)])
+            yield RichTable([(Cell(n, c, ""), [cell]) for n, row in enumerate(rows) for c, cell in enumerate(row)])
             yield from (inner for line in lines if isinstance(line, Paragraph) for inner in line.anchored)
         else:
             yield from lines
@@ -174,7 +174,7 @@ def _flattened(items: list[Item]) -> Iterator[Item]:
         yield (item := pending.pop())
         if isinstance(item, Paragraph):
             pending += item.anchored[::-1]
-        elif isinstance(item, Frame):
+        elif isinstance(item, RichTable):
             pending += [inner for _, items in item.cells for inner in items][::-1]
 
 
@@ -191,31 +191,31 @@ def _joined(items: list[Item], writer: LayoutWriter, later: list[Item]) -> str:
     return text
 
 
-def _is_layout(frame: Frame) -> bool:
+def _is_layout(frame: RichTable) -> bool:
     """Whether the table only arranges text on the page, and has no columns of like values."""
     filled = [(cell, items) for cell, items in frame.cells if any(map(_is_filled, items))]
     if frame.is_layout or len({cell.column for cell, _ in filled}) < 2:
         return True
     top = [items for cell, items in filled if cell.row == filled[0][0].row]
     if len(top) == len(filled):
-        return any(sum(map(_is_filled, items)) > 1 or isinstance(items[0], Frame) for items in top)
+        return any(sum(map(_is_filled, items)) > 1 or isinstance(items[0], RichTable) for items in top)
 
     def is_heading(item: Item) -> bool:
         return isinstance(item, Paragraph) and item.heading is not None
 
     if any(any(map(is_heading, items)) and sum(map(_is_filled, items)) > 1 for _, items in filled):
         return True
-    if not any(isinstance(item, Frame) for _, items in filled for item in items):
+    if not any(isinstance(item, RichTable) for _, items in filled for item in items):
         return False
     names = [item for items in top for item in items]
     return len(top) < 2 or not all(isinstance(name, Paragraph) and len(name.seen) <= _LONGEST_NAME for name in names)
 
 
 def _is_filled(item: Item) -> bool:
-    return bool(item.seen) if isinstance(item, Paragraph) else isinstance(item, Frame | Table)
+    return bool(item.seen) if isinstance(item, Paragraph) else isinstance(item, RichTable | Table)
 
 
-def _write_frame(frame: Frame, writer: LayoutWriter, page: int | None) -> list[Item]:
+def _write_frame(frame: RichTable, writer: LayoutWriter, page: int | None) -> list[Item]:
     """Writes a table of data. Returns its notes, and the tables in its cells with their row and column as caption."""
     later: list[Item] = []
     cells: list[Cell] = []
@@ -228,7 +228,7 @@ def _write_frame(frame: Frame, writer: LayoutWriter, page: int | None) -> list[I
         cells.append(cell._replace(text=text, is_bold=is_bold))
         place = ", ".join(filter(None, (keys.setdefault(cell.row, text), names.setdefault(cell.column, text))))
         for inner in later[count:]:
-            if isinstance(inner, Frame) and not inner.caption:
+            if isinstance(inner, RichTable) and not inner.caption:
                 inner.caption = [Paragraph(runs=[(place, PLAIN)])]
     writer.table(Table(cells, _joined(frame.caption, writer, later)), page)
     return later

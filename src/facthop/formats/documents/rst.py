@@ -7,10 +7,10 @@ from docutils import nodes
 from docutils.core import publish_doctree
 
 from facthop.errors import InputError
-from facthop.formats.decoding import decode_noting
+from facthop.formats.decoding import decode_with_warnings
 from facthop.formats.documents.layout import Layout, LayoutWriter
 from facthop.formats.documents.numbering import numeral
-from facthop.formats.documents.rich_text import PLAIN, Frame, Item, LeftOut, Note, Paragraph, Style, write
+from facthop.formats.documents.rich_text import PLAIN, Item, LeftOut, Note, Paragraph, RichTable, Style, write
 from facthop.formats.documents.superscripts import note_mark
 from facthop.formats.documents.tables.grid import Cell, Table
 from facthop.formats.limits import too_deep
@@ -29,7 +29,7 @@ _PARSER = threading.Lock()  # docutils keeps the roles that a document defines i
 
 def read(data: bytes, title: str) -> Layout:
     writer = LayoutWriter(title)
-    text = decode_noting(data, writer.warnings)
+    text = decode_with_warnings(data, writer.warnings)
     if max(map(len, text.split("\n"))) > _LONGEST_LINE:
         raise InputError(f"has a line of more than {_LONGEST_LINE:,} characters; break it, or rename the file to .txt")
     try:
@@ -111,8 +111,8 @@ def _unparsed(message: nodes.Element) -> list[Item]:
     return items
 
 
-def _table(table: nodes.Element, depth: int) -> Frame:
-    frame = Frame(caption=[item for title in _parts(table, nodes.title) for item in _block(title, depth, 0)])
+def _table(table: nodes.Element, depth: int) -> RichTable:
+    frame = RichTable(caption=[item for title in _parts(table, nodes.title) for item in _block(title, depth, 0)])
     groups = (part for group in _parts(table, nodes.tgroup) for part in _parts(group, nodes.Element))
     rows = [(row, isinstance(part, nodes.thead)) for part in groups for row in _parts(part, nodes.row)]
     taken: dict[int, int] = {}

@@ -19,7 +19,7 @@ _DEEPEST_XML = 3 * DEEPEST + 20  # a table, a row and a cell make one level
 
 
 @contextmanager
-def readable(what: str) -> Iterator[None]:
+def reporting_damage(what: str) -> Iterator[None]:
     """Turns whatever a damaged file makes its parsers raise into one message."""
     damage = (LookupError, ValueError, SyntaxError, EOFError, ArithmeticError, OSError, zipfile.BadZipFile, zlib.error)
     try:
@@ -38,7 +38,7 @@ def _local(name: str) -> str:
     return f"r:{local}" if space.endswith("/relationships") and local.islower() else local
 
 
-def localised(element: Element) -> Element:
+def without_namespaces(element: Element) -> Element:
     """Drops the namespaces of one element. An attribute that refers to another part keeps the prefix `r:`."""
     element.tag = _local(element.tag)
     if any(name[0] == "{" for name in element.attrib):
@@ -52,7 +52,7 @@ def parse(data: bytes) -> Element:
     layer = [root]
     for _ in range(_DEEPEST_XML):
         for element in layer:
-            if localised(element).tag == "AlternateContent":
+            if without_namespaces(element).tag == "AlternateContent":
                 del element[1:]
         if not (layer := [child for element in layer for child in element]):
             return root
@@ -83,7 +83,7 @@ def day_of(timestamp: str | None) -> str:
     return found[0] if (found := re.match(r"\d{4}-\d\d-\d\d", timestamp or "")) else ""
 
 
-class Relation(NamedTuple):
+class Relationship(NamedTuple):
     kind: str
     target: str
 
@@ -94,7 +94,7 @@ class Package:
     def __init__(self, data: bytes) -> None:
         self.archive = checked_archive(data)
         self._names = {name.lower(): name for name in self.archive.namelist()}
-        self._relations: dict[str, dict[str, Relation]] = {}
+        self._relations: dict[str, dict[str, Relationship]] = {}
         self._unpacked = 0
 
     def __contains__(self, name: str) -> bool:
@@ -111,12 +111,12 @@ class Package:
         """An empty element if there is no such part."""
         return parse(self.read(name)) if name in self else Element("")
 
-    def relations(self, name: str) -> dict[str, Relation]:
+    def relations(self, name: str) -> dict[str, Relationship]:
         """The parts that a part of an Office file refers to, by id. The package's own name is ""."""
         if name not in self._relations:
             folder, file = posixpath.split(name)
             self._relations[name] = {
-                link.get("Id", ""): Relation(
+                link.get("Id", ""): Relationship(
                     link.get("Type", "").rpartition("/")[2],
                     posixpath.normpath(posixpath.join(folder, unquote(link.get("Target", "")))).lstrip("/"),
                 )
@@ -131,7 +131,7 @@ class Package:
         return self.part(next(iter(self.related(name, kind)), ""))
 
     def target(self, name: str, link: str | None) -> str:
-        return self.relations(name).get(link or "", Relation("", "")).target
+        return self.relations(name).get(link or "", Relationship("", "")).target
 
     @property
     def main(self) -> str:

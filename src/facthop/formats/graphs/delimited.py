@@ -72,7 +72,7 @@ def read(text: str, delimiter: str) -> Graph:
 def _rows(text: str, delimiter: str) -> list[list[str]]:
     """Quoted as in CSV, if that gives even rows. Many triple files quote nothing, yet hold quotation marks."""
     try:
-        rows = read_table(text, delimiter)
+        rows = parse_table(text, delimiter)
         if len({len(row) for row in rows if len(row) > 1}) <= 1 or delimiter in ",;":
             return rows
     except InputError:
@@ -87,8 +87,8 @@ def _places(row: list[str]) -> tuple[int, ...] | None:
     return None if -1 in places else tuple(places)
 
 
-def read_table(text: str, delimiter: str = ",") -> list[list[str]]:
-    """The inverse of `write_table`. Spaces around a cell count only inside quotation marks."""
+def parse_table(text: str, delimiter: str = ",") -> list[list[str]]:
+    """The inverse of `format_table`. Spaces around a cell count only inside quotation marks."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
@@ -102,7 +102,7 @@ def read_table(text: str, delimiter: str = ",") -> list[list[str]]:
     return [[cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in row] for row in rows]
 
 
-def write_table(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
+def format_table(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
     needs_quotes = re.compile(
         r'[,;|\t"\r\n\ufeff]|^\s|\s\Z' if delimiter == "," else rf'[{delimiter}"\r\n\ufeff]|^\s|\s\Z'
     )
@@ -118,4 +118,4 @@ def write(graph: Graph, delimiter: str) -> str:
     """Pipe files have no header by custom, unless their first row could be misread without one."""
     first = graph.triples[0] if graph.triples else _HEADER
     is_bare = delimiter == "|" and not _places(list(first)) and first[0][0].isalnum() and "=" not in first[0]
-    return write_table(graph.triples if is_bare else [_HEADER, *graph.triples], delimiter)
+    return format_table(graph.triples if is_bare else [_HEADER, *graph.triples], delimiter)

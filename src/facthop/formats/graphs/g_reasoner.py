@@ -12,7 +12,7 @@ from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
 from facthop.formats.documents.readers import titled_digest
 from facthop.formats.files import plain_or_packed
-from facthop.formats.graphs.delimited import read_table, write_table
+from facthop.formats.graphs.delimited import format_table, parse_table
 from facthop.formats.graphs.model import Graph, StoredDocument
 from facthop.formats.graphs.nodes import DOCUMENT, ENTITY, Node, NodeGraph
 from facthop.formats.limits import read_bytes
@@ -100,7 +100,7 @@ def _tables_folder(folder: Path) -> Path:
 def _table(folder: Path, name: str) -> list[dict[str, str]]:
     if (path := plain_or_packed(folder, name)) is None:
         raise InputError(f"holds no {name}; give a graph file, or a folder with {', '.join(_COLUMNS)}")
-    header, *rows = [row for row in read_table(decode_exactly(read_bytes(path))) if any(row)] or [[]]
+    header, *rows = [row for row in parse_table(decode_exactly(read_bytes(path))) if any(row)] or [[]]
     header = [column.strip().lower() for column in header]
     if not _COLUMNS[name] <= set(header) or any(len(row) != len(header) for row in rows):
         raise InputError(f"has a {name} with uneven rows or without the columns {', '.join(sorted(_COLUMNS[name]))}")
@@ -130,7 +130,7 @@ def write_nodes(graph: NodeGraph) -> dict[str, str]:
     edges = ((nodes[s].key, relations[r].key, nodes[t].key, "{}") for s, r, t in graph.edges.tolist())
     described = ((node.key, node.type, json.dumps(node.attributes, ensure_ascii=False)) for node in nodes)
     return {
-        "nodes.csv": write_table([("name", "type", "attributes"), *described]),
-        "relations.csv": write_table([("name", "attributes"), *((relation.key, "{}") for relation in relations)]),
-        "edges.csv": write_table([("source", "relation", "target", "attributes"), *edges]),
+        "nodes.csv": format_table([("name", "type", "attributes"), *described]),
+        "relations.csv": format_table([("name", "attributes"), *((relation.key, "{}") for relation in relations)]),
+        "edges.csv": format_table([("source", "relation", "target", "attributes"), *edges]),
     }

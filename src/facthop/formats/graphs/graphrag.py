@@ -11,7 +11,7 @@ from typing import Any
 from facthop.errors import InputError, install_command
 from facthop.formats.decoding import decode_exactly
 from facthop.formats.graphs.model import Graph
-from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
+from facthop.formats.graphs.tool_output import GraphBuilder, find_files, only, plain, unquoted
 from facthop.formats.json_lines import Row
 from facthop.formats.limits import LARGEST_TEXT, read_bytes
 from facthop.text.words import storable
@@ -57,21 +57,21 @@ def read(path: Path) -> Graph:
     if form is None:
         raise InputError("lacks entities.parquet; give the output folder of a finished `graphrag index`")
     tables = {name: _table(folder / form.format(name), name) for name in _TABLES}
-    gathered = Gathered("graphrag")
+    builder = GraphBuilder("graphrag")
     for row in tables["documents"]:
-        gathered.document(_id(row["id"]), plain(row["title"]).strip(), plain(row["text"]))
+        builder.document(_id(row["id"]), plain(row["title"]).strip(), plain(row["text"]))
     for row in tables["text_units"]:
-        gathered.chunk(_id(row["id"]), _ids(row["document_ids"]), "", plain(row["text"]))
+        builder.chunk(_id(row["id"]), _ids(row["document_ids"]), "", plain(row["text"]))
     for row in tables["entities"]:
-        gathered.entity(unquoted(row["title"]), unquoted(row["type"]), _described(row), _ids(row["text_unit_ids"]))
+        builder.entity(unquoted(row["title"]), unquoted(row["type"]), _described(row), _ids(row["text_unit_ids"]))
     for row in tables["relationships"]:
         source, target = unquoted(row["source"]), unquoted(row["target"])
-        gathered.edge(source, target, _described(row), "", _ids(row["text_unit_ids"]))
-    _gather_communities(tables, gathered)
-    return gathered.finished()
+        builder.edge(source, target, _described(row), "", _ids(row["text_unit_ids"]))
+    _add_communities(tables, builder)
+    return builder.finished()
 
 
-def _gather_communities(tables: dict[str, list[Row]], gathered: Gathered) -> None:
+def _add_communities(tables: dict[str, list[Row]], builder: GraphBuilder) -> None:
     names = {_id(row["id"]): unquoted(row["title"]) for row in tables["entities"]}
     members: dict[str, list[str]] = defaultdict(list)
     for row in tables["communities"]:
@@ -87,8 +87,8 @@ def _gather_communities(tables: dict[str, list[Row]], gathered: Gathered) -> Non
         title = titles.get(number, f"Community {number}")
         title = f"{title} #{number}" if title in taken else title
         taken.add(title)
-        triples = gathered.graph.triples
-        triples += [(gathered.spelt(name), "belongs to community", title) for name in members[number] if name]
+        triples = builder.graph.triples
+        triples += [(builder.spelt(name), "belongs to community", title) for name in members[number] if name]
         if summaries.get(number):
             triples.append((title, "community summary", summaries[number]))
 

@@ -9,7 +9,7 @@ from typing import Any
 from facthop.errors import InputError
 from facthop.formats.decoding import decode_exactly
 from facthop.formats.graphs.model import Claim, Graph
-from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain
+from facthop.formats.graphs.tool_output import GraphBuilder, find_files, only, plain
 from facthop.formats.json_lines import numbered_rows
 from facthop.formats.limits import read_bytes
 from facthop.text.words import key
@@ -43,23 +43,23 @@ def read(path: Path) -> Graph:
 
 
 def read_text(text: str) -> Graph:
-    gathered, skipped = Gathered("hipporag"), 0
+    builder, skipped = GraphBuilder("hipporag"), 0
     for number, row in enumerate(_rows(text), 1):
         if not isinstance(row, dict) or not isinstance(row.get("passage", row.get("text")), str):
             raise InputError(f'has no "passage" in entry {number}; {_REMEDY}')
         if not isinstance(listed := row.get("extracted_triples", ""), list | None):
             raise InputError(f'has no list of "extracted_triples" in entry {number}; {_REMEDY}')
         title, body = _titled(row)
-        excerpts = (gathered.text(title, title, body),) if body.strip() else ()
+        excerpts = (builder.text(title, title, body),) if body.strip() else ()
         for item in listed or ():
             parts = [plain(part).strip() for part in item] if isinstance(item, list) else []
             if len(parts) == 3 and all(parts):
-                gathered.graph.claims.append(Claim((parts[0], parts[1], parts[2]), excerpts))
+                builder.graph.claims.append(Claim((parts[0], parts[1], parts[2]), excerpts))
             else:
                 skipped += 1
     if skipped:
         log.warning("Skipped %d of HippoRAG's triples for not being three strings.", skipped)
-    return gathered.finished()
+    return builder.finished()
 
 
 def _rows(text: str) -> list[Any]:

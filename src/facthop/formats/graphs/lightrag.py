@@ -10,7 +10,7 @@ from facthop.formats.decoding import decode_exactly
 from facthop.formats.files import plain_or_packed
 from facthop.formats.graphs import graphml
 from facthop.formats.graphs.model import Graph
-from facthop.formats.graphs.tool_output import Gathered, find_files, only, plain, unquoted
+from facthop.formats.graphs.tool_output import GraphBuilder, find_files, only, plain, unquoted
 from facthop.formats.limits import read_bytes
 
 _GRAPH = "graph_chunk_entity_relation.graphml"
@@ -49,29 +49,29 @@ def read(path: Path) -> Graph:
             raise InputError("has none of LightRAG's fields; import that file with --format graphml")
     except InputError as error:
         raise InputError(f"has a {file.name} that {error}" if file != path else str(error)) from error
-    gathered = Gathered("lightrag")
-    _gather_texts(folder, gathered)
+    builder = GraphBuilder("lightrag")
+    _add_texts(folder, builder)
     for node in nodes:
         kind = next(iter(_parts(node, "entity_type")), "")
-        gathered.entity(unquoted(node.ids[0]), kind, _parts(node, "description"), _parts(node, "source_id"))
+        builder.entity(unquoted(node.ids[0]), kind, _parts(node, "description"), _parts(node, "source_id"))
     for edge in edges:
         source, target = map(unquoted, edge.ids)
         keywords = (unquoted(word) for part in _parts(edge, "keywords") for word in part.split(","))
         wording = ", ".join(dict.fromkeys(filter(None, keywords)))
-        gathered.edge(source, target, _parts(edge, "description"), wording, _parts(edge, "source_id"))
-    return gathered.finished()
+        builder.edge(source, target, _parts(edge, "description"), wording, _parts(edge, "source_id"))
+    return builder.finished()
 
 
-def _gather_texts(folder: Path, gathered: Gathered) -> None:
+def _add_texts(folder: Path, builder: GraphBuilder) -> None:
     documents, chunks = _store(folder, _DOCUMENTS), _store(folder, _CHUNKS)
     # Some versions keep the file's name only with the chunks.
     names = {plain(chunk.get("full_doc_id")): _file_name(chunk) for chunk in chunks.values()}
     for identifier, document in documents.items():
         text = plain(document.get("content"))
         text = text.removeprefix(_PARSED) if document.get("parse_format") == "lightrag" else text
-        gathered.document(identifier, _file_name(document) or names.get(identifier, ""), text)
+        builder.document(identifier, _file_name(document) or names.get(identifier, ""), text)
     for identifier, chunk in chunks.items():
-        gathered.chunk(identifier, [plain(chunk.get("full_doc_id"))], _file_name(chunk), plain(chunk.get("content")))
+        builder.chunk(identifier, [plain(chunk.get("full_doc_id"))], _file_name(chunk), plain(chunk.get("content")))
 
 
 def _store(folder: Path, name: str) -> dict[str, dict[str, Any]]:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 # The folder itself, a workspace or data set in it, and the dated runs of early GraphRAG.
 _PLACES = ("", "*/", "*/artifacts/", "output/*/artifacts/")
 _WORDS_IN_A_NAME = 8
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 _METADATA = re.compile(r"[^:\n]+: .*\n")
 
 
@@ -36,7 +36,7 @@ def only(found: Sequence[Path], folder: Path, wanted: str) -> Path:
     if not found:
         raise InputError(f"holds no {wanted}; give the folder that the tool wrote")
     if len(found) > 1:
-        names = ", ".join(path.relative_to(folder).as_posix() for path in found[:_MOST_LISTED])
+        names = ", ".join(path.relative_to(folder).as_posix() for path in found[:_MAX_LISTED])
         raise InputError(f"holds {len(found)} graphs ({names}); give the path of one")
     return found[0]
 
@@ -63,7 +63,7 @@ def _span_of(chunk: str, text: str) -> tuple[int, int] | None:
     return None
 
 
-class Gathered:
+class GraphBuilder:
     """Builds a graph from a tool's documents, then its chunks, then its entities, then its edges."""
 
     def __init__(self, tool: str) -> None:

@@ -16,8 +16,8 @@ from facthop.store.top_k import best
 from facthop.text.words import key
 
 _NEAREST_FACTS, _KEPT_FACTS, _STARTS = 20, 5, 5
-_SYNONYM, _MOST_SYNONYMS, _SHORTEST_SYNONYM = 0.8, 100, 3
-_ROWS_AT_ONCE = 1024
+_SYNONYM, _MAX_SYNONYMS, _SHORTEST_SYNONYM = 0.8, 100, 3
+_CHUNK_ROWS = 1024
 
 
 class Linker:
@@ -55,12 +55,12 @@ class Linker:
         relation = next(number for number, found in enumerate(relations) if found.key == EQUIVALENT)
         known = {(source, target) for source, kind, target in graph.edges.tolist() if kind == relation}
         rows = []
-        for first in range(0, len(vectors), _ROWS_AT_ONCE):
-            for place, likeness in enumerate(vectors[first : first + _ROWS_AT_ONCE] @ vectors.T, first):
-                entity, likeness[place] = int(self._entities[place]), 0
-                alike = np.flatnonzero(likeness >= _SYNONYM)
+        for first in range(0, len(vectors), _CHUNK_ROWS):
+            for place, similarity in enumerate(vectors[first : first + _CHUNK_ROWS] @ vectors.T, first):
+                entity, similarity[place] = int(self._entities[place]), 0
+                alike = np.flatnonzero(similarity >= _SYNONYM)
                 if len(alike) and sum(map(str.isalnum, graph.nodes[entity].name)) >= _SHORTEST_SYNONYM:
-                    others = self._entities[alike[best(likeness[alike], _MOST_SYNONYMS)]].tolist()
+                    others = self._entities[alike[best(similarity[alike], _MAX_SYNONYMS)]].tolist()
                     rows += [(entity, relation, other) for other in others if (entity, other) not in known]
         return NodeGraph(graph.nodes, relations, np.concatenate([graph.edges, np.array(rows, np.int64).reshape(-1, 3)]))
 
@@ -68,9 +68,9 @@ class Linker:
         edges, vectors = self._facts
         if not len(edges):
             return []
-        likeness = vectors @ vector
-        nearest = best(likeness, _NEAREST_FACTS)
-        least, span = likeness[nearest].min(), np.ptp(likeness[nearest])
+        similarity = vectors @ vector
+        nearest = best(similarity, _NEAREST_FACTS)
+        least, span = similarity[nearest].min(), np.ptp(similarity[nearest])
         votes = defaultdict(list)
         if self._chooser:
             kept = nearest[self._chooser.pick(question, [self._triple(edges[fact]) for fact in nearest])]
@@ -78,7 +78,7 @@ class Linker:
             kept = nearest[:_KEPT_FACTS]
         for fact in kept:
             for entity in edges[fact, ::2].tolist():
-                score = (likeness[fact] - least) / span if span else 1
+                score = (similarity[fact] - least) / span if span else 1
                 votes[entity].append(score * (self._graph.specificity[entity] or 1))
         return sorted(votes, key=lambda entity: -float(np.mean(votes[entity])))[:_STARTS]
 

@@ -15,7 +15,7 @@ from facthop.records import Progress
 from facthop.store.vector_cache import VectorCache
 from facthop.text.words import storable
 
-_TEXTS_AT_ONCE = 1024
+_BATCH_SIZE = 1024
 
 
 class CachedEncoder:
@@ -30,8 +30,8 @@ class CachedEncoder:
         missing = list(
             {key: storable(text) for key, text in zip(keys, texts, strict=True) if key not in vectors}.items()
         )
-        for first in range(0, len(missing), _TEXTS_AT_ONCE):
-            some = dict(missing[first : first + _TEXTS_AT_ONCE])
+        for first in range(0, len(missing), _BATCH_SIZE):
+            some = dict(missing[first : first + _BATCH_SIZE])
             new = dict(zip(some, self.uncached.encode(list(some.values())), strict=True))
             self._cache.put(new)
             vectors |= new

@@ -9,7 +9,7 @@ from facthop.formats.graphs.nodes import DOCUMENT, NodeGraph
 from facthop.methods.g_reasoner.network.backends import Pass, fastest_pass
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs
-from facthop.methods.g_reasoner.network.numpy_model import Network, PlainPass
+from facthop.methods.g_reasoner.network.numpy_model import FullPass, Network
 from facthop.methods.g_reasoner.network.paths import best_walks
 from facthop.methods.g_reasoner.node_texts import GraphTexts
 from facthop.records import Route
@@ -68,26 +68,26 @@ class WholeRetriever:
         if not len(self._kept):
             return [[] for _ in documents]
         weights = start_weights(self._network.config, self.graph, starts)[self._kept]
-        done = PlainPass(self._network, self._inputs, self._texts.questions([question])[0], weights)
-        return [self._routes(done, weights, document) for document in documents]
+        forward = FullPass(self._network, self._inputs, self._texts.questions([question])[0], weights)
+        return [self._routes(forward, weights, document) for document in documents]
 
-    def _routes(self, done: PlainPass, weights: Floats, document: int) -> list[Route]:
-        graph, wiring, target = self.graph, self._inputs.wiring, document
+    def _routes(self, forward: FullPass, weights: Floats, document: int) -> list[Route]:
+        graph, adjacency, target = self.graph, self._inputs.adjacency, document
         ending: list[tuple[str, str, str]] = []
         if self._is_gfm:
             entities = np.searchsorted(self._kept, graph.mentions[graph.mentions[:, 1] == document, 0])
             if not len(entities):
                 return []
-            target = int(entities[done.logits[entities].argmax()])
+            target = int(entities[forward.logits[entities].argmax()])
             ending = [(self._name(target), "is_mentioned_in", graph.nodes[document].name)]
         routes = [Route((("the question", "starts at", self._name(target)), *ending))] if weights[target] else []
-        for walk in best_walks(done, weights, target):
-            links = [("the question", "starts at", self._name(wiring.senders[walk.edges[0]]))]
+        for walk in best_walks(forward, weights, target):
+            links = [("the question", "starts at", self._name(adjacency.senders[walk.edges[0]]))]
             for edge in walk.edges:
                 # A row's source hears its target, so a message runs against the row unless it is the inverse's.
-                is_along, relation = divmod(int(wiring.relations[edge]), len(graph.relations))
+                is_along, relation = divmod(int(adjacency.relations[edge]), len(graph.relations))
                 name = "inverse_" * (not is_along) + graph.relations[relation].name
-                links.append((self._name(wiring.senders[edge]), name, self._name(wiring.receivers[edge])))
+                links.append((self._name(adjacency.senders[edge]), name, self._name(adjacency.receivers[edge])))
             routes.append(Route((*links, *ending), walk.importance))
         return routes
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from facthop.errors import ReplyError
-from facthop.methods.kbevo.phases import Built, TwoPhase
+from facthop.methods.kbevo.phases import BuiltBase, TwoPhase
 from facthop.methods.kbevo.prompts import context_of
 from facthop.models.protocols import Extractor, Triple
 from facthop.models.registry import Models
@@ -29,7 +29,7 @@ class TwoPhaseExtractor:
             log.warning("%s ran out of room on %d passages, whose last facts may be missing.", self.name, cut_off)
         return list(map(self._triples, built))
 
-    def _triples(self, built: Built) -> list[Triple] | ReplyError:
+    def _triples(self, built: BuiltBase) -> list[Triple] | ReplyError:
         if built.triples or not (built.lines or built.is_cut_off):
             return built.triples
         return ReplyError(f"the reply of {self.name} was {'cut off' if built.is_cut_off else 'not a list of triples'}")

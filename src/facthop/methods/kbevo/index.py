@@ -10,7 +10,7 @@ from facthop.models.protocols import Triple, Vectors
 
 Embed = Callable[[Sequence[str]], Vectors]
 
-_MOST_REMEMBERED = 200_000
+_CACHE_SIZE = 200_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class LookupSettings:
 
 
 @dataclass(frozen=True)
-class Result:
+class LookupResult:
     """What is inserted, and each value in it with the stored triple that gives it."""
 
     text: str = MISS
@@ -44,7 +44,7 @@ def remembering(embed: Embed) -> Embed:
     known: dict[str, Vectors] = {}
 
     def remembered(texts: Sequence[str]) -> Vectors:
-        if len(known) > _MOST_REMEMBERED:
+        if len(known) > _CACHE_SIZE:
             known.clear()
         if new := [text for text in dict.fromkeys(texts) if text not in known]:
             known.update(zip(new, embed(new), strict=True))
@@ -64,9 +64,9 @@ class TripleIndex:
         self._rows = list(rows.items())
         self._vectors = embed([key_of(*row[:2]) for row in rows]) if rows else None
 
-    def find(self, query: Query, vector: Vectors) -> Result:
+    def find(self, query: Query, vector: Vectors) -> LookupResult:
         if self._vectors is None:
-            return Result()
+            return LookupResult()
         if query.relation is None:
             return self._relations(vector)
         settings, scores = self._settings, np.einsum("rd,d->r", self._vectors, vector)
@@ -76,19 +76,23 @@ class TripleIndex:
             best = best[: len(best) - 1 - int(np.argmin(np.diff(scores[best])[::-1]))]
         rows = [self._rows[place] for place in best]
         shown = (f"({', '.join(row)})" if settings.return_triples else row[2] for row, _ in rows)
-        return Result(", ".join(shown) or MISS, tuple((row[2], stated) for row, stated in rows))
+        return LookupResult(", ".join(shown) or MISS, tuple((row[2], stated) for row, stated in rows))
 
-    def _relations(self, vector: Vectors) -> Result:
+    def _relations(self, vector: Vectors) -> LookupResult:
         entities = list(dict.fromkeys(normalised(row[0]) for row, _ in self._rows))
         scores = np.einsum("rd,d->r", self._embed(entities), vector)
         nearest = entities[int(scores.argmax())] if scores.max() >= self._settings.threshold else None
-        return Result(", ".join(dict.fromkeys(r[1] for r, _ in self._rows if normalised(r[0]) == nearest)) or MISS)
+        return LookupResult(
+            ", ".join(dict.fromkeys(r[1] for r, _ in self._rows if normalised(r[0]) == nearest)) or MISS
+        )
 
 
-def looking_up(indexes: Sequence[TripleIndex], embed: Embed) -> Callable[[Sequence[tuple[int, Query]]], list[Result]]:
+def looking_up(
+    indexes: Sequence[TripleIndex], embed: Embed
+) -> Callable[[Sequence[tuple[int, Query]]], list[LookupResult]]:
     """Question n asks index n. The queries of a pause are embedded together."""
 
-    def look_up(queries: Sequence[tuple[int, Query]]) -> list[Result]:
+    def look_up(queries: Sequence[tuple[int, Query]]) -> list[LookupResult]:
         vectors = embed([key_of(query.entity, query.relation or "").strip() for _, query in queries])
         return [indexes[number].find(query, vector) for (number, query), vector in zip(queries, vectors, strict=True)]
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from facthop.errors import ModelError
-from facthop.methods.kbevo import prompts as texts
-from facthop.methods.kbevo.index import LookupSettings, Result
+from facthop.methods.kbevo import prompts
+from facthop.methods.kbevo.index import LookupResult, LookupSettings
 from facthop.methods.kbevo.prompts import Query
 from facthop.models.llm.causal import END, MARKERS, RETURN, SETTINGS_FILE, LanguageModel
 from facthop.models.llm.decoding import GREEDY, Sampling, Transcript
 from facthop.models.protocols import Triple
 from facthop.text.words import contains, storable, terms
 
-LookUp = Callable[[Sequence[tuple[int, Query]]], list[Result]]
+LookUp = Callable[[Sequence[tuple[int, Query]]], list[LookupResult]]
 """Answers queries, each given with the number of its question."""
 
 TURN_TOKENS = 1024
@@ -21,7 +21,7 @@ _TURNS = 16
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltBase:
     """`lines` counts those that were written, triples or not. A last line that was cut off is left out."""
 
     transcript: Transcript
@@ -36,7 +36,7 @@ class Episode:
 
     question: str
     transcript: Transcript
-    lookups: list[tuple[Query | None, Result]] = field(default_factory=list)
+    lookups: list[tuple[Query | None, LookupResult]] = field(default_factory=list)
     turns: list[str] = field(default_factory=list)
     answer: str | None = None
     trace: str = ""
@@ -70,58 +70,60 @@ def seed_of(*parts: object) -> int:
 
 
 class TwoPhase:
-    """`most` caps a whole completion, inserted tokens included, as in training. Otherwise each of 16 turns may have
+    """`max_tokens` caps a whole completion, inserted tokens included, as in training. Otherwise each of 16 turns may have
     1,024 tokens, or the model's own `turn_tokens`, within the model's context."""
 
-    def __init__(self, model: LanguageModel, sampling: Sampling = GREEDY, most: int | None = None) -> None:
-        self.model, self._sampling, self._most, self._vocabulary = model, sampling, most, model.vocabulary
+    def __init__(self, model: LanguageModel, sampling: Sampling = GREEDY, max_tokens: int | None = None) -> None:
+        self.model, self._sampling, self._max_tokens, self._vocabulary = model, sampling, max_tokens, model.vocabulary
         try:
             self.lookup_settings = LookupSettings(**model.settings.get("lookup", {}))
         except TypeError as error:
             raise ModelError(f"The {SETTINGS_FILE} of {model.name} is not usable ({error}). Correct it.") from error
-        self._most_a_turn = most or model.settings.get("turn_tokens", TURN_TOKENS)
-        if not isinstance(self._most_a_turn, int) or self._most_a_turn < 1:
+        self._max_turn_tokens = max_tokens or model.settings.get("turn_tokens", TURN_TOKENS)
+        if not isinstance(self._max_turn_tokens, int) or self._max_turn_tokens < 1:
             raise ModelError(f"turn_tokens in the {SETTINGS_FILE} of {model.name} is no whole number. Correct it.")
         self._template = model.settings.get("chat_template", ())
         if not self._template and (lost := [m for m in MARKERS if len(self._vocabulary.markup(m)) != 1]):
             raise ModelError(f"{lost[0]} is not one token of {model.name}. Train it with `facthop train sft`.")
-        self._pauses = [RETURN, *[texts.ALL_RELATIONS] * self.lookup_settings.all_relations]
+        self._pauses = [RETURN, *[prompts.ALL_RELATIONS] * self.lookup_settings.all_relations]
 
-    def build(self, contexts: Sequence[str], seeds: Sequence[int] = (), questions: Sequence[str] = ()) -> list[Built]:
+    def build(
+        self, contexts: Sequence[str], seeds: Sequence[int] = (), questions: Sequence[str] = ()
+    ) -> list[BuiltBase]:
         """Only a model that was trained to sees the questions."""
         shown = questions if self.model.settings.get("with_question") and questions else [None] * len(contexts)
-        prompts = [
-            texts.building_prompt(context, question, instructed=bool(self._template))
+        texts = [
+            prompts.building_prompt(context, question, instructed=bool(self._template))
             for context, question in zip(contexts, shown, strict=True)
         ]
-        transcripts = self._transcripts(prompts, seeds, self._most_a_turn)
+        transcripts = self._transcripts(texts, seeds, self._max_turn_tokens)
         self.model.complete(transcripts, self._sampling, [RETURN])
         return list(map(self._built, transcripts))
 
-    def _built(self, transcript: Transcript) -> Built:
-        is_cut_off = transcript.room <= 0 and not self._vocabulary.is_ended(transcript.ids)
+    def _built(self, transcript: Transcript) -> BuiltBase:
+        is_cut_off = transcript.tokens_left <= 0 and not self._vocabulary.is_ended(transcript.ids)
         lines = storable(self._vocabulary.decode(transcript.ids, special=False)).split("\n")
         lines = [line for line in lines[: -1 if is_cut_off else None] if line.strip()]
-        triples = dict.fromkeys(filter(None, map(texts.read_triple, lines)))
-        return Built(transcript, list(triples), len(lines), is_cut_off)
+        triples = dict.fromkeys(filter(None, map(prompts.read_triple, lines)))
+        return BuiltBase(transcript, list(triples), len(lines), is_cut_off)
 
     def answer(self, questions: Sequence[str], look_up: LookUp, seeds: Sequence[int] = ()) -> list[Episode]:
-        prompts = [texts.answering_prompt(question, instructed=bool(self._template)) for question in questions]
-        transcripts = self._transcripts(prompts, seeds, self._most or self.model.context)
+        texts = [prompts.answering_prompt(question, instructed=bool(self._template)) for question in questions]
+        transcripts = self._transcripts(texts, seeds, self._max_tokens or self.model.context)
         episodes = list(map(Episode, questions, transcripts))
         numbers = {id(transcript): number for number, transcript in enumerate(transcripts)}
 
         def respond(paused: list[Transcript]) -> None:
             waiting = [numbers[id(transcript)] for transcript in paused]
-            asking = {n: texts.read_query(episodes[n].turns[-1]) for n in waiting if self._pauses_to_ask(episodes[n])}
+            asking = {n: prompts.read_query(episodes[n].turns[-1]) for n in waiting if self._pauses_to_ask(episodes[n])}
             valid = [(number, query) for number, query in asking.items() if query]
             results = dict(zip((number for number, _ in valid), look_up(valid) if valid else (), strict=True))
             for number, query in asking.items():
-                result = results.get(number, Result())
+                result = results.get(number, LookupResult())
                 episodes[number].lookups.append((query, result))
                 transcripts[number].insert(self._vocabulary.text(result.text) + self._vocabulary.markup(END))
 
-        stops = self._vocabulary.stops([*self._pauses, texts.CLOSING])
+        stops = self._vocabulary.stops([*self._pauses, prompts.CLOSING])
         self.model.decoder.run(transcripts, self._sampling, stops, respond)
         for episode in episodes:
             ids = [token for token in episode.transcript.ids if token not in self._vocabulary.end_ids]
@@ -132,13 +134,15 @@ class TwoPhase:
         """Reads the turn that has just ended. Only the model's own words can be a lookup or an answer."""
         transcript = episode.transcript
         episode.turns.append(turn := storable(self._vocabulary.decode(transcript.turn)))
-        episode.answer = texts.read_answer(" ".join(episode.turns))
-        may_go_on = len(transcript.ids) < transcript.most and (self._most is not None or len(episode.turns) < _TURNS)
-        return may_go_on and texts.CLOSING not in turn and any(pause in turn for pause in self._pauses)
+        episode.answer = prompts.read_answer(" ".join(episode.turns))
+        may_go_on = len(transcript.ids) < transcript.max_tokens and (
+            self._max_tokens is not None or len(episode.turns) < _TURNS
+        )
+        return may_go_on and prompts.CLOSING not in turn and any(pause in turn for pause in self._pauses)
 
-    def _transcripts(self, prompts: list[str], seeds: Sequence[int], most: int) -> list[Transcript]:
-        ids = {prompt: self._vocabulary.prompt(prompt, self._template) for prompt in prompts}
+    def _transcripts(self, texts: list[str], seeds: Sequence[int], max_tokens: int) -> list[Transcript]:
+        ids = {prompt: self._vocabulary.prompt(prompt, self._template) for prompt in texts}
         return [
-            self.model.transcript(ids[prompt], most, self._most_a_turn, seed)
-            for prompt, seed in zip(prompts, seeds or [0] * len(prompts), strict=True)
+            self.model.transcript(ids[prompt], max_tokens, self._max_turn_tokens, seed)
+            for prompt, seed in zip(texts, seeds or [0] * len(texts), strict=True)
         ]

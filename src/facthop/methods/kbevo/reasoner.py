@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import cache
 
 from facthop.methods.kbevo.finding import BLIND_GUESS, Finding
-from facthop.methods.kbevo.index import Embed, Result, TripleIndex, looking_up
+from facthop.methods.kbevo.index import Embed, LookupResult, TripleIndex, looking_up
 from facthop.methods.kbevo.phases import Episode, LookUp, TwoPhase
 from facthop.methods.kbevo.prompts import MISS, Query
 from facthop.models.protocols import Triple
 from facthop.plans import Lookup
 from facthop.records import Answer, Fact, Step
 
-_MOST_VALUES = 20
+_MAX_VALUES = 20
 _RIVALS = 4
-_SURE = 0.9  # the paper's lookup gives no probability
+_ASSUMED_PROBABILITY = 0.9  # the paper's lookup gives no probability
 _VERBAL = re.compile(r"^(?:is|was|are|were|has|had|have|\w+ed)\b|\b(?:by|in|on|at|of|to|for|from|with|as)$")
 
 
@@ -28,7 +28,9 @@ class Lookups:
     @classmethod
     def of_paper(cls, facts: Sequence[Fact], phases: TwoPhase, stored: Embed, asked: Embed) -> "Lookups":
         findings = {
-            (f.subject, f.relation, f.value): Finding(f.value, _SURE, (Step(f, f.sources[0] if f.sources else None),))
+            (f.subject, f.relation, f.value): Finding(
+                f.value, _ASSUMED_PROBABILITY, (Step(f, f.sources[0] if f.sources else None),)
+            )
             for f in facts
             if f.state == "asserted"
         }
@@ -43,16 +45,16 @@ class Lookups:
         findings: dict[Triple, Finding] = {}
 
         @cache
-        def result(query: Query) -> Result:
+        def result(query: Query) -> LookupResult:
             if query.relation is None:
-                return Result(", ".join(relations(query.entity)) or MISS)
+                return LookupResult(", ".join(relations(query.entity)) or MISS)
             found = find(Lookup(query.relation, query.entity, _as_question(query.entity, query.relation)))
             found = [finding for finding in found if finding.sound and finding.probability >= threshold]
-            found = found[: _MOST_VALUES if found and found[0].is_member else _RIVALS]
+            found = found[: _MAX_VALUES if found and found[0].is_member else _RIVALS]
             triples = {(query.entity, query.relation, finding.value): finding for finding in found}
             findings.update(triples)
             separator = "; " if any("," in finding.value for finding in found) else ", "
-            return Result(separator.join(f.value for f in found) or MISS, tuple((t[2], t) for t in triples))
+            return LookupResult(separator.join(f.value for f in found) or MISS, tuple((t[2], t) for t in triples))
 
         return cls(lambda queries: [result(query) for _, query in queries], findings)
 

@@ -90,5 +90,5 @@ class T5Extractor(_T5):
 
 
 class T5Generator(_T5):
-    def generate(self, prompt: str, room: int = 24) -> str:
-        return self._write([prompt], beam_size=1, max_decoding_length=room)[0][0][0]
+    def generate(self, prompt: str, max_tokens: int = 24) -> str:
+        return self._write([prompt], beam_size=1, max_decoding_length=max_tokens)[0][0][0]

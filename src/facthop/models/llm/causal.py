@@ -116,17 +116,19 @@ class LanguageModel:
     def close(self) -> None:
         getattr(self.__dict__.get("decoder"), "close", lambda: None)()
 
-    def transcript(self, prompt: list[int], most: int, most_a_turn: int | None = None, seed: int = 0) -> Transcript:
-        return Transcript(prompt, min(most, self.context - len(prompt)), most_a_turn or most, seed)
+    def transcript(
+        self, prompt: list[int], max_tokens: int, max_turn_tokens: int | None = None, seed: int = 0
+    ) -> Transcript:
+        return Transcript(prompt, min(max_tokens, self.context - len(prompt)), max_turn_tokens or max_tokens, seed)
 
     def complete(self, transcripts: Sequence[Transcript], sampling: Sampling, markers: Sequence[str] = ()) -> None:
         self.decoder.run(transcripts, sampling, self.vocabulary.stops(markers), lambda _: None)
 
-    def generate(self, prompt: str, room: int = 48) -> str:
-        return self.reply_to(self.vocabulary.prompt(prompt), room).text
+    def generate(self, prompt: str, max_tokens: int = 48) -> str:
+        return self.reply_to(self.vocabulary.prompt(prompt), max_tokens).text
 
-    def reply_to(self, prompt: list[int], room: int) -> Reply:
-        if (transcript := self.transcript(prompt, room)).room <= 0:
+    def reply_to(self, prompt: list[int], max_tokens: int) -> Reply:
+        if (transcript := self.transcript(prompt, max_tokens)).tokens_left <= 0:
             raise ReplyError(f"the text is too long for {self.name}, which reads {self.context} tokens")
         self.complete([transcript], GREEDY)
         text = self.vocabulary.decode(transcript.ids, special=False)

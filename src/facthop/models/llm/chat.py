@@ -61,8 +61,8 @@ _READ_EXAMPLES: list[tuple[Any, Any]] = [
     ({"text": _DAIRY, "question": "Where does Ana Brel live?"}, {"answer": "Ely"}),
 ]
 # A chat model gives no probability, so a span that it names counts as a confident reading.
-_SURE = 0.9
-_LOG_CHANCE = -0.02
+_ASSUMED_PROBABILITY = 0.9
+_ASSUMED_LOG_PROB = -0.02
 _TURNS = 4
 _LONGEST_TURN = 500  # characters
 
@@ -98,7 +98,7 @@ class ChatModel:
         written = [found["call"] for found in json_objects(reply.text) if isinstance(found.get("call"), str)]
         if reply.is_cut_off and not written:
             raise self._unusable(reply, "a call")
-        return [(storable(next(iter(written), reply.text)), _LOG_CHANCE)]
+        return [(storable(next(iter(written), reply.text)), _ASSUMED_LOG_PROB)]
 
     def extract(self, batches: Sequence[Sequence[tuple[str, str]]]) -> list[list[Triple] | ReplyError]:
         results: list[list[Triple] | ReplyError] = []
@@ -129,7 +129,11 @@ class ChatModel:
         if not answers:
             raise self._unusable(reply, "an answer")
         is_given = isinstance(answers[0], str | int | float)
-        return Outputs([(storable(str(answers[0])), _SURE)], 0.0) if is_given else Outputs([], _SURE)
+        return (
+            Outputs([(storable(str(answers[0])), _ASSUMED_PROBABILITY)], 0.0)
+            if is_given
+            else Outputs([], _ASSUMED_PROBABILITY)
+        )
 
     def rewrite(self, history: Sequence[tuple[str, str | None]], question: str) -> str:
         turns = [
@@ -159,18 +163,20 @@ class ChatModel:
             raise self._unusable(reply, "a step")
         return {name: storable(str(found.get(name) or "")).strip() for name in _LOOK_UP_FIELDS}
 
-    def generate(self, prompt: str, room: int = 48) -> str:
-        return self.backend.chat([{"role": "user", "content": prompt}], room).text
+    def generate(self, prompt: str, max_tokens: int = 48) -> str:
+        return self.backend.chat([{"role": "user", "content": prompt}], max_tokens).text
 
     def _unusable(self, reply: Reply, wanted: str) -> ReplyError:
         return ReplyError(f"the reply of {self.name} was {'cut off' if reply.is_cut_off else f'not {wanted}'}")
 
-    def _ask(self, task: str, examples: list[tuple[Any, Any]], data: Any, schema: dict[str, Any], room: int) -> Reply:
+    def _ask(
+        self, task: str, examples: list[tuple[Any, Any]], data: Any, schema: dict[str, Any], max_tokens: int
+    ) -> Reply:
         messages = [{"role": "system", "content": f"{task} {_DATA}"}]
         for turn, content in enumerate([*(side for example in examples for side in example), data]):
             role = "assistant" if turn % 2 else "user"
             messages.append({"role": role, "content": json.dumps(content, ensure_ascii=False)})
-        return self.backend.chat(messages, room, schema)
+        return self.backend.chat(messages, max_tokens, schema)
 
 
 def json_objects(text: str) -> list[dict[str, Any]]:

@@ -21,12 +21,12 @@ GREEDY = Sampling(temperature=0)
 
 @dataclass
 class Transcript:
-    """A prompt and what has followed it. `most` caps those tokens, inserted ones included, and `most_a_turn` the
+    """A prompt and what has followed it. `max_tokens` caps those tokens, inserted ones included, and `max_turn_tokens` the
     model's own between two pauses. Its samples depend on `seed` alone, not on what shares its batch."""
 
     prompt: list[int]
-    most: int
-    most_a_turn: int
+    max_tokens: int
+    max_turn_tokens: int
     seed: int = 0
     ids: list[int] = field(default_factory=list)
     is_own: list[bool] = field(default_factory=list)
@@ -34,8 +34,8 @@ class Transcript:
     turn_start: int = 0
 
     @property
-    def room(self) -> int:
-        return min(self.most, self.turn_start + self.most_a_turn) - len(self.ids)
+    def tokens_left(self) -> int:
+        return min(self.max_tokens, self.turn_start + self.max_turn_tokens) - len(self.ids)
 
     @property
     def turn(self) -> list[int]:
@@ -48,7 +48,7 @@ class Transcript:
         self.log_prob += log_prob
 
     def insert(self, ids: Sequence[int]) -> None:
-        fitting = ids[: self.most - len(self.ids)]
+        fitting = ids[: self.max_tokens - len(self.ids)]
         self.ids += fitting
         self.is_own += [False] * len(fitting)
         self.turn_start = len(self.ids)
@@ -56,7 +56,7 @@ class Transcript:
     @property
     def goes_on(self) -> bool:
         """After a pause, only an insertion resumes it."""
-        return self.turn_start == len(self.ids) and self.room > 0
+        return self.turn_start == len(self.ids) and self.tokens_left > 0
 
 
 @dataclass(frozen=True)

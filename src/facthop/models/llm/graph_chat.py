@@ -25,7 +25,7 @@ _FACTS = [
     ["Ana Brel", "runs", "Vale Dairy"],
 ]
 _ENTITY_TOKENS, _TRIPLE_TOKENS, _PICK_TOKENS = 300, 4096, 64
-_MOST_PICKED = 4
+_MAX_PICKED = 4
 _STRING = {"type": "string"}
 
 
@@ -55,7 +55,7 @@ class GraphChat(ChatModel):
         places = {str(place + 1): place for place in range(len(facts))}
         offered = {"type": "integer", "enum": list(map(int, places))}
         numbers = _texts(self._list(_PICK, example, data, "chosen", offered, _PICK_TOKENS))
-        return [places[number] for number in dict.fromkeys(numbers) if number in places][:_MOST_PICKED]
+        return [places[number] for number in dict.fromkeys(numbers) if number in places][:_MAX_PICKED]
 
     def _list(
         self, task: str, example: tuple[Any, Any], data: Any, field: str, item: dict[str, Any], max_tokens: int

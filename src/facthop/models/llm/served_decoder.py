@@ -10,7 +10,7 @@ from facthop.models.llm.decoding import Respond, Sampling, Stops, Transcript, ru
 from facthop.models.llm.endpoint import Endpoint
 from facthop.models.llm.tokenizer import Vocabulary
 
-_AT_ONCE = 16
+_CONCURRENT_REQUESTS = 16
 _SEEDS = 2**31
 _OPTIONAL = ("top_k", "seed", "stop_token_ids", "skip_special_tokens", "include_stop_str_in_output", "return_token_ids")
 
@@ -26,7 +26,7 @@ class ServedDecoder:
 
     def run(self, transcripts: Sequence[Transcript], sampling: Sampling, stops: Stops, respond: Respond) -> None:
         def write(turns: list[Transcript]) -> None:
-            with ThreadPoolExecutor(_AT_ONCE) as pool:
+            with ThreadPoolExecutor(_CONCURRENT_REQUESTS) as pool:
                 list(pool.map(partial(self._write, sampling, stops), turns))
 
         run_in_turns(transcripts, write, respond)
@@ -35,7 +35,7 @@ class ServedDecoder:
         markers = [self._vocabulary.decode([token]) for token in sorted(stops.ids - self._vocabulary.end_ids)]
         body = {
             "prompt": transcript.prompt + transcript.ids,
-            "max_tokens": transcript.room,
+            "max_tokens": transcript.tokens_left,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "top_k": sampling.top_k,
@@ -47,7 +47,7 @@ class ServedDecoder:
             "return_token_ids": True,
         }
         choice = self._endpoint.complete(body, _OPTIONAL)
-        ids = self._ids(choice)[: transcript.room]
+        ids = self._ids(choice)[: transcript.tokens_left]
         end = next((end for end in range(1, len(ids) + 1) if stops.is_reached(ids[:end])), None)
         if end is None and choice.get("finish_reason") == "stop":
             if markers and stops.texts:  # it could have been any of them
@@ -56,7 +56,7 @@ class ServedDecoder:
                     "Serve it with vLLM, or leave out --base-url to run it here."
                 )
             ids.append(self._vocabulary.end_id)
-        transcript.write(ids[: end or transcript.room])
+        transcript.write(ids[: end or transcript.tokens_left])
 
     def _ids(self, choice: dict[str, Any]) -> list[int]:
         given = choice.get("token_ids")

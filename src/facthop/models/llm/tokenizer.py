@@ -18,9 +18,9 @@ class Vocabulary:
     """`end_id` is the token that training ends a text with. Any of `end_ids` ends one that the model writes."""
 
     def __init__(self, serialised: str, end: str, other_ends: int | Iterable[int] | None = None) -> None:
-        self._marked, self._plain = Tokenizer.from_str(serialised), Tokenizer.from_str(serialised)
-        self._plain.encode_special_tokens = True
-        for tokenizer in (self._marked, self._plain):
+        self._with_special, self._without_special = Tokenizer.from_str(serialised), Tokenizer.from_str(serialised)
+        self._without_special.encode_special_tokens = True
+        for tokenizer in (self._with_special, self._without_special):
             tokenizer.no_padding()
             tokenizer.no_truncation()
         if (end_id := self.id_of(end)) is None:
@@ -29,7 +29,7 @@ class Vocabulary:
         self.end_ids = frozenset(
             [end_id, *([other_ends] if isinstance(other_ends, int) else map(int, other_ends or ()))]
         )
-        around = self._marked.encode("a")
+        around = self._with_special.encode("a")
         self._opening: list[int] = around.ids[: around.special_tokens_mask.index(0)]
 
     @classmethod
@@ -44,15 +44,15 @@ class Vocabulary:
             raise ModelError(f"Cannot read the tokenizer in {folder} ({error}). Get the files again.") from error
 
     def id_of(self, token: str) -> int | None:
-        found: int | None = self._marked.token_to_id(token)
+        found: int | None = self._with_special.token_to_id(token)
         return found
 
     def text(self, text: str) -> list[int]:
         """A special token's name is spelt out here like any other words."""
-        return list(self._plain.encode(text, add_special_tokens=False).ids)
+        return list(self._without_special.encode(text, add_special_tokens=False).ids)
 
     def markup(self, text: str) -> list[int]:
-        return list(self._marked.encode(text, add_special_tokens=False).ids)
+        return list(self._with_special.encode(text, add_special_tokens=False).ids)
 
     def prompt(self, text: str, template: Sequence[str] = ()) -> list[int]:
         """`template` is what a chat template puts before and after the user's words."""
@@ -61,7 +61,7 @@ class Vocabulary:
         return self._opening + self.text(text)
 
     def decode(self, ids: Sequence[int], *, special: bool = True) -> str:
-        return str(self._marked.decode(ids, skip_special_tokens=not special))
+        return str(self._with_special.decode(ids, skip_special_tokens=not special))
 
     def is_ended(self, ids: Sequence[int]) -> bool:
         return bool(ids) and ids[-1] in self.end_ids

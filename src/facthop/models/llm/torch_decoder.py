@@ -52,16 +52,16 @@ class TorchDecoder:
                 self._run(waiting[first : first + self._batch_size], sampling, stops, respond)
 
     def _run(self, batch: list[Transcript], sampling: Sampling, stops: Stops, respond: Respond) -> None:
-        context = _Context(self.model, [transcript.prompt for transcript in batch])
+        context = _AttentionCache(self.model, [transcript.prompt for transcript in batch])
         rows = [_Row(transcript) for transcript in batch]
         while True:
             writing = [place for place, row in enumerate(rows) if row.is_live and not row.unread]
-            draws = [rows[place].chance.random() for place in writing]
+            draws = [rows[place].rng.random() for place in writing]
             paused = []
             for place, token, log_prob in zip(writing, *sample(context.logits[writing], draws, sampling), strict=True):
                 transcript = rows[place].transcript
                 transcript.write([token], log_prob)
-                if not transcript.room or stops.is_reached(transcript.turn):
+                if not transcript.tokens_left or stops.is_reached(transcript.turn):
                     paused.append(rows[place])
             if paused:
                 respond([row.transcript for row in paused])
@@ -78,7 +78,7 @@ class TorchDecoder:
 
 class _Row:
     def __init__(self, transcript: Transcript) -> None:
-        self.transcript, self.chance, self.is_live, self._read = transcript, random.Random(transcript.seed), True, 0
+        self.transcript, self.rng, self.is_live, self._read = transcript, random.Random(transcript.seed), True, 0
 
     @property
     def unread(self) -> int:
@@ -89,7 +89,7 @@ class _Row:
         return self.transcript.ids[self._read - count : self._read] if self.is_live else [0] * count
 
 
-class _Context:
+class _AttentionCache:
     """The attention cache of a batch, and the logits of each row's next token."""
 
     def __init__(self, model: Any, prompts: list[list[int]]) -> None:
@@ -98,24 +98,24 @@ class _Context:
         self.logits: Any = None
         distinct = {prompt: place for place, prompt in enumerate(dict.fromkeys(map(tuple, prompts)))}
         width = max(map(len, distinct))
-        self._seen = self._tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in distinct])
+        self._mask = self._tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in distinct])
         self._forward([[0] * (width - len(prompt)) + list(prompt) for prompt in distinct])
         self.keep([distinct[tuple(prompt)] for prompt in prompts])
 
     def keep(self, rows: list[int]) -> None:
         places = self._tensor(rows)
         self._cache.reorder_cache(places)
-        self._seen, self.logits = self._seen[places], self.logits[places]
+        self._mask, self.logits = self._mask[places], self.logits[places]
 
     def read(self, ids: list[list[int]], is_live: list[bool]) -> None:
-        self._seen = torch.cat([self._seen, self._tensor(is_live).long()[:, None].expand(-1, len(ids[0]))], dim=1)
+        self._mask = torch.cat([self._mask, self._tensor(is_live).long()[:, None].expand(-1, len(ids[0]))], dim=1)
         self._forward(ids)
 
     def _forward(self, ids: list[list[int]]) -> None:
-        places = (self._seen.cumsum(1) - 1).clamp(min=0)[:, -len(ids[0]) :]
+        places = (self._mask.cumsum(1) - 1).clamp(min=0)[:, -len(ids[0]) :]
         output = self._model(
             input_ids=self._tensor(ids),
-            attention_mask=self._seen,
+            attention_mask=self._mask,
             position_ids=places,
             cache=self._cache,
             use_cache=True,
@@ -134,10 +134,10 @@ def sample(logits: Any, draws: list[float], sampling: Sampling) -> tuple[list[in
         return logits.argmax(-1).tolist(), [0.0] * len(draws)
     logits = logits.float() / sampling.temperature
     best, tokens = logits.topk(min(sampling.top_k or logits.shape[1], logits.shape[1]))
-    shares = best.softmax(-1)
-    shares = shares * (shares.cumsum(-1) - shares < sampling.top_p)
-    shares = shares / shares.sum(-1, keepdim=True)
-    passed = shares.cumsum(-1) <= torch.tensor(draws, device=logits.device)[:, None]
-    place = torch.minimum(passed.sum(-1), (shares > 0).sum(-1) - 1)[:, None]
-    log_probs = shares.log() if sampling.reports_truncated else best - logits.logsumexp(-1, keepdim=True)
+    probabilities = best.softmax(-1)
+    probabilities = probabilities * (probabilities.cumsum(-1) - probabilities < sampling.top_p)
+    probabilities = probabilities / probabilities.sum(-1, keepdim=True)
+    passed = probabilities.cumsum(-1) <= torch.tensor(draws, device=logits.device)[:, None]
+    place = torch.minimum(passed.sum(-1), (probabilities > 0).sum(-1) - 1)[:, None]
+    log_probs = probabilities.log() if sampling.reports_truncated else best - logits.logsumexp(-1, keepdim=True)
     return tokens.gather(1, place)[:, 0].tolist(), log_probs.gather(1, place)[:, 0].tolist()

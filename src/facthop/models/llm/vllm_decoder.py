@@ -21,7 +21,7 @@ class VllmDecoder:
             raise ModelError(f"This back end needs vLLM. Run `{command}`, or choose transformers.") from error
         options: dict[str, Any] = {"logprobs_mode": "processed_logprobs" if truncated else "raw_logprobs"}
         if memory:
-            for name, value in _ALONE.items():
+            for name, value in _SINGLE_PROCESS_ENV.items():
                 os.environ.setdefault(name, value)
             options |= {"gpu_memory_utilization": memory, "distributed_executor_backend": "external_launcher"}
         self._parameters = vllm.SamplingParams
@@ -43,7 +43,7 @@ class VllmDecoder:
                 top_p=sampling.top_p,
                 top_k=sampling.top_k,
                 seed=transcript.seed + len(transcript.ids),
-                max_tokens=transcript.room,
+                max_tokens=transcript.tokens_left,
                 stop_token_ids=sorted(stops.ids),
                 stop=list(stops.texts),
                 logprobs=0,
@@ -57,4 +57,10 @@ class VllmDecoder:
 
 
 # What a launcher would have set.
-_ALONE = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
+_SINGLE_PROCESS_ENV = {
+    "RANK": "0",
+    "LOCAL_RANK": "0",
+    "WORLD_SIZE": "1",
+    "MASTER_ADDR": "127.0.0.1",
+    "MASTER_PORT": "0",
+}

@@ -20,7 +20,7 @@ from facthop.train.common import checkpoints
 from facthop.train.common.causal_examples import Example
 
 _LORA_SCALE = 2
-_MOST_CORRECTION = 3.0
+_MAX_CORRECTION = 3.0
 
 
 def losses(model: Any, examples: Sequence[Example], temperature: float = 1.0) -> Any:
@@ -47,7 +47,7 @@ def _loss(example: Example, log_probs: Any) -> Any:
     if example.sampler_log_prob is None:
         return loss
     correction = (log_probs.detach().sum() - example.sampler_log_prob).exp()
-    return loss * torch.where(correction > _MOST_CORRECTION, 0, correction)
+    return loss * torch.where(correction > _MAX_CORRECTION, 0, correction)
 
 
 def cosine_schedule(step: int, steps: int, warm_up: float) -> float:
@@ -147,14 +147,14 @@ class Learner:
             module, is_wrapped, part = name.partition(".base_layer.")
             if not is_wrapped and ("lora_" in name or "trainable_tokens" in name):
                 continue
-            weight = checkpoints.whole(state[name])
+            weight = checkpoints.gathered(state[name])
             if part == "weight" and f"{module}.lora_A.default.weight" in state:
-                down, up = (checkpoints.whole(state[f"{module}.lora_{end}.default.weight"]) for end in "AB")
+                down, up = (checkpoints.gathered(state[f"{module}.lora_{end}.default.weight"]) for end in "AB")
                 change = _LORA_SCALE * up @ down
                 weight = weight + (change.T if modules[module].fan_in_fan_out else change)
             elif part == "weight":
                 weight = weight.clone()
-                weight[self._new_tokens] = checkpoints.whole(modules[module].trainable_tokens_delta["default"])
+                weight[self._new_tokens] = checkpoints.gathered(modules[module].trainable_tokens_delta["default"])
             plain = name.removeprefix("base_model.model.").replace(".token_adapter", "").replace(".base_layer", "")
             yield plain, weight
 

@@ -13,12 +13,12 @@ from facthop.errors import InputError
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
-def whole(tensor: Any) -> Any:
+def gathered(tensor: Any) -> Any:
     """A sharded tensor is gathered, for which all processes must call this together."""
     return tensor.detach().full_tensor() if isinstance(tensor, DTensor) else tensor.detach()
 
 
-def _placed(tensor: Any, weight: Any) -> Any:
+def _sharded_like(tensor: Any, weight: Any) -> Any:
     if isinstance(weight, DTensor) and tensor.ndim:
         return distribute_tensor(tensor, weight.device_mesh, weight.placements)
     return tensor if isinstance(weight, DTensor) else tensor.to(weight.device)
@@ -28,7 +28,7 @@ def save(
     path: Path, run: str, weights: dict[str, Any], optimizer: Any, notes: dict[str, Any], *, is_writer: bool = True
 ) -> None:
     tensors = {
-        f"{name}/{part}": whole(tensor).cpu()
+        f"{name}/{part}": gathered(tensor).cpu()
         for name, weight in weights.items()
         for part, tensor in {"weight": weight, **optimizer.state.get(weight, {})}.items()
     }
@@ -48,9 +48,11 @@ def resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> dic
                 raise InputError(f"{path} is from a run with other settings. Delete it or choose another --output.")
             stored = set(saved.keys())
             for name, weight in weights.items():
-                weight.data.copy_(_placed(saved.get_tensor(f"{name}/weight"), weight))
+                weight.data.copy_(_sharded_like(saved.get_tensor(f"{name}/weight"), weight))
                 if f"{name}/step" in stored:
-                    optimizer.state[weight] = {m: _placed(saved.get_tensor(f"{name}/{m}"), weight) for m in _MOMENTS}
+                    optimizer.state[weight] = {
+                        m: _sharded_like(saved.get_tensor(f"{name}/{m}"), weight) for m in _MOMENTS
+                    }
             return dict(json.loads(saved.metadata()["notes"]))
     except (SafetensorError, LookupError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). Delete it to start again.") from error

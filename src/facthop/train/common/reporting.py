@@ -16,7 +16,7 @@ Report = Callable[[dict[str, Any]], None]
 @contextmanager
 def reporting(project: str | None, is_leader: bool, run: str, settings: dict[str, Any]) -> Iterator[Report]:
     """`project` may be written as entity/project."""
-    board = None
+    wandb_run = None
     if project and is_leader:
         try:
             import wandb
@@ -24,20 +24,20 @@ def reporting(project: str | None, is_leader: bool, run: str, settings: dict[str
             raise ModelError("--wandb needs its client. Run `pip install wandb`.") from error
         entity, _, name = project.rpartition("/")
         try:
-            board = wandb.init(entity=entity or None, project=name, id=run, resume="allow", config=settings)
+            wandb_run = wandb.init(entity=entity or None, project=name, id=run, resume="allow", config=settings)
         except wandb.Error as error:
             raise ModelError(f"Weights & Biases refused: {error} Run `wandb login`, or leave out --wandb.") from error
 
     def report(figures: dict[str, Any]) -> None:
         stage, step, rest = figures["stage"], figures["step"], {n: v for n, v in figures.items() if n != "stage"}
         if is_leader:
-            said = ", ".join(f"{name} {value:.4g}" for name, value in rest.items() if name != "step")
-            log.info("%s, step %d: %s", stage, step, said)
-        if board:
-            board.log({f"{stage}/{name}": value for name, value in rest.items()})
+            summary = ", ".join(f"{name} {value:.4g}" for name, value in rest.items() if name != "step")
+            log.info("%s, step %d: %s", stage, step, summary)
+        if wandb_run:
+            wandb_run.log({f"{stage}/{name}": value for name, value in rest.items()})
 
     try:
         yield report
     finally:
-        if board:
-            board.finish()
+        if wandb_run:
+            wandb_run.finish()

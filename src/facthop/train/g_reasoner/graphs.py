@@ -25,14 +25,14 @@ from facthop.retrieval.graph_view import GraphView
 from facthop.retrieval.quad_graph import four_layers
 from facthop.store.store import Store
 from facthop.train.g_reasoner.recipe import GraphRecipe
-from facthop.train.g_reasoner.sources import Asked, Evidence, Source
+from facthop.train.g_reasoner.sources import EvidenceFinder, Source, TrainingQuestion
 
 Groups = list[list[int]]
 """For each piece of evidence, the nodes that stand for it; none if the graph lacks it."""
 
 
 @dataclass
-class Loaded:
+class LoadedGraph:
     """Nodes are numbered as in `graph`; `kept` lists those that `inputs` has."""
 
     graph: NodeGraph
@@ -44,9 +44,9 @@ class Loaded:
     targets: list[dict[str, Groups]]
     _owners: dict[str | None, Indices | None] = field(default_factory=dict)
 
-    def owners(self, team: Team, partitioner: str | None) -> Indices | None:
+    def owners(self, group: Team, partitioner: str | None) -> Indices | None:
         if partitioner not in self._owners:
-            self._owners[partitioner] = owners_of(self.inputs.wiring, team, partitioner)
+            self._owners[partitioner] = owners_of(self.inputs.adjacency, group, partitioner)
         return self._owners[partitioner]
 
 
@@ -57,16 +57,16 @@ class Graphs:
         recipe: GraphRecipe,
         config: NetworkConfig,
         models: Models,
-        workplace: Path,
+        work_dir: Path,
         progress: Progress,
     ) -> None:
         self.sources, self._recipe, self._config, self._progress = sources, recipe, config, progress
-        self._linking = CachedEncoder(models.encoder(hub.ENCODER.name), workplace / "vectors", progress)
-        encoder = CachedEncoder(models.graph_encoder(config.encoder), workplace / "vectors", progress)
-        self._texts, self._lock = GraphTexts(config, encoder), workplace / "vectors.lock"
-        self._held: OrderedDict[int, Loaded] = OrderedDict()
+        self._linking = CachedEncoder(models.encoder(hub.ENCODER.name), work_dir / "vectors", progress)
+        encoder = CachedEncoder(models.graph_encoder(config.encoder), work_dir / "vectors", progress)
+        self._texts, self._lock = GraphTexts(config, encoder), work_dir / "vectors.lock"
+        self._held: OrderedDict[int, LoadedGraph] = OrderedDict()
 
-    def visit(self, numbers: Sequence[int]) -> Iterator[Loaded]:
+    def visit(self, numbers: Sequence[int]) -> Iterator[LoadedGraph]:
         """Each next graph is loaded while this one is trained on."""
         with ThreadPoolExecutor(1) as loader:
             coming = None
@@ -80,14 +80,16 @@ class Graphs:
                 coming = loader.submit(self._load, self.sources[following[0]]) if following else None
                 yield loaded
 
-    def _load(self, source: Source) -> Loaded:
+    def _load(self, source: Source) -> LoadedGraph:
         with FileLock(self._lock):  # the first process embeds, and the others find it done
             graph, documents = self._from_folder(source) if source.path.is_dir() else self._from_base(source)
             linker = Linker(graph, self._linking)
             graph = graph if source.path.is_dir() else linker.with_synonyms()
             inputs, kept = self._texts.inputs(graph)
-            is_taught = any(loss.name in ("distillation", "kl") for loss in self._recipe.losses_for(self._config))
-            vectors = self._texts.nodes([graph.nodes[n] for n in kept]) if is_taught and not inputs.nodes.size else None
+            is_distilled = any(loss.name in ("distillation", "kl") for loss in self._recipe.losses_for(self._config))
+            vectors = (
+                self._texts.nodes([graph.nodes[n] for n in kept]) if is_distilled and not inputs.nodes.size else None
+            )
             questions = self._texts.questions([asked.text for asked in source.questions], remember=True)
             stored = [stored_starts(asked.record, graph) for asked in source.questions]
             starts = [
@@ -95,7 +97,9 @@ class Graphs:
                 for asked, known in zip(source.questions, stored, strict=True)
             ]
             targets = [self._targets(*pair, graph, linker) for pair in zip(source.questions, documents, strict=True)]
-        return Loaded(graph, inputs, kept, inputs.nodes if inputs.nodes.size else vectors, questions, starts, targets)
+        return LoadedGraph(
+            graph, inputs, kept, inputs.nodes if inputs.nodes.size else vectors, questions, starts, targets
+        )
 
     def _from_folder(self, source: Source) -> tuple[NodeGraph, list[Groups]]:
         graph = read_folder(source.path)
@@ -106,10 +110,12 @@ class Graphs:
         store = Store(source.path)
         with closing(store.database):
             view = GraphView(store, EditLog(store))
-            evidence = Evidence(view)
+            evidence = EvidenceFinder(view)
             return four_layers(view, self._progress), [list(map(evidence.rows, a.needs)) for a in source.questions]
 
-    def _targets(self, asked: Asked, documents: Groups, graph: NodeGraph, linker: Linker) -> dict[str, Groups]:
+    def _targets(
+        self, asked: TrainingQuestion, documents: Groups, graph: NodeGraph, linker: Linker
+    ) -> dict[str, Groups]:
         stored = {kind: _groups(graph, keys) for kind, keys in listed_nodes(asked.record, "target_nodes").items()}
         documents = stored.get(DOCUMENT, documents)
         if ENTITY in stored or all(loss.nodes != ENTITY for loss in self._recipe.losses_for(self._config)):

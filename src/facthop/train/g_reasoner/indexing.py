@@ -66,7 +66,7 @@ def index_folder(
     tables.mkdir(0o700, parents=True, exist_ok=True)
     chat, problems = LoggedChat(backend, tables / "replies.jsonl"), list[Problem]()
     jobs = [(title, partial(triples_of, chat, title, text)) for title, text in documents.items()]
-    found = _done(jobs, method.threads, problems, partial(progress, "Extracting triples"))
+    found = _run_jobs(jobs, method.threads, problems, partial(progress, "Extracting triples"))
     graph = graph_of(documents, {title: triples or [] for title, triples in zip(documents, found, strict=True)})
     if not len(graph.edges):
         raise ModelError(
@@ -77,7 +77,7 @@ def index_folder(
     texts = g_reasoner.write_nodes(graph)
     for name, questions in splits.items():
         asking = [(f"{name}: {q.id}", partial(_processed, q, graph, linker, method)) for q in questions]
-        rows = _done(asking, 1, problems, partial(progress, "Choosing start nodes"))
+        rows = _run_jobs(asking, 1, problems, partial(progress, "Choosing start nodes"))
         texts[name] = json.dumps([row or q.record for q, row in zip(questions, rows, strict=True)], indent=1)
     write_outputs({tables / name: text.encode() for name, text in texts.items()}, (), force=force)
     counts = len(documents), len(graph.of_type(ENTITY)), len(graph.edges), sum(map(len, splits.values()))
@@ -117,7 +117,7 @@ def _processed(question: Question, graph: NodeGraph, linker: Linker, method: Met
     }
 
 
-def _done(
+def _run_jobs(
     jobs: Sequence[tuple[str, Callable[[], Result]]],
     threads: int,
     problems: list[Problem],

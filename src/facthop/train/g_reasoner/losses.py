@@ -11,13 +11,13 @@ from facthop.train.g_reasoner.recipe import Loss
 PADDING, NEGATIVE = -2, -1
 
 _EPSILON = 1e-5
-_LEAST_CHANCE = 1e-6
+_MIN_PROBABILITY = 1e-6
 _OUT = -1e9
 
 
 @dataclass(frozen=True)
 class Targets:
-    """The candidates of one node type. `places` index the flattened logits, and `likeness` is x_q · x_v.
+    """The candidates of one node type. `places` index the flattened logits, and `similarity` is x_q · x_v.
 
     A label from 0 up marks a positive. Positives with one label stand in for each other, as the passages of one
     supporting document do.
@@ -25,7 +25,7 @@ class Targets:
 
     places: Any
     labels: Any
-    likeness: Any = None
+    similarity: Any = None
 
 
 def loss_of(loss: Loss, logits: Any, targets: Targets) -> tuple[Any, Any]:
@@ -36,15 +36,15 @@ def loss_of(loss: Loss, logits: Any, targets: Targets) -> tuple[Any, Any]:
     if loss.name == "bce":
         values = _bce(scores, positive, negative, loss.temperature)
     elif loss.name == "ranking":
-        chances = scores.sigmoid() * real
-        shares = chances / (chances.sum(dim=1, keepdim=True) + _EPSILON)
+        probabilities = scores.sigmoid() * real
+        shares = probabilities / (probabilities.sum(dim=1, keepdim=True) + _EPSILON)
         values = _mean(-(shares + _EPSILON).log(), positive)
     elif loss.name == "contrast":
         values = _contrast(scores, labels, negative)
     elif loss.name == "distillation":
-        values = _mean((scores.sigmoid() - (targets.likeness.to(logits.device) + 1) / 2) ** 2, real)
+        values = _mean((scores.sigmoid() - (targets.similarity.to(logits.device) + 1) / 2) ** 2, real)
     else:
-        teacher = targets.likeness.to(logits.device).sigmoid().clamp(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        teacher = targets.similarity.to(logits.device).sigmoid().clamp(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
         entropy = binary_cross_entropy_with_logits(teacher.logit(), teacher, reduction="none")
         values = ((binary_cross_entropy_with_logits(scores, teacher, reduction="none") - entropy) * real).sum(dim=1)
     return (values * counted).sum(), counted.sum()
@@ -68,6 +68,6 @@ def _contrast(scores: Any, labels: Any, negative: Any) -> Any:
     most = int(labels.max().clamp(min=0)) if labels.numel() else 0
     members = labels[:, None] == torch.arange(most + 1, device=labels.device)[:, None]
     evidence = scores[:, None].masked_fill(~members, _OUT).logsumexp(dim=2)
-    rivals = scores.masked_fill(~negative, _OUT).logsumexp(dim=1, keepdim=True)
+    negatives = scores.masked_fill(~negative, _OUT).logsumexp(dim=1, keepdim=True)
     present = members.any(dim=2)
-    return _mean(softplus((rivals - evidence) * present), present)
+    return _mean(softplus((negatives - evidence) * present), present)

@@ -13,36 +13,36 @@ from facthop.errors import InputError
 from facthop.formats.graphs.nodes import DOCUMENT
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices
-from facthop.methods.g_reasoner.network.partition import Placed
+from facthop.methods.g_reasoner.network.partition import DeviceGraph
 from facthop.methods.g_reasoner.network.process_group import Team
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.methods.g_reasoner.retriever import document_scores, start_weights
-from facthop.train.g_reasoner.graphs import Graphs, Groups, Loaded
+from facthop.train.g_reasoner.graphs import Graphs, Groups, LoadedGraph
 from facthop.train.g_reasoner.loop import RANK_SCORES, Batch, Scores, filtered_scores, means
 from facthop.train.g_reasoner.losses import NEGATIVE, Targets
 from facthop.train.g_reasoner.recipe import GraphRecipe
-from facthop.train.g_reasoner.sources import NEEDS, warn_of_unusable
+from facthop.train.g_reasoner.sources import EVIDENCE_REMEDY, warn_of_unusable
 
 
 @dataclass(frozen=True)
-class Sharing:
+class Parallelism:
     """With a partitioner, every process takes the same questions and a part of the graph; without, the reverse."""
 
-    team: Team
+    group: Team
     partitioner: str | None
 
     @property
-    def lanes(self) -> int:
-        return 1 if self.partitioner else self.team.size
+    def replicas(self) -> int:
+        return 1 if self.partitioner else self.group.size
 
     @property
     def own(self) -> slice:
-        return slice(None) if self.partitioner else slice(self.team.rank, None, self.team.size)
+        return slice(None) if self.partitioner else slice(self.group.rank, None, self.group.size)
 
 
-class QuestionCourse:
+class QuestionStage:
     def __init__(
-        self, graphs: Graphs, recipe: GraphRecipe, config: NetworkConfig, training: Sharing, validation: Sharing
+        self, graphs: Graphs, recipe: GraphRecipe, config: NetworkConfig, training: Parallelism, validation: Parallelism
     ) -> None:
         self._graphs, self._recipe, self._config = graphs, recipe, config
         self._training, self._validation, self.losses = training, validation, recipe.losses_for(config)
@@ -55,20 +55,20 @@ class QuestionCourse:
             for is_held in (False, True)
         }
         self._checked: set[str] = set()
-        self.steps_an_epoch = len(self._epoch(0))
-        if not self.steps_an_epoch:
+        self.steps_per_epoch = len(self._epoch(0))
+        if not self.steps_per_epoch:
             raise InputError("No question is left to train on. Give more, or lower held_out in the recipe.")
 
     def _epoch(self, epoch: int) -> list[tuple[int, list[int]]]:
-        chance, size = random.Random(f"{self._recipe.seed} {epoch}"), self._recipe.batch_size * self._training.lanes
+        rng, size = random.Random(f"{self._recipe.seed} {epoch}"), self._recipe.batch_size * self._training.replicas
         steps, asked = [], self._asked[False]
-        for graph in chance.sample(range(len(asked)), len(asked)):
-            order = chance.sample(asked[graph], len(asked[graph]))
+        for graph in rng.sample(range(len(asked)), len(asked)):
+            order = rng.sample(asked[graph], len(asked[graph]))
             steps += [(graph, order[first : first + size]) for first in range(0, len(order), size)]
         return steps
 
     def batches(self, first: int, end: int) -> Iterator[Batch | None]:
-        epochs = range(math.ceil(end / self.steps_an_epoch))
+        epochs = range(math.ceil(end / self.steps_per_epoch))
         steps = [step for epoch in epochs for step in self._epoch(epoch)][first:end]
         visits = [(graph, [numbers for _, numbers in run]) for graph, run in groupby(steps, key=lambda step: step[0])]
         for loaded, (graph, batches) in zip(self._graphs.visit([graph for graph, _ in visits]), visits, strict=True):
@@ -77,7 +77,7 @@ class QuestionCourse:
             for own in (numbers[self._training.own] for numbers in batches):
                 yield self._batch(loaded, placed, own, {loss.nodes for loss in self.losses}) if own else None
 
-    def _check(self, loaded: Loaded, name: str) -> None:
+    def _check(self, loaded: LoadedGraph, name: str) -> None:
         for loss in self.losses:
             if not len(loaded.graph.of_type(loss.nodes)):
                 raise InputError(
@@ -86,7 +86,7 @@ class QuestionCourse:
         kinds = {loss.nodes for loss in self.losses}
         usable = sum(any(group for kind in kinds for group in targets.get(kind, ())) for targets in loaded.targets)
         if not usable:
-            raise InputError(f"No question of {name} is left to train on. {NEEDS}")
+            raise InputError(f"No question of {name} is left to train on. {EVIDENCE_REMEDY}")
         if name not in self._checked:
             self._checked.add(name)
             warn_of_unusable(name, len(loaded.targets) - usable)
@@ -100,18 +100,18 @@ class QuestionCourse:
                 batch = self._batch(loaded, placed, some, set())
                 logits = placed.logits(model, batch.questions, batch.starts).cpu().numpy()
                 rows += [self._scores(loaded, n, found) for n, found in zip(some, logits, strict=True)]
-        return means(self._validation.team, rows, RANK_SCORES, is_shared_out=not self._validation.partitioner)
+        return means(self._validation.group, rows, RANK_SCORES, is_distributed=not self._validation.partitioner)
 
-    def _scores(self, loaded: Loaded, number: int, logits: Floats) -> Scores:
+    def _scores(self, loaded: LoadedGraph, number: int, logits: Floats) -> Scores:
         documents = loaded.graph.of_type(DOCUMENT)
         is_gfm = self._config.is_gfm
         scores = document_scores(self._config, loaded.graph, loaded.kept, logits) if is_gfm else logits[documents]
         groups = loaded.targets[number][DOCUMENT]
-        rivals = scores[_labels(documents, groups) == NEGATIVE]
+        negatives = scores[_labels(documents, groups) == NEGATIVE]
         found = (scores[np.isin(documents, group)] for group in groups)
-        return filtered_scores(rivals, found)
+        return filtered_scores(negatives, found)
 
-    def _batch(self, loaded: Loaded, placed: Placed, numbers: Sequence[int], kinds: set[str]) -> Batch:
+    def _batch(self, loaded: LoadedGraph, placed: DeviceGraph, numbers: Sequence[int], kinds: set[str]) -> Batch:
         graph, kept, questions = loaded.graph, loaded.kept, loaded.questions[list(numbers)]
         starts = np.stack([start_weights(self._config, graph, loaded.starts[n])[kept] for n in numbers])
         targets = {}
@@ -120,13 +120,13 @@ class QuestionCourse:
             labels = np.stack([_labels(kept[columns], loaded.targets[n].get(kind, [])) for n in numbers])
             places = np.arange(len(numbers))[:, None] * len(kept) + columns
             vectors = loaded.node_vectors
-            likeness = None if vectors is None else torch.from_numpy(questions) @ torch.from_numpy(vectors[columns]).T
-            targets[kind] = Targets(torch.from_numpy(places), torch.from_numpy(labels), likeness)
+            similarity = None if vectors is None else torch.from_numpy(questions) @ torch.from_numpy(vectors[columns]).T
+            targets[kind] = Targets(torch.from_numpy(places), torch.from_numpy(labels), similarity)
         return Batch(placed, torch.from_numpy(questions), torch.from_numpy(starts), targets)
 
 
-def _placed(loaded: Loaded, sharing: Sharing) -> Placed:
-    return Placed(loaded.inputs, sharing.team, loaded.owners(sharing.team, sharing.partitioner))
+def _placed(loaded: LoadedGraph, parallelism: Parallelism) -> DeviceGraph:
+    return DeviceGraph(loaded.inputs, parallelism.group, loaded.owners(parallelism.group, parallelism.partitioner))
 
 
 def _labels(nodes: Indices, groups: Groups) -> Indices:

@@ -28,13 +28,15 @@ from facthop.train.g_reasoner.recipe import Data, GraphRecipe
 
 log = logging.getLogger(__name__)
 
-NEEDS = 'Each needs "supporting_documents" that the graph has, or an "answer" that stands in a few of its passages.'
+EVIDENCE_REMEDY = (
+    'Each needs "supporting_documents" that the graph has, or an "answer" that stands in a few of its passages.'
+)
 
-_MOST_WITH_ANSWER = 10
+_MAX_WITH_ANSWER = 10
 
 
 @dataclass(frozen=True)
-class Need:
+class Evidence:
     """One piece of evidence: a document or paragraph, words that it holds, or both."""
 
     paragraph: Paragraph | None
@@ -43,9 +45,9 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Asked:
+class TrainingQuestion:
     text: str
-    needs: tuple[Need, ...]
+    needs: tuple[Evidence, ...]
     answer: str | None = None
     record: Row = field(default_factory=dict)
 
@@ -60,11 +62,11 @@ class Source:
 
     name: str
     path: Path
-    questions: list[Asked]
+    questions: list[TrainingQuestion]
     repeat: int = 1
 
 
-class Evidence:
+class EvidenceFinder:
     """Finds the rows of the passages that meet a need."""
 
     def __init__(self, view: GraphView) -> None:
@@ -74,12 +76,12 @@ class Evidence:
             for end in {name, given_name(name), name.rpartition("/")[2], given_name(name).rpartition("/")[2]}:
                 self._rows[end].append(row)
 
-    def rows(self, need: Need) -> list[int]:
+    def rows(self, need: Evidence) -> list[int]:
         view, wanted = self._view, need.paragraph
         if wanted is None:
-            ids = view.store.documents.with_phrases([need.words or ""], _MOST_WITH_ANSWER + 1)
+            ids = view.store.documents.with_phrases([need.words or ""], _MAX_WITH_ANSWER + 1)
             found: list[int] = view.table.rows_of(ids).tolist()
-            return found if len(found) <= _MOST_WITH_ANSWER else []
+            return found if len(found) <= _MAX_WITH_ANSWER else []
         rows = self._rows.get(wanted.title) or self._rows.get(wanted.title.rpartition("/")[2], [])
         passages = {row: text.passage for row, text in zip(rows, view.texts(rows), strict=True)}
         rows = [row for row, p in passages.items() if is_from({"document": p.document, "text": p.text}, wanted)]
@@ -90,19 +92,21 @@ class Evidence:
 
 def warn_of_unusable(source: str, count: int) -> None:
     if count:
-        log.warning("%s: no evidence was found for %d of its questions. %s", source, count, NEEDS)
+        log.warning("%s: no evidence was found for %d of its questions. %s", source, count, EVIDENCE_REMEDY)
 
 
-def asked_of(question: Question) -> Asked:
+def training_question(question: Question) -> TrainingQuestion:
     """In a document of the user's, the answer tells which passage is meant."""
     answer = question.answers[0] if question.answers else None
-    needs = [Need(paragraph, None if paragraph.text else answer) for paragraph in question.supporting]
-    needs = needs or [Need(None, answer)] * bool(answer)
-    return Asked(question.text, tuple(needs) if answer or question.is_for_search else (), answer, question.record)
+    needs = [Evidence(paragraph, None if paragraph.text else answer) for paragraph in question.supporting]
+    needs = needs or [Evidence(None, answer)] * bool(answer)
+    return TrainingQuestion(
+        question.text, tuple(needs) if answer or question.is_for_search else (), answer, question.record
+    )
 
 
 def gather(
-    recipe: GraphRecipe, config: NetworkConfig, root: Path | None, workplace: Path, progress: Progress
+    recipe: GraphRecipe, config: NetworkConfig, root: Path | None, work_dir: Path, progress: Progress
 ) -> Iterator[Source]:
     for data in recipe.data:
         for path in _matches(data.questions, root, recipe.folder):
@@ -110,7 +114,7 @@ def gather(
             name = path.name.partition(".")[0] if path.is_dir() else f"{path.parent.name}/{path.name.partition('.')[0]}"
             name += " without titles" * data.hide_titles + " with facts" * data.extract
             is_ready = config.features == "text" and path.is_dir() and has_graph(path)
-            graph = path if is_ready else _base(pool, data, workplace, progress)
+            graph = path if is_ready else _base(pool, data, work_dir, progress)
             yield Source(name, graph, questions[: data.limit or None], data.repeat)
 
 
@@ -124,7 +128,7 @@ def _matches(pattern: str, root: Path | None, beside: Path) -> list[Path]:
     raise InputError(f"The recipe reads {pattern}, and nothing fits that. Give the folder of data sets with --data.")
 
 
-def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[Asked]]:
+def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[TrainingQuestion]]:
     rows = [] if path.is_dir() else read_table(path)
     try:
         if rows and "qas" in rows[0]:
@@ -138,13 +142,18 @@ def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[Asked]
     found: DataSet = load_dataset(str(path), None, 0, "train")
     if not (pool := Pool.of(found, corpus)):
         raise InputError(f"{path} has no passages. Give its documents as `corpus` in the recipe.")
-    return pool, list(map(asked_of, found.questions))
+    return pool, list(map(training_question, found.questions))
 
 
-def _squad(rows: list[Row]) -> tuple[Pool, list[Asked]]:
+def _squad(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
     """The paragraphs' first questions come first, so that a limit leaves out no paragraph."""
     asked = [
-        (place, Asked(item["question"], (Need(Paragraph(row["title"], row["context"]), item["answers"][0]["text"]),)))
+        (
+            place,
+            TrainingQuestion(
+                item["question"], (Evidence(Paragraph(row["title"], row["context"]), item["answers"][0]["text"]),)
+            ),
+        )
         for row in rows
         for place, item in enumerate(row["qas"])
         if item["answers"]
@@ -153,29 +162,33 @@ def _squad(rows: list[Row]) -> tuple[Pool, list[Asked]]:
     return pool, [question for _, question in sorted(asked, key=lambda pair: pair[0])]
 
 
-def _collection(rows: list[Row]) -> tuple[Pool, list[Asked]]:
+def _collection(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
     """The layout of recipes/data/collections."""
     asked = [
-        Asked(row["question"], tuple(dict.fromkeys(Need(Paragraph(name), value) for value, name in row["hops"])))
+        TrainingQuestion(
+            row["question"], tuple(dict.fromkeys(Evidence(Paragraph(name), value) for value, name in row["hops"]))
+        )
         for row in rows
         if row.get("answer")
     ]
     return Pool([], [], [], files=[(row["document"], row["text"]) for row in rows if "document" in row]), asked
 
 
-def _real_documents(collection: Collection) -> tuple[Pool, list[Asked]]:
+def _real_documents(collection: Collection) -> tuple[Pool, list[TrainingQuestion]]:
     """The layout of recipes/data/corpus. Its files go by document, so a limit takes a sample by the wording's hash."""
     asked = [
-        Asked(q.text, tuple(dict.fromkeys(Need(Paragraph(h.passage.document), start=h.passage.start) for h in q.hops)))
+        TrainingQuestion(
+            q.text, tuple(dict.fromkeys(Evidence(Paragraph(h.passage.document), start=h.passage.start) for h in q.hops))
+        )
         for q in collection.questions
         if q.answers
     ]
     return collection.pool, sorted(asked, key=lambda question: digest(question.text))
 
 
-def _base(pool: Pool, data: Data, workplace: Path, progress: Progress) -> Path:
+def _base(pool: Pool, data: Data, work_dir: Path, progress: Progress) -> Path:
     """Built once, and kept for later runs. A variant starts as a copy, so that nothing is embedded twice."""
-    folder = workplace / digest(pool.identity)
+    folder = work_dir / digest(pool.identity)
     folder.mkdir(parents=True, exist_ok=True)
     plain, variant = folder / "base.db", folder / f"base{'-untitled' * data.hide_titles}{'-facts' * data.extract}.db"
     with FileLock(folder / "base.lock"):  # the first process builds it, and the others wait

@@ -11,7 +11,7 @@ from facthop.train.kbevo.rollouts import Sampler
 from facthop.train.kbevo.tasks import Task, read_tiers
 
 _CORRECT = 0.6  # answer F1
-_AT_ONCE = 64
+_BATCH_SIZE = 64
 
 
 def write_tiers(tasks: Sequence[Task], sampler: Sampler, rollouts: int, path: Path, progress: Progress) -> list[int]:
@@ -19,9 +19,9 @@ def write_tiers(tasks: Sequence[Task], sampler: Sampler, rollouts: int, path: Pa
     scores = read_tiers(path) if path.exists() else {}
     pending = [task for task in tasks if task.id not in scores]
     path.parent.mkdir(parents=True, exist_ok=True)
-    for first in range(0, len(pending), _AT_ONCE):
-        some = pending[first : first + _AT_ONCE]
-        for task, tries in zip(some, sampler.roll(some, [seed_of(t.id) for t in some], rollouts, 1), strict=True):
+    for first in range(0, len(pending), _BATCH_SIZE):
+        some = pending[first : first + _BATCH_SIZE]
+        for task, tries in zip(some, sampler.sample(some, [seed_of(t.id) for t in some], rollouts, 1), strict=True):
             scores[task.id] = sum(f1(each.episodes[0].answer, task.answers) >= _CORRECT for each in tries)
         partial = path.with_suffix(".partial")
         partial.write_text(

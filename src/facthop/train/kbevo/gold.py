@@ -21,17 +21,17 @@ def from_gold(row: Row, embed: Embed) -> list[Trajectory]:
     the first too if it has its passages."""
     if not row.get("question"):
         triples, text = _triples(row.get("extracted_triples") or row.get("triples")), row.get("text")
-        return [building([(row.get("title") or "Passage", text)], triples)] if triples and text else []
+        return [building_example([(row.get("title") or "Passage", text)], triples)] if triples and text else []
     [question] = parse_questions([row], "the file")
     for triples in _derivations(row) if question.answers else ():
         if trace := _trace(question.text, triples, question.answers[0], embed):
             passages = [(paragraph.title, paragraph.text) for paragraph in question.supporting if paragraph.text]
-            first = [building(passages, triples)] if passages else []
+            first = [building_example(passages, triples)] if passages else []
             return [*first, Trajectory(prompts.answering_prompt(question.text), trace)]
     return []
 
 
-def building(passages: Sequence[tuple[str, str]], triples: Sequence[Triple]) -> Trajectory:
+def building_example(passages: Sequence[tuple[str, str]], triples: Sequence[Triple]) -> Trajectory:
     return Trajectory(prompts.building_prompt(prompts.context_of(passages)), prompts.written_triples(triples))
 
 

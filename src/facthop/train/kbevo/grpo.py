@@ -40,11 +40,11 @@ def examples_of(
         [rewards_of(each.built, each.context, each.episodes, task.answers, recipe) for each in some]
         for task, some in zip(tasks, rollouts, strict=True)
     ]
-    of_bases, of_answers = advantages(rewards, recipe)
+    base_advantages, answer_advantages = advantages(rewards, recipe)
     flat = [each for some in rollouts for each in some]
     episodes = [episode for each in flat for episode in each.episodes]
-    pairs = [(each.built.transcript, a) for each, a in zip(flat, of_bases.flat, strict=True) if each.built]
-    pairs += zip((episode.transcript for episode in episodes), of_answers.flat, strict=True)
+    pairs = [(each.built.transcript, a) for each, a in zip(flat, base_advantages.flat, strict=True) if each.built]
+    pairs += zip((episode.transcript for episode in episodes), answer_advantages.flat, strict=True)
     figures = {
         "reward": fmean(reward for some in rewards for each in some for reward in each.answers),
         "triples": fmean(len(each.built.triples) if each.built else 0 for each in flat),
@@ -75,22 +75,22 @@ def train_grpo(recipe: GrpoRecipe, place: Place, tasks: Sequence[Task]) -> dict[
     sampler = _sampler(policy, decoder, recipe, place)
     learner = learner_for(policy, recipe, accelerator, place)
 
-    def roll(some: Sequence[Task], seed: int, bases: int, answers: int) -> list[list[Rollout]]:
+    def sample(some: Sequence[Task], seed: int, bases: int, answers: int) -> list[list[Rollout]]:
         decoder.load_weights(learner.merged_weights())
         places = range(accelerator.process_index, len(some), accelerator.num_processes)
-        own = sampler.roll([some[n] for n in places], [seed_of(seed, n) for n in places], bases, answers)
+        own = sampler.sample([some[n] for n in places], [seed_of(seed, n) for n in places], bases, answers)
         gathered = dict(gather_object(list(zip(places, own, strict=True))))
         return [gathered[number] for number in range(len(some))]
 
     def take_step(step: int, rate: float) -> Figures:
         batch = schedule.batch(step)
-        rollouts = roll(batch, seed_of(recipe.seed, step), recipe.bases, recipe.answers)
+        rollouts = sample(batch, seed_of(recipe.seed, step), recipe.bases, recipe.answers)
         examples, figures = examples_of(batch, rollouts, recipe)
         learner.update(examples, rate, recipe.clip, recipe.temperature)
         return figures
 
     def validate() -> Figures:
-        episodes = [some[0].episodes[0] for some in roll(held_out, recipe.seed, 1, 1)]
+        episodes = [some[0].episodes[0] for some in sample(held_out, recipe.seed, 1, 1)]
         scores = [
             (f1(episode.answer, task.answers), exact_match(episode.answer, task.answers), episode.is_grounded)
             for task, episode in zip(held_out, episodes, strict=True)

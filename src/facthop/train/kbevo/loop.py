@@ -15,15 +15,15 @@ from facthop.evaluate.run import digest
 from facthop.train.common.causal_trainer import Layout, Learner, cosine_schedule
 from facthop.train.common.reporting import reporting
 from facthop.train.kbevo.policy import Policy
-from facthop.train.kbevo.recipe import HARDWARE, Common, Place
+from facthop.train.kbevo.recipe import HARDWARE, CommonRecipe, Place
 
 Figures = dict[str, float]
 
 CHECKPOINT, HISTORY = "two-phase.checkpoint", "history.jsonl"
-_LINES = 100  # of the log, in a whole run
+_LOG_LINES = 100  # of the log, in a whole run
 
 
-def learner_for(policy: Policy, recipe: Common, accelerator: Accelerator, place: Place) -> Learner:
+def learner_for(policy: Policy, recipe: CommonRecipe, accelerator: Accelerator, place: Place) -> Learner:
     if recipe.model and Path(place.model(recipe.model)).resolve() == place.output.resolve():
         raise InputError(f"{place.output} holds the model that training starts from. Choose another --output.")
     layout = Layout(recipe.device_batch_size, recipe.sharded, recipe.gradient_checkpointing)
@@ -33,16 +33,16 @@ def learner_for(policy: Policy, recipe: Common, accelerator: Accelerator, place:
 def fit(
     policy: Policy,
     learner: Learner,
-    recipe: Common,
+    recipe: CommonRecipe,
     place: Place,
-    material: Any,
+    data: Any,
     take_step: Callable[[int, float], Figures],
     validate: Callable[[], Figures],
 ) -> dict[str, Any] | None:
     """`take_step` gets the step's number and learning rate. All its chance derives from that number, so a resumed
     run equals an unbroken one. The first process returns the held-out figures before and after."""
     settings = {name: value for name, value in asdict(recipe).items() if name not in HARDWARE}
-    run, checkpoint = digest([settings, material]), place.output / CHECKPOINT
+    run, checkpoint = digest([settings, data]), place.output / CHECKPOINT
     is_leader = learner.accelerator.is_main_process
     place.output.mkdir(parents=True, exist_ok=True)
     history: list[dict[str, Any]] = learner.resume(checkpoint, run).get("history", [])
@@ -60,7 +60,7 @@ def fit(
             torch.manual_seed(recipe.seed + step)
             recent.append(take_step(step, recipe.learning_rate * cosine_schedule(step, recipe.steps, recipe.warm_up)))
             history.append({"stage": "train", "step": (done := step + 1), **recent[-1]})
-            if done % max(recipe.steps // _LINES, 1) == 0:
+            if done % max(recipe.steps // _LOG_LINES, 1) == 0:
                 report(history[-1] | {name: fmean(figures[name] for figures in recent) for name in recent[-1]})
                 recent.clear()
             if done % recipe.validate_every == 0 or done == recipe.steps:

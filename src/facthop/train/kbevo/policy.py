@@ -82,8 +82,8 @@ class Policy:
         ends = self.model.generation_config.eos_token_id
         return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.tokenizer.eos_token, ends)
 
-    def context(self, most: int) -> int:
-        return min(most, int(getattr(self.model.config, "max_position_embeddings", most)))
+    def context(self, limit: int) -> int:
+        return min(limit, int(getattr(self.model.config, "max_position_embeddings", limit)))
 
     def write(self, learner: Learner, folder: Path) -> None:
         learner.write_model(folder)

@@ -20,7 +20,7 @@ HARDWARE = ("device_batch_size", "rollout_batch_size", "sharded", "gradient_chec
 
 
 @dataclass(frozen=True, config=CONFIG)
-class Common:
+class CommonRecipe:
     """The settings that both trainers have. `validation` is how many of the last examples or questions are held out.
     With `rank` 0, all weights train. `steps`, if given, replaces `epochs`."""
 
@@ -51,7 +51,7 @@ class Common:
 
 
 @dataclass(frozen=True, config=CONFIG)
-class SftRecipe(Common):
+class SftRecipe(CommonRecipe):
     """The settings of supervised tuning. `new_model` holds the sizes of a Qwen3 model to start from nothing."""
 
     examples: list[str] = field(default_factory=list)
@@ -62,7 +62,7 @@ class SftRecipe(Common):
 
 
 @dataclass(frozen=True, config=CONFIG)
-class GrpoRecipe(Common):
+class GrpoRecipe(CommonRecipe):
     """The settings of GRPO. A step takes `batch_size` questions, `bases` for each, and `answers` from each base."""
 
     questions: str = ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facthop.methods.kbevo.index import Embed, TripleIndex, looking_up
-from facthop.methods.kbevo.phases import Built, Episode, TwoPhase, seed_of
+from facthop.methods.kbevo.phases import BuiltBase, Episode, TwoPhase, seed_of
 from facthop.train.kbevo.tasks import Task
 
 
@@ -14,7 +14,7 @@ class Rollout:
     """One base, unless a fixed one was used, and the answers from it."""
 
     context: str
-    built: Built | None
+    built: BuiltBase | None
     episodes: list[Episode]
 
 
@@ -27,12 +27,12 @@ class Sampler:
     fixed: TripleIndex | None = None
     distractors: int = 0
 
-    def roll(self, tasks: Sequence[Task], seeds: Sequence[int], bases: int, answers: int) -> list[list[Rollout]]:
+    def sample(self, tasks: Sequence[Task], seeds: Sequence[int], bases: int, answers: int) -> list[list[Rollout]]:
         """All that is sampled for a task depends on its seed alone."""
         bases = 1 if self.fixed else bases
         contexts = [task.context(self.distractors, random.Random(s)) for task, s in zip(tasks, seeds, strict=True)]
         slots = [(number, base) for number in range(len(tasks)) for base in range(bases)]
-        built: Sequence[Built | None] = [None] * len(slots)
+        built: Sequence[BuiltBase | None] = [None] * len(slots)
         if self.fixed:
             indexes = [self.fixed] * len(slots)
         else:

@@ -23,7 +23,7 @@ from facthop.train.kbevo.recipe import Place, SftRecipe
 log = logging.getLogger(__name__)
 
 
-def weighed(batch: list[Example]) -> list[Example]:
+def weighted(batch: list[Example]) -> list[Example]:
     """As in the paper, the count that divides the loss includes the masked tokens."""
     weight = 1 / sum(len(example.is_trained) for example in batch)
     return [replace(example, weight=weight) for example in batch]
@@ -56,10 +56,10 @@ def train_sft(recipe: SftRecipe, place: Place) -> dict[str, Any] | None:
     def take_step(step: int, rate: float) -> Figures:
         first = step % an_epoch * recipe.batch_size
         batch = order(step // an_epoch)[first : first + recipe.batch_size]
-        return {"loss": learner.update(weighed(batch), rate, recipe.clip)}
+        return {"loss": learner.update(weighted(batch), rate, recipe.clip)}
 
     def validate() -> Figures:
-        return {"loss": learner.measure(weighed(held_out))} if held_out else {}
+        return {"loss": learner.measure(weighted(held_out))} if held_out else {}
 
     figures = fit(policy, learner, recipe, place, [example.ids for example in examples], take_step, validate)
     accelerator.end_training()

@@ -31,11 +31,11 @@ class Task:
     gold: Passages
     others: Passages
 
-    def context(self, distractors: int, chance: random.Random) -> str:
+    def context(self, distractors: int, rng: random.Random) -> str:
         if not distractors:
             return context_of(self.gold)
-        passages = [*self.gold, *chance.sample(self.others, min(distractors, len(self.others)))]
-        return context_of(chance.sample(passages, len(passages)))
+        passages = [*self.gold, *rng.sample(self.others, min(distractors, len(self.others)))]
+        return context_of(rng.sample(passages, len(passages)))
 
 
 def load_tasks(source: str, kb: Path | None, progress: Progress) -> list[Task]:

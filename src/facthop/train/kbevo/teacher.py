@@ -17,15 +17,15 @@ from facthop.models.llm.chat import ChatModel
 from facthop.models.protocols import Triple
 from facthop.records import Progress
 from facthop.train.kbevo.examples import Trajectory
-from facthop.train.kbevo.gold import building, from_gold
+from facthop.train.kbevo.gold import building_example, from_gold
 from facthop.train.kbevo.tasks import Task
 
 _ROUNDS = 6
-_GOOD_ENOUGH = 0.6  # answer F1
+_MIN_F1 = 0.6  # answer F1
 
 
-def gold_examples(files: Sequence[Path], most: int | None, embed: Embed, progress: Progress) -> list[Trajectory]:
-    """`most` rows of each file that give any."""
+def gold_examples(files: Sequence[Path], limit: int | None, embed: Embed, progress: Progress) -> list[Trajectory]:
+    """`limit` rows of each file that give any."""
     found: list[Trajectory] = []
     for path in files:
         rows, used = list(enumerate(read_table(path), 1)), 0
@@ -35,7 +35,7 @@ def gold_examples(files: Sequence[Path], most: int | None, embed: Embed, progres
             except (InputError, LookupError, TypeError, ValueError) as error:
                 raise InputError(f"{path}: row {number} cannot be used ({error}). Correct or remove it.") from error
             progress(f"Reading {path.name}", done, len(rows))
-            if (used := used + bool(made)) == most:
+            if (used := used + bool(made)) == limit:
                 break
         if not used:
             raise InputError(f"{path} has no usable gold triples or decompositions. Name a teacher with --model.")
@@ -54,7 +54,7 @@ def taught_examples(
         if (known := digest([name, repr(task)])) not in rows:
             rows[known] = {
                 "task": known,
-                "made": [(each.prompt, each.target) for each in _taught(task, teacher, embed)],
+                "made": [(each.prompt, each.target) for each in _teacher_examples(task, teacher, embed)],
             }
             predictions.append(log, rows[known])
         found += [Trajectory(*pair) for pair in rows[known]["made"]]
@@ -64,7 +64,7 @@ def taught_examples(
     return found
 
 
-def _taught(task: Task, teacher: ChatModel | TwoPhase, embed: Embed) -> list[Trajectory]:
+def _teacher_examples(task: Task, teacher: ChatModel | TwoPhase, embed: Embed) -> list[Trajectory]:
     """A trace is kept only if it looks something up and ends in a good answer."""
     if isinstance(teacher, TwoPhase):
         triples = teacher.build([prompts.context_of(task.gold)])[0].triples
@@ -77,12 +77,12 @@ def _taught(task: Task, teacher: ChatModel | TwoPhase, embed: Embed) -> list[Tra
         [episode] = teacher.answer([task.question], look_up)
         trace, answer = episode.trace, episode.answer if episode.is_grounded else None
     else:
-        trace, answer = _dictated(task.question, triples, teacher, look_up)
-    second = [Trajectory(prompts.answering_prompt(task.question), trace)] * (f1(answer, task.answers) >= _GOOD_ENOUGH)
-    return [building(task.gold, list(dict.fromkeys(triples))), *second]
+        trace, answer = _chat_trace(task.question, triples, teacher, look_up)
+    second = [Trajectory(prompts.answering_prompt(task.question), trace)] * (f1(answer, task.answers) >= _MIN_F1)
+    return [building_example(task.gold, list(dict.fromkeys(triples))), *second]
 
 
-def _dictated(question: str, triples: list[Triple], teacher: ChatModel, look_up: LookUp) -> tuple[str, str | None]:
+def _chat_trace(question: str, triples: list[Triple], teacher: ChatModel, look_up: LookUp) -> tuple[str, str | None]:
     """The teacher sees the keys but no values, except those that its lookups return."""
     keys = list(dict.fromkeys(triple[:2] for triple in triples))
     hops: list[tuple[str, Query, str, str]] = []

@@ -40,8 +40,8 @@ _VALUES = {
 }
 _QUESTIONS = ("What is the {trait} of the {link} of {name}?", "What is {name}'s {link}'s {trait}?")
 LESSONS = 30_000
-_SLIP = 0.6
-_CROWD = 120
+_TEACHER_ERROR_RATE = 0.6
+_PEOPLE_PER_WORLD = 120
 _HELD_OUT_NAMES = 3  # one in so many
 
 
@@ -54,11 +54,14 @@ class Person:
 
     @property
     def text(self) -> str:
-        return " ".join((_LINKS | _TRAITS)[relation][aside].format(value) for (_, relation, value), aside in self.facts)
+        return " ".join(
+            (_LINKS | _TRAITS)[relation][is_in_passing].format(value)
+            for (_, relation, value), is_in_passing in self.facts
+        )
 
 
 @dataclass(frozen=True)
-class Riddle:
+class TwoHopQuestion:
     people: list[Person]
     path: list[Triple]
     is_possessive: bool
@@ -69,87 +72,96 @@ class Riddle:
         return _QUESTIONS[self.is_possessive].format(name=name, link=link, trait=trait)
 
 
-def _people(names: list[str], chance: random.Random) -> dict[str, Person]:
+def _people(names: list[str], rng: random.Random) -> dict[str, Person]:
     people = {}
     for name in names:
-        link, trait = chance.choice(list(_LINKS)), chance.choice(list(_TRAITS))
-        other = chance.choice([other for other in names if other != name])
-        facts = [(name, link, other), (name, trait, chance.choice(_VALUES[trait].split()))]
-        people[name] = Person(name, [(fact, chance.random() < 0.5) for fact in facts])
+        link, trait = rng.choice(list(_LINKS)), rng.choice(list(_TRAITS))
+        other = rng.choice([other for other in names if other != name])
+        facts = [(name, link, other), (name, trait, rng.choice(_VALUES[trait].split()))]
+        people[name] = Person(name, [(fact, rng.random() < 0.5) for fact in facts])
     return people
 
 
-def _riddles(people: dict[str, Person], chance: random.Random) -> list[Riddle]:
-    riddles = []
+def _questions(people: dict[str, Person], rng: random.Random) -> list[TwoHopQuestion]:
+    questions = []
     for person in people.values():
         link = person.facts[0][0]
         both = [person, people[link[2]]]
-        riddles += [Riddle(chance.sample(both, 2), [link, both[1].facts[1][0]], wording) for wording in (False, True)]
-    return chance.sample(riddles, len(riddles))
+        questions += [
+            TwoHopQuestion(rng.sample(both, 2), [link, both[1].facts[1][0]], wording) for wording in (False, True)
+        ]
+    return rng.sample(questions, len(questions))
 
 
-def _row(number: int, riddle: Riddle, people: dict[str, Person], chance: random.Random) -> Row:
-    others = [person for person in chance.sample(list(people.values()), 2) if person not in riddle.people]
+def _row(number: int, two_hop: TwoHopQuestion, people: dict[str, Person], rng: random.Random) -> Row:
+    others = [person for person in rng.sample(list(people.values()), 2) if person not in two_hop.people]
     return {
         "id": f"q{number}",
-        "question": riddle.question,
-        "answer": riddle.path[-1][2],
-        "type": "possessive" if riddle.is_possessive else "plain",
+        "question": two_hop.question,
+        "answer": two_hop.path[-1][2],
+        "type": "possessive" if two_hop.is_possessive else "plain",
         "paragraphs": [
-            {"title": person.name, "text": person.text, "is_supporting": person in riddle.people}
-            for person in [*riddle.people, *others]
+            {"title": person.name, "text": person.text, "is_supporting": person in two_hop.people}
+            for person in [*two_hop.people, *others]
         ],
-        "evidences": riddle.path,
-        "triples": [fact for person in [*riddle.people, *others] for fact, _ in person.facts],
+        "evidences": two_hop.path,
+        "triples": [fact for person in [*two_hop.people, *others] for fact, _ in person.facts],
     }
 
 
-def _noted(people: Iterable[Person], chance: random.Random) -> list[Triple]:
-    return [fact for person in people for fact, aside in person.facts if not (aside and chance.random() < _SLIP)]
+def _teacher_triples(people: Iterable[Person], rng: random.Random) -> list[Triple]:
+    return [
+        fact
+        for person in people
+        for fact, is_in_passing in person.facts
+        if not (is_in_passing and rng.random() < _TEACHER_ERROR_RATE)
+    ]
 
 
-def _lessons(names: list[str], embed: Embed, chance: random.Random) -> Iterator[list[Trajectory]]:
+def _example_pairs(names: list[str], embed: Embed, rng: random.Random) -> Iterator[list[Trajectory]]:
     """Each few come from a new world, so no fact can be learnt by heart. Half look up in all of that world, where
     a lookup also returns its near misses."""
     while True:
-        people = _people(chance.sample(names, min(len(names), _CROWD)), chance)
-        pooled = TripleIndex(_noted(people.values(), chance), embed, LookupSettings())
-        for number, riddle in enumerate(_riddles(people, chance)[: _CROWD // 4]):
-            yield _taught(riddle, pooled if number % 2 else None, embed, chance)
+        people = _people(rng.sample(names, min(len(names), _PEOPLE_PER_WORLD)), rng)
+        pooled = TripleIndex(_teacher_triples(people.values(), rng), embed, LookupSettings())
+        for number, two_hop in enumerate(_questions(people, rng)[: _PEOPLE_PER_WORLD // 4]):
+            yield _teacher_examples(two_hop, pooled if number % 2 else None, embed, rng)
 
 
-def _taught(riddle: Riddle, pooled: TripleIndex | None, embed: Embed, chance: random.Random) -> list[Trajectory]:
-    triples = _noted(riddle.people, chance)
-    shown = riddle.people[: chance.choice((1, 2, 2))]  # `add` shows one passage at a time
+def _teacher_examples(
+    two_hop: TwoHopQuestion, pooled: TripleIndex | None, embed: Embed, rng: random.Random
+) -> list[Trajectory]:
+    triples = _teacher_triples(two_hop.people, rng)
+    shown = two_hop.people[: rng.choice((1, 2, 2))]  # `add` shows one passage at a time
     context = prompts.context_of((person.name, person.text) for person in shown)
     written = [triple for triple in triples if triple[0] in {person.name for person in shown}]
     look_up = looking_up([pooled or TripleIndex(triples, embed, LookupSettings())], embed)
-    known, hops = riddle.path[0][0], []
-    for _, relation, _ in riddle.path[: 1 if riddle.is_possessive and chance.random() < _SLIP else 2]:
+    known, hops = two_hop.path[0][0], []
+    for _, relation, _ in two_hop.path[: 1 if two_hop.is_possessive and rng.random() < _TEACHER_ERROR_RATE else 2]:
         [result] = look_up([(0, query := Query(known, relation))])
         known = result.hits[0][0] if result.hits else prompts.MISS
         hops.append(("", query, result.text, known))
     return [
         Trajectory(prompts.building_prompt(context), prompts.written_triples(written)),
-        Trajectory(prompts.answering_prompt(riddle.question), prompts.written_trace(hops, known)),
+        Trajectory(prompts.answering_prompt(two_hop.question), prompts.written_trace(hops, known)),
     ]
 
 
-def write_world(folder: Path, lessons: int, embed: Embed, seed: int, size: int = 20) -> dict[str, int]:
+def write_world(folder: Path, pair_count: int, embed: Embed, seed: int, size: int = 20) -> dict[str, int]:
     """Test questions are about people whose names are in no training file."""
-    chance = random.Random(seed)
-    names = chance.sample(
+    rng = random.Random(seed)
+    names = rng.sample(
         [f"{first} {last}" for first in _FIRST.split()[:size] for last in _LAST.split()[:size]], size * size
     )
     unseen, seen = names[: len(names) // _HELD_OUT_NAMES], names[len(names) // _HELD_OUT_NAMES :]
     folder.mkdir(parents=True, exist_ok=True)
-    counts = {"examples": 2 * lessons}
+    counts = {"examples": 2 * pair_count}
     for part, some in (("train", seen), ("test", unseen)):
-        people = _people(some, chance)
-        rows = [_row(number, riddle, people, chance) for number, riddle in enumerate(_riddles(people, chance), 1)]
+        people = _people(some, rng)
+        rows = [_row(number, two_hop, people, rng) for number, two_hop in enumerate(_questions(people, rng), 1)]
         predictions.rewrite(folder / f"{part}.jsonl", rows)
         facts = [fact for person in people.values() for fact, _ in person.facts]
         write_graph(folder / f"{part}-triples.json", "kbevo", Graph(facts))
         counts[f"{part}_questions"] = len(rows)
-    write_trajectories(folder / "trajectories.json", chain(*islice(_lessons(seen, embed, chance), lessons)))
+    write_trajectories(folder / "trajectories.json", chain(*islice(_example_pairs(seen, embed, rng), pair_count)))
     return counts

@@ -9,7 +9,7 @@ from typing import Any
 import webencodings
 
 from facthop.errors import InputError
-from facthop.formats.decoding import MISDECLARED, decode, decode_noting
+from facthop.formats.decoding import MISDECLARED, decode, decode_with_warnings
 from facthop.formats.documents.detection import MAILBOX, has_headers
 from facthop.formats.documents.html import items_of, parsed
 from facthop.formats.documents.layout import PICTURES
@@ -74,8 +74,8 @@ def _parts(part: Any, depth: int) -> Iterator[Any]:
         return
     inner = [list(_parts(each, depth + 1)) for each in part.iter_parts()]
     if part.get_content_subtype() == "alternative":
-        readable = [some for some in inner if any(map(_is_body, some))]
-        shown = [some for some in readable if any(_is_body(each) and _has_words(each) for each in some)][-1:]
+        reporting_damage = [some for some in inner if any(map(_is_body, some))]
+        shown = [some for some in reporting_damage if any(_is_body(each) and _has_words(each) for each in some)][-1:]
         inner = shown + [some for some in inner if not any(map(_is_body, some))]
     yield from (each for some in inner for each in some)
 
@@ -98,7 +98,7 @@ def _charset(part: Any) -> Any:
 
 def _text(part: Any, warnings: list[str]) -> str:
     data, charset = part.get_payload(decode=True) or b"", _charset(part)
-    text: str = webencodings.decode(data, charset)[0] if charset else decode_noting(data, warnings)
+    text: str = webencodings.decode(data, charset)[0] if charset else decode_with_warnings(data, warnings)
     if "\ufffd" in text and "\ufffd".encode() not in data:
         warnings.append(MISDECLARED)
     return (

@@ -11,17 +11,17 @@ from facthop.formats.documents.layout import COMMENTS, DELETED, HIDDEN, OBJECTS,
 from facthop.formats.documents.numbering import numeral
 from facthop.formats.documents.office.docx_styles import FORMS, Numbering, Styles
 from facthop.formats.documents.office.drawings import graphic
-from facthop.formats.documents.rich_text import Frame, Item, LeftOut, Paragraph, Style, write, write_margin
+from facthop.formats.documents.rich_text import Item, LeftOut, Paragraph, RichTable, Style, write, write_margin
 from facthop.formats.documents.symbols import in_font, tick_box
 from facthop.formats.documents.tables.grid import Cell
-from facthop.formats.documents.xml_parts import Package, attribute, integer, is_on, is_set, readable
+from facthop.formats.documents.xml_parts import Package, attribute, integer, is_on, is_set, reporting_damage
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _PAGE_FIELD = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES|PAGEREF)\b", re.IGNORECASE)
 
 
 def read(data: bytes, title: str) -> Layout:
-    with readable("Word document"):
+    with reporting_damage("Word document"):
         package = Package(data)
         writer, reader = LayoutWriter(title, date=package.date), _Reader(package)
         body = package.part(package.main)
@@ -107,7 +107,7 @@ class _Reader:
         return items
 
     def _table(self, table: Element, story: _Story) -> list[Item]:
-        frame, left_out = Frame(), list[Item]()
+        frame, left_out = RichTable(), list[Item]()
         open_at: dict[int, int] = {}  # for each column, the place in the frame of the cell above
         unfilled = {cell for control in table.findall("tr/sdt") if _is_unfilled(control) for cell in control.iter("tc")}
         number = 0

@@ -7,7 +7,7 @@ from facthop.formats.documents.equations import office_math
 from facthop.formats.documents.layout import OBJECTS, PICTURES
 from facthop.formats.documents.numbering import Counters, numeral
 from facthop.formats.documents.office.number_formats import shown_number
-from facthop.formats.documents.rich_text import Frame, Item, LeftOut, Paragraph, Style, plain_text
+from facthop.formats.documents.rich_text import Item, LeftOut, Paragraph, RichTable, Style, plain_text
 from facthop.formats.documents.tables.grid import Cell, Table
 from facthop.formats.documents.xml_parts import Package, attribute, integer, is_on
 
@@ -65,8 +65,8 @@ def graphic(data: Element, package: Package, part: str) -> list[Item]:
     return [LeftOut(OBJECTS, attribute(data, ".//oleObj", "progId"))]
 
 
-def _table(table: Element) -> Frame:
-    frame, has_header = Frame(), is_on(attribute(table, "tblPr", "firstRow"))
+def _table(table: Element) -> RichTable:
+    frame, has_header = RichTable(), is_on(attribute(table, "tblPr", "firstRow"))
     for number, row in enumerate(table.findall("tr")):
         for column, cell in enumerate(row.findall("tc")):
             if not (is_on(cell.get("hMerge")) or is_on(cell.get("vMerge"))):

@@ -22,7 +22,7 @@ _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<>": operator.ne}
 _COMPARISONS |= {"<": operator.lt, ">": operator.gt, "=": operator.eq}
 _PLACES = ("0", "#", "?", "general", "@")
 _LAST_DAY = 2_958_000
-_FEWEST_DECIMALS = 2  # a format that shows fewer would turn 7.5% into 8%
+_MIN_DECIMALS = 2  # a format that shows fewer would turn 7.5% into 8%
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
 
 
@@ -131,7 +131,7 @@ def _digits(value: float, tokens: tuple[str, ...]) -> str:
                 shown = _literal(token) + shown
         return left + shown
     decimals = re.sub("[^0#?]", "", pattern.partition(".")[2])[:30]
-    kept = max(len(decimals), _FEWEST_DECIMALS, 0 if value >= 0.1 else 1 - exact.adjusted())
+    kept = max(len(decimals), _MIN_DECIMALS, 0 if value >= 0.1 else 1 - exact.adjusted())
     whole, _, fraction = f"{exact.quantize(Decimal(1).scaleb(-kept), context=_EXACT):f}".partition(".")
     fraction = fraction.rstrip("0").ljust(decimals.count("0") * decimals.startswith("00"), "0")
     return f"{whole}.{fraction}" if fraction else whole

@@ -15,10 +15,10 @@ from facthop.formats.documents.office.pptx import write_slide
 from facthop.formats.documents.office.sheets import ERRORS, Sheet, write_sheets
 from facthop.formats.documents.rich_text import (
     PLAIN,
-    Frame,
     Item,
     LeftOut,
     Paragraph,
+    RichTable,
     Style,
     shown_text,
     write,
@@ -26,7 +26,7 @@ from facthop.formats.documents.rich_text import (
 )
 from facthop.formats.documents.symbols import tick_box
 from facthop.formats.documents.tables.grid import Cell, Table
-from facthop.formats.documents.xml_parts import Package, attribute, day_of, integer, is_on, parse, readable
+from facthop.formats.documents.xml_parts import Package, attribute, day_of, integer, is_on, parse, reporting_damage
 from facthop.formats.limits import check_cells
 
 _CHARACTERS = {"tab": "\t", "line-break": "\n", "s": " "}
@@ -38,7 +38,7 @@ _LAST_ROW = 2**21
 
 
 def read(data: bytes, title: str) -> Layout:
-    with readable("OpenDocument file"):
+    with reporting_damage("OpenDocument file"):
         package = Package(data) if data.startswith(b"PK") else None
         if package and package.part("META-INF/manifest.xml").find(".//encryption-data") is not None:
             raise InputError("has a password; save a copy without it")
@@ -161,7 +161,7 @@ class _Reader:
                 counters = self._lists[name] = self._lists[element.get("id")] = self._lists.get(earlier) or Counters()
                 return self._list(element, style, self._styles.lists.get(name), 0, counters)
             case "table":
-                return [Frame([(cell, self.items(inner, style)) for cell, inner in _cells(element)])]
+                return [RichTable([(cell, self.items(inner, style)) for cell, inner in _cells(element)])]
             case "frame":
                 return self._frame(element, style)
             case "annotation":

@@ -6,13 +6,13 @@ from xml.etree.ElementTree import Element
 from facthop.formats.documents.layout import COMMENTS, HIDDEN, Layout, LayoutWriter
 from facthop.formats.documents.office.drawings import graphic, picture, text_of
 from facthop.formats.documents.rich_text import PLAIN, Item, LeftOut, Paragraph, plain_text, write, write_margin
-from facthop.formats.documents.xml_parts import Package, attribute, integer, is_on, readable
+from facthop.formats.documents.xml_parts import Package, attribute, integer, is_on, reporting_damage
 
 _Place = tuple[int, int]
 
 
 def read(data: bytes, title: str) -> Layout:
-    with readable("PowerPoint file"):
+    with reporting_damage("PowerPoint file"):
         package = Package(data)
         writer = LayoutWriter(title, is_titled=True, date=package.date)
         places: dict[str, dict[str, _Place]] = {}

@@ -9,7 +9,7 @@ from facthop.formats.documents.layout import COMMENTS, DELETED, OBJECTS, PICTURE
 from facthop.formats.documents.office.rtf_tables import RowFormat, Story
 from facthop.formats.documents.rich_text import PLAIN, Item, LeftOut, Style, plain_text, write, write_margin
 from facthop.formats.documents.symbols import in_font
-from facthop.formats.documents.xml_parts import readable
+from facthop.formats.documents.xml_parts import reporting_damage
 from facthop.formats.limits import DEEPEST, too_deep
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n]+)", re.DOTALL)
@@ -25,7 +25,7 @@ _OWN_STORY = re.compile(r"footnote|(?:header|footer)[lrf]?|shptxt|dptxbxtext|lis
 
 
 def read(data: bytes, title: str) -> Layout:
-    with readable("RTF file"):
+    with reporting_damage("RTF file"):
         reader = Reader(data)
         writer = LayoutWriter(
             title, date="{yr:04}-{mo:02}-{dy:02}".format(**reader.day) if len(reader.day) == 3 else ""

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from facthop.formats.documents.rich_text import Frame, Item, Paragraph
+from facthop.formats.documents.rich_text import Item, Paragraph, RichTable
 from facthop.formats.documents.tables.grid import Cell
 
 _SAME_EDGE = 40  # twentieths of a point
@@ -38,11 +38,11 @@ class _Table:
     row: list[list[Item]] = field(default_factory=list)
     cell: list[Item] = field(default_factory=list)
 
-    def frame(self) -> Frame:
+    def frame(self) -> RichTable:
         edges: list[int] = []
         for edge in sorted({edge for form, _ in self.rows for edge, _ in form.cells}):
             edges += [edge] * (not edges or edge - edges[-1] > _SAME_EDGE)
-        frame, above = Frame(), dict[int, int]()
+        frame, above = RichTable(), dict[int, int]()
         for number, (form, contents) in enumerate(self.rows):
             column = bisect_left(edges, form.left + _SAME_EDGE)
             for place, items in enumerate(contents):

@@ -16,7 +16,15 @@ from facthop.formats.documents.office.number_formats import EAST_ASIAN_DATES, sh
 from facthop.formats.documents.office.sheets import ERRORS, Sheet, write_sheets
 from facthop.formats.documents.rich_text import PLAIN, Style, shown_text
 from facthop.formats.documents.tables.grid import Cell
-from facthop.formats.documents.xml_parts import Package, attribute, integer, is_on, is_set, localised, readable
+from facthop.formats.documents.xml_parts import (
+    Package,
+    attribute,
+    integer,
+    is_on,
+    is_set,
+    reporting_damage,
+    without_namespaces,
+)
 from facthop.formats.limits import check_cells
 
 _ADDRESS = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)")
@@ -27,7 +35,7 @@ _Runs = list[tuple[str, Style | None]]  # None where the cell's own font holds
 
 
 def read(data: bytes, title: str) -> Layout:
-    with readable("Excel workbook"):
+    with reporting_damage("Excel workbook"):
         package = Package(data)
         if package.main.endswith(".bin"):
             raise InputError("is a binary workbook; save it as .xlsx")
@@ -94,7 +102,7 @@ class _Reader:
         row, tables = -1, list(map(self._package.part, self._package.related(part, "table")))
         filtered = [found for table in tables for found in table.findall("autoFilter")]
         for _, element in ElementTree.iterparse(io.BytesIO(self._package.read(part))):
-            tag = localised(element).tag
+            tag = without_namespaces(element).tag
             is_hidden = is_on(element.get("hidden")) and not integer(element.get("outlineLevel"))
             if tag == "row":
                 row = integer(element.get("r"), row + 2) - 1

@@ -3,12 +3,12 @@
 import re
 
 from facthop.formats.documents.pdf.geometry import Line, Page
-from facthop.formats.documents.pdf.table import WORDS, Column, Entry, PlacedTable, Row
-from facthop.formats.documents.pdf.unruled_tables import Item, settled
+from facthop.formats.documents.pdf.table import WORDS, Column, PlacedCell, PlacedTable, Row
+from facthop.formats.documents.pdf.unruled_tables import Item, table_or_lines
 from facthop.formats.documents.tables.grid import shape_of
 from facthop.text.words import words
 
-_MOST_BEFORE, _MOST_AFTER = 4, 3  # lines between the parts: under the first, and above the second
+_MAX_BEFORE, _MAX_AFTER = 4, 3  # lines between the parts: under the first, and above the second
 _CONTINUED = re.compile(r"\bcont(?:inued|inuation|['’]?d)?\b", re.IGNORECASE)
 _PAGE = re.compile(r"\bpage \d+(?: of \d+)?", re.IGNORECASE)
 _TALLEST_CELL = 200  # rows
@@ -23,22 +23,22 @@ def joined_tables(pages: list[Page], flows: list[list[Item]], warnings: list[str
     table: PlacedTable | None = None
     last_page, known, between = 0, list[Line](), list[tuple[int, Line]]()
     openings = {
-        p.number: [i for i in flow[:_MOST_AFTER] if isinstance(i, Line)] for p, flow in zip(pages, flows, strict=True)
+        p.number: [i for i in flow[:_MAX_AFTER] if isinstance(i, Line)] for p, flow in zip(pages, flows, strict=True)
     }
     for page, item in ((page, item) for page, flow in zip(pages, flows, strict=True) for item in flow):
-        if table and isinstance(item, PlacedTable) and len(between) <= _MOST_BEFORE + _MOST_AFTER:
+        if table and isinstance(item, PlacedTable) and len(between) <= _MAX_BEFORE + _MAX_AFTER:
             titles = [line for number, line in between if number == page.number and line.baseline < item.top]
-            is_near = len(titles) <= _MOST_AFTER and len(between) - len(titles) <= _MOST_BEFORE
+            is_near = len(titles) <= _MAX_AFTER and len(between) - len(titles) <= _MAX_BEFORE
             is_next = page.number == last_page + 1 or (page.number == last_page and item.top < table.top)
             if is_near and is_next and _join(table, item, titles, known, page, warnings):
                 last_page, between = page.number, []
                 continue
-        for part in [item] if isinstance(item, Line) or _is_lone_header(item, page) else settled(item, page):
+        for part in [item] if isinstance(item, Line) or _is_lone_header(item, page) else table_or_lines(item, page):
             items.append((page, part))
             if isinstance(part, Line):
                 between.append((page.number, part))
             else:
-                table, known = part, [*openings[page.number], *(line for _, line in between[-_MOST_AFTER:])]
+                table, known = part, [*openings[page.number], *(line for _, line in between[-_MAX_AFTER:])]
                 last_page, between = page.number, []
     return [
         (page.number, part)
@@ -49,7 +49,7 @@ def joined_tables(pages: list[Page], flows: list[list[Item]], warnings: list[str
 
 def _is_lone_header(table: PlacedTable, page: Page) -> bool:
     """Whether it is one row of names at the foot of a page, whose table may follow on the next."""
-    is_row = not table.is_ruled and len(table.rows) == len(table.records) == 1 and not table.rows[0].has_figures
+    is_row = not table.is_ruled and len(table.rows) == len(table.records) == 1 and not table.rows[0].has_numbers
     is_named = table.has_styled_header or len(table.columns) > 2
     return (
         is_row and is_named and _LOW < table.bottom / page.height < _FOOT and not table.rows[0].texts[0].endswith(":")
@@ -153,8 +153,8 @@ def _goes_on(table: PlacedTable, part: PlacedTable, places: list[int], *, is_ren
         return not is_renamed
     first = part.records[0]
     if len(table.records) == 1:
-        return not (first.is_bold or is_renamed or table.records[0].has_figures or part.has_typed_header)
-    if part.has_styled_header and not first.has_figures:
+        return not (first.is_bold or is_renamed or table.records[0].has_numbers or part.has_typed_header)
+    if part.has_styled_header and not first.has_numbers:
         return False
     if _is_typed(table, part, places):
         return True
@@ -184,11 +184,11 @@ def _with_broken_row_whole(table: PlacedTable, rows: list[Row]) -> list[Row]:
     is_partial = len(first.entries) < len(above) and all(entry.first in above for entry in first.entries)
     is_lower = any(entry.text[0].islower() and " " in above[entry.first].text for entry in first.entries if is_partial)
     is_keyless = first.entries[0].first > 0 and (len(first.entries) == 1 or 0 in above)
-    if is_partial and not first.has_figures and (is_lower or is_keyless):
+    if is_partial and not first.has_numbers and (is_lower or is_keyless):
         for entry in first.entries:
             above[entry.first].phrases += entry.phrases
         return rows[1:]
-    reaching: list[Entry] = [
+    reaching: list[PlacedCell] = [
         entry
         for number, row in enumerate(reversed(table.rows[-_TALLEST_CELL:]), 1)
         for entry in row.entries

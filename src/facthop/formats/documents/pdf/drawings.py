@@ -11,7 +11,7 @@ from facthop.formats.documents.pdf.geometry import Box, Rule
 from facthop.formats.documents.pdf.pdfium import Matrix, fast
 
 _THICKEST_RULE = 3.2
-_MOST_SEGMENTS = 40_000  # on a page; past that it is a map or a plot
+_MAX_SEGMENTS = 40_000  # on a page; past that it is a map or a plot
 _DEEPEST_FORM = 16
 _OUTLINE_SEGMENTS = 8  # a filled path with more may be a letter
 
@@ -87,7 +87,7 @@ def _add_path(drawings: Drawings, path: int, bounds: Box, parent: Matrix, layer:
     drawings.backdrops += [bounds] * is_coloured
     drawings.outlines += count * (is_coloured and count > _OUTLINE_SEGMENTS)
     drawings.segments += count
-    if drawings.segments > _MOST_SEGMENTS:
+    if drawings.segments > _MAX_SEGMENTS:
         return
     for points in _subpaths(path, count, _matrix(path, parent)):
         sides = [_between(start, end) for start, end in pairwise(points) if start and end]

@@ -11,10 +11,10 @@ from facthop.formats.documents.pdf.geometry import Line, Page, Phrase, lines_of
 from facthop.formats.documents.pdf.hyphens import Hyphens
 from facthop.formats.documents.pdf.margins import take_margins, without_line_numbers
 from facthop.formats.documents.pdf.phrases import phrases_on
-from facthop.formats.documents.pdf.prose import Paragraph, paragraphs, usual_size
+from facthop.formats.documents.pdf.prose import Paragraph, body_size, paragraphs
 from facthop.formats.documents.pdf.reading_order import regions
 from facthop.formats.documents.pdf.ruled_tables import ruled_tables
-from facthop.formats.documents.pdf.table import Entry, PlacedTable, TableMark
+from facthop.formats.documents.pdf.table import PlacedCell, PlacedTable, TableMark
 from facthop.formats.documents.pdf.unruled_tables import Item, with_tables
 from facthop.formats.documents.superscripts import note_mark
 from facthop.formats.documents.tables.grid import Cell, Table
@@ -26,8 +26,8 @@ RECOGNISED = "read by OCR"
 def write_pages(pages: list[Page], writer: LayoutWriter) -> None:
     phrases = [phrases_on(page) for page in pages]
     lines = [_lines(page, some) for page, some in zip(pages, phrases, strict=True)]
-    usual = usual_size([phrase for some in phrases for phrase in some])
-    running = take_margins(pages, lines, usual)
+    base_size = body_size([phrase for some in phrases for phrase in some])
+    running = take_margins(pages, lines, base_size)
     flows: list[list[Item]] = [[] for _ in pages]
     notes: dict[int, list[Footnote]] = {page.number: [] for page in pages}
     for page, flow, some, everything in zip(pages, flows, lines, phrases, strict=True):
@@ -36,7 +36,7 @@ def write_pages(pages: list[Page], writer: LayoutWriter) -> None:
             flow += with_tables(region, page)
     items = joined_tables(pages, flows, writer.warnings)
     hyphens = Hyphens([item.text for _, item in items if isinstance(item, Line)])
-    _write_blocks(list(_blocks(items, usual, hyphens)), notes, hyphens, writer)
+    _write_blocks(list(_blocks(items, base_size, hyphens)), notes, hyphens, writer)
     for number, text in running:
         writer.margin(text, number)
     for text, number in {" ".join(p.asides): p.number for p in reversed(pages) if p.asides}.items():
@@ -65,10 +65,10 @@ def _mark(table: PlacedTable) -> TableMark:
     return TableMark([], "|", left, right, table.top + 0.8 * size, size, order, table=table)
 
 
-def _blocks(items: list[tuple[int, Item]], usual: float, hyphens: Hyphens) -> Iterator[Paragraph | PlacedTable]:
+def _blocks(items: list[tuple[int, Item]], base_size: float, hyphens: Hyphens) -> Iterator[Paragraph | PlacedTable]:
     for is_prose, run in groupby(items, lambda item: isinstance(item[1], Line)):
         if is_prose:
-            yield from paragraphs([(page, line) for page, line in run if isinstance(line, Line)], usual, hyphens)
+            yield from paragraphs([(page, line) for page, line in run if isinstance(line, Line)], base_size, hyphens)
         else:
             yield from (table for _, table in run if isinstance(table, PlacedTable))
 
@@ -117,7 +117,7 @@ def _write_table(table: PlacedTable, hyphens: Hyphens, writer: LayoutWriter) -> 
     return " ".join(cell.text for cell in cells)
 
 
-def _text(entry: Entry, hyphens: Hyphens) -> str:
+def _text(entry: PlacedCell, hyphens: Hyphens) -> str:
     lines = [entry.phrases[0].text]
     for phrase, following in pairwise(entry.phrases):
         if abs(following.baseline - phrase.baseline) < phrase.size / 2:

@@ -40,7 +40,7 @@ def _is_level(box: Box, other: Box | Phrase) -> bool:
 
 
 def _is_printed(value: Phrase, box: Box, printed: list[Phrase]) -> bool:
-    return any(phrase.text == value.text and box.holds(*phrase.middle) for phrase in printed)
+    return any(phrase.text == value.text and box.contains(*phrase.middle) for phrase in printed)
 
 
 def _option(field: Field, printed: list[Phrase], fields: list[Field]) -> Phrase | None:
@@ -106,4 +106,4 @@ def _place(value: Phrase, field: Field, fields: list[Field], printed: list[Phras
 def _is_next(box: Box, other: Box, printed: list[Phrase]) -> bool:
     """Whether two boxes lie one above the other with no label between, as in a table of fields."""
     between = Box(box.left, min(box.bottom, other.bottom), box.right, max(box.top, other.top))
-    return -3 < between.bottom - between.top < 1.5 * _SIZE and not any(between.holds(*p.middle) for p in printed)
+    return -3 < between.bottom - between.top < 1.5 * _SIZE and not any(between.contains(*p.middle) for p in printed)

@@ -20,7 +20,7 @@ class Box(NamedTuple):
     def area(self) -> float:
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
-    def holds(self, x: float, y: float) -> bool:
+    def contains(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
 

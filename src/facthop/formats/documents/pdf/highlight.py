@@ -14,7 +14,7 @@ Mark = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the page's width and height."""
 
 _PIXELS = 1800
-_MOST_WORDS = 400
+_MAX_WORDS = 400
 
 
 def marked_page(data: bytes, number: int, quote: str, earlier: str) -> tuple[bytes, int, list[Mark]]:
@@ -51,7 +51,7 @@ class _Letters:
 
     def find(self, quote: str, earlier: str) -> list[list[Box]]:
         """The boxes of each run of the quote's words. A file may hold a row's cells, or a column's lines, apart."""
-        if not (runs := list(self._runs(_plain_words(quote)[:_MOST_WORDS]))):
+        if not (runs := list(self._runs(_plain_words(quote)[:_MAX_WORDS]))):
             return []
         anchor = min(runs, key=lambda run: (len(self._places(run)), -len(run)))
         places = self._places(anchor)

@@ -19,8 +19,8 @@ _REASONS = ["", HIDDEN, STRUCK, UNREADABLE]
 _GAP = 0.4  # font sizes; a wider one ends a span, unless it is a stretched space
 _STRIDE = 8  # letters
 _SAMPLE = 9  # spaces
-_FEWEST_VOWELS = 0.2  # of the letters of a text
-_MOST_UNREADABLE = 0.3
+_MIN_VOWELS = 0.2  # of the letters of a text
+_MAX_UNREADABLE = 0.3
 _LAYOUT_CODES = "\2\t\n\r"
 _TILT = 0.1  # of a quarter turn
 _LEADER = re.compile(r"[.·…_\-=─━═](?:(?<=[.·…]) ?(?:[.·…] ?){2,}[.·…]|(?<=…)…+|(?<=_)__+|(?<![.·…_])[-=─━═]{4,})")
@@ -177,8 +177,8 @@ class Letters:
         if not count and not self._is_unmapped.any():
             return False
         unmapped = codes[self._places[self._is_unmapped[self._runs]]]
-        is_ascii = np.isin(unmapped, list(b"aeiou")).sum() > _FEWEST_VOWELS * len(unmapped)
-        if count + len(unmapped) * (not is_ascii) <= _MOST_UNREADABLE * (count + len(self._places)):
+        is_ascii = np.isin(unmapped, list(b"aeiou")).sum() > _MIN_VOWELS * len(unmapped)
+        if count + len(unmapped) * (not is_ascii) <= _MAX_UNREADABLE * (count + len(self._places)):
             return False
         controls = np.flatnonzero((codes < ord(" ")) & ~np.isin(codes, list(_LAYOUT_CODES.encode())))
         objects = results("FPDFText_GetTextObject", repeat(self._page), controls.tolist())

@@ -9,35 +9,35 @@ from facthop.formats.documents.pdf.geometry import Line, Page, lines_of
 from facthop.formats.documents.pdf.table import TableMark
 
 _MARGIN = 0.14  # of the page's height
-_MOST_LINES = 4
+_MAX_LINES = 4
 _APART = 0.7  # font sizes
 _FIRST_NUMBER = 60  # of a page that has words beside its number
-_FEWEST_NUMBERED = 5  # lines
+_MIN_NUMBERED = 5  # lines
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?#(?: ?(?:/|of) ?#)?\W*", re.IGNORECASE)
 
 _Form = tuple[str, int, bool]
 
 
-def take_margins(pages: list[Page], lines: list[list[Line]], usual: float) -> list[tuple[int, str]]:
+def take_margins(pages: list[Page], lines: list[list[Line]], base_size: float) -> list[tuple[int, str]]:
     """Remove the running lines from each page's `lines`. Returns each once, with its first page, unless it is only the
-    page's number. `usual` is the size of the body's text."""
+    page's number. `base_size` is the size of the body's text."""
     edges = [_edges(page, some) for page, some in zip(pages, lines, strict=True)]
     seen: dict[_Form, dict[int, float]] = defaultdict(dict)
     for page, both in zip(pages, edges, strict=True):
         for is_foot, edge in enumerate(both):
             for line in edge[:-1]:
-                for text, offset in _forms(line, page, usual):
+                for text, offset in _forms(line, page, base_size):
                     seen[text, offset, bool(is_foot)][page.number] = line.baseline - is_foot * page.height
     kept: dict[str, int] = {}
     for page, both, some in zip(pages, edges, lines, strict=True):
         for is_foot, edge in enumerate(both):
             running = []
             for line in edge[:-1]:
-                forms = ((text, seen[text, offset, bool(is_foot)]) for text, offset in _forms(line, page, usual))
+                forms = ((text, seen[text, offset, bool(is_foot)]) for text, offset in _forms(line, page, base_size))
                 found = next(((t, places) for t, places in forms if _is_running(places, page.number, len(pages))), None)
                 if (
                     found
-                    and (line.size > 1.15 * usual or line.is_bold)
+                    and (line.size > 1.15 * base_size or line.is_bold)
                     and min(found[1]) == page.number
                     and not is_foot
                 ):
@@ -50,7 +50,7 @@ def take_margins(pages: list[Page], lines: list[list[Line]], usual: float) -> li
             for line, form in running[:: -1 if is_foot else 1]:
                 if line in some:
                     some.remove(line)
-                is_title = (line.size > 1.15 * usual or line.is_bold) and not is_foot
+                is_title = (line.size > 1.15 * base_size or line.is_bold) and not is_foot
                 if form and not is_title and (text := _without_number(form)):
                     kept.setdefault(text, page.number)
     return [(number, text) for text, number in kept.items()]
@@ -61,7 +61,7 @@ def _edges(page: Page, lines: list[Line]) -> tuple[list[Line], list[Line]]:
 
     def outer(ordered: list[Line], is_foot: bool) -> list[Line]:
         count = 0
-        for line in ordered[:_MOST_LINES]:
+        for line in ordered[:_MAX_LINES]:
             distance = page.height - line.baseline if is_foot else line.baseline - line.size
             if distance > _MARGIN * page.height or any(isinstance(phrase, TableMark) for phrase in line.phrases):
                 break
@@ -71,11 +71,11 @@ def _edges(page: Page, lines: list[Line]) -> tuple[list[Line], list[Line]]:
     return outer(lines, False), outer(lines[::-1], True)
 
 
-def _forms(line: Line, page: Page, usual: float) -> Iterator[tuple[str, int]]:
+def _forms(line: Line, page: Page, base_size: float) -> Iterator[tuple[str, int]]:
     """The line as it stands, and with each of its numbers taken for the page's."""
     text = "\t".join(phrase.text for phrase in line.phrases)
     yield text, 0
-    for number in re.finditer(r"\b\d{1,5}\b", text[:200]) if line.size <= 1.15 * usual else ():
+    for number in re.finditer(r"\b\d{1,5}\b", text[:200]) if line.size <= 1.15 * base_size else ():
         form, offset = f"{text[: number.start()]}#{text[number.end() :]}", int(number[0]) - page.number
         if abs(offset) < _FIRST_NUMBER or "#" in form.split("\t"):
             yield form, offset
@@ -115,7 +115,7 @@ def _is_apart(line: Line, inner: Line) -> bool:
 def without_line_numbers(lines: list[Line]) -> list[Line]:
     """The lines without the count that runs down the margin of a transcript or a pleading."""
     numbered = [line for line in lines if line.phrases[0].text.isdecimal() and len(line.phrases) <= 2]
-    if len(numbered) < _FEWEST_NUMBERED:
+    if len(numbered) < _MIN_NUMBERED:
         return lines
     steps = {int(b.phrases[0].text[:9]) - int(a.phrases[0].text[:9]) for a, b in pairwise(numbered)}
     texts = [line.phrases[1].text for line in numbered if len(line.phrases) > 1]

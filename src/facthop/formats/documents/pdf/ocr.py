@@ -20,7 +20,7 @@ from facthop.formats.documents.superscripts import superscript
 
 LONGEST_SIDE = 2400  # pixels
 UNSURE = "words that OCR was unsure of"
-_SURE = 0.6
+_MIN_CONFIDENCE = 0.6
 _DETECTED_SIDE = 1400  # pixels; finding lines takes fewer than reading them
 _STEEPEST = 5  # degrees of skew
 _CAPITALS = 0.73  # their height, in font sizes
@@ -88,7 +88,7 @@ def _spans(grey: Pixels, is_rule: Mask, parts: list[tuple[_Area, bool]], page: P
         if is_struck:
             page.leave_out(STRUCK, text)
             gaps.append((left, right))
-        elif score >= _SURE:
+        elif score >= _MIN_CONFIDENCE:
             spans.append(Span(text, left, right, baseline, size, 0, is_recognised=True))
         elif text:
             page.leave_out(UNSURE, text)

@@ -18,7 +18,7 @@ _WIDE_GAP = 2.5
 _HEADING_SIZE = 1.14
 _LONGEST_HEADING = 140
 _LONGEST_BOLD_HEADING = 70
-_FEWEST_WORDS = 4  # in a line that is wrapped before a capital
+_MIN_WORDS = 4  # in a line that is wrapped before a capital
 _NEAR_LINES = 8
 _SENTENCE_END = re.compile(r"[.!?:。][\"”’)]*(?:\[\^[^\]]+\])?$")
 _ITEM = re.compile(r"[•◦▪●○■‣] ?|[-–*] |\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})\) |\d{1,2}\. ")
@@ -42,8 +42,8 @@ class Paragraph:
         return phrases_of(self.lines)
 
 
-def paragraphs(lines: list[tuple[int, Line]], usual: float, hyphens: Hyphens) -> list[Paragraph]:
-    """The paragraphs of lines that no table interrupts. Each comes with its page; `usual` is the body's size."""
+def paragraphs(lines: list[tuple[int, Line]], base_size: float, hyphens: Hyphens) -> list[Paragraph]:
+    """The paragraphs of lines that no table interrupts. Each comes with its page; `base_size` is the body's size."""
     if not lines:
         return []
     flow = [line for _, line in lines]
@@ -57,7 +57,7 @@ def paragraphs(lines: list[tuple[int, Line]], usual: float, hyphens: Hyphens) ->
         is_tight = 0 < pitch <= min(_TIGHT, 1.18 * min(leadings[page], default=_TIGHT))
         is_close = is_turn or is_tight or any(abs(pitch - leading) < 0.06 for leading in leadings[page])
         is_alike = _is_alike(line, following, texts, is_turn=is_turn)
-        is_title = line.size > _HEADING_SIZE * usual
+        is_title = line.size > _HEADING_SIZE * base_size
         if is_alike and is_title and not is_turn and 0 < pitch <= _TIGHT:
             is_wrapped = not _ITEM.match(texts[following]) and not _ends_sentence(texts[line])
         else:
@@ -77,7 +77,7 @@ def paragraphs(lines: list[tuple[int, Line]], usual: float, hyphens: Hyphens) ->
     for paragraph in found:
         paragraph.lines = [line for part in paragraph.parts for line in part]
         paragraph.text = "\n".join(hyphens.join([texts[line] for line in part]) for part in paragraph.parts)
-    _set_kinds(found, usual)
+    _set_kinds(found, base_size)
     return _with_sentences_whole(found, wrapped_over, hyphens)
 
 
@@ -136,7 +136,7 @@ def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str], *, is_run
     if word[0].islower() and not is_ended and (word.isalpha() or not _ADDRESS.search(word)):
         return " " in text or text.endswith("-")
     near = flow[max(number - _NEAR_LINES, 0) : number + _NEAR_LINES]
-    if text.count(" ") + 1 < _FEWEST_WORDS - is_running and not UNSPACED.search(text):
+    if text.count(" ") + 1 < _MIN_WORDS - is_running and not UNSPACED.search(text):
         justified = {texts[o][:9] for o in near if abs(o.left - line.left) + abs(o.right - line.right) < 0.5}
         return len(justified) > 3 and any(start[0].islower() for start in justified)
     if is_ended and 0.8 < (following.left - line.left) / line.size < _INDENT and not _ITEM.match(text):
@@ -144,13 +144,13 @@ def _is_wrapped(flow: list[Line], number: int, texts: dict[Line, str], *, is_run
     column = [
         o for o in near if abs(o.left - line.left) < _INDENT * line.size and abs(o.size - line.size) < 0.2 * o.size
     ]
-    is_sentence = not is_ended and (is_running or sum(word.islower() for word in text.split()) >= _FEWEST_WORDS - 1)
+    is_sentence = not is_ended and (is_running or sum(word.islower() for word in text.split()) >= _MIN_WORDS - 1)
     is_proven = is_sentence or any(texts[other][0].islower() for other in column) or bool(UNSPACED.search(text))
     edge, width = max(other.right for other in column), line.right - line.left
     if not is_proven and (width < 25 * line.size or is_ended or _ITEM.match(after)):
         return False
-    room = (edge - line.right) * len(text) / max(width, 1)  # in letters
-    return room < 1.2 * min(len(word) + 1, 20) + (0 if is_ended else 0.25 if is_running else 0.1) * len(text)
+    free_letters = (edge - line.right) * len(text) / max(width, 1)  # in letters
+    return free_letters < 1.2 * min(len(word) + 1, 20) + (0 if is_ended else 0.25 if is_running else 0.1) * len(text)
 
 
 def _is_new(paragraph: Paragraph, line: Line, texts: dict[Line, str]) -> bool:
@@ -163,7 +163,7 @@ def _is_numbered(line: Line) -> bool:
     return len(line.phrases) > 1 and bool(ITEM_NUMBER.fullmatch(line.phrases[0].text))
 
 
-def _set_kinds(found: list[Paragraph], usual: float) -> None:
+def _set_kinds(found: list[Paragraph], base_size: float) -> None:
     """Mark the headings, and give each list item its depth by how far it is indented."""
     indents: list[float] = []
     for paragraph, following in zip(found, [*found[1:], None], strict=True):
@@ -171,9 +171,9 @@ def _set_kinds(found: list[Paragraph], usual: float) -> None:
         is_short = len(text) <= _LONGEST_HEADING and len(paragraph.parts) == 1 and any(map(str.isalpha, text))
         is_named = is_short and not text.endswith((".", ",", ";")) and not text.startswith("•")
         is_bold = first.is_bold and len(text) <= _LONGEST_BOLD_HEADING and ":" not in text and " | " not in text
-        if is_named and first.size > _HEADING_SIZE * usual:
+        if is_named and first.size > _HEADING_SIZE * base_size:
             paragraph.heading = round(first.size)
-        elif is_named and is_bold and first.size > 0.95 * usual and not (following and following.lines[0].is_bold):
+        elif is_named and is_bold and first.size > 0.95 * base_size and not (following and following.lines[0].is_bold):
             paragraph.heading = round(first.size) - 0.5
         if paragraph.heading or not (_ITEM.match(text) or _is_numbered(first)):
             indents = []
@@ -195,7 +195,7 @@ def _with_sentences_whole(found: list[Paragraph], wrapped_over: set[int], hyphen
     return kept
 
 
-def usual_size(phrases: list[Phrase]) -> float:
+def body_size(phrases: list[Phrase]) -> float:
     """The size of the body's text: that of most prose, or failing that of most letters."""
     sizes: Counter[float] = Counter()
     for phrase in phrases:

@@ -7,15 +7,15 @@ from statistics import median
 
 from facthop.formats.documents.pdf.geometry import Line, Phrase, lines_of, phrases_of
 from facthop.formats.documents.pdf.table import TableMark
-from facthop.formats.documents.pdf.table_rows import stacks
+from facthop.formats.documents.pdf.table_rows import stacked_runs
 
 _BREAK = 2.6  # font sizes of white space across both columns, which ends them
 _ROW_GAP = 1.6  # font sizes
 _TALLEST_ROW = 8  # lines
-_FEWEST_LINES = 3
-_FEWEST_WORDS = 3  # in a column's usual line
+_MIN_LINES = 3
+_MIN_WORDS = 3  # in a column's usual line
 _RUNNING_ON = 0.3  # the share of a column's lines that go on from the line before
-_MOST_GUTTERS = 40
+_MAX_GUTTERS = 40
 _DEEPEST = 30
 
 
@@ -38,11 +38,11 @@ def _widest_columns(lines: list[Line]) -> tuple[range, float] | None:
     lefts = Counter(int(phrase.left) for phrase in phrases if phrase.left > leftmost)
     if not lefts:
         return None
-    blocks = stacks(lines)
+    blocks = stacked_runs(lines)
     drawn = sorted(phrases, key=lambda phrase: phrase.order)
     lefts.update(2 * [int(b.left) for a, b in pairwise(drawn) if b.left > a.right and b.bottom < a.top])
     runs = [
-        (run, x - 0.5) for x, count in lefts.most_common(_MOST_GUTTERS) if count > 1 for run in _runs(lines, x - 0.5)
+        (run, x - 0.5) for x, count in lefts.most_common(_MAX_GUTTERS) if count > 1 for run in _runs(lines, x - 0.5)
     ]
     for run, gutter in sorted(runs, key=lambda found: (-len(found[0]), found[1])):
         inner = [range(max(b.start, run.start), min(b.stop, run.stop)) for b in blocks]
@@ -60,7 +60,7 @@ def _runs(lines: list[Line], gutter: float) -> Iterator[range]:
     for number, line in enumerate([*lines, None]):
         is_across = line is None or any(phrase.left < gutter < phrase.right for phrase in line.phrases)
         if line is None or is_across or line.baseline - bottom > (_BREAK + 0.8) * line.size:
-            if len(sides) > 1 and number - start >= _FEWEST_LINES:
+            if len(sides) > 1 and number - start >= _MIN_LINES:
                 yield range(start, number)
             start, sides = number + is_across, set()
         if line and not is_across:
@@ -114,11 +114,11 @@ def _are_blocks(left: list[Line], right: list[Line]) -> bool:
 
 def _is_by_rows(lines: list[Line]) -> bool:
     """Whether the lines have several cells, and were drawn one whole line after another."""
-    return sum(len(line.phrases) > 1 for line in lines) > 1 and not stacks(lines)
+    return sum(len(line.phrases) > 1 for line in lines) > 1 and not stacked_runs(lines)
 
 
 def _are_columns(left: list[Line], right: list[Line]) -> bool:
-    if not (left and right and _is_prose(_inner(left, -1)) and _is_prose(_inner(right, 0), _FEWEST_LINES - 1)):
+    if not (left and right and _is_prose(_inner(left, -1)) and _is_prose(_inner(right, 0), _MIN_LINES - 1)):
         return False
     return min(len(_starts(left)), len(_starts(right))) < 3 or not _start_together(left, right)
 
@@ -133,12 +133,12 @@ def _inner(lines: list[Line], end: int) -> list[Phrase]:
     return [phrase for phrase in phrases if phrase.left < edge]
 
 
-def _is_prose(phrases: list[Phrase], fewest: int = _FEWEST_LINES) -> bool:
+def _is_prose(phrases: list[Phrase], fewest: int = _MIN_LINES) -> bool:
     if len(phrases) < fewest:
         return False
     lengths = sorted(phrase.text.count(" ") + 1 + _unspaced(phrase.text) for phrase in phrases)
     running_on = sum(_runs_on(*pair) for pair in pairwise(phrases))
-    return lengths[len(lengths) // 2] >= _FEWEST_WORDS and running_on >= _RUNNING_ON * (len(phrases) - 1)
+    return lengths[len(lengths) // 2] >= _MIN_WORDS and running_on >= _RUNNING_ON * (len(phrases) - 1)
 
 
 def _unspaced(text: str) -> int:

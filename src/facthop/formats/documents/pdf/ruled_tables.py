@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from facthop.formats.documents.pdf.geometry import Box, Page, Phrase, Rule, lines_of, phrases_of
-from facthop.formats.documents.pdf.table import ITEM_NUMBER, Entry, PlacedTable, Row
-from facthop.formats.documents.pdf.table_rows import group_rows, joined, stacks
-from facthop.formats.documents.tables.grid import is_figure
+from facthop.formats.documents.pdf.table import ITEM_NUMBER, PlacedCell, PlacedTable, Row
+from facthop.formats.documents.pdf.table_rows import group_rows, joined, stacked_runs
+from facthop.formats.documents.tables.grid import is_numeric
 
 _NEAR = 3.0  # points
-_MOST_SQUARES = 20_000  # more is squared paper
-_LEAST_FILLED = 0.12  # of the cells; fewer is a chart
-_MOST_LINES = 25  # in a cell; more is a page that was laid out with a table
+_MAX_SQUARES = 20_000  # more is squared paper
+_MIN_FILLED = 0.12  # of the cells; fewer is a chart
+_MAX_LINES = 25  # in a cell; more is a page that was laid out with a table
 
 
 @dataclass
@@ -81,7 +81,7 @@ def _meshes(page: Page) -> Iterator[_Mesh]:
         down += [rule for rule in loose if round(rule.at) in places and top < rule.start and rule.end < bottom]
         xs = _edges([*(rule.at for rule in down), min(r.start for r in across), max(r.end for r in across)])
         ys = _edges([*(rule.at for rule in across), *(end for rule in down for end in (rule.start, rule.end))])
-        if len(xs) > 2 and len(ys) > 2 and len(xs) * len(ys) <= _MOST_SQUARES:
+        if len(xs) > 2 and len(ys) > 2 and len(xs) * len(ys) <= _MAX_SQUARES:
             yield _Mesh(across, down, xs, ys)
 
 
@@ -119,12 +119,12 @@ def _table(mesh: _Mesh, numbers: range, phrases: list[Phrase], page: Page) -> Pl
     edges = sorted({wall for number in numbers for wall in walls[number]})
     xs, ys = [mesh.xs[edge] for edge in edges], mesh.ys[numbers.start : numbers.stop + 1]
     rows = [Row([], page.number, _is_shaded(page, xs, *pair)) for pair in pairwise(ys)]
-    squares: list[dict[int, Entry]] = []
+    squares: list[dict[int, PlacedCell]] = []
     for row, number in zip(rows, numbers, strict=True):
-        row.entries = [Entry(first, after - 1, []) for first, after in pairwise(map(edges.index, walls[number]))]
+        row.entries = [PlacedCell(first, after - 1, []) for first, after in pairwise(map(edges.index, walls[number]))]
         squares.append({column: entry for entry in row.entries for column in range(entry.first, entry.last + 1)})
     box = Box(xs[0], ys[0], xs[-1], ys[-1])
-    for phrase in phrases_of(lines_of(phrase for phrase in phrases if box.holds(*phrase.middle))):
+    for phrase in phrases_of(lines_of(phrase for phrase in phrases if box.contains(*phrase.middle))):
         x = min(phrase.left + phrase.size, phrase.middle[0])  # its start, since a long text may run over the wall
         squares[_index(ys[:-1], phrase.middle[1])][_index(xs[:-1], x)].phrases.append(phrase)
     for row, number, (above, square) in zip(rows[1:], numbers[1:], pairwise(squares), strict=True):
@@ -140,43 +140,45 @@ def _table(mesh: _Mesh, numbers: range, phrases: list[Phrase], page: Page) -> Pl
     for row in rows:
         row.entries = [part for entry in row.entries if entry.phrases for part in _unmerged(entry, xs)]
     table = PlacedTable(rows, list(pairwise(xs)), ys[0], ys[-1], is_ruled=True)
-    if sum(len(row.entries) for row in rows) < _LEAST_FILLED * count or not table.records or _has_more_columns(table):
+    if sum(len(row.entries) for row in rows) < _MIN_FILLED * count or not table.records or _has_more_columns(table):
         return None
     merged = {n + k for n, row in enumerate(rows) for e in row.entries if e.rows > 1 for k in range(e.rows)}
     table.rows = [part for n, row in enumerate(rows) for part in ([row] if n in merged else _parted(row, len(rows)))]
-    if any(len(entry.phrases) > _MOST_LINES for row in table.rows[:1] for entry in row.entries):
+    if any(len(entry.phrases) > _MAX_LINES for row in table.rows[:1] for entry in row.entries):
         return None
     _add_header_above(table, phrases)
     return table
 
 
-def _is_merged(upper: Entry, lower: Entry) -> bool:
+def _is_merged(upper: PlacedCell, lower: PlacedCell) -> bool:
     """Whether two cells with no rule between them are one. They are not if each has a text of its own."""
     if (upper.first, upper.last) != (lower.first, lower.last):
         return False
     if not (upper.phrases and lower.phrases):
         return True
     last, first = upper.phrases[-1], lower.phrases[0]
-    return first.baseline - last.baseline < 1.35 * first.size and not (is_figure(last.text) and is_figure(first.text))
+    return first.baseline - last.baseline < 1.35 * first.size and not (is_numeric(last.text) and is_numeric(first.text))
 
 
-def _unmerged(entry: Entry, xs: list[float]) -> list[Entry]:
+def _unmerged(entry: PlacedCell, xs: list[float]) -> list[PlacedCell]:
     """A wide cell as several, if it has a text in each of its columns. It then only lacks its walls."""
     if entry.first == entry.last:
         return [entry]
-    parts = [Entry(_index(xs, p.left + _NEAR), _index(xs, p.right - _NEAR), [p], entry.rows) for p in entry.phrases]
+    parts = [
+        PlacedCell(_index(xs, p.left + _NEAR), _index(xs, p.right - _NEAR), [p], entry.rows) for p in entry.phrases
+    ]
     places = {(part.first, part.last) for part in parts}
     return joined([parts]) if places == {(n, n) for n in range(entry.first, entry.last + 1)} else [entry]
 
 
 def _is_shaded(page: Page, xs: list[float], top: float, bottom: float) -> bool:
-    return all(any(shade.holds(x, (top + bottom) / 2) for shade in page.shades) for x in (xs[0] + 9, xs[-1] - 9))
+    return all(any(shade.contains(x, (top + bottom) / 2) for shade in page.shades) for x in (xs[0] + 9, xs[-1] - 9))
 
 
 def _has_more_columns(table: PlacedTable) -> bool:
     """Whether most rows have a cell with phrases side by side, so that the rules part only some of the columns."""
 
-    def is_several(entry: Entry) -> bool:
+    def is_several(entry: PlacedCell) -> bool:
         pairs = pairwise(entry.phrases)
         return any(a.right < b.left and abs(a.baseline - b.baseline) < 2 and not _is_lead(a, b) for a, b in pairs)
 
@@ -184,7 +186,7 @@ def _has_more_columns(table: PlacedTable) -> bool:
 
 
 def _is_lead(phrase: Phrase, following: Phrase) -> bool:
-    is_item = bool(ITEM_NUMBER.fullmatch(phrase.text)) and not is_figure(following.text)
+    is_item = bool(ITEM_NUMBER.fullmatch(phrase.text)) and not is_numeric(following.text)
     return is_item or phrase.text.endswith(":") or following.is_value
 
 
@@ -193,29 +195,29 @@ def _parted(row: Row, count: int) -> list[Row]:
     owners = {phrase: entry for entry in row.entries for phrase in entry.phrases}
     if len(row.entries) < 2 or len(lines := lines_of(owners)) < 2:
         return [row]
-    cells = [joined([[Entry(owners[p].first, owners[p].last, [p]) for p in line.phrases]]) for line in lines]
+    cells = [joined([[PlacedCell(owners[p].first, owners[p].last, [p]) for p in line.phrases]]) for line in lines]
     groups = group_rows(lines, cells, [False] * len(lines))
     parts = [Row(joined([cells[line] for line in group]), row.page) for group in groups]
     records = [part for part in parts if len(part.entries) > 1]
     is_keyed = sum(part.entries[0].first == row.entries[0].first for part in records) > 1
-    is_by_lines = not stacks(lines) and not lines[0].phrases[0].is_recognised  # a wrapped cell is drawn in one go
+    is_by_lines = not stacked_runs(lines) and not lines[0].phrases[0].is_recognised  # a wrapped cell is drawn in one go
     is_body = len(records) > (3 if is_by_lines else 2) if count > 3 else len(records) > 2 - is_by_lines
     is_body = is_body and (
         is_by_lines or (count <= 3 and all(len(part.entries) == len(row.entries) for part in records))
     )
-    return parts if is_keyed and (is_body or sum(part.has_figures for part in records) > 1) else [row]
+    return parts if is_keyed and (is_body or sum(part.has_numbers for part in records) > 1) else [row]
 
 
 def _add_header_above(table: PlacedTable, phrases: list[Phrase]) -> None:
     """The names of the columns may stand just above the frame."""
     xs = [left for left, _ in table.columns]
     near = Box(xs[0] - _NEAR, table.top - 20, table.columns[-1][1] + _NEAR, table.top)
-    lines = lines_of(phrase for phrase in phrases if near.holds(*phrase.middle))
+    lines = lines_of(phrase for phrase in phrases if near.contains(*phrase.middle))
     if not lines or table.has_styled_header or table.has_typed_header:
         return
-    entries = [Entry(_index(xs, p.left + _NEAR), _index(xs, p.right - _NEAR), [p]) for p in lines[-1].phrases]
+    entries = [PlacedCell(_index(xs, p.left + _NEAR), _index(xs, p.right - _NEAR), [p]) for p in lines[-1].phrases]
     is_named = len({entry.first for entry in entries}) == len(entries) >= max(len(xs) - 1, 2)
-    if is_named and all(entry.first == entry.last and not is_figure(entry.text) for entry in entries):
+    if is_named and all(entry.first == entry.last and not is_numeric(entry.text) for entry in entries):
         table.rows.insert(0, Row(entries, table.rows[0].page, is_set_off=True))
         table.top = near.top
 
@@ -231,7 +233,7 @@ def _as_form(table: PlacedTable) -> PlacedTable | None:
         (entry.phrases[: counts.get(entry)], entry.phrases[counts.get(entry, len(entry.phrases)) :])
         for entry in entries
     ]
-    rows = [Row([Entry(n, n, some) for n, some in enumerate(part) if some], page) for part in parts]
+    rows = [Row([PlacedCell(n, n, some) for n, some in enumerate(part) if some], page) for part in parts]
     return PlacedTable(rows, [], table.top, table.bottom, is_form=True, is_ruled=True)
 
 

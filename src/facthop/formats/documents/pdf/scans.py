@@ -6,7 +6,7 @@ from dataclasses import replace
 from facthop.formats.documents.pdf import ocr
 from facthop.formats.documents.pdf.geometry import Box, Page, Rule
 from facthop.formats.documents.pdf.letters import UNREADABLE
-from facthop.formats.documents.pdf.pages import Source
+from facthop.formats.documents.pdf.pages import OpenPdf
 
 _SMALLEST = 1500  # square points; a smaller picture is an icon
 _CAPTIONED = 150  # letters; a picture under more of them is a background
@@ -24,7 +24,7 @@ def pictures_of(page: Page) -> tuple[list[Box], list[Box]]:
         boxes.append(Box(min(lefts), min(tops), max(rights), max(bottoms)))
     wanted, backgrounds = list[Box](), list[Box]()
     for box in boxes:
-        spans = [span for span in page.spans if box.holds((span.left + span.right) / 2, span.baseline)]
+        spans = [span for span in page.spans if box.contains((span.left + span.right) / 2, span.baseline)]
         is_captioned = sum(len(span.text) for span in spans) > _CAPTIONED and UNREADABLE not in page.left_out
         if box.area > _SMALLEST and not any(span.is_recognised for span in spans):
             (backgrounds if is_captioned else wanted).append(box)
@@ -39,7 +39,7 @@ def _touch(one: Box, other: Box) -> bool:
     return max(across, down) < 1
 
 
-def read_picture(source: Source, page: Page, box: Box, seen: dict[bytes, Page]) -> bool:
+def read_picture(source: OpenPdf, page: Page, box: Box, seen: dict[bytes, Page]) -> bool:
     """Add the picture's text and rules to the page, and tell whether it has any text. `seen` holds the pictures that
     were read so far, since a letterhead is on every page."""
     scale = min(_SCALE, ocr.LONGEST_SIDE / max(box.right - box.left, box.bottom - box.top))
@@ -55,7 +55,7 @@ def read_picture(source: Source, page: Page, box: Box, seen: dict[bytes, Page]) 
         moved = replace(
             span, left=span.left + x, right=span.right + x, baseline=span.baseline + y, order=first + span.order
         )
-        if not any(other.holds((moved.left + moved.right) / 2, moved.baseline) for other in taken):
+        if not any(other.contains((moved.left + moved.right) / 2, moved.baseline) for other in taken):
             page.spans.append(moved)
     page.horizontals += [Rule(rule.at + y, rule.start + x, rule.end + x) for rule in found.horizontals]
     page.verticals += [Rule(rule.at + x, rule.start + y, rule.end + y) for rule in found.verticals]

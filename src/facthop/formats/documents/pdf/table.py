@@ -6,7 +6,7 @@ from itertools import islice
 
 from facthop.formats.documents.pdf.geometry import Line, Phrase
 from facthop.formats.documents.superscripts import without_marks
-from facthop.formats.documents.tables.grid import is_figure, shape_of
+from facthop.formats.documents.tables.grid import is_numeric, shape_of
 from facthop.text.words import has_digit
 
 Column = tuple[float, float]  # its left and right
@@ -15,13 +15,13 @@ ITEM_NUMBER = re.compile(
     r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[A-Za-z]|[ivxl]{1,5}|[IVXL]{1,5})[.)]|\d{1,2}(?:\.\d{1,2})*|[-–*o]"
 )
 WORDS = ("words", "name")  # the shapes of a cell with no digits
-_MOST_FIELDS = 12
+_MAX_FIELDS = 12
 _SAMPLE = 40  # rows
 _NO_NAME = re.compile(r"[,;{]$|(?: \S+){2}\.$|(?: \S+){8}|^[a-z]\S*(?: \S+){3}|^[-<=]\S")
 
 
 @dataclass(eq=False)
-class Entry:
+class PlacedCell:
     """A cell, from its `first` column to its `last`, and `rows` high."""
 
     first: int
@@ -42,7 +42,7 @@ class Entry:
 class Row:
     """`entries` are the filled cells that start in it. It `is_set_off` by shading, or by the only rule near it."""
 
-    entries: list[Entry]
+    entries: list[PlacedCell]
     page: int
     is_set_off: bool = False
 
@@ -55,8 +55,8 @@ class Row:
         return all(entry.is_bold for entry in self.entries)
 
     @property
-    def has_figures(self) -> bool:
-        return any(map(is_figure, self.texts))
+    def has_numbers(self) -> bool:
+        return any(map(is_numeric, self.texts))
 
 
 @dataclass(eq=False)
@@ -96,7 +96,7 @@ class PlacedTable:
     @property
     def has_typed_header(self) -> bool:
         """Whether its first row has words above a column of numbers or dates, and no amounts."""
-        if len(records := self.records) < 2 or records[0].has_figures:
+        if len(records := self.records) < 2 or records[0].has_numbers:
             return False
         for entry in records[0].entries:
             shapes = self.shapes(entry.first)
@@ -115,7 +115,7 @@ class PlacedTable:
             return True
         labels, values = [row.texts[0] for row in records], self.shapes(1)
         is_labelled = {*map(shape_of, labels)} == {"words"} and any(" " in label for label in labels)
-        if self.has_styled_header or not is_labelled or len(records) > _MOST_FIELDS:
+        if self.has_styled_header or not is_labelled or len(records) > _MAX_FIELDS:
             return False
         first = shape_of(records[0].texts[1])
         return first == "name" or (" " in labels[0] and first in values and len(set(values)) > 1)
@@ -129,7 +129,7 @@ class PlacedTable:
         if first.entries[0].first or first.texts[0].endswith(":") or first.entries[0].is_bold:
             return False
         if not self.is_ruled and any(map(_NO_NAME.search, first.texts)):
-            return len(self.columns) > 2 or not any(row.has_figures for row in records)
+            return len(self.columns) > 2 or not any(row.has_numbers for row in records)
         kinds = [{*map(shape_of, row.texts)} for row in records[:3]]
         if not self.is_ruled and len(kinds) == 2 and kinds[0] == {"name"} and kinds[1] <= {*WORDS}:
             return True  # authors or signatures, with each one's office below

@@ -4,11 +4,11 @@ from itertools import pairwise, takewhile
 
 from facthop.formats.documents.pdf.geometry import Line, Phrase, Rule, phrases_of
 from facthop.formats.documents.pdf.phrases import split
-from facthop.formats.documents.pdf.table import Column, Entry
+from facthop.formats.documents.pdf.table import Column, PlacedCell
 from facthop.formats.documents.pdf.table_rows import Cells, joined
-from facthop.formats.documents.tables.grid import is_figure
+from facthop.formats.documents.tables.grid import is_numeric
 
-_MOST_GROUP_LINES = 3
+_MAX_GROUP_LINES = 3
 _TOUCHING = 1.0  # points
 
 
@@ -52,7 +52,7 @@ def cells_of(lines: list[Line], rules: list[Rule]) -> tuple[list[Column], list[C
 
 def _group_lines(lines: list[Line]) -> int:
     """How many lines at the top may name groups of columns: those before a fuller line of names."""
-    top = list(takewhile(_is_names, lines[: min(_MOST_GROUP_LINES + 1, len(lines) - 1)]))
+    top = list(takewhile(_is_names, lines[: min(_MAX_GROUP_LINES + 1, len(lines) - 1)]))
     fullest = max(range(len(top)), key=lambda number: (len(top[number].phrases), -number), default=0)
     drawn = {phrase.order: phrase for phrase in phrases_of(top)}
 
@@ -64,7 +64,7 @@ def _group_lines(lines: list[Line]) -> int:
 
 
 def _is_names(line: Line) -> bool:
-    return not any(is_figure(phrase.text) for phrase in line.phrases)
+    return not any(is_numeric(phrase.text) for phrase in line.phrases)
 
 
 def _columns(lines: list[Line]) -> list[Column]:
@@ -90,7 +90,7 @@ def _needless_gutter(columns: list[Column], lines: list[Line]) -> int | None:
                 for place in places[:-1]:
                     crossings[place] += 1
     names = len(list(takewhile(_is_names, lines)))
-    head = set(range(names if 0 < names <= _MOST_GROUP_LINES + 1 and names < len(lines) else 1))
+    head = set(range(names if 0 < names <= _MAX_GROUP_LINES + 1 and names < len(lines) else 1))
     halves = []
     for number, (one, other) in enumerate(pairwise(filled)):
         if crossings[number] > len(one & other):
@@ -110,11 +110,11 @@ def _split(phrase: Phrase, columns: list[Column]) -> list[Phrase]:
     return [phrase]
 
 
-def _entry(phrase: Phrase, columns: list[Column]) -> Entry:
+def _entry(phrase: Phrase, columns: list[Column]) -> PlacedCell:
     if places := under(phrase, columns):
-        return Entry(places[0], places[-1], [phrase])
+        return PlacedCell(places[0], places[-1], [phrase])
     gaps = [max(left - phrase.right, phrase.left - right) for left, right in columns]
-    return Entry(gaps.index(min(gaps)), gaps.index(min(gaps)), [phrase])
+    return PlacedCell(gaps.index(min(gaps)), gaps.index(min(gaps)), [phrase])
 
 
 def _spread(groups: Cells, below: Cells, columns: list[Column], rules: list[Rule]) -> None:

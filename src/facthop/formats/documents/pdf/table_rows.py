@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from facthop.formats.documents.pdf.geometry import Line, Phrase, phrases_of
-from facthop.formats.documents.pdf.table import Entry
-from facthop.formats.documents.tables.grid import is_figure
+from facthop.formats.documents.pdf.table import PlacedCell
+from facthop.formats.documents.tables.grid import is_numeric
 
 # In font sizes, between baselines.
 _OVERLAPPING = 0.85
@@ -12,10 +12,10 @@ _WRAPPED = 1.55
 _LOOSELY_WRAPPED = 2.5
 _TIGHTER = 0.88  # of the distance between rows
 
-Cells = list[Entry]
+Cells = list[PlacedCell]
 
 
-def stacks(lines: list[Line]) -> list[range]:
+def stacked_runs(lines: list[Line]) -> list[range]:
     """The runs of lines that were drawn side by side: down one block, then up again to a block on its right."""
     places = {phrase: number for number, line in enumerate(lines) for phrase in line.phrases}
     drawn = sorted(places, key=lambda phrase: phrase.order)
@@ -51,7 +51,7 @@ def group_rows(lines: list[Line], cells: list[Cells], ruled: list[bool]) -> list
     lines or by columns, or read by OCR, that shows only in the spacing and the words.
     """
     full = [number for number, line in enumerate(cells) if len(line) > 1]
-    blocks = stacks(lines)
+    blocks = stacked_runs(lines)
     is_by_columns = any(sum(n in block for n in full) > max(0.6 * len(full), 1) for block in blocks)
     stacked = set() if is_by_columns else {number for block in blocks for number in block[1:]}
     ranks = {phrase: rank for rank, phrase in enumerate(sorted(phrases_of(lines), key=lambda phrase: phrase.order))}
@@ -87,24 +87,24 @@ def group_rows(lines: list[Line], cells: list[Cells], ruled: list[bool]) -> list
     return rows
 
 
-def _follows(entry: Entry, above: Entry | None, ranks: dict[Phrase, int]) -> bool:
+def _follows(entry: PlacedCell, above: PlacedCell | None, ranks: dict[Phrase, int]) -> bool:
     return above is not None and ranks.get(entry.phrases[0], -1) == ranks.get(above.phrases[-1], -3) + 1
 
 
-def _clashes(line: Cells, filled: dict[int, Entry]) -> bool:
+def _clashes(line: Cells, filled: dict[int, PlacedCell]) -> bool:
     """Whether an amount stands under an amount, or a cell under a part of a wider one."""
     for entry in line:
-        if (above := filled.get(entry.first)) and is_figure(above.text) and is_figure(entry.text):
+        if (above := filled.get(entry.first)) and is_numeric(above.text) and is_numeric(entry.text):
             return True
     spanning = [entry for entry in filled.values() if entry.last > entry.first]
     return any(sum(wide.first <= entry.first <= wide.last for entry in line) > 1 for wide in spanning)
 
 
-def _is_lower(entry: Entry) -> bool:
+def _is_lower(entry: PlacedCell) -> bool:
     return entry.text.lstrip("(")[:1].islower()
 
 
-def _is_wrapped(line: Cells, filled: dict[int, Entry], *, is_tight: bool) -> bool:
+def _is_wrapped(line: Cells, filled: dict[int, PlacedCell], *, is_tight: bool) -> bool:
     """Whether each of the line's cells goes on from the one above it."""
     if any(entry.is_bold != filled[entry.first].is_bold or entry.last > filled[entry.first].last for entry in line):
         return False
@@ -114,19 +114,19 @@ def _is_wrapped(line: Cells, filled: dict[int, Entry], *, is_tight: bool) -> boo
         _is_lower(entry) and (not _is_lower(filled[entry.first]) or _is_long(filled[entry.first])) for entry in line
     ]
     if line[0].first:
-        return len(line) == 1 or (any(goes_on) and not any(is_figure(entry.text) for entry in line))
+        return len(line) == 1 or (any(goes_on) and not any(is_numeric(entry.text) for entry in line))
     return goes_on[0] and (len(line) < len(filled) or all(goes_on))
 
 
-def _is_long(entry: Entry) -> bool:
+def _is_long(entry: PlacedCell) -> bool:
     return entry.text.count(" ") >= 3
 
 
 def joined(lines: list[Cells]) -> Cells:
     """The cells of a row, from those of its lines."""
-    row: dict[int, Entry] = {}
+    row: dict[int, PlacedCell] = {}
     for entry in (entry for line in lines for entry in line):
-        cell = row.setdefault(entry.first, Entry(entry.first, entry.last, [], entry.rows))
+        cell = row.setdefault(entry.first, PlacedCell(entry.first, entry.last, [], entry.rows))
         cell.phrases += entry.phrases
         cell.last = min(cell.last, entry.last) if entry.last > entry.first else cell.last
     cells = [row[column] for column in sorted(row)]

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from facthop.formats.documents.pdf.geometry import Line, Page, Phrase, lines_of, phrases_of
-from facthop.formats.documents.pdf.table import ITEM_NUMBER, Column, Entry, PlacedTable, Row, TableMark
+from facthop.formats.documents.pdf.table import ITEM_NUMBER, Column, PlacedCell, PlacedTable, Row, TableMark
 from facthop.formats.documents.pdf.table_columns import cells_of, overlapped, under, widened
-from facthop.formats.documents.pdf.table_rows import group_rows, joined, stacks
-from facthop.formats.documents.tables.grid import is_figure
+from facthop.formats.documents.pdf.table_rows import group_rows, joined, stacked_runs
+from facthop.formats.documents.tables.grid import is_numeric
 from facthop.text.words import has_digit
 
 # In font sizes.
 _WIDEST_GAP = 3.0
 _WIDER = 0.6  # than the gaps between the rows so far
 _CLEAR_GUTTER = 1.2
-_MOST_TITLES = 2  # lone lines in a row, inside a table
-_MOST_HEADERS = 4  # lines
+_MAX_TITLES = 2  # lone lines in a row, inside a table
+_MAX_HEADERS = 4  # lines
 _LONGEST_ADDRESS = 8  # lines
 _PROSE_WORDS = 7
 _SMALL_WORDS = 3  # that start with a small letter, in a line of prose
@@ -46,7 +46,7 @@ class _Band:
             self.columns = widened(self.columns, line.phrases)
 
     @property
-    def is_lone(self) -> bool:
+    def is_single_cell(self) -> bool:
         return len(self.columns) < 2
 
     @property
@@ -54,14 +54,14 @@ class _Band:
         return all(phrase.is_bold for phrase in self.phrases)
 
     @property
-    def has_figures(self) -> bool:
-        return any(is_figure(phrase.text) for phrase in self.phrases)
+    def has_numbers(self) -> bool:
+        return any(is_numeric(phrase.text) for phrase in self.phrases)
 
     @property
     def is_names(self) -> bool:
         """Whether it could be a part of a header."""
         is_short = all(phrase.text.count(" ") + 1 < _PROSE_WORDS for phrase in self.phrases)
-        return is_short and not self.has_figures and not self.is_labelled
+        return is_short and not self.has_numbers and not self.is_labelled
 
     @property
     def is_labelled(self) -> bool:
@@ -69,7 +69,7 @@ class _Band:
 
 
 def _bands(lines: list[Line]) -> list[_Band]:
-    tied = {number for block in stacks(lines) for number in block[1:]}
+    tied = {number for block in stacked_runs(lines) for number in block[1:]}
     groups: list[list[Line]] = []
     for number, line in enumerate(lines):
         gap = lines[number - 1].gap_to(line) if number else _WIDEST_GAP
@@ -81,14 +81,14 @@ def _bands(lines: list[Line]) -> list[_Band]:
 
 
 def _candidates(lines: list[Line], page: Page) -> Iterator[Item]:
-    if all(len(line.phrases) == 1 for line in lines) and not stacks(lines):
+    if all(len(line.phrases) == 1 for line in lines) and not stacked_runs(lines):
         yield from lines
         return
     bands, start = _bands(lines), 0
     while start < len(bands):
-        end = start + 1 if bands[start].is_lone else _end(bands, start)
+        end = start + 1 if bands[start].is_single_cell else _end(bands, start)
         run = [line for band in bands[start:end] for line in band.lines]
-        yield from run if bands[start].is_lone else [_table(run, page)]
+        yield from run if bands[start].is_single_cell else [_table(run, page)]
         start = end
 
 
@@ -99,22 +99,22 @@ def _end(bands: list[_Band], start: int) -> int:
     for number in range(start + 1, len(bands)):
         band, before = bands[number], bands[number - 1]
         gap = before.lines[-1].gap_to(band.lines[0])
-        is_even = gap < 1.2 * max(gaps) if gaps else band.has_figures and not rows[0].has_figures
+        is_even = gap < 1.2 * max(gaps) if gaps else band.has_numbers and not rows[0].has_numbers
         widest = 2 * _WIDEST_GAP if is_even and len(band.columns) == len(rows[-1].columns) else _WIDEST_GAP
         if gap > widest or band.lines[0].size > 1.15 * max(row.lines[0].size for row in (rows[0], rows[-1])):
             break
         if len(rows) == 1 and before.lines[-1].size > 1.35 * band.lines[0].size and before is rows[0]:
             break  # a title in two parts
-        if band.is_lone:
+        if band.is_single_cell:
             if number == end and _hangs(band, before, columns, gap, gaps):
                 end += 1
-            elif number - end >= _MOST_TITLES or _is_prose(band.phrases[0], columns):
+            elif number - end >= _MAX_TITLES or _is_prose(band.phrases[0], columns):
                 break
             continue
         widest = max(bands[n - 1].lines[-1].gap_to(bands[n].lines[0]) for n in range(end, number + 1))
         is_apart = widest > (max(gaps) + _WIDER if gaps else _WIDEST_GAP / 2)
         is_clean, is_finer = _fit(band, columns)
-        is_head = len(rows) <= _MOST_HEADERS and all(row.is_names for row in rows)
+        is_head = len(rows) <= _MAX_HEADERS and all(row.is_names for row in rows)
         if _starts_another(band, rows, is_apart=is_apart, is_titled=number > end, is_clean=is_clean):
             break
         if is_finer and is_head and not is_apart and not _is_across(columns[0], band.columns):
@@ -167,14 +167,14 @@ def _shares_an_edge(band: _Band, columns: list[Column]) -> bool:
 def _starts_another(band: _Band, rows: list[_Band], *, is_apart: bool, is_titled: bool, is_clean: bool) -> bool:
     """Whether the band is the header of a new table, or the first row of another kind of table."""
     last = rows[-1]
-    if len(band.columns) != len(last.columns) and band.is_labelled != last.is_labelled and not band.has_figures:
+    if len(band.columns) != len(last.columns) and band.is_labelled != last.is_labelled and not band.has_numbers:
         return True
     if _is_item(last) and not _is_item(band) and _is_item(rows[0]):
         return True
-    if band.has_figures or len(rows) < 2:
-        is_data = band.has_figures and last.is_names and len(band.columns) == len(last.columns)
+    if band.has_numbers or len(rows) < 2:
+        is_data = band.has_numbers and last.is_names and len(band.columns) == len(last.columns)
         return len(rows) < 2 and len(last.lines) > 2 and not is_data and (is_apart or not is_clean)
-    is_unlike = (band.is_bold and not last.is_bold) or all(row.has_figures for row in rows[1:])
+    is_unlike = (band.is_bold and not last.is_bold) or all(row.has_numbers for row in rows[1:])
     is_wider = len(band.columns) > max(len(row.columns) for row in rows)
     if rows[0].is_bold and is_clean and not (band.is_bold or is_unlike or is_wider):
         return False  # a header would be bold, as the first is
@@ -196,19 +196,19 @@ def _table(lines: list[Line], page: Page) -> PlacedTable:
     rows = [Row(joined([cells[number] for number in group]), page.number) for group in groups]
     for row in rows[:4]:
         ends = (row.entries[0].phrases[0], row.entries[-1].phrases[0])
-        row.is_set_off = all(any(shade.holds(*phrase.middle) for shade in page.shades) for phrase in ends)
+        row.is_set_off = all(any(shade.contains(*phrase.middle) for shade in page.shades) for phrase in ends)
     if len(groups) > 2 and ruled[groups[1][0]] and not ruled[groups[2][0]]:
         rows[0].is_set_off = True
     return PlacedTable(rows, columns, lines[0].phrases[0].top, lines[-1].phrases[0].bottom, lines)
 
 
-def settled(table: PlacedTable, page: Page) -> Iterator[Item]:
+def table_or_lines(table: PlacedTable, page: Page) -> Iterator[Item]:
     """The table if it is one. If not, its blocks of text one after another, or else its lines."""
     if table.is_ruled:
         yield table
     elif all(len(line.phrases) % 2 == 0 and _are_filled(line.phrases) for line in table.lines):
         pairs = (pair for line in table.lines for pair in zip(line.phrases[::2], line.phrases[1::2], strict=True))
-        rows = [Row([Entry(0, 0, [label]), Entry(1, 1, [value])], page.number) for label, value in pairs]
+        rows = [Row([PlacedCell(0, 0, [label]), PlacedCell(1, 1, [value])], page.number) for label, value in pairs]
         yield PlacedTable(rows, [], table.top, table.bottom, is_form=True)
     elif gutter := _gutter_between_blocks(table):
         phrases = phrases_of(table.lines)
@@ -216,7 +216,7 @@ def settled(table: PlacedTable, page: Page) -> Iterator[Item]:
         for item in (
             (item for side in sides for item in _candidates(lines_of(side), page)) if all(sides) else table.lines
         ):
-            yield from [item] if isinstance(item, Line) else settled(item, page)
+            yield from [item] if isinstance(item, Line) else table_or_lines(item, page)
     elif _is_table(table):
         yield table
     else:
@@ -237,7 +237,7 @@ def _gutter_between_blocks(table: PlacedTable) -> float | None:
         texts = [entry.text for entry in entries if entry.first == number]
         if texts and 3 * sum(text.endswith(":") for text in texts) > 2 * len(texts):
             return left - 0.5
-    is_stacked = any(len(block) >= 0.6 * len(table.lines) for block in stacks(table.lines))
+    is_stacked = any(len(block) >= 0.6 * len(table.lines) for block in stacked_runs(table.lines))
     if _are_sentences(table):
         return table.columns[1][0] - 0.5
     if _is_list(table) or (not is_stacked and len(table.columns) > 2):
@@ -267,14 +267,14 @@ def _are_addresses(table: PlacedTable) -> bool:
     """Whether each column is a few lines of no one kind, some with digits and some without, and none an amount."""
     below = phrases_of(table.lines[1:])
     kinds = [{has_digit(p.text) for p in below if under(p, [column])} for column in table.columns]
-    is_mixed = all(len(some) > 1 for some in kinds) and not any(is_figure(phrase.text) for phrase in below)
+    is_mixed = all(len(some) > 1 for some in kinds) and not any(is_numeric(phrase.text) for phrase in below)
     return is_mixed and len(table.lines) <= _LONGEST_ADDRESS
 
 
 def _is_list(table: PlacedTable) -> bool:
     records = table.records
     is_numbered = all(len(row.entries) == 2 and ITEM_NUMBER.fullmatch(row.texts[0]) for row in records)
-    return bool(records) and is_numbered and not any(is_figure(row.texts[1]) for row in records)
+    return bool(records) and is_numbered and not any(is_numeric(row.texts[1]) for row in records)
 
 
 def _is_table(table: PlacedTable) -> bool:
@@ -288,9 +288,9 @@ def _is_table(table: PlacedTable) -> bool:
     is_clear = not gaps or gaps[len(gaps) // 2] >= _CLEAR_GUTTER * size
     is_headed = table.has_styled_header or table.has_typed_header
     if len(records) == 2:
-        return is_clear and (is_headed or len(table.columns) > 2 or records[0].has_figures or _is_by_rows(table))
+        return is_clear and (is_headed or len(table.columns) > 2 or records[0].has_numbers or _is_by_rows(table))
     return is_clear or is_headed or len(table.columns) > 2
 
 
 def _is_by_rows(table: PlacedTable) -> bool:
-    return not stacks(table.lines) and not any(text.endswith(".") for text in table.rows[0].texts)
+    return not stacked_runs(table.lines) and not any(text.endswith(".") for text in table.rows[0].texts)

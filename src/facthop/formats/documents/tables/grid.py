@@ -15,7 +15,7 @@ from facthop.text.words import has_digit
 _AMOUNT = re.compile(r"[-−+(\s]*(?:[A-Z]{0,2}[$€£¥]|[A-Z]{3} )?[-−(\s]*(?!000)\.?\d[\d.,' ]*\)? ?[^\d\s]{0,4}")
 _YEAR = re.compile(r"(?<![\d$€£¥.])(?:19|20)\d\d(?![.,]?\d)")
 _SAMPLE = 40  # rows
-_MOST = 0.6
+_MIN_NUMERIC_SHARE = 0.6
 
 
 class Cell(NamedTuple):
@@ -85,7 +85,7 @@ class Grid:
 
     def below(self, number: int) -> list[Line]:
         """A sample of the rows of several cells after this one."""
-        return [row for row in self.rows[number + 1 : number + 1 + _SAMPLE] if not is_lone(row)]
+        return [row for row in self.rows[number + 1 : number + 1 + _SAMPLE] if not is_single_cell(row)]
 
 
 def _covered(places: list[int], first: int, span: int) -> range:
@@ -98,17 +98,17 @@ def distinct(row: Line) -> list[Cell]:
     return list(dict.fromkeys(row.values()))
 
 
-def is_lone(row: Line) -> bool:
+def is_single_cell(row: Line) -> bool:
     """Whether the row has one cell, merged or not."""
     return next(iter(row.values())) is next(reversed(row.values()))
 
 
-def is_period(text: str) -> bool:
+def has_year(text: str) -> bool:
     """Whether it names a year, alone or in a date."""
     return bool(_YEAR.search(text))
 
 
-def is_figure(text: str) -> bool:
+def is_numeric(text: str) -> bool:
     """Whether it is an amount that cannot be a year."""
     return bool(_AMOUNT.fullmatch(text)) and not _YEAR.match(text)
 
@@ -116,7 +116,7 @@ def is_figure(text: str) -> bool:
 def shape_of(text: str) -> str:
     """A coarse type, by which a header stands out from its column."""
     if has_digit(text):
-        return "figure" if is_figure(text) else "digits"
+        return "figure" if is_numeric(text) else "digits"
     if not re.search(r"[\w$€£¥%°]", text):
         return ""  # a dash, which stands for nothing
     if "@" in text:
@@ -134,7 +134,7 @@ def column_shapes(rows: Iterable[Line]) -> dict[int, str]:
     shapes = {}
     for column, some in found.items():
         figures, digits = some.count("figure"), some.count("digits")
-        if figures + digits >= _MOST * len(some):
+        if figures + digits >= _MIN_NUMERIC_SHARE * len(some):
             shapes[column] = "figure" if 2 * figures >= digits else "digits"
         elif len(set(some)) == 1:
             shapes[column] = some[0]

@@ -8,15 +8,15 @@ from facthop.formats.documents.tables.grid import (
     Line,
     column_shapes,
     distinct,
-    is_figure,
+    has_year,
     is_label_over,
-    is_lone,
-    is_period,
+    is_numeric,
+    is_single_cell,
 )
 from facthop.text.words import has_digit
 
-MOST_REMARKS = 8
-_MOST_ROWS = 6
+MAX_REMARKS = 8
+_MAX_ROWS = 6
 _USUAL = 0.8
 _NO_NAME = re.compile(r"\W*|\(.*\)|\[.*\]|units?:?", re.IGNORECASE)  # what stands in the corner of a row of units
 
@@ -26,9 +26,9 @@ def find_header(grid: Grid) -> range:
     if (start := _main_row(grid)) is None:
         return range(0)
     end = start + 1
-    while end < len(grid.rows) - 1 and end - start < _MOST_ROWS and _continues(grid, range(start, end)):
+    while end < len(grid.rows) - 1 and end - start < _MAX_ROWS and _continues(grid, range(start, end)):
         end += 1
-    while start and end - start < _MOST_ROWS and _is_group(grid, start - 1, range(start, end)):
+    while start and end - start < _MAX_ROWS and _is_group(grid, start - 1, range(start, end)):
         start -= 1
     return range(start, end)
 
@@ -36,7 +36,7 @@ def find_header(grid: Grid) -> range:
 def _main_row(grid: Grid) -> int | None:
     """The first row of several cells, unless it and the next are only remarks, or groups, above a fuller row."""
     rows = grid.rows
-    if (first := next((number for number, row in enumerate(rows) if not is_lone(row)), None)) is None:
+    if (first := next((number for number, row in enumerate(rows) if not is_single_cell(row)), None)) is None:
         return None
     if all(cell.is_header for cell in rows[first].values()):
         return first
@@ -44,10 +44,10 @@ def _main_row(grid: Grid) -> int | None:
     if named is not None and grid.width == 2 and grid.numbers[first] - grid.numbers[named] == first - named:
         is_header = is_label_over(rows[first][1].value, column_shapes(grid.below(first)).get(1))
         return first if is_header or rows[first][1].is_bold else named  # whose corner is blank
-    filled = [len(distinct(row)) for row in rows[: first + MOST_REMARKS + 1]]
+    filled = [len(distinct(row)) for row in rows[: first + MAX_REMARKS + 1]]
     full = filled.index(max(filled))
     above, names, body = rows[first:full], [cell.value for cell in rows[full].values()], grid.below(full)
-    if not (above and body) or any(map(is_figure, names)):
+    if not (above and body) or any(map(is_numeric, names)):
         return first
     top = above[0]
     is_labelled = 0 in top and top[0].text.endswith(":")
@@ -69,19 +69,19 @@ def _continues(grid: Grid, header: range) -> bool:
     """Whether the row after these is a part of the header too."""
     row, last = grid.rows[header.stop], grid.rows[header.stop - 1]
     cells = {column: cell for column, cell in row.items() if column}
-    if not cells or (is_lone(row) and 0 in row):
+    if not cells or (is_single_cell(row) and 0 in row):
         return False
     if any(cell.is_header for cell in last.values()) and all(cell.is_header for cell in row.values()):
         return not all(cell.is_header for cell in grid.rows[-1].values())
     if any(last.get(column) is cell for column, cell in row.items()):
         return True
-    if any(is_figure(cell.value) for cell in cells.values()):
+    if any(is_numeric(cell.value) for cell in cells.values()):
         return False
     shapes = column_shapes(grid.below(header.stop))
     is_label = {column: is_label_over(cell.value, shapes.get(column)) for column, cell in cells.items()}
-    if is_lone(row):  # one such row gives a unit, and several are sections
-        others = (other for other in grid.rows[header.stop + 1 :] if 0 not in other and is_lone(other))
-        return all(is_label.values()) and all(is_figure(distinct(other)[0].value) for other in others)
+    if is_single_cell(row):  # one such row gives a unit, and several are sections
+        others = (other for other in grid.rows[header.stop + 1 :] if 0 not in other and is_single_cell(other))
+        return all(is_label.values()) and all(is_numeric(distinct(other)[0].value) for other in others)
     grouped = _unnamed(grid, header, row)
     corner = last[0].value if 0 in last else ""
     if _has_no_key(grid, header.stop) or row[0].value == corner:
@@ -118,7 +118,7 @@ def _unnamed(grid: Grid, header: range, row: Line) -> set[int]:
 def _is_group(grid: Grid, number: int, header: range) -> bool:
     """Whether a row above the header names groups of its columns, and is no title or remark."""
     row, below = grid.rows[number], grid.rows[header.start]
-    if grid.numbers[number] + 1 < grid.numbers[number + 1] or (is_lone(row) and 0 in row):
+    if grid.numbers[number] + 1 < grid.numbers[number + 1] or (is_single_cell(row) and 0 in row):
         return False
     if 0 in row and row[0].text.endswith(":"):
         return False
@@ -126,7 +126,7 @@ def _is_group(grid: Grid, number: int, header: range) -> bool:
         return True
     names = [_text(below, column) for column in below if column]
     is_repeated = len(set(names)) < len(names)
-    is_dated = all(is_period(_text(below, column)) for column in row if column) and not is_period(_text(row, 0))
+    is_dated = all(has_year(_text(below, column)) for column in row if column) and not has_year(_text(row, 0))
     return is_repeated or (0 not in row and (is_dated or len(row) > 1)) or _text(row, 0) == _text(below, 0)
 
 
@@ -138,7 +138,9 @@ def column_names(grid: Grid, header: range) -> list[str]:
     """Each column's path through the header, from the top down, with its unit in brackets."""
     rows = [grid.rows[number] for number in header]
     units = rows.pop() if len(rows) > 1 and _is_units(grid, header) else {}
-    has_merges = any(cell.columns > 1 for row in rows for cell in distinct(row) if not is_lone(row) or 0 not in row)
+    has_merges = any(
+        cell.columns > 1 for row in rows for cell in distinct(row) if not is_single_cell(row) or 0 not in row
+    )
     paths: dict[int, list[str]] = {}
     for row in reversed(rows):
         labels = {column: _text(row, column) for column in row}
@@ -149,8 +151,8 @@ def column_names(grid: Grid, header: range) -> list[str]:
                 path.insert(0, label)
     names = [" ".join(paths.get(column, ())) for column in range(grid.width)]
     of_units = {column: _text(units, column) for column in units if column}
-    if len(of_units) == 1 and is_period(names[min(of_units)]):
-        of_units = {column: _text(units, min(of_units)) for column, name in enumerate(names) if is_period(name)}
+    if len(of_units) == 1 and has_year(names[min(of_units)]):
+        of_units = {column: _text(units, min(of_units)) for column, name in enumerate(names) if has_year(name)}
     if 0 in units and not _NO_NAME.fullmatch(units[0].value) and units[0].value != names[0]:
         of_units[0] = _text(units, 0)
     for column, unit in of_units.items():
@@ -167,7 +169,7 @@ def _is_units(grid: Grid, header: range) -> bool:
     is_keyless = _has_no_key(grid, header[-1]) or _text(row, 0) == _text(grid.rows[header[-1] - 1], 0)
     if not is_keyless or len(own) < len(row) - (0 in row):
         return False
-    if any(is_period(cell.value) for cell in own.values()):
+    if any(has_year(cell.value) for cell in own.values()):
         return False
     named = [_text(grid.rows[header[-1] - 1], column) for column in own]
     is_stacked = len(header) > 2
@@ -190,6 +192,6 @@ def _spread(labels: dict[int, str], names: dict[int, str]) -> dict[int, str]:
         column = place + 1
         while column in names and column not in labels:
             spread[column], column = labels[place], column + 1
-    if len(places) == 1 and is_period(names.get(places[0], "")):  # it may be centred over the years
-        spread = {column: labels[places[0]] for column, name in names.items() if is_period(name)} | spread
+    if len(places) == 1 and has_year(names.get(places[0], "")):  # it may be centred over the years
+        spread = {column: labels[places[0]] for column, name in names.items() if has_year(name)} | spread
     return spread

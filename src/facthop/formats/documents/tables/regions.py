@@ -12,13 +12,13 @@ from facthop.formats.documents.tables.grid import (
     Table,
     column_shapes,
     distinct,
-    is_figure,
+    has_year,
     is_label_over,
-    is_lone,
-    is_period,
+    is_numeric,
+    is_single_cell,
     shape_of,
 )
-from facthop.formats.documents.tables.headers import MOST_REMARKS, find_header
+from facthop.formats.documents.tables.headers import MAX_REMARKS, find_header
 
 _PLACEHOLDERS = {"tbc", "tbd", "none", "unknown", "n/a"}
 _SAMPLE = 40  # rows
@@ -69,7 +69,7 @@ def _is_apart(left: list[Cell], right: list[Cell], warnings: list[str]) -> bool:
     grid = Grid(right)
     if not (header := find_header(grid)) or not (body := grid.below(header[-1])):
         return False
-    if not {row for row, line in zip(grid.numbers, grid.rows, strict=True) if not is_lone(line)} <= {
+    if not {row for row, line in zip(grid.numbers, grid.rows, strict=True) if not is_single_cell(line)} <= {
         c.row for c in left
     }:
         return True
@@ -78,7 +78,7 @@ def _is_apart(left: list[Cell], right: list[Cell], warnings: list[str]) -> bool:
         return True  # one table, printed in several columns
     labels = [row[0].value for row in body if 0 in row]
     has_words = any(shape_of(cell.value) in ("words", "name") for row in body for cell in row.values())
-    is_apart = len(labels) == len(body) and (has_words or all(map(is_period, labels)))
+    is_apart = len(labels) == len(body) and (has_words or all(map(has_year, labels)))
     if is_apart:
         warnings.append(f"the columns from {corner} on are read as a table of their own, since an empty one is before")
     return is_apart
@@ -94,13 +94,15 @@ def _stacked(cells: Sequence[Cell]) -> list[Sequence[Cell]]:
     block_end, title = 0, None
     for number, row in enumerate(rows):
         block_end = ends.get(number, block_end)
-        if is_lone(row):
+        if is_single_cell(row):
             title = number if title is None and number in ends else title
             has_title &= has_body or not header  # else it has sections, whose titles look the same
             continue
         opening, title = number if title is None else title, None
         if header and (opening in ends or _is_like(row, header)):
-            below = [other for other in rows[number + 1 : min(block_end, number + _SAMPLE)] if not is_lone(other)]
+            below = [
+                other for other in rows[number + 1 : min(block_end, number + _SAMPLE)] if not is_single_cell(other)
+            ]
             if opening in ends:
                 is_new = _starts_table(row, below, header, has_body, is_titled=has_title and opening < number)
             else:
@@ -123,8 +125,8 @@ def _stacked(cells: Sequence[Cell]) -> list[Sequence[Cell]]:
 
 def _are_remarks(rows: list[Line]) -> bool:
     """Whether the rows that open a sheet are only a few words about it, and neither a table nor a form."""
-    pairs = [row for row in rows if not is_lone(row)]
-    if len(rows) > MOST_REMARKS or any(len(row) > 2 for row in pairs) or all(map(_is_field, pairs)):
+    pairs = [row for row in rows if not is_single_cell(row)]
+    if len(rows) > MAX_REMARKS or any(len(row) > 2 for row in pairs) or all(map(_is_field, pairs)):
         return False
     shapes = {shape_of(distinct(row)[1].value).replace("name", "words") for row in pairs[1:]}
     is_column = len(shapes) == 1 and (len(pairs) > 2 or shapes == {"figure"})
@@ -144,7 +146,7 @@ def _starts_table(row: Line, below: list[Line], header: Line, has_body: bool, *,
     cells = distinct(row)
     if _is_field(row) != _is_field(header) and all(_is_field(other) == _is_field(row) for other in below):
         return len(cells) % 2 == 0 or _is_field(header)
-    if not (has_body and below) or any(is_figure(c.value) or c.value.lower() in _PLACEHOLDERS for c in cells):
+    if not (has_body and below) or any(is_numeric(c.value) or c.value.lower() in _PLACEHOLDERS for c in cells):
         return False
     if _is_set_off(row) and not _is_set_off(below[0]):
         return True
@@ -172,7 +174,7 @@ def _is_like(row: Line, header: Line) -> bool:
 def _restates(row: Line, below: list[Line]) -> bool:
     """Whether a row that starts as the header does is that header again, for other dates."""
     cells = {column: cell.value for column, cell in row.items() if column}
-    if any(map(is_figure, cells.values())) or not any(map(is_period, cells.values())):
+    if any(map(is_numeric, cells.values())) or not any(map(has_year, cells.values())):
         return False
     shapes = column_shapes(below)
     return all(is_label_over(text, shapes.get(column)) for column, text in cells.items())

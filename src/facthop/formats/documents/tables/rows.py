@@ -13,8 +13,8 @@ from facthop.formats.documents.tables.grid import (
     Table,
     column_shapes,
     distinct,
-    is_figure,
-    is_lone,
+    is_numeric,
+    is_single_cell,
     shape_of,
 )
 from facthop.formats.documents.tables.headers import column_names, find_header
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
     @property
     def text(self) -> str:
-        if is_lone(self.line):
+        if is_single_cell(self.line):
             return distinct(self.line)[0].text
         texts: list[str] = []
         for column, before in zip(self.line, [-1, *self.line], strict=False):
@@ -76,11 +76,11 @@ def label_rows(table: Table, topic: str, warnings: list[str], *, decimal_commas:
         number for number in range(header.stop, len(rows)) if table.is_records or _texts(rows[number].line) not in named
     ]
     sections = {} if table.is_records else sections_of(grid, body, warnings)
-    records = {number: _values(grid.rows[number], names) for number in body if not is_lone(grid.rows[number])}
+    records = {number: _values(grid.rows[number], names) for number in body if not is_single_cell(grid.rows[number])}
     _set_decimal_points(list(records.values()), names, warnings if decimal_commas else None)
     key = _key_column(records, sections, names)
-    warnings += () if table.is_records else _doubts(grid, header, records)
-    titles = [row.text for row in rows[: header.start] if is_lone(row.line)][-2:]
+    warnings += () if table.is_records else _ambiguity_warnings(grid, header, records)
+    titles = [row.text for row in rows[: header.start] if is_single_cell(row.line)][-2:]
     captions = tuple(shorten(text, _LONGEST_CAPTION, placeholder="…") for text in (table.caption, *titles) if text)
     kept, earlier = set(body), list[_Values]()
     for number in range(header.start, len(rows)):
@@ -98,11 +98,11 @@ def label_rows(table: Table, topic: str, warnings: list[str], *, decimal_commas:
     return rows
 
 
-def _doubts(grid: Grid, header: range, records: dict[int, _Values]) -> Iterator[str]:
+def _ambiguity_warnings(grid: Grid, header: range, records: dict[int, _Values]) -> Iterator[str]:
     """Where the layout would as well fit another reading."""
     top, shapes = grid.rows[header.start], column_shapes(grid.below(header[-1]))
     numeric = [cell for column, cell in top.items() if shapes.get(column) == "figure"]
-    if 0 in top and numeric and all(is_figure(c.value) and not (c.is_header or c.is_bold) for c in numeric):
+    if 0 in top and numeric and all(is_numeric(c.value) and not (c.is_header or c.is_bold) for c in numeric):
         yield f"the row of {top[0].value} is read as a header, though it has numbers; if it is none, add one above it"
     if {"figure", "digits"} & {*shapes.values()}:
         return
@@ -134,7 +134,7 @@ def _form(grid: Grid, table: Table, header: range, topic: str) -> list[Cells | N
     lines = grid.rows[header.start :]
     if len(opening := distinct(lines[0])) > 2 and not _is_label(opening[0]):
         return None
-    filled = [distinct(line) for line in lines if not is_lone(line)]
+    filled = [distinct(line) for line in lines if not is_single_cell(line)]
     pairs = [pair for cells in filled for pair in _fields(cells)]
     is_titled = grid.width == 2 and len(header) == 1 and 0 in lines[0] and _value(lines[0], 1) in _FORM_HEADERS
     if max(map(len, filled), default=0) == 2 and (grid.width == 2 or all(0 in line for line in lines)):
@@ -191,20 +191,20 @@ def _is_fields(grid: Grid, filled: list[list[Cell]]) -> bool:
         return False
     shapes = Counter(shape_of(value.value).replace("name", "words") for _, value in filled[1:])
     is_mixed = len(shapes.keys() - {""}) > 2 and 2 * max(shapes.values()) <= len(filled)
-    is_over_figures = column_shapes({0: value} for _, value in filled[1:]).get(0) == "figure"
+    is_over_numbers = column_shapes({0: value} for _, value in filled[1:]).get(0) == "figure"
     own = shape_of(first.value)
-    return is_mixed or own in ("figure", "address") or (own == "digits" and len(shapes) > 1 and not is_over_figures)
+    return is_mixed or own in ("figure", "address") or (own == "digits" and len(shapes) > 1 and not is_over_numbers)
 
 
 def _is_sum(values: _Values, earlier: list[_Values]) -> bool:
     """Whether a row with no label adds up the rows above it, back to some row."""
 
     def amount(text: str) -> float:
-        digits = re.sub(r"[^\d.]", "", text) if is_figure(text) else ""
+        digits = re.sub(r"[^\d.]", "", text) if is_numeric(text) else ""
         return float(digits) * (-1 if re.search("[-−(]", text) else 1) if re.fullmatch(r"\d+\.?\d*", digits) else 0
 
     rest = {column: amount(text) for column, text in values.items() if shape_of(text)}
-    if not any(rest.values()) or not all(is_figure(values[column]) for column in rest):
+    if not any(rest.values()) or not all(is_numeric(values[column]) for column in rest):
         return False
     for count, row in enumerate(reversed(earlier), 1):
         rest = {column: left - amount(row.get(column, "")) for column, left in rest.items()}
@@ -244,11 +244,11 @@ def _key_column(records: dict[int, _Values], sections: dict[int, str | None], na
         for column, text in row.items():
             columns.setdefault(column, []).append((section, text.casefold()))
 
-    def merit(column: int) -> tuple[bool, bool, bool, int]:
+    def priority(column: int) -> tuple[bool, bool, bool, int]:
         values = columns.get(column, [])
         is_unique = len(set(values)) == len(rows)
         is_name = 2 * sum(value[:1].isalpha() and len(value) <= 80 for _, value in values) > len(rows)
         is_called_name = is_unique and is_name and names[column].lower() in _KEY_HEADERS
         return is_called_name, is_unique and is_name and column < 3, is_unique and column == 0, -column
 
-    return max(range(len(names)), key=merit)
+    return max(range(len(names)), key=priority)

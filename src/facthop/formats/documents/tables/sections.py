@@ -9,10 +9,10 @@ from facthop.formats.documents.tables.grid import (
     Line,
     column_shapes,
     distinct,
-    is_figure,
+    has_year,
     is_label_over,
-    is_lone,
-    is_period,
+    is_numeric,
+    is_single_cell,
 )
 from facthop.formats.documents.tables.regions import is_after_gap
 
@@ -34,7 +34,7 @@ def sections_of(grid: Grid, body: list[int], warnings: list[str]) -> dict[int, s
         if number in titles:
             title = distinct(row)[0].value.rstrip(": ")
             path, sections[number] = [*path[-1:], title] if before in titles else [title], None
-        elif path and (0 not in row or not is_lone(row)):
+        elif path and (0 not in row or not is_single_cell(row)):
             is_total = _is_total(row)
             if not (is_total and totals == [number] == body[-1:] and len(titles) > 1):
                 sections[number] = ", ".join(path)
@@ -44,21 +44,21 @@ def sections_of(grid: Grid, body: list[int], warnings: list[str]) -> dict[int, s
 
 def _is_total(row: Line) -> bool:
     """A total closes its section. It may have no label."""
-    return bool(_TOTAL.match(row[0].text)) if 0 in row else all(is_figure(cell.value) for cell in row.values())
+    return bool(_TOTAL.match(row[0].text)) if 0 in row else all(is_numeric(cell.value) for cell in row.values())
 
 
 def _titles(grid: Grid, body: list[int], warnings: list[str]) -> set[int]:
     """A row of one cell may as well be a record with nothing filled in, so it is a title only with some evidence."""
     rows = grid.rows
-    last = max((number for number in body if not is_lone(rows[number])), default=-1)
-    lone = [number for number in body if number < last and is_lone(rows[number])]
+    last = max((number for number in body if not is_single_cell(rows[number])), default=-1)
+    lone = [number for number in body if number < last and is_single_cell(rows[number])]
     if not lone:
         return set()
     shapes = column_shapes(grid.below(body[0] - 1))
     marked, plain = set(), []
     for number in lone:
         [cell], column = distinct(rows[number]), min(rows[number])
-        if len(cell.text) > _LONGEST_TITLE or cell.text.endswith(".") or is_figure(cell.value):
+        if len(cell.text) > _LONGEST_TITLE or cell.text.endswith(".") or is_numeric(cell.value):
             continue
         is_bold = cell.is_bold and not all(row[0].is_bold for row in grid.below(number)[:3] if 0 in row)
         is_set_apart = is_after_gap(grid, number) and not is_after_gap(grid, number + 1)
@@ -71,7 +71,7 @@ def _titles(grid: Grid, body: list[int], warnings: list[str]) -> set[int]:
     if not plain:
         return marked
     header = rows[body[0] - 1]
-    is_statement = 0 not in header or all(is_period(cell.value) for column, cell in header.items() if column)
+    is_statement = 0 not in header or all(has_year(cell.value) for column, cell in header.items() if column)
     if is_statement and "figure" in shapes.values() and (marked or plain[0] == body[0]):
         return marked | set(plain)
     is_regular = plain[0] == body[0] and len(plain) > 1 and all(b - a > 1 for a, b in pairwise(plain))

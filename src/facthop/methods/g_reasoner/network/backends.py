@@ -3,7 +3,7 @@
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING, Protocol
 
-from facthop.methods.g_reasoner.network.fast_pass import TunedPass
+from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs
 from facthop.methods.g_reasoner.network.numpy_model import Network
 
@@ -23,7 +23,7 @@ def fastest_pass(network: Network, inputs: Inputs) -> Pass:
         from facthop.methods.g_reasoner.network.process_group import Team
 
         return TorchPass(network, inputs, Team(0, 1, "cuda"), None)
-    return TunedPass(network, inputs)
+    return IncrementalPass(network, inputs)
 
 
 def _has_cuda() -> bool:
@@ -40,14 +40,14 @@ def _has_cuda() -> bool:
 class TorchPass:
     """On a GPU it runs in mixed precision. With a partitioner, every process must make the same calls."""
 
-    def __init__(self, network: Network, inputs: Inputs, team: "Team", partitioner: str | None) -> None:
-        from facthop.methods.g_reasoner.network.partition import Placed, owners_of
+    def __init__(self, network: Network, inputs: Inputs, group: "Team", partitioner: str | None) -> None:
+        from facthop.methods.g_reasoner.network.partition import DeviceGraph, owners_of
         from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
         from facthop.models.devices import has_fast_bfloat16
 
-        self._model, self._device = TorchNetwork.of(network).to(team.device), team.device
-        self._graph = Placed(inputs, team, owners_of(inputs.wiring, team, partitioner))
-        self._is_mixed = str(team.device).startswith("cuda") and has_fast_bfloat16(team.device)
+        self._model, self._device = TorchNetwork.of(network).to(group.device), group.device
+        self._graph = DeviceGraph(inputs, group, owners_of(inputs.adjacency, group, partitioner))
+        self._is_mixed = str(group.device).startswith("cuda") and has_fast_bfloat16(group.device)
 
     def logits(self, question: Floats, starts: Floats, wanted: Indices) -> Floats:
         import torch

@@ -14,86 +14,88 @@ from facthop.methods.g_reasoner.network import kernels
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs
 from facthop.methods.g_reasoner.network.numpy_model import Network
 
-_ROWS_AT_ONCE = 8192
+_CHUNK_ROWS = 8192
 _WORTH_KEEPING = 0.05  # a layer's resting states cost a pass and its memory, so they must spare this share
 
 
-class TunedPass:
+class IncrementalPass:
     """Holds while the weights and the graph stay as they are."""
 
     def __init__(self, network: Network, inputs: Inputs, *, compiled: bool = True) -> None:
-        self._network, self._wiring, config = network, inputs.wiring, network.config
+        self._network, self._adjacency, config = network, inputs.adjacency, network.config
         is_released_kind = (config.message, config.aggregate) == ("distmult", "sum")
         is_released_kind &= config.short_cut and config.layer_norm
         self._is_compiled = compiled and is_released_kind and find_spec("numba") is not None
         self._relations = network.relation_vectors(inputs.relations)
         self._features = inputs.nodes
-        every = np.arange(self._wiring.nodes)
-        self._resting = [self._first(every, np.zeros((1, config.width), np.float32), np.zeros(len(every), np.float32))]
-        self._spare = [np.empty_like(self._resting[0]) for _ in range(2)]
+        every = np.arange(self._adjacency.nodes)
+        self._baseline = [self._first(every, np.zeros((1, config.width), np.float32), np.zeros(len(every), np.float32))]
+        self._spare = [np.empty_like(self._baseline[0]) for _ in range(2)]
         self._wanted: dict[bytes, tuple[Floats, list[NDArray[np.bool_]]]] = {}
 
     def logits(self, question: Floats, starts: Floats, wanted: Indices) -> Floats:
         """The logits of the wanted nodes. `starts` has a weight for every node."""
         network, changed = self._network, starts != 0
         from_nodes, needed = self._prepared(wanted)
-        asked, rows = network.linear("question_mlp", question[None]), np.flatnonzero(changed)
-        first = states = self._resting[0].copy()
-        first[rows] = self._first(rows, asked, starts[rows])
-        seen: list[Floats] = []
+        query, rows = network.linear("question_mlp", question[None]), np.flatnonzero(changed)
+        first = states = self._baseline[0].copy()
+        first[rows] = self._first(rows, query, starts[rows])
+        layer_states: list[Floats] = []
         for layer, is_needed in enumerate(needed):
-            changed, new = self._wiring.widened(changed), self._spare[layer % 2]
+            changed, new = self._adjacency.with_neighbours(changed), self._spare[layer % 2]
             unchanged = np.flatnonzero(is_needed & ~changed)
             if len(unchanged) > _WORTH_KEEPING * len(changed):
-                np.copyto(new, self._at_rest(layer + 1))
+                np.copyto(new, self._baseline_states(layer + 1))
                 self._advance(layer, np.flatnonzero(is_needed & changed), states, first, new)
             else:
                 self._advance(layer, np.flatnonzero(is_needed), states, first, new)
             states = new
             if network.config.concat_hidden or layer + 1 == len(needed):
-                seen.append(states[wanted])
-        return network.logits(network.head_hidden(seen, asked, from_nodes))
+                layer_states.append(states[wanted])
+        return network.logits(network.head_hidden(layer_states, query, from_nodes))
 
-    def _first(self, rows: Indices, asked: Floats, starts: Floats) -> Floats:
+    def _first(self, rows: Indices, query: Floats, starts: Floats) -> Floats:
         network, first = self._network, np.empty((len(rows), self._network.config.width), np.float32)
         for part in _parts(len(rows)):
-            first[part] = network.first_states(asked, starts[part], network.node_vectors(self._features[rows[part]]))
+            first[part] = network.first_states(query, starts[part], network.node_vectors(self._features[rows[part]]))
         return first
 
     def _prepared(self, wanted: Indices) -> tuple[Floats, list[NDArray[np.bool_]]]:
         """The head's fixed part for these nodes, and the nodes that each layer must give."""
         if wanted.tobytes() not in self._wanted:
-            needed = [np.isin(np.arange(self._wiring.nodes), wanted)]
+            needed = [np.isin(np.arange(self._adjacency.nodes), wanted)]
             while len(needed) < self._network.config.layers:
-                needed.insert(0, self._wiring.widened(needed[0]))
+                needed.insert(0, self._adjacency.with_neighbours(needed[0]))
             from_nodes = self._network.head_from_nodes(self._network.node_vectors(self._features[wanted]))
             self._wanted[wanted.tobytes()] = from_nodes, needed
         return self._wanted[wanted.tobytes()]
 
-    def _at_rest(self, depth: int) -> Floats:
-        resting = self._resting
-        while len(resting) <= depth:
-            new = np.empty_like(resting[0])
-            self._advance(len(resting) - 1, np.arange(len(new)), resting[-1], resting[0], new)
-            resting.append(new)
-        return resting[depth]
+    def _baseline_states(self, depth: int) -> Floats:
+        baseline = self._baseline
+        while len(baseline) <= depth:
+            new = np.empty_like(baseline[0])
+            self._advance(len(baseline) - 1, np.arange(len(new)), baseline[-1], baseline[0], new)
+            baseline.append(new)
+        return baseline[depth]
 
     def _advance(self, layer: int, rows: Indices, states: Floats, first: Floats, new: Floats) -> None:
-        network, wiring, relations = self._network, self._wiring, self._relations[layer]
+        network, adjacency, relations = self._network, self._adjacency, self._relations[layer]
         if not self._is_compiled:
             for some in (rows[part] for part in _parts(len(rows))):
-                heard = kernels.aggregate(network.config, wiring, some, states, relations, first)
-                new[some] = network.next_states(layer, states[some], heard)
+                aggregated = kernels.aggregate(network.config, adjacency, some, states, relations, first)
+                new[some] = network.next_states(layer, states[some], aggregated)
             return
-        from facthop.methods.g_reasoner.network import numba_kernels as compiled
+        from facthop.methods.g_reasoner.network import numba_kernels
 
         weight, bias = (network.weights[f"entity_model.layers.{layer}.linear.{part}"] for part in ("weight", "bias"))
-        joined, mixed = (np.empty((min(len(rows), _ROWS_AT_ONCE), width), np.float32) for width in weight.shape[::-1])
+        joined, mixed = (np.empty((min(len(rows), _CHUNK_ROWS), width), np.float32) for width in weight.shape[::-1])
         for some in (rows[part] for part in _parts(len(rows))):
-            compiled.gather(some, wiring.offsets, wiring.senders, wiring.relations, states, relations, first, joined)
+            numba_kernels.gather(
+                some, adjacency.offsets, adjacency.senders, adjacency.relations, states, relations, first, joined
+            )
             np.matmul(joined[: len(some)], weight.T, out=mixed[: len(some)])
-            compiled.finish(some, mixed, bias, *network.norm(layer), states, new)
+            numba_kernels.finish(some, mixed, bias, *network.norm(layer), states, new)
 
 
 def _parts(count: int) -> list[slice]:
-    return [slice(first, first + _ROWS_AT_ONCE) for first in range(0, count, _ROWS_AT_ONCE)]
+    return [slice(first, first + _CHUNK_ROWS) for first in range(0, count, _CHUNK_ROWS)]

@@ -55,7 +55,7 @@ class Wiring:
         edges: Indices = np.repeat(self.offsets[nodes] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         return edges
 
-    def widened(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def with_neighbours(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The chosen nodes and their neighbours."""
         wider = chosen.copy()
         wider[self.receivers[chosen[self.senders]]] = True
@@ -67,6 +67,6 @@ class Wiring:
 class Inputs:
     """`nodes` has no columns for a network that does not read them."""
 
-    wiring: Wiring
+    adjacency: Wiring
     nodes: Floats
     relations: Floats

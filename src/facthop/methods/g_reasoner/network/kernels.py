@@ -1,4 +1,4 @@
-"""The two steps of a layer that are not matrix products, in NumPy. `compiled` has faster twins."""
+"""The two steps of a layer that are not matrix products, in NumPy. `numba_kernels` has faster twins."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,9 +9,9 @@ from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Wiring
 
 EPSILON = 1e-5
-LEAST_VARIANCE = 1e-6
+MIN_VARIANCE = 1e-6
 
-_CELLS_AT_ONCE = 1 << 20
+_CHUNK_CELLS = 1 << 20
 
 
 def message(kind: str, states: Floats, relations: Floats) -> Floats:
@@ -21,45 +21,47 @@ def message(kind: str, states: Floats, relations: Floats) -> Floats:
     return states * relations if kind == "distmult" else states + relations
 
 
-def pieces(wiring: Wiring, nodes: Indices, width: int) -> Iterator[slice]:
+def pieces(adjacency: Wiring, nodes: Indices, width: int) -> Iterator[slice]:
     """Runs of the nodes whose messages fit in the processor's cache."""
-    load = np.cumsum(wiring.message_counts[nodes], dtype=np.int64) * width // _CELLS_AT_ONCE
+    load = np.cumsum(adjacency.message_counts[nodes], dtype=np.int64) * width // _CHUNK_CELLS
     cuts = [0, *(np.flatnonzero(np.diff(load)) + 1).tolist(), len(nodes)]
     return (slice(start, end) for start, end in pairwise(cuts) if start < end)
 
 
 def aggregate(
-    config: NetworkConfig, wiring: Wiring, nodes: Indices, states: Floats, relations: Floats, first: Floats
+    config: NetworkConfig, adjacency: Wiring, nodes: Indices, states: Floats, relations: Floats, first: Floats
 ) -> Floats:
     """What each of the nodes hears. `states` and `first` have a row for every node of the graph."""
     parts = []
-    for some in (nodes[piece] for piece in pieces(wiring, nodes, config.width)):
-        edges = wiring.received_by(some)
-        sent = message(config.message, states[wiring.senders[edges]], relations[wiring.relations[edges]])
-        parts.append(_combined(config.aggregate, wiring, some, sent, first[some]))
+    for some in (nodes[piece] for piece in pieces(adjacency, nodes, config.width)):
+        edges = adjacency.received_by(some)
+        sent = message(config.message, states[adjacency.senders[edges]], relations[adjacency.relations[edges]])
+        parts.append(_combined(config.aggregate, adjacency, some, sent, first[some]))
     return np.concatenate(parts)
 
 
-def reduced(operation: np.ufunc, wiring: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
+def reduced(operation: np.ufunc, adjacency: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
     """Each node's messages, which stand together in `sent`, reduced along with its own row."""
-    counts = wiring.offsets[nodes + 1] - wiring.offsets[nodes]
-    result, hears = own.copy(), counts > 0
+    counts = adjacency.offsets[nodes + 1] - adjacency.offsets[nodes]
+    result, has_messages = own.copy(), counts > 0
     if len(sent):
-        result[hears] = operation(own[hears], operation.reduceat(sent, (np.cumsum(counts) - counts)[hears]))
+        result[has_messages] = operation(
+            own[has_messages], operation.reduceat(sent, (np.cumsum(counts) - counts)[has_messages])
+        )
     return result
 
 
-def _combined(kind: str, wiring: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
+def _combined(kind: str, adjacency: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
     if kind in ("sum", "max"):
-        return reduced(np.add if kind == "sum" else np.maximum, wiring, nodes, sent, own)
-    counts = wiring.message_counts[nodes, None]
-    mean = reduced(np.add, wiring, nodes, sent, own) / counts
+        return reduced(np.add if kind == "sum" else np.maximum, adjacency, nodes, sent, own)
+    counts = adjacency.message_counts[nodes, None]
+    mean = reduced(np.add, adjacency, nodes, sent, own) / counts
     if kind == "mean":
         return mean
-    variance = reduced(np.add, wiring, nodes, sent**2, own**2) / counts - mean**2
-    most, least = (reduced(operation, wiring, nodes, sent, own) for operation in (np.maximum, np.minimum))
-    statistics = np.stack([mean, most, least, np.sqrt(np.maximum(variance, LEAST_VARIANCE))], axis=2)
-    scaled: Floats = statistics[..., None] * wiring.pna_scales[nodes, None, None, :]
+    variance = reduced(np.add, adjacency, nodes, sent**2, own**2) / counts - mean**2
+    most, least = (reduced(operation, adjacency, nodes, sent, own) for operation in (np.maximum, np.minimum))
+    statistics = np.stack([mean, most, least, np.sqrt(np.maximum(variance, MIN_VARIANCE))], axis=2)
+    scaled: Floats = statistics[..., None] * adjacency.pna_scales[nodes, None, None, :]
     return scaled.reshape(len(nodes), -1)
 
 

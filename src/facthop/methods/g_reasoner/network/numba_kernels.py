@@ -26,13 +26,13 @@ def gather(
     for lane in prange(_LANES):
         for place in range(lane, len(nodes), _LANES):
             node = nodes[place]
-            own, heard = out[place, :width], out[place, width:]
+            own, aggregated = out[place, :width], out[place, width:]
             for column in range(width):
-                own[column], heard[column] = states[node, column], first[node, column]
+                own[column], aggregated[column] = states[node, column], first[node, column]
             for edge in range(offsets[node], offsets[node + 1]):
                 sender, relation = states[senders[edge]], relations[kinds[edge]]
                 for column in range(width):
-                    heard[column] += sender[column] * relation[column]
+                    aggregated[column] += sender[column] * relation[column]
 
 
 @njit(parallel=True, fastmath=_FAST, cache=True)  # type: ignore[untyped-decorator]

@@ -33,11 +33,11 @@ class Network:
         return [self.mlp(f"entity_model.layers.{n}.relation_projection", shared) for n in range(self.config.layers)]
 
     def first_states(self, question: Floats, starts: Floats, nodes: Floats) -> Floats:
-        asked = starts[:, None] * question
-        return self.mlp("early_fuse_mlp", np.concatenate([asked, nodes], axis=1)) if self.config.fuses_early else asked
+        query = starts[:, None] * question
+        return self.mlp("early_fuse_mlp", np.concatenate([query, nodes], axis=1)) if self.config.fuses_early else query
 
-    def mixed(self, layer: int, states: Floats, heard: Floats) -> Floats:
-        return self.linear(f"entity_model.layers.{layer}.linear", np.concatenate([states, heard], axis=1))
+    def mixed(self, layer: int, states: Floats, aggregated: Floats) -> Floats:
+        return self.linear(f"entity_model.layers.{layer}.linear", np.concatenate([states, aggregated], axis=1))
 
     def norm(self, layer: int) -> tuple[Floats, Floats]:
         at = f"entity_model.layers.{layer}.layer_norm"
@@ -49,8 +49,8 @@ class Network:
             mixed = kernels.standardised(mixed)[0] * gain + shift
         return np.maximum(mixed, 0)
 
-    def next_states(self, layer: int, states: Floats, heard: Floats) -> Floats:
-        change = self.activated(layer, self.mixed(layer, states, heard))
+    def next_states(self, layer: int, states: Floats, aggregated: Floats) -> Floats:
+        change = self.activated(layer, self.mixed(layer, states, aggregated))
         return change + states if self.config.short_cut else change
 
     def head_weights(self) -> list[Floats]:
@@ -67,8 +67,8 @@ class Network:
     def head_hidden(self, states: list[Floats], question: Floats, from_nodes: Floats) -> Floats:
         """`states` holds the nodes' rows after each layer."""
         of_states, of_question, _ = self.head_weights()
-        seen = np.concatenate(states, axis=1) if self.config.concat_hidden else states[-1]
-        return np.maximum(product(seen, of_states.T) + product(question, of_question.T) + from_nodes, 0)
+        layer_states = np.concatenate(states, axis=1) if self.config.concat_hidden else states[-1]
+        return np.maximum(product(layer_states, of_states.T) + product(question, of_question.T) + from_nodes, 0)
 
     def logits(self, hidden: Floats) -> Floats:
         return self.linear(f"{self.config.head}.2", hidden)[:, 0]
@@ -83,17 +83,19 @@ def product(rows: Floats, matrix: Floats) -> Floats:
     return np.concatenate([rows[first : first + step] @ matrix for first in range(0, len(rows), step)])
 
 
-class PlainPass:
+class FullPass:
     """Every node through every layer, with all that was computed on the way."""
 
     def __init__(self, network: Network, inputs: Inputs, question: Floats, starts: Floats) -> None:
-        self.network, self.wiring = network, inputs.wiring
-        every: Indices = np.arange(self.wiring.nodes)
-        asked, nodes = network.linear("question_mlp", question[None]), network.node_vectors(inputs.nodes)
+        self.network, self.adjacency = network, inputs.adjacency
+        every: Indices = np.arange(self.adjacency.nodes)
+        query, nodes = network.linear("question_mlp", question[None]), network.node_vectors(inputs.nodes)
         self.relations = network.relation_vectors(inputs.relations)
-        self.states = [network.first_states(asked, starts, nodes)]
+        self.states = [network.first_states(query, starts, nodes)]
         for layer, relations in enumerate(self.relations):
-            heard = kernels.aggregate(network.config, self.wiring, every, self.states[-1], relations, self.states[0])
-            self.states.append(network.next_states(layer, self.states[-1], heard))
-        self.hidden = network.head_hidden(self.states[1:], asked, network.head_from_nodes(nodes))
+            aggregated = kernels.aggregate(
+                network.config, self.adjacency, every, self.states[-1], relations, self.states[0]
+            )
+            self.states.append(network.next_states(layer, self.states[-1], aggregated))
+        self.hidden = network.head_hidden(self.states[1:], query, network.head_from_nodes(nodes))
         self.logits = network.logits(self.hidden)

@@ -14,67 +14,71 @@ import torch.distributed as dist
 from facthop.errors import ModelError, install_command
 from facthop.methods.g_reasoner.network.inputs import Indices, Inputs, Wiring
 from facthop.methods.g_reasoner.network.process_group import Team
-from facthop.methods.g_reasoner.network.torch_model import Tensors, TorchNetwork
+from facthop.methods.g_reasoner.network.torch_model import GraphTensors, TorchNetwork
 
 
-def owners_of(wiring: Wiring, team: Team, partitioner: str | None) -> Indices | None:
+def owners_of(adjacency: Wiring, group: Team, partitioner: str | None) -> Indices | None:
     """The process that owns each node, as the first one decides; None if the graph is not split."""
-    if partitioner is None or team.size == 1:
+    if partitioner is None or group.size == 1:
         return None
     if partitioner == "contiguous":
-        return np.arange(wiring.nodes) // -(-wiring.nodes // team.size)
+        return np.arange(adjacency.nodes) // -(-adjacency.nodes // group.size)
     try:
         import pymetis
     except ImportError as error:
         raise ModelError(f"METIS needs pymetis. Run `{install_command('train')}`.") from error
-    owners = torch.zeros(wiring.nodes, dtype=torch.int64)
-    if team.rank == 0:
-        pairs = np.unique((wiring.receivers * wiring.nodes + wiring.senders)[wiring.receivers != wiring.senders])
-        offsets = np.searchsorted(pairs // wiring.nodes, np.arange(wiring.nodes + 1))
-        owners += torch.tensor(pymetis.part_graph(team.size, pymetis.CSRAdjacency(offsets, pairs % wiring.nodes))[1])
-    shared: Indices = team.from_leader(owners.to(team.device)).cpu().numpy()
+    owners = torch.zeros(adjacency.nodes, dtype=torch.int64)
+    if group.rank == 0:
+        pairs = np.unique(
+            (adjacency.receivers * adjacency.nodes + adjacency.senders)[adjacency.receivers != adjacency.senders]
+        )
+        offsets = np.searchsorted(pairs // adjacency.nodes, np.arange(adjacency.nodes + 1))
+        owners += torch.tensor(
+            pymetis.part_graph(group.size, pymetis.CSRAdjacency(offsets, pairs % adjacency.nodes))[1]
+        )
+    shared: Indices = group.broadcast(owners.to(group.device)).cpu().numpy()
     return shared
 
 
-class Placed:
+class DeviceGraph:
     """A graph on this process's device: all of it or, given its nodes' owners, this process's part."""
 
-    def __init__(self, inputs: Inputs, team: Team, owners: Indices | None) -> None:
-        self._team, self._own, wiring = team, None, inputs.wiring
+    def __init__(self, inputs: Inputs, group: Team, owners: Indices | None) -> None:
+        self._group, self._own, adjacency = group, None, inputs.adjacency
         if owners is None:
-            self._graph = Tensors.of(inputs).to(team.device)
+            self._graph = GraphTensors.of(inputs).to(group.device)
             return
-        own = np.flatnonzero(owners == team.rank)
+        own = np.flatnonzero(owners == group.rank)
 
-        def heard(by: int, of: int) -> Indices:
-            is_between = (owners[wiring.receivers] == by) & (owners[wiring.senders] == of)
-            return np.unique(wiring.senders[is_between]) if by != of else own[:0]
+        def remote_senders(by: int, of: int) -> Indices:
+            is_between = (owners[adjacency.receivers] == by) & (owners[adjacency.senders] == of)
+            return np.unique(adjacency.senders[is_between]) if by != of else own[:0]
 
-        incoming = [heard(team.rank, other) for other in range(team.size)]
-        outgoing = [heard(other, team.rank) for other in range(team.size)]
+        incoming = [remote_senders(group.rank, other) for other in range(group.size)]
+        outgoing = [remote_senders(other, group.rank) for other in range(group.size)]
         held = np.concatenate([own, *incoming])
-        local = np.zeros(wiring.nodes, np.int64)
+        local = np.zeros(adjacency.nodes, np.int64)
         local[held] = np.arange(len(held))
-        edges = wiring.received_by(own)
-        sent = torch.from_numpy(local[np.concatenate(outgoing)]).to(team.device)
+        edges = adjacency.received_by(own)
+        sent = torch.from_numpy(local[np.concatenate(outgoing)]).to(group.device)
         sizes = _Sizes([len(part) for part in outgoing], [len(part) for part in incoming])
         arrays: Iterable[Any] = (
             *(inputs.nodes[own], inputs.relations),
-            *(local[wiring.receivers[edges]], local[wiring.senders[edges]], wiring.relations[edges]),
-            *(wiring.message_counts[own], wiring.pna_scales[own]),
+            *(local[adjacency.receivers[edges]], local[adjacency.senders[edges]], adjacency.relations[edges]),
+            *(adjacency.message_counts[own], adjacency.pna_scales[own]),
         )
-        part = Tensors(*map(torch.from_numpy, arrays)).to(team.device)
-        self._graph = replace(part, exchange=lambda states: torch.cat([states, _Swap.apply(states[sent], sizes)]))
-        self._own = torch.from_numpy(own).to(team.device)
+        part = GraphTensors(*map(torch.from_numpy, arrays)).to(group.device)
+        self._graph = replace(part, exchange=lambda states: torch.cat([states, _AllToAll.apply(states[sent], sizes)]))
+        self._own = torch.from_numpy(own).to(group.device)
 
     def logits(self, model: TorchNetwork, questions: Any, starts: Any) -> Any:
         """Every node's. Of a split graph, a process's gradients are its share of the whole: sum them."""
-        questions, starts = questions.to(self._team.device), starts.to(self._team.device)
+        questions, starts = questions.to(self._group.device), starts.to(self._group.device)
         if self._own is None:
             return model(self._graph, questions, starts)
         own = model(self._graph, questions, starts[:, self._own])
         mine = own.new_zeros(starts.shape).index_copy(1, self._own, own)
-        return mine + (self._team.total(mine.detach().clone()) - mine.detach())
+        return mine + (self._group.all_reduce(mine.detach().clone()) - mine.detach())
 
 
 @dataclass(frozen=True)
@@ -83,18 +87,18 @@ class _Sizes:
     received: list[int]
 
 
-class _Swap(torch.autograd.Function):  # type: ignore[misc]
+class _AllToAll(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, rows: Any, sizes: _Sizes) -> Any:
         context.sizes = sizes
-        return _swapped(rows, sizes.sent, sizes.received)
+        return _all_to_all(rows, sizes.sent, sizes.received)
 
     @staticmethod
     def backward(context: Any, gradient: Any) -> tuple[Any, None]:
-        return _swapped(gradient, context.sizes.received, context.sizes.sent), None
+        return _all_to_all(gradient, context.sizes.received, context.sizes.sent), None
 
 
-def _swapped(rows: Any, sent: list[int], received: list[int]) -> Any:
+def _all_to_all(rows: Any, sent: list[int], received: list[int]) -> Any:
     result = rows.new_empty(sum(received), *rows.shape[1:])
     dist.all_to_all_single(result, rows.contiguous(), received, sent)
     return result

@@ -10,7 +10,7 @@ import numpy as np
 
 from facthop.methods.g_reasoner.network import kernels
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Wiring
-from facthop.methods.g_reasoner.network.numpy_model import PlainPass, product
+from facthop.methods.g_reasoner.network.numpy_model import FullPass, product
 
 
 class Walk(NamedTuple):
@@ -20,50 +20,57 @@ class Walk(NamedTuple):
     edges: tuple[int, ...]
 
 
-def best_walks(done: PlainPass, starts: Floats, target: int, count: int = 10) -> list[Walk]:
+def best_walks(forward: FullPass, starts: Floats, target: int, count: int = 10) -> list[Walk]:
     """Keeps the best `count` walks to each node. None passes through the target or visits a node twice."""
-    wiring, found = done.wiring, []
+    adjacency, found = forward.adjacency, []
     ends: Indices = np.flatnonzero(starts)
     totals, edges, visited = np.zeros(len(ends), np.float32), np.zeros((len(ends), 0), np.int64), ends[:, None]
-    by_sender = np.argsort(wiring.senders, kind="stable")
-    outgoing = Wiring(wiring.nodes, wiring.senders[by_sender], wiring.receivers[by_sender], by_sender)
-    for length, importance in enumerate(edge_importance(done, target), 1):
+    by_sender = np.argsort(adjacency.senders, kind="stable")
+    outgoing = Wiring(adjacency.nodes, adjacency.senders[by_sender], adjacency.receivers[by_sender], by_sender)
+    for length, importance in enumerate(edge_importance(forward, target), 1):
         walk = np.repeat(np.arange(len(ends)), outgoing.offsets[ends + 1] - outgoing.offsets[ends])
         step = by_sender[outgoing.received_by(ends)]
-        is_open = (ends[walk] != target) & (visited[walk] != wiring.receivers[step, None]).all(axis=1)
+        is_open = (ends[walk] != target) & (visited[walk] != adjacency.receivers[step, None]).all(axis=1)
         walk, step = walk[is_open], step[is_open]
-        order = np.lexsort((-(totals[walk] + importance[step]), wiring.receivers[step]))
-        reached = wiring.receivers[step[order]]
+        order = np.lexsort((-(totals[walk] + importance[step]), adjacency.receivers[step]))
+        reached = adjacency.receivers[step[order]]
         kept = order[np.arange(len(order)) - np.searchsorted(reached, reached) < count]
         walk, step = walk[kept], step[kept]
-        ends, totals = wiring.receivers[step], totals[walk] + importance[step]
+        ends, totals = adjacency.receivers[step], totals[walk] + importance[step]
         edges, visited = np.column_stack([edges[walk], step]), np.column_stack([visited[walk], ends])
         found += [Walk(float(totals[n]) / length, tuple(edges[n].tolist())) for n in np.flatnonzero(ends == target)]
     return sorted(found, key=lambda walk: -walk.importance)[:count]
 
 
-def edge_importance(done: PlainPass, target: int) -> list[Floats]:
+def edge_importance(forward: FullPass, target: int) -> list[Floats]:
     """For each layer, the gradient of the target's logit by each edge's multiplier."""
-    network, wiring, config = done.network, done.wiring, done.network.config
-    at_head = (done.hidden[target] > 0) * network.weights[f"{config.head}.2.weight"][0]
+    network, adjacency, config = forward.network, forward.adjacency, forward.network.config
+    at_head = (forward.hidden[target] > 0) * network.weights[f"{config.head}.2.weight"][0]
     from_head = (at_head @ network.head_weights()[0]).reshape(-1, config.width)
-    gradient = np.zeros_like(done.states[0])
-    importances = [np.zeros(len(wiring.senders), np.float32) for _ in range(config.layers)]
+    gradient = np.zeros_like(forward.states[0])
+    importances = [np.zeros(len(adjacency.senders), np.float32) for _ in range(config.layers)]
     for layer in reversed(range(config.layers)):
         if config.concat_hidden or layer + 1 == config.layers:
             gradient[target] += from_head[layer if config.concat_hidden else 0]
         nodes = np.flatnonzero(gradient.any(axis=1))
         earlier = gradient.copy() if config.short_cut else np.zeros_like(gradient)
-        for some in (nodes[piece] for piece in kernels.pieces(wiring, nodes, config.width)):
-            _step_back(done, layer, some, gradient[some], earlier, importances[layer])
+        for some in (nodes[piece] for piece in kernels.pieces(adjacency, nodes, config.width)):
+            _step_back(forward, layer, some, gradient[some], earlier, importances[layer])
         gradient = earlier
     return importances
 
 
-def _step_back(done: PlainPass, layer: int, nodes: Indices, later: Floats, earlier: Floats, importance: Floats) -> None:
-    network, wiring, config, states = done.network, done.wiring, done.network.config, done.states[layer]
-    heard = kernels.aggregate(config, wiring, nodes, states, done.relations[layer], done.states[0])
-    mixed = network.mixed(layer, states[nodes], heard)
+def _step_back(
+    forward: FullPass, layer: int, nodes: Indices, later: Floats, earlier: Floats, importance: Floats
+) -> None:
+    network, adjacency, config, states = (
+        forward.network,
+        forward.adjacency,
+        forward.network.config,
+        forward.states[layer],
+    )
+    aggregated = kernels.aggregate(config, adjacency, nodes, states, forward.relations[layer], forward.states[0])
+    mixed = network.mixed(layer, states[nodes], aggregated)
     gradient = later * (network.activated(layer, mixed) > 0)
     if config.layer_norm:
         (unit, spread), gradient = kernels.standardised(mixed), gradient * network.norm(layer)[0]
@@ -72,36 +79,44 @@ def _step_back(done: PlainPass, layer: int, nodes: Indices, later: Floats, earli
     gradient = product(gradient, network.weights[f"entity_model.layers.{layer}.linear.weight"])
     earlier[nodes] += gradient[:, : config.width]
 
-    edges = wiring.received_by(nodes)
-    relations = done.relations[layer][wiring.relations[edges]]
-    sent = kernels.message(config.message, states[wiring.senders[edges]], relations)
-    of_sent = _of_messages(done, nodes, sent, gradient[:, config.width :])
-    importance[edges] = (of_sent * sent).sum(axis=1)
+    edges = adjacency.received_by(nodes)
+    relations = forward.relations[layer][adjacency.relations[edges]]
+    sent = kernels.message(config.message, states[adjacency.senders[edges]], relations)
+    message_gradient = _message_gradient(forward, nodes, sent, gradient[:, config.width :])
+    importance[edges] = (message_gradient * sent).sum(axis=1)
     if config.message == "rotate":  # the way back is a product with the conjugate
         relations[:, config.width // 2 :] *= -1
-    back = of_sent if config.message == "transe" else kernels.message(config.message, of_sent, relations)
-    np.add.at(earlier, wiring.senders[edges], back)
+    back = (
+        message_gradient if config.message == "transe" else kernels.message(config.message, message_gradient, relations)
+    )
+    np.add.at(earlier, adjacency.senders[edges], back)
 
 
-def _of_messages(done: PlainPass, nodes: Indices, sent: Floats, of_heard: Floats) -> Floats:
-    wiring, kind, own = done.wiring, done.network.config.aggregate, done.states[0][nodes]
-    counts = wiring.message_counts[nodes, None]
+def _message_gradient(forward: FullPass, nodes: Indices, sent: Floats, aggregate_gradient: Floats) -> Floats:
+    adjacency, kind, own = forward.adjacency, forward.network.config.aggregate, forward.states[0][nodes]
+    counts = adjacency.message_counts[nodes, None]
     to = np.repeat(np.arange(len(nodes)), counts[:, 0].astype(np.int64) - 1)
 
     def of_extreme(operation: np.ufunc, gradient: Floats) -> Floats:
         """Equal messages share it."""
-        extreme = kernels.reduced(operation, wiring, nodes, sent, own)
+        extreme = kernels.reduced(operation, adjacency, nodes, sent, own)
         wins = (sent == extreme[to]).astype(np.float32)
-        winners = kernels.reduced(np.add, wiring, nodes, wins, (own == extreme).astype(np.float32))
+        winners = kernels.reduced(np.add, adjacency, nodes, wins, (own == extreme).astype(np.float32))
         shares: Floats = wins * (gradient / winners)[to]
         return shares
 
     if kind != "pna":
-        return of_extreme(np.maximum, of_heard) if kind == "max" else (of_heard / counts ** (kind == "mean"))[to]
-    by_part = of_heard.reshape(len(nodes), -1, 4, 3)
-    of_mean, of_most, of_least, of_deviation = np.einsum("ndps,ns->pnd", by_part, wiring.pna_scales[nodes])
-    mean = kernels.reduced(np.add, wiring, nodes, sent, own) / counts
-    variance = kernels.reduced(np.add, wiring, nodes, sent**2, own**2) / counts - mean**2
-    slope = of_deviation * (variance >= kernels.LEAST_VARIANCE) / np.sqrt(np.maximum(variance, kernels.LEAST_VARIANCE))
-    spread: Floats = (of_mean / counts)[to] + (slope / counts)[to] * (sent - mean[to])
+        return (
+            of_extreme(np.maximum, aggregate_gradient)
+            if kind == "max"
+            else (aggregate_gradient / counts ** (kind == "mean"))[to]
+        )
+    by_part = aggregate_gradient.reshape(len(nodes), -1, 4, 3)
+    of_mean, of_most, of_least, of_deviation = np.einsum("ndps,ns->pnd", by_part, adjacency.pna_scales[nodes])
+    mean = kernels.reduced(np.add, adjacency, nodes, sent, own) / counts
+    variance = kernels.reduced(np.add, adjacency, nodes, sent**2, own**2) / counts - mean**2
+    variance_gradient = (
+        of_deviation * (variance >= kernels.MIN_VARIANCE) / np.sqrt(np.maximum(variance, kernels.MIN_VARIANCE))
+    )
+    spread: Floats = (of_mean / counts)[to] + (variance_gradient / counts)[to] * (sent - mean[to])
     return spread + of_extreme(np.maximum, of_most) + of_extreme(np.minimum, of_least)

@@ -16,18 +16,18 @@ class Team:
     size: int
     device: Any
 
-    def total(self, tensor: Any) -> Any:
+    def all_reduce(self, tensor: Any) -> Any:
         """Sums it over the processes, in place."""
         if self.size > 1:
             dist.all_reduce(tensor)
         return tensor
 
-    def from_leader(self, tensor: Any) -> Any:
+    def broadcast(self, tensor: Any) -> Any:
         if self.size > 1:
             dist.broadcast(tensor, 0)
         return tensor
 
-    def wait(self) -> None:
+    def barrier(self) -> None:
         if self.size > 1:
             dist.barrier()
 

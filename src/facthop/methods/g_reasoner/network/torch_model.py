@@ -9,15 +9,15 @@ from torch import nn
 
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Inputs
-from facthop.methods.g_reasoner.network.kernels import LEAST_VARIANCE
+from facthop.methods.g_reasoner.network.kernels import MIN_VARIANCE
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.models.devices import mixed_precision
 
-_CELLS_AT_ONCE = 1 << 22
+_CHUNK_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
-class Tensors:
+class GraphTensors:
     """A graph, or one process's part of it. `exchange` appends the states of senders that other processes own."""
 
     nodes: Any
@@ -30,13 +30,13 @@ class Tensors:
     exchange: Callable[[Any], Any] | None = None
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Tensors":
-        wiring = inputs.wiring
-        edges = wiring.receivers, wiring.senders, wiring.relations
-        arrays = inputs.nodes, inputs.relations, *edges, wiring.message_counts, wiring.pna_scales
+    def of(cls, inputs: Inputs) -> "GraphTensors":
+        adjacency = inputs.adjacency
+        edges = adjacency.receivers, adjacency.senders, adjacency.relations
+        arrays = inputs.nodes, inputs.relations, *edges, adjacency.message_counts, adjacency.pna_scales
         return cls(*map(torch.from_numpy, arrays))
 
-    def to(self, device: Any) -> "Tensors":
+    def to(self, device: Any) -> "GraphTensors":
         parts = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "exchange"}
         return replace(self, **{name: part.to(device) for name, part in parts.items()})
 
@@ -64,25 +64,27 @@ class TorchNetwork(nn.Module):  # type: ignore[misc]
     def to_numpy(self) -> Network:
         return Network(self.config, {name: w.detach().cpu().numpy().copy() for name, w in self.state_dict().items()})
 
-    def forward(self, graph: Tensors, questions: Any, starts: Any) -> Any:
+    def forward(self, graph: GraphTensors, questions: Any, starts: Any) -> Any:
         """questions: [batch, features]; starts and the logits: [batch, nodes]. States are [nodes, batch, width]."""
         config = self.config
-        asked = self._linear("question_mlp", questions).expand(starts.shape[1], -1, -1)
-        nodes = self._linear("ent_mlp", graph.nodes)[:, None].expand_as(asked) if config.reads_nodes else None
+        query = self._linear("question_mlp", questions).expand(starts.shape[1], -1, -1)
+        nodes = self._linear("ent_mlp", graph.nodes)[:, None].expand_as(query) if config.reads_nodes else None
         shared = self._linear("rel_mlp", graph.relation_features)
-        first = starts.T[..., None] * asked
+        first = starts.T[..., None] * query
         if config.fuses_early:
             first = self._mlp("early_fuse_mlp", torch.cat([first, nodes], dim=2))
         states = first
-        seen: list[Any] = []
+        layer_states: list[Any] = []
         for at in (f"entity_model.layers.{layer}" for layer in range(config.layers)):
             senders = graph.exchange(states) if graph.exchange else states
-            heard = _aggregate(config, graph, senders, self._mlp(f"{at}.relation_projection", shared), first)
-            change = self._linear(f"{at}.linear", torch.cat([states, heard], dim=2))
+            aggregated = _aggregate(config, graph, senders, self._mlp(f"{at}.relation_projection", shared), first)
+            change = self._linear(f"{at}.linear", torch.cat([states, aggregated], dim=2))
             change = (self.get_submodule(f"{at}.layer_norm")(change) if config.layer_norm else change).relu()
             states = change + states if config.short_cut else change
-            seen = [*seen, states] if config.concat_hidden else [states]
-        hidden = self._linear(f"{config.head}.0", torch.cat([*seen, asked, *[nodes] * config.fuses_late], dim=2))
+            layer_states = [*layer_states, states] if config.concat_hidden else [states]
+        hidden = self._linear(
+            f"{config.head}.0", torch.cat([*layer_states, query, *[nodes] * config.fuses_late], dim=2)
+        )
         with mixed_precision(hidden.device, enabled=False):
             return self._linear(f"{config.head}.2", hidden.relu())[..., 0].T
 
@@ -94,7 +96,7 @@ class TorchNetwork(nn.Module):  # type: ignore[misc]
         return self._linear(f"{name}.2", self._linear(f"{name}.0", rows).relu())
 
 
-def _aggregate(config: NetworkConfig, graph: Tensors, states: Any, relations: Any, first: Any) -> Any:
+def _aggregate(config: NetworkConfig, graph: GraphTensors, states: Any, relations: Any, first: Any) -> Any:
     counts = graph.message_counts[:, None, None]
     if config.message == "distmult" and config.aggregate in ("sum", "mean"):
         total = first + _ProductSum.apply(states, relations, graph)
@@ -109,7 +111,7 @@ def _aggregate(config: NetworkConfig, graph: Tensors, states: Any, relations: An
     mean = reduced("sum", first, sent) / counts
     if config.aggregate == "mean":
         return mean
-    deviation = (reduced("sum", first**2, sent**2) / counts - mean**2).clamp(min=LEAST_VARIANCE).sqrt()
+    deviation = (reduced("sum", first**2, sent**2) / counts - mean**2).clamp(min=MIN_VARIANCE).sqrt()
     statistics = torch.stack([mean, reduced("amax", first, sent), reduced("amin", first, sent), deviation], dim=3)
     return (statistics[..., None] * graph.pna_scales[:, None, None, None]).flatten(2)
 
@@ -125,7 +127,7 @@ class _ProductSum(torch.autograd.Function):  # type: ignore[misc]
     """Sums DistMult messages without keeping one for each edge, which on a large graph would fill any GPU."""
 
     @staticmethod
-    def forward(context: Any, states: Any, relations: Any, graph: Tensors) -> Any:
+    def forward(context: Any, states: Any, relations: Any, graph: GraphTensors) -> Any:
         context.save_for_backward(states, relations)
         context.graph = graph
         total = states.new_zeros(len(graph.message_counts), *states.shape[1:])
@@ -138,12 +140,12 @@ class _ProductSum(torch.autograd.Function):  # type: ignore[misc]
         states, relations = context.saved_tensors
         of_states, of_relations = torch.zeros_like(states), torch.zeros_like(relations)
         for receivers, senders, kinds in _edge_pieces(context.graph, states):
-            heard = gradient.index_select(0, receivers)
-            of_states.index_add_(0, senders, heard * relations.index_select(0, kinds)[:, None])
-            of_relations.index_add_(0, kinds, (heard * states.index_select(0, senders)).sum(dim=1))
+            aggregated = gradient.index_select(0, receivers)
+            of_states.index_add_(0, senders, aggregated * relations.index_select(0, kinds)[:, None])
+            of_relations.index_add_(0, kinds, (aggregated * states.index_select(0, senders)).sum(dim=1))
         return of_states, of_relations, None
 
 
-def _edge_pieces(graph: Tensors, states: Any) -> Iterator[tuple[Any, Any, Any]]:
-    size = max(_CELLS_AT_ONCE // (states.shape[1] * states.shape[2]), 1)
+def _edge_pieces(graph: GraphTensors, states: Any) -> Iterator[tuple[Any, Any, Any]]:
+    size = max(_CHUNK_CELLS // (states.shape[1] * states.shape[2]), 1)
     return zip(*(column.split(size) for column in (graph.receivers, graph.senders, graph.relations)), strict=True)
