@@ -20,8 +20,8 @@ _SYSTEM_NAMES = ("__MACOSX", "desktop.ini")
 
 @dataclass(frozen=True)
 class File:
-    """`name` is the path from the added folder's own name down, or the file's name if it was added alone.
-    A temporary copy is remembered as if it lay below `origin`. A file `is_named` if the user chose it, and not
+    """A file to add. `name` is the path from the added folder's own name down, or the file's name if it was added
+    alone. A temporary copy is remembered as if it lay below `origin`. A file `is_named` if the user chose it, and not
     just its folder."""
 
     path: Path
@@ -71,12 +71,13 @@ def plain_or_packed(folder: Path, name: str) -> Path | None:
 
 
 def stored_path(path: str | Path) -> str:
-    """The same under any locale. Bytes that are no UTF-8 are escaped, so that two files stay apart."""
+    """The path as text, the same under any locale. Bytes that are no UTF-8 are escaped, so that two files stay
+    apart."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def name_of(path: str | Path) -> str:
-    """The same whether or not the file system decomposes accents."""
+    """The path as a document's name, the same whether or not the file system decomposes accents."""
     return composed(stored_path(path))
 
 
@@ -174,7 +175,7 @@ def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 def is_passed_over(path: Path) -> bool:
-    """Hidden files, and what editors, databases and systems leave beside documents."""
+    """Whether it is hidden, or what editors, databases and systems leave beside documents."""
     is_hidden = any(part.startswith((".", "~$")) or part in _SYSTEM_NAMES for part in path.parts)
     return is_hidden or path.name.endswith(_BY_PRODUCTS)
 

@@ -49,7 +49,8 @@ def check_cells(count: int) -> None:
 
 
 def checked_archive(data: bytes) -> zipfile.ZipFile:
-    """Python unpacks no more of a member than the size that it declares."""
+    """The zip archive, if its declared sizes are within the limits. Python unpacks no more of a member than it
+    declares."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:

@@ -72,7 +72,7 @@ def _is_secret(name: str, value: str) -> bool:
 
 
 def _has_secret_column(rows: Iterable[Cells]) -> bool:
-    """A column counts if half of its cells do. In a table of settings, a row's key names its one value."""
+    """Whether half of some column's cells are secrets. In a table of settings, a row's key names its one value."""
     is_suspect: dict[str, bool] = {}
     cells, secrets = Counter[str](), Counter[str]()
     for row in rows:
@@ -88,7 +88,7 @@ def _has_secret_column(rows: Iterable[Cells]) -> bool:
 
 
 def _as_one_column(text: str) -> Iterator[Cells]:
-    """A table of one column, or a JSON object of one key, is stored as plain lines."""
+    """The text's lines as rows, since a table of one column, or a JSON object of one key, is stored as plain lines."""
     header, _, rest = text.partition("\n")
     if len(header) <= _LONGEST_NAME and _is_secret(header, "a" * _SHORTEST_TOKEN) and not header.startswith("#"):
         yield from (((header, line),) for line in rest.splitlines() if line.strip())

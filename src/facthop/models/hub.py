@@ -140,7 +140,8 @@ def download(checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[
 def _download(
     checkpoint: Checkpoint, required: tuple[str, ...], optional: tuple[str, ...], on_disk: Path | None
 ) -> Path:
-    """`on_disk` has the required files. Another program, or a download that was cut short, may have left just those."""
+    """The folder, after fetching what it lacks. `on_disk` has the required files. Another program, or a download that
+    was cut short, may have left just those."""
     from huggingface_hub import list_repo_files, snapshot_download
 
     name, revision, patterns = checkpoint.name, checkpoint.revision, required + optional

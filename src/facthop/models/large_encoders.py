@@ -27,7 +27,8 @@ class ServedEncoder:
 
 
 class TransformersEncoder:
-    """Pools, cuts off and normalises as its sentence-transformers settings say. Runs no code of the model's."""
+    """An encoder that transformers runs. It pools, cuts off and normalises as its sentence-transformers settings say,
+    and runs no code of the model's."""
 
     def __init__(self, name: str, folder: Path, fingerprint: str) -> None:
         try:

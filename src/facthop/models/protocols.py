@@ -91,7 +91,7 @@ class Reader(Protocol):
 
 class Checker(Protocol):
     def weigh(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """For each `(text, statement)`, the log-odds that the text bears it out."""
+        """For each `(text, statement)`, the log-odds that the text supports the statement."""
 
 
 class Planner(Protocol):

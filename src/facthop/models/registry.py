@@ -51,8 +51,8 @@ def _shipped() -> list[Path]:
 
 
 class Models:
-    """`model` is the built-in default, a folder written by `train`, a GGUF file or repository, a causal model's
-    preset, hub id or folder, or a name at `base_url`."""
+    """Loads and holds the models. `model` is the built-in default, a folder written by `train`, a GGUF file or
+    repository, a causal model's preset, hub id or folder, or a name at `base_url`."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class Models:
         return str(Path(self._model).absolute()) if is_path else self._model, self._base_url
 
     def fingerprint(self) -> list[str]:
-        """Differs when the trained weights do."""
+        """The digests of the trained weights."""
         files = sorted(self._agent_folder.glob("*.safetensors")) if self._agent_folder else []
         files += sorted(Path(self._model).glob("model*.safetensors")) + sorted(
             Path(self._model).glob(causal.SETTINGS_FILE)
@@ -197,7 +197,7 @@ class Models:
 
     @cached_property
     def relations(self) -> "RelationMatcher":
-        """Its weights fit the built-in encoder, whichever one the base uses for search."""
+        """The relation matcher. Its weights fit the built-in encoder, whichever one the base uses for search."""
         from facthop.models.classifiers.relations import RelationMatcher
 
         return RelationMatcher(self.encoder(hub.ENCODER.name), self.weights("relations.safetensors"))
@@ -260,7 +260,7 @@ class Models:
         return T5Answerer(prepare(hub.ANSWERER, self.weights(ANSWERER_FILE)))
 
     def are_same(self, one: str, other: str) -> bool | None:
-        """As the answerer's, which is then loaded only if two values need it."""
+        """Whether two values mean the same, by the answerer, which is loaded only if they need it."""
         return self.answerer.are_same(one, other)
 
     @cached_property

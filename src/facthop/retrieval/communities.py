@@ -16,7 +16,8 @@ _PASSAGES_A_STEP = 200  # modularity merges more as a graph grows, so its resolu
 
 @dataclass(frozen=True)
 class Community:
-    """`entities` are nodes, the most mentioned first, and `rows` its passages, the most central first."""
+    """A group of entities. `entities` are nodes, the most mentioned first, and `rows` its passages, the most central
+    first."""
 
     entities: list[int]
     rows: list[int]

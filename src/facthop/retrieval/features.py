@@ -30,7 +30,8 @@ _BRIDGE, _UNLINKED, _MENTION, _FACT = range(4)
 
 @dataclass(frozen=True)
 class Subgraph:
-    """The nodes are the passages in `rows` and then the entities. Each edge has a reason and two ends."""
+    """A neighbourhood with its features. The nodes are the passages in `rows` and then the entities. Each edge has a
+    reason and two ends."""
 
     rows: list[int]
     entities: list[Name]
@@ -41,7 +42,7 @@ class Subgraph:
 
 
 def inputs_of(nodes: Floats, edges: Floats, ends: Indices) -> Inputs:
-    """Every edge is a relation of its own, whose vector is its signals."""
+    """The network's input. Every edge is a relation of its own, whose vector is its signals."""
     relations = np.concatenate([edges, edges])
     relations[len(edges) :, _INVERSE] = 1
     rows = np.column_stack([ends[:, 0], np.arange(len(ends)), ends[:, 1]])
@@ -49,7 +50,8 @@ def inputs_of(nodes: Floats, edges: Floats, ends: Indices) -> Inputs:
 
 
 def padded_to_width(network: Network) -> Network:
-    """A network that was trained on fewer signals, with a weight of zero for the others."""
+    """The network with a weight of zero for each signal that is newer than it, so a user's fine-tuned one still
+    loads."""
     missing = WIDTH - network.config.feature_width
     if network.config.features != "signals" or missing <= 0:
         return network
@@ -59,7 +61,7 @@ def padded_to_width(network: Network) -> Network:
 
 
 def subgraph_of(near: Neighbourhood, similarities: Similarities, relevance: Mapping[int, float]) -> Subgraph:
-    """`relevance` has the reranker's scores so far."""
+    """The neighbourhood with the features of its nodes and edges. `relevance` has the reranker's scores so far."""
     return _FeatureBuilder(near, similarities, relevance).subgraph()
 
 
@@ -110,7 +112,7 @@ class _FeatureBuilder:
         return Subgraph(near.rows, list(entities.values()), reasons, pairs, inputs_of(nodes, edges, pairs), starts)
 
     def _named(self) -> dict[tuple[str, int], int]:
-        """How each passage bears each of the question's names."""
+        """How each passage mentions each of the question's names."""
         found: dict[tuple[str, int], int] = {}
         for name in self._query.names:
             bearers, phrase = self._view.bearers(name.key), f" {name.key} "

@@ -22,8 +22,8 @@ _CACHED_RELATIONS = 4096
 
 @dataclass(frozen=True)
 class SearchBudget:
-    """Each round follows links from the best `seeds` passages of the round before, to at most `reach` more.
-    Before each later round, the reranker reads the best `reranked` passages."""
+    """How far a search goes. Each round follows links from the best `seeds` passages of the round before, to at most
+    `reach` more. Before each later round, the reranker reads the best `reranked` passages."""
 
     rounds: int = 2
     seeds: int = 6
@@ -33,6 +33,8 @@ class SearchBudget:
 
 @dataclass(frozen=True)
 class Round:
+    """One round's subgraph, and the network's pass over it."""
+
     query: Query
     subgraph: Subgraph
     scores: FullPass

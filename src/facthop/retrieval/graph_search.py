@@ -30,6 +30,8 @@ from facthop.store.vector_cache import cache_beside
 
 @dataclass(frozen=True)
 class Found:
+    """A ranked passage, by its id."""
+
     passage: int
     score: float
     routes: tuple[Route, ...] = ()
@@ -54,7 +56,7 @@ class GraphSearch:
 
     @property
     def view(self) -> GraphView:
-        """The log is made anew after every write, and so is this."""
+        """The base as a graph. The edit log is made anew after every write, and so is this."""
         log = self._log()
         if self._view is None or self._view.log is not log:
             self._view = GraphView(self._store, log)

@@ -42,7 +42,7 @@ class Name(NamedTuple):
 
 @dataclass(frozen=True)
 class Bearers:
-    """The passages that bear a name, each with a `how` from `store.links`. `count` may exceed them for a hub."""
+    """The passages that mention a name, each with a `how` from `store.links`. `count` may exceed them for a hub."""
 
     count: int
     rarity: float
@@ -88,13 +88,13 @@ class PassageText:
         return view_of(self.passage).text
 
     def place_of(self, name: str) -> int:
-        """The word at which the name first stands, or -1."""
+        """The word at which the name first appears, or -1."""
         at = self.plain.find(f" {name} ")
         return -1 if at < 0 else self.plain.count(" ", 0, at)
 
 
 class GraphView:
-    """One state of the file; make another after a write. What it remembers depends on no question."""
+    """The graph of one state of the file; make another after a write. What it caches depends on no question."""
 
     def __init__(self, store: Store, log: EditLog) -> None:
         self.store, self.log = store, log
@@ -149,7 +149,7 @@ class GraphView:
         return list(names.values())
 
     def names_of(self, row: int) -> list[Name]:
-        """The passage's topics, the names in its words, and the ends of the facts that bear on it."""
+        """The passage's topics, the names in its words, and the ends of its facts."""
         return self._names(row, self.store.database.in_scope(None))
 
     def _names_of(self, row: int, with_imports: bool) -> list[Name]:

@@ -20,7 +20,8 @@ _MAX_NEAR = 1000
 
 
 class Search:
-    """Rankings are passage ids with scores, best first; ties fall in document order."""
+    """Ranks a base's passages without the graph. Rankings are passage ids with scores, best first; ties fall in
+    document order."""
 
     def __init__(self, store: Store, encoder: Callable[[], Encoder]) -> None:
         self._store, self._encoder = store, encoder

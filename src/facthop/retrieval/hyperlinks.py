@@ -12,7 +12,7 @@ _FOLDER_PAGES = ("index", "readme", "_index")
 
 
 def addresses_in(text: str) -> list[str]:
-    """Of Markdown, HTML and wiki links, without their anchors."""
+    """The addresses of Markdown, HTML and wiki links, without their anchors."""
     return [unquote("".join(groups)) for groups in _LINK.findall(text)]
 
 

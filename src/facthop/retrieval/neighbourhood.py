@@ -21,8 +21,8 @@ _PAIRED_STARTS = 12
 
 
 class Bridge(NamedTuple):
-    """From a seed to another passage: through a name that both bear or, with none, as a pair that might complete
-    each other."""
+    """An edge from a seed to another passage: through a name that both mention or, with none, as a pair that might
+    complete each other."""
 
     seed: int
     row: int
@@ -31,7 +31,8 @@ class Bridge(NamedTuple):
 
 
 class Neighbourhood:
-    """`reach` is how many passages the seeds' names may add. With 0, no link is followed."""
+    """The passages and bridges around some seeds. `reach` is how many passages the seeds' names may add. With 0, no
+    link is followed."""
 
     def __init__(self, query: Query, seeds: Sequence[int], kept: Sequence[int], reach: int) -> None:
         self.query, self.seeds = query, list(seeds)
@@ -76,7 +77,7 @@ class Neighbourhood:
         return [span.start + row for span in spans for row in best(priority[span], _FROM_A_DOCUMENT).tolist()]
 
     def _candidates(self, seed: int, place: int, gain: Floats) -> list[tuple[float, Bridge]]:
-        """The likeliest passages that share a name with the seed. This merit only picks; the network ranks."""
+        """The likeliest passages that share a name with the seed. This priority only picks; the network ranks."""
         view, names = self._view, self._view.names_of(seed)
         bearers = [view.bearers(name.key) for name in names]
         if not bearers:
@@ -97,7 +98,7 @@ class Neighbourhood:
         return rarity * (0.5 if name.is_nested else 1) * (1 if name.is_capitalised or name.facts else 0.5)
 
     def _in_words(self, seed: int, candidates: list[tuple[float, Bridge]]) -> list[tuple[float, Bridge]]:
-        """Links that the index does not list: to hubs, and to names that stand inside longer ones."""
+        """Links that the index does not list: to hubs, and to names that appear inside longer ones."""
         known = {(bridge.row, bridge.name.key) for _, bridge in candidates if bridge.name}
         texts, found = self._view.texts(self.rows), []
         for name in self._view.names_of(seed):

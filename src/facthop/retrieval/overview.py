@@ -35,7 +35,8 @@ def _entities(view: GraphView, rows: list[int]) -> tuple[dict[int, list[int]], l
 
 
 def _typical(view: GraphView, openings: np.ndarray, centre: np.ndarray) -> list[str]:
-    """Those nearest the top folder first, and then by how like the whole their opening passage is."""
+    """The documents, with those nearest the top folder first, and then by their opening passage's similarity to the
+    whole."""
     names = view.table.document_names
     rows = sorted(openings.tolist(), key=lambda row: names[row].count("/"))[:_SAMPLED]
     similarity = dict(zip(rows, np.einsum("pd,d->p", view.table.vectors(np.array(rows)), centre), strict=True))

@@ -27,7 +27,7 @@ class Postings:
 
 
 class PassageIndex:
-    """One state of the file. Rows are in document order, whatever the order of adding."""
+    """The passages of one state of the file. Rows are in document order, whatever the order of adding."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -55,7 +55,7 @@ class PassageIndex:
         return slice(*np.searchsorted(self.documents, [document, document + 1]).tolist())
 
     def _postings(self, word: str) -> Postings:
-        """A word of a file's path counts as part of its passages' headers."""
+        """The passages that have the word. A word of a file's path counts as part of its passages' headers."""
         found = (self.rows_of(self._store.links.holding(word, in_header=part)) for part in (False, True))
         if not (documents := self._named_by.get(stem(word))):
             return Postings(*found)
@@ -76,7 +76,7 @@ class PassageIndex:
         return log((self.size + 1) / max(count, 1)) / log(max(self.size + 1, 2))
 
     def cosines(self, vector: Floats) -> tuple[Floats, float]:
-        """With every row, and the usual one. In a large base, all but the nearest are NaN."""
+        """The vector's cosine with every row, and the median of those. In a large base, all but the nearest are NaN."""
         near, step = self._store.vectors.near(vector, NEAR), 1 + self.size // 2000
         self._is_large = near is not None
         if near is None:

@@ -27,7 +27,7 @@ _IMPORTED_MEMBER, _IMPORTED_SUMMARY = "belongs to community", "community summary
 
 
 def four_layers(view: GraphView, progress: Progress, *, communities: bool = True) -> NodeGraph:
-    """Node n is the passage in row n of the table. It follows the edits, and not the order of adding."""
+    """The whole graph, in which node n is the passage in row n. It follows the edits, and not the order of adding."""
     builder = _Builder(view)
     with view.store.database.unscoped():
         facts = view.log.in_force(Fact(*triple, "import") for triple in sorted(view.store.facts.imported()))
@@ -61,7 +61,7 @@ class _Builder:
             self._nodes[row] = replace(self._nodes[row], attributes={"content": content}, title=text.passage.header)
 
     def _node(self, kind: str, identity: str, wanted_key: str, name: str) -> int:
-        """An entity never merges with a document of the same name."""
+        """The node's number; it is added if it is new. An entity never merges with a document of the same name."""
         if (kind, identity) not in self._numbers:
             while wanted_key in self._keys:
                 wanted_key += f" ({kind})"
@@ -115,7 +115,7 @@ class _Builder:
                 self._edge(ends[0], EQUIVALENT, ends[1])
 
     def group(self) -> None:
-        """Entities that an imported community holds stay in that one."""
+        """Adds the communities. Entities that an imported community holds stay in that one."""
         entities_of = {row: [e for e in found if e not in self._grouped] for row, found in self._entities_of.items()}
         for community in find_communities(self._view, entities_of, [node.name for node in self._nodes]):
             number = self._node(COMMUNITY, f"\0{community.entities[0]}", community.title, community.title)

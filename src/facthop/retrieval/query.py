@@ -24,7 +24,8 @@ _LENGTH_PENALTY = 0.25
 
 
 class Query:
-    """Arrays have an entry for each row of the passage table. `prior` is minus infinity outside the scope."""
+    """A question with its scores for every passage. Arrays have an entry for each row of the passage table. `prior` is
+    minus infinity outside the scope."""
 
     def __init__(self, view: GraphView, question: str, vector: Floats) -> None:
         self.view, self.text, self.vector = view, question[:_LONGEST_QUESTION], vector
@@ -47,7 +48,7 @@ class Query:
         lengths = 1 + _LENGTH_PENALTY * (np.minimum(table.lengths / table.lengths.mean(), 4) - 1)
         keyword = self.coverage / lengths + _HEADER_BONUS * in_header
         self.keyword = keyword / max((keyword + outside).max(), 1e-6)
-        # Encoders differ in how alike they find unrelated texts, so likeness counts from the base's own middle.
+        # Encoders differ in how alike they find unrelated texts, so similarity counts from the base's own median.
         cosines, self._median = table.cosines(vector)
         self._is_unmeasured = np.isnan(cosines)
         self.similarity = np.nan_to_num(self.above_median(cosines))
@@ -71,7 +72,8 @@ class Query:
         self.start_weights = np.maximum(priority[self.starts], 0)
 
     def measure(self, rows: Indices) -> None:
-        """In a large base, a passage that is not among the nearest counts as usual until it is measured."""
+        """Computes these rows' similarities. In a large base, one that is not among the nearest has the median until
+        then."""
         if len(new := np.unique(rows[self._is_unmeasured[rows]])):
             self.similarity[new] = self.above_median(np.einsum("pd,d->p", self.view.table.vectors(new), self.vector))
             self.dense[new] = np.maximum(self.similarity[new] / self._best_similarity, -1)
@@ -79,7 +81,8 @@ class Query:
             self._is_unmeasured[new] = False
 
     def _names(self) -> list[Name]:
-        """A name that no passage bears leads on through the facts that were edited or imported."""
+        """The entities that the question names. A name that no passage has leads on through the facts that were
+        edited or imported."""
         view = self.view
         names = sorted(view.names_in(self.text), key=lambda name: (name.is_nested, name.start - name.end))[:_MAX_NAMES]
         lone = [name.key for name in names if not name.is_nested and not view.bearers(name.key).count]
@@ -103,7 +106,7 @@ class Query:
         return sum(self._weight_of.get(term, 0) for term in sorted({*map(stem, some_words)}))
 
     def marks(self, stems: list[str]) -> list[tuple[int, str, float]]:
-        """Where the question's words stand among these, which they are, and their weights."""
+        """Where the question's words appear among these, which they are, and their weights."""
         weights = self._weight_of
         return [(at, term, weights[term]) for at, term in enumerate(stems) if term in weights]
 

@@ -14,7 +14,7 @@ _MAX_ROUTES = 3
 
 
 def routes_to(scored: Round, row: int) -> list[Route]:
-    """Its own match with the question if it has one, and then the paths that raise its score most."""
+    """The passage's own match with the question if it has one, and then the paths that raise its score most."""
     subgraph, adjacency = scored.subgraph, scored.subgraph.inputs.adjacency
     if row not in subgraph.rows:
         return []

@@ -17,7 +17,7 @@ _STRETCH = 20
 
 
 class Similarities:
-    """`fit` says how like the question a fact's relation is."""
+    """The cached features of one question. `fit` gives the similarity of a fact's relation to it."""
 
     def __init__(self, query: Query, fit: Callable[[str], float]) -> None:
         self.query, self._view, self._fit = query, query.view, cache(fit)
@@ -46,7 +46,7 @@ class Similarities:
         ]
 
     def _between(self, row: int, start: int, end: int) -> float:
-        """How much of the question stands among these words of the passage."""
+        """How much of the question appears among these words of the passage."""
         return sum({term: weight for at, term, weight in self._marks(row) if start <= at < end}.values())
 
     def _wording(self, row: int) -> list[float]:
@@ -80,11 +80,11 @@ class Similarities:
         return [1, *([asked.is_nested, asked.is_capitalised] if asked else [0, 0]), *self.name(name)]
 
     def earliness(self, name: str, row: int) -> float:
-        """A passage usually opens with what it is about."""
+        """How early in the passage the name appears, since a passage usually opens with what it is about."""
         return _earliness(self._view.text(row).place_of(name))
 
     def _around(self, row: int, start: int, end: int) -> list[float]:
-        """How much of the question stands just before the name, just after it, and near it."""
+        """How much of the question appears just before the name, just after it, and near it."""
         near = [mark for mark in self._marks(row) if start - _NEAR <= mark[0] < end + _NEAR] if start >= 0 else []
         if not near:
             return [0, 0, 0]

@@ -48,7 +48,7 @@ def hop_words(identifier: str) -> HopWords | None:
 
 
 def short_id(identifier: str) -> str:
-    """Without a hop's words: the id that the same fact has if it is stored."""
+    """The id without a hop's words, which is the id that the same fact has if it is stored."""
     return identifier[:_LENGTH]
 
 
@@ -63,7 +63,7 @@ def digest_of(*parts: str) -> str:
 
 
 def pair_of(one: str, other: str) -> str:
-    """The same in either order, and for any spelling of the two."""
+    """The part of an id for a fact's two ends. It is the same in either order, and for any spelling of the two."""
     return f"{(_number(one) + _number(other)) % _PAIR:010x}"
 
 

@@ -19,14 +19,14 @@ _AMOUNT_SHARE = 0.7  # of the texts that have a digit
 
 
 def _marks(text: str) -> set[str]:
-    """The decimal marks under which it is an amount."""
+    """The decimal marks under which the text is an amount."""
     if not (amount := _AMOUNT.fullmatch(text)) or _NETWORK_ADDRESS.fullmatch(text):
         return set()
     return {mark for mark, form in ((",", _WITH_COMMA), (".", _WITH_POINT)) if form.fullmatch(amount[2])}
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str] | None:
-    """Those that some of the amounts can only have been written with. None if the texts are not amounts."""
+    """The decimal marks that some of the amounts can only have been written with. None if the texts are not amounts."""
     possible = [_marks(text) for text in texts if has_digit(text)]
     if sum(map(bool, possible)) <= _AMOUNT_SHARE * len(possible):
         return None
@@ -34,7 +34,7 @@ def decimal_marks(texts: Iterable[str]) -> set[str] | None:
 
 
 def with_decimal_point(text: str) -> str:
-    """An amount that is written with a decimal comma. Other text stays as it is."""
+    """The amount with a decimal point in place of its decimal comma. Other text stays as it is."""
     if not (amount := _AMOUNT.fullmatch(text)) or "," not in _marks(text) or not re.search("[.,]", amount[2]):
         return text
     return amount[1] + re.sub("[.' ]", "", amount[2]).replace(",", ".") + amount[3]

@@ -24,7 +24,7 @@ _LONGEST_LEAD = 20
 
 
 class Period(NamedTuple):
-    """An end that is not known is empty."""
+    """When something holds, as two ISO dates. An end that is not known is empty."""
 
     start: str = ""
     end: str = ""
@@ -37,7 +37,7 @@ def is_before(one: str, other: str) -> bool:
 
 
 def checked_day(given: str | date) -> str:
-    """A user's date. A year or a month stands for its end."""
+    """A user's date in ISO form; raises InputError for anything else. A year or a month means its end."""
     text = given.isoformat()[:10] if isinstance(given, date) else given.strip()
     try:
         if re.fullmatch(r"[0-9]{4}(-[0-9]{2}){0,2}", text):

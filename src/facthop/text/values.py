@@ -177,7 +177,7 @@ def parse_value(text: str) -> Date | Quantity | None:
 
 
 def minutes_in(text: str) -> int | None:
-    """Since midnight, if it has a time of day."""
+    """The text's time of day, in minutes since midnight; None if it has none."""
     if not (match := _CLOCK.search(re.sub(r"(?<=\d)T(?=\d)", " ", text))):
         return None
     hour = int(match[1]) % 12 + 12 * (match[3].lower() == "p") if match[3] else int(match[1])
@@ -185,7 +185,7 @@ def minutes_in(text: str) -> int | None:
 
 
 def _with_plain_date(text: str) -> str:
-    """With a date in a short or foreign spelling written in one that the other patterns know."""
+    """The text, with a date in a short or foreign spelling written in one that the other patterns know."""
     if short := _SHORT_YEAR.fullmatch(text):
         return f"{short[1]}{19 if int(short[2]) > _LAST_SHORT_YEAR else 20}{short[2]}"
     if worded := _WORDED_DATE.fullmatch(text):
@@ -201,13 +201,14 @@ def _numeric_dates(texts: Collection[str]) -> dict[str, tuple[int, ...]]:
 
 
 def is_day_first(texts: Collection[str]) -> bool | None:
-    """The order that dates like 25/03/2024 show. None if they show none, or both."""
+    """Whether dates like 25/03/2024 show that the day comes first. None if they show no order, or both."""
     orders = {first > 12 for first, second, _ in _numeric_dates(texts).values() if max(first, second) > 12}
     return orders.pop() if len(orders) == 1 else None
 
 
 def in_iso_form(texts: Collection[str], day_first: bool | None = None) -> dict[str, str | None]:
-    """For those like 05/03/2024: the date, in the given order or else that which the others show. None if unclear."""
+    """The ISO form of each text like 05/03/2024, in the given order or else that which the others show. It is None
+    where the order is unclear."""
     day_first = is_day_first(texts) if day_first is None else day_first
     order = -1 if day_first else 1
     return {
@@ -218,7 +219,7 @@ def in_iso_form(texts: Collection[str], day_first: bool | None = None) -> dict[s
 
 
 def find_values(text: str) -> list[tuple[int, int]]:
-    """Where the dates and amounts stand, each with its unit."""
+    """The spans of the dates and amounts, each with its unit."""
     return [(match.start(), match.start() + len(match[0].rstrip())) for match in _VALUE.finditer(text)]
 
 

@@ -105,13 +105,13 @@ def has_digit(text: str) -> bool:
 
 
 def contains(text: str, phrase: str) -> bool:
-    """Whether the phrase's words stand together in the text."""
+    """Whether the phrase's words appear together in the text."""
     wanted = key(phrase)
     return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
 
 
 def find_all(text: str, phrase: str) -> list[Span]:
-    """Where the phrase's words stand in the text, whatever their case, accents and punctuation."""
+    """The spans where the phrase's words appear in the text, whatever their case, accents and punctuation."""
     wanted = key(phrase).split()
     found = [(word, match.span()) for match in WORD.finditer(text) for word in words(match[0])]
     return [
@@ -177,7 +177,8 @@ def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
 
 
 def _runs_on(text: str, newline: re.Match[str]) -> bool:
-    """A line is also wrapped early, before a long link. It shows by that link, or by ending on a word such as "the"."""
+    """Whether a short line goes on after this newline. It shows by a long link that follows, or by ending on a word
+    such as "the"."""
     last, following = (
         text[max(newline.start() - 12, 0) : newline.start()].rpartition(" ")[2],
         text[newline.end() : newline.end() + 9],

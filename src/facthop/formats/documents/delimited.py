@@ -21,7 +21,8 @@ _COLUMN_NAME = re.compile(r"[^\W\d][^.:!?]{0,39}\.?")
 
 
 def read_delimited(text: str, title: str) -> Layout:
-    """The stored text is the file's own, unless tables stand side by side, since a row of each shares one line."""
+    """The file's layout. The stored text is the file's own, unless tables stand side by side, since a row of each
+    shares one line."""
     lines = io.StringIO(text).readlines()
     declared = declared_delimiter(text)
     delimiter, skipped = declared or sniff_delimiter(lines), int(bool(declared))

@@ -23,7 +23,8 @@ def _root(radicand: str, degree: str) -> str:
 
 
 def _in_a_row(parts: list[str]) -> str:
-    """A fraction that is followed by a factor gets brackets, or the factor would join its denominator."""
+    """The parts as one text. A fraction that is followed by a factor gets brackets, or the factor would join its
+    denominator."""
     text = ""
     for part, following in zip(parts, [*parts[1:], ""], strict=False):
         is_open = bool(re.search(r"[/^_][\w.]+$", part))

@@ -23,7 +23,7 @@ _PATH = re.compile(r"\.{0,2}/\S*")
 
 @dataclass(frozen=True)
 class FrontMatter:
-    """`end` is where the body starts. Each field has its span, its name and its value."""
+    """A file's front matter. `end` is where the body starts. Each field has its span, its name and its value."""
 
     end: int = 0
     title: str = ""
@@ -51,7 +51,8 @@ def front_matter(text: str) -> FrontMatter:
 
 
 def _value(entry: str) -> str:
-    """A plain value is taken as it is written, since people write `title: Q: and A` and `room: #4`."""
+    """The entry's value as text. A plain one is taken as it is written, since people write `title: Q: and A` and `room:
+    #4`."""
     import yaml
 
     entry = without_wiki_links(entry)

@@ -44,7 +44,8 @@ def read(data: bytes, title: str) -> Layout:
 
 
 def parsed(page: bytes | str, warnings: list[str]) -> LexborHTMLParser:
-    """Bytes that declare their encoding are decoded by the parser, whose time grows with the square of the depth."""
+    """The page's tree. Bytes that declare their encoding are decoded by the parser, whose time grows with the square of
+    the depth."""
     is_declared = isinstance(page, bytes) and bool(_DECLARATION.search(page, 0, 1024))
     if isinstance(page, str):
         page = page.encode(errors="replace")
@@ -212,7 +213,7 @@ def _styled(tag: str, css: Properties, outer: Style) -> Style:
 
 
 def _is_note_link(node: LexborNode) -> bool:
-    """A raised link into the page is a note's mark, even where it could be an exponent."""
+    """Whether it is a raised link into the page, which is a note's mark even where it could be an exponent."""
     if node.tag != "sup" or not 0 < len(node.text().strip()) <= _LONGEST_MARK:
         return False
     return any(link and "#" in (link.attributes.get("href") or "") for link in (node.parent, node.css_first("a")))

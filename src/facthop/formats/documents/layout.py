@@ -24,9 +24,9 @@ _PAGE_NUMBER = re.compile(r"\W*(?:page\W*(?:of)?)?", re.IGNORECASE)  # without i
 
 @dataclass(frozen=True)
 class Block:
-    """`label` is a heading's words without markup, and `level` its depth. A paragraph's `level` is its depth in a list,
-    and 0 outside one. A row's `parents` are its table's caption and its section; any block's may say
-    how it was read."""
+    """A heading, paragraph, note or row, as a span of the text. `label` is a heading's words without markup, and
+    `level` its depth. A paragraph's `level` is its depth in a list, and 0 outside one. A row's `parents` are its
+    table's caption and its section; any block's may say how it was read."""
 
     kind: Literal["heading", "paragraph", "note", "row"]
     start: int
@@ -40,8 +40,8 @@ class Block:
 
 @dataclass
 class Layout:
-    """`warnings` say what was left out or assumed. `date` is the ISO day that the file gives as its own, if any.
-    If it `awaits_ocr`, it has pictures that the `ocr` extra would read."""
+    """A document's text and blocks. `warnings` say what was left out or assumed. `date` is the ISO day that the file
+    gives as its own, if any. If it `awaits_ocr`, it has pictures that the `ocr` extra would read."""
 
     title: str
     text: str

@@ -75,7 +75,7 @@ def read_markdown(text: str, title: str) -> Layout:
 
 
 def _unstruck(blocks: list[Block], text: str, struck: list[Span]) -> list[Block]:
-    """Tags may strike out several blocks at once. What they cover is cut off, since no one block would show it."""
+    """The blocks without what is struck out. Tags may cover several blocks at once, which no one block would show."""
     kept = []
     for block in blocks:
         start, end = block.start, block.end
@@ -138,7 +138,7 @@ def paragraphs(text: str) -> list[Block]:
 
 
 def read_text(text: str, title: str) -> Layout:
-    """The title is a mail's subject, or a short first line that stands alone."""
+    """A plain text's layout. The title is a mail's subject, or a short first line that stands alone."""
     blocks = paragraphs(text)
     opening = first[0].strip() if (first := _PARAGRAPH.search(text)) else ""
     line = re.sub(r"\n[=-]{3,}$", "", opening)

@@ -68,7 +68,7 @@ class Content:
 
     @property
     def digest(self) -> str:
-        """By this, `add` recognises a file that is one document."""
+        """The hash by which `add` recognises a file that is one document."""
         return hashlib.sha256(self.data).hexdigest()
 
     @cached_property
@@ -177,7 +177,7 @@ def _records(text: str) -> tuple[str, list[tuple[int, Row | None]]]:
 
 
 def _read_records(text: str, title: str) -> Layout:
-    """Objects with no "text" are the rows of a table."""
+    """The layout of objects with no "text", which are the rows of a table."""
     unit, numbered = _records(text)
     if bad := next((number for number, row in numbered if row is None), None):
         raise InputError(f"{unit} {bad} is not a JSON object; correct it")
@@ -204,7 +204,7 @@ def _cells(value: Any, name: str, depth: int) -> Iterator[tuple[str, str]]:
 
 
 def titled_digest(title: str, text: str) -> str:
-    """By this, `add` recognises a document that is given as a string."""
+    """The hash by which `add` recognises a document that is given as a string."""
     return hashlib.sha256(json.dumps([title, text]).encode()).hexdigest()
 
 

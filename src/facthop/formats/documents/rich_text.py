@@ -34,8 +34,8 @@ PLAIN = Style()
 
 @dataclass
 class Paragraph:
-    """`heading` is a heading's depth, `level` the depth in a list, and `label` an automatic number. `anchored` are its
-    notes, text boxes and charts."""
+    """Runs of styled text. `heading` is a heading's depth, `level` the depth in a list, and `label` an automatic
+    number. `anchored` are its notes, text boxes and charts."""
 
     heading: int | None = None
     level: int = 0
@@ -48,7 +48,7 @@ class Paragraph:
             self.runs.append((text, style))
 
     def add_note(self, label: str, items: list["Item"], style: Style) -> None:
-        """A note goes with its mark, so it is left out if that is not seen."""
+        """Adds a note with its mark, unless the mark is not seen."""
         if style.is_seen:
             self.add(note_mark(label), style._replace(is_raised=False))
             self.anchored.append(Note(label, items))

@@ -47,7 +47,7 @@ def without_namespaces(element: Element) -> Element:
 
 
 def parse(data: bytes) -> Element:
-    """Of content that is offered in several forms, only the first is kept."""
+    """The XML's root, without namespaces. Of content that is offered in several forms, only the first is kept."""
     root = ElementTree.fromstring(data)
     layer = [root]
     for _ in range(_DEEPEST_XML):
@@ -101,14 +101,14 @@ class Package:
         return name.lower() in self._names
 
     def read(self, name: str) -> bytes:
-        """A part counts against the limit each time it is read, since many others may refer to it."""
+        """The part's bytes. They count against the limit each time, since many other parts may refer to one."""
         member = self.archive.getinfo(self._names[name.lower()])
         self._unpacked += member.file_size
         check_size(self._unpacked, LARGEST_TEXT, "unpacks to")
         return self.archive.read(member)
 
     def part(self, name: str) -> Element:
-        """An empty element if there is no such part."""
+        """The part's XML; an empty element if there is no such part."""
         return parse(self.read(name)) if name in self else Element("")
 
     def relations(self, name: str) -> dict[str, Relationship]:

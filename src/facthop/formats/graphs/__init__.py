@@ -70,7 +70,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_graph(path: Path, format: str | None) -> Graph:
-    """The format is the one named, or else the one that the content or the ending shows."""
+    """The graph in a file or folder. The format is the one named, or else the one that the content or the ending
+    shows."""
     _check(format, (*FORMATS, *IMPORT_ONLY))
     try:
         graph = _read(path, format or _by_layout(path))

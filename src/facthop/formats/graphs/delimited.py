@@ -70,7 +70,7 @@ def read(text: str, delimiter: str) -> Graph:
 
 
 def _rows(text: str, delimiter: str) -> list[list[str]]:
-    """Quoted as in CSV, if that gives even rows. Many triple files quote nothing, yet hold quotation marks."""
+    """The rows, quoted as in CSV if that makes them even. Many triple files quote nothing, yet hold quotation marks."""
     try:
         rows = parse_table(text, delimiter)
         if len({len(row) for row in rows if len(row) > 1}) <= 1 or delimiter in ",;":
@@ -88,7 +88,7 @@ def _places(row: list[str]) -> tuple[int, ...] | None:
 
 
 def parse_table(text: str, delimiter: str = ",") -> list[list[str]]:
-    """The inverse of `format_table`. Spaces around a cell count only inside quotation marks."""
+    """The rows of a text that `format_table` wrote. Spaces around a cell count only inside quotation marks."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
@@ -115,7 +115,7 @@ def format_table(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
 
 
 def write(graph: Graph, delimiter: str) -> str:
-    """Pipe files have no header by custom, unless their first row could be misread without one."""
+    """The triples as text. Pipe files have no header by custom, unless their first row could be misread without one."""
     first = graph.triples[0] if graph.triples else _HEADER
     is_bare = delimiter == "|" and not _places(list(first)) and first[0][0].isalnum() and "=" not in first[0]
     return format_table(graph.triples if is_bare else [_HEADER, *graph.triples], delimiter)

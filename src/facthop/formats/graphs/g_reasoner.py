@@ -43,7 +43,8 @@ def questions_file(folder: Path, split: str) -> Path:
 
 
 def read(folder: Path) -> Graph:
-    """Document nodes that have text become documents, whose mentions the index finds again for itself."""
+    """The folder's graph. Document nodes that have text become documents, whose mentions the index finds again for
+    itself."""
     if not has_graph(folder) and plain_or_packed(folder, _RAW_DOCUMENTS):
         return Graph(documents=[_document(*pair) for pair in raw_documents(folder).items()])
     found = read_nodes(folder)
@@ -108,7 +109,7 @@ def _table(folder: Path, name: str) -> list[dict[str, str]]:
 
 
 def _attributes(row: dict[str, str]) -> dict[str, Any]:
-    """Documented as JSON, but published as Python literals. Neither parser runs code."""
+    """The row's attributes. They are documented as JSON, but published as Python literals. Neither parser runs code."""
     for parse in (json.loads, ast.literal_eval):
         try:
             return dict(parse(row.get("attributes", "").strip() or "{}"))
@@ -125,7 +126,8 @@ def write(graph: Graph) -> dict[str, str]:
 
 
 def write_nodes(graph: NodeGraph) -> dict[str, str]:
-    """Keys stand as names. Attributes hold only strings, so their JSON is a Python literal too."""
+    """The text of each of the three tables. Keys serve as names. Attributes hold only strings, so their JSON is a
+    Python literal too."""
     nodes, relations = graph.nodes, graph.relations
     edges = ((nodes[s].key, relations[r].key, nodes[t].key, "{}") for s, r, t in graph.edges.tolist())
     described = ((node.key, node.type, json.dumps(node.attributes, ensure_ascii=False)) for node in nodes)

@@ -39,7 +39,8 @@ def find(folder: Path) -> list[Path]:
 
 
 def is_part(path: Path) -> bool:
-    """Anyone may call a CSV file relationships.csv, so that is GraphRAG's only beside GraphRAG's entities."""
+    """Whether it is one of GraphRAG's tables. Anyone may write a relationships.csv, so that counts only beside
+    GraphRAG's entities."""
     if path.suffix == ".csv" and path.stem in _TABLES:
         with suppress(OSError), path.with_name("entities.csv").open("rb") as entities:
             return b"text_unit_ids" in entities.readline(10_000)
@@ -135,20 +136,21 @@ def _read_csv(file: Path) -> tuple[list[str], list[Row]]:
 
 
 def _typed(column: str, cell: str) -> Any:
-    """A list of ids is written as Python or NumPy prints it, and a number in a column with gaps as a float."""
+    """The cell with the type that it has in Parquet. A list of ids is written as Python or NumPy prints it, and a
+    number in a column with gaps as a float."""
     if column.endswith("_ids"):
         return re.findall(r"""[^\s,'"\[\]]+""", cell)
     return cell.removesuffix(".0") if column == "community" else cell
 
 
 def _described(row: Row) -> list[str]:
-    """Descriptions are a list until GraphRAG has summarised them."""
+    """The row's descriptions, which are a list until GraphRAG has summarised them."""
     value = row["description"]
     return [unquoted(text) for text in (value if isinstance(value, list) else [value])]
 
 
 def _id(value: Any) -> str:
-    """A community's number is text, an integer or, in a column with gaps, a float."""
+    """An id as text. A community's number is text, an integer or, in a column with gaps, a float."""
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else ""
     return "" if value is None else storable(str(value)).strip()

@@ -78,7 +78,8 @@ def _rows(text: str) -> list[Any]:
 
 
 def _titled(row: dict[str, Any]) -> tuple[str, str]:
-    """HippoRAG 1 keeps the title. HippoRAG 2 keeps only the passage, whose first line is by custom the title."""
+    """The title and the text. HippoRAG 1 keeps the title. HippoRAG 2 keeps only the passage, whose first line is by
+    custom the title."""
     title, passage = plain(row.get("title")).strip(), plain(row.get("passage", row.get("text")))
     match = _TITLE_LINE.fullmatch(passage)
     first, rest = (match[1].strip(), match[2]) if match else ("", passage)

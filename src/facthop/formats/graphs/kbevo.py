@@ -20,7 +20,7 @@ def read(text: str) -> Graph:
 
 
 def triple_of(item: Any, place: str) -> Triple:
-    """From a list of three, or from an object with the usual names for them."""
+    """The triple in a list of three, or in an object with the usual names for them."""
     if isinstance(item, dict):
         fields = {name.strip().lower(): part for name, part in item.items()}
         item = [next((fields[name] for name in names if name in fields), None) for names in _FIELDS]

@@ -12,7 +12,8 @@ OPENING = r'\{\s*"concepts"\s*:'
 
 
 def read(text: str) -> Graph:
-    """Entities that share a name get their id after it. An entity has the type of every concept above its own."""
+    """The graph. Entities that share a name get their id after it. An entity has the type of every concept above its
+    own."""
     graph = Graph()
     try:
         for triple, qualifiers in _facts(json.loads(text)):

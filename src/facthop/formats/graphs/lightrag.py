@@ -32,7 +32,7 @@ def is_part(path: Path) -> bool:
 
 
 def is_content(text: str) -> bool:
-    """For a graph file that was renamed."""
+    """Whether the text is LightRAG's graph file, which may have been renamed."""
     opening = text[:5000]
     has_keys = all(re.search(rf"attr\.name=.{name}\b", opening) for name in _KEYS)
     return has_keys and bool(re.match(r"\s*<(?:\?xml|graphml)", opening))
@@ -96,5 +96,5 @@ def _file_name(record: dict[str, Any]) -> str:
 
 
 def _parts(item: graphml.Item, name: str) -> list[str]:
-    """A field holds one part for each mention that was merged."""
+    """The parts of a field, which holds one for each mention that was merged."""
     return list(filter(None, map(unquoted, item.data.get(name, "").split("<SEP>"))))

@@ -20,7 +20,7 @@ _Places = dict[str, list[StoredPassage]]
 
 
 def write(graph: Graph) -> str:
-    """The order is fixed, so that equal bases give equal files."""
+    """The whole base as text. The order is fixed, so that equal bases give equal files."""
     return "".join(json.dumps(row) + "\n" for row in _rows(graph))
 
 
@@ -55,7 +55,7 @@ def _rows(graph: Graph) -> Iterator[Row]:
 
 
 def read(text: str) -> Graph:
-    """Also reads other programs' lines, or array, of bare triples."""
+    """The graph in an export, or in other programs' lines or array of bare triples."""
     graph, own = Graph(), []
     for number, row in _numbered(text):
         if isinstance(row, dict) and row.get("type") in ("facthop", "document", "fact", "edit"):
@@ -117,7 +117,7 @@ def _passage(document: Document, fields: Row) -> StoredPassage:
 
 
 def _attach(row: Row, places: _Places) -> None:
-    """An imported citation is checked like any other."""
+    """Adds a fact to the passages that it cites. An imported citation is checked like any other."""
     _require(row["origin"] in ("text", "table") and row["state"] in get_args(State), "unknown origin or state")
     fact = Fact(_text(row["subject"]), _text(row["relation"]), _text(row["value"]), row["origin"], row["state"])
     for cited in row["sources"]:

@@ -10,7 +10,7 @@ Triple = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class StoredPassage:
-    """`listed` are the facts of its lists and fields, which no extractor gave."""
+    """A passage with its facts. `listed` are the facts of its lists and fields, which no extractor gave."""
 
     passage: Passage
     extractor: str | None = None
@@ -20,7 +20,7 @@ class StoredPassage:
 
 @dataclass(frozen=True)
 class StoredDocument:
-    """`passages` is None where the file gives only the text."""
+    """A document with its passages. `passages` is None where the file gives only the text."""
 
     document: Document
     digest: str
@@ -47,7 +47,8 @@ class Claim:
 
 @dataclass
 class Graph:
-    """`triples` are facts with no source. Only some formats hold documents, edits, qualifiers, or a `tool`'s claims."""
+    """The content of a graph file. `triples` are facts with no source. Only some formats hold documents, edits,
+    qualifiers, or a `tool`'s claims."""
 
     triples: list[Triple] = field(default_factory=list)
     documents: list[StoredDocument] = field(default_factory=list)
@@ -58,7 +59,8 @@ class Graph:
 
     @classmethod
     def of(cls, facts: Iterable[Fact]) -> "Graph":
-        """A bare triple would assert a denied or former state, so that goes into the relation's words."""
+        """The facts as bare triples. Those would assert a denied or former state, so that goes into the relation's
+        words."""
         triples = (
             (fact.subject, fact.relation if fact.state == "asserted" else f"{fact.relation} ({fact.state})", fact.value)
             for fact in facts

@@ -14,10 +14,8 @@ MENTIONED_IN, EQUIVALENT = "is_mentioned_in", "equivalent"
 
 @dataclass(frozen=True)
 class Node:
-    """A relation is one too, with no type. `key` is unique; `name` need not be.
-
-    Where a passage's key and name only say where it is, models read its `title` in their place.
-    """
+    """A node, or with no type a relation. `key` is unique; `name` need not be. Where a passage's key and name only say
+    where it is, models read its `title` in their place."""
 
     key: str
     name: str
@@ -28,7 +26,7 @@ class Node:
 
 @dataclass(frozen=True)
 class NodeGraph:
-    """A row of `edges` numbers a source, a relation and a target."""
+    """Typed nodes and their edges. A row of `edges` numbers a source, a relation and a target."""
 
     nodes: list[Node]
     relations: list[Node]

@@ -15,7 +15,7 @@ _LABELS = ("http://www.w3.org/2000/01/rdf-schema#label", "http://www.w3.org/2004
 
 
 def read(text: str) -> Graph:
-    """A node is named by its label, English first, or else by the end of its IRI."""
+    """The graph. A node is named by its label, English first, or else by the end of its IRI."""
     statements = _parse(text)
     labelled = [(node, label) for node, relation, label in statements if str(relation) in _LABELS]
     labelled.sort(key=lambda pair: ((getattr(pair[1], "language", None) or "en")[:2] == "en", str(pair[1])))
@@ -52,7 +52,7 @@ def _parse(text: str) -> list[tuple[Any, Any, Any]]:
 
 
 def _blank_names(statements: list[tuple[Any, Any, Any]], names: dict[Any, str], file: str) -> dict[Any, str]:
-    """The parser names blank nodes at random; these names are the same each time that the file is read."""
+    """A name for each blank node that is the same each time that the file is read; the parser's are random."""
     from rdflib import BNode
 
     blank = dict.fromkeys(node for row in statements for node in row if isinstance(node, BNode) and node not in names)
@@ -80,7 +80,7 @@ def write_turtle(graph: Graph) -> str:
 
 
 def _terms(graph: Graph) -> Iterator[Triple]:
-    """A value is a node if it has facts of its own, and a literal otherwise."""
+    """The triples as RDF terms. A value is a node if it has facts of its own, and a literal otherwise."""
     subjects = {subject for subject, _, _ in graph.triples}
     for subject, relation, value in graph.triples:
         written = _iri("entity", value) if value in subjects else _literal(value)

@@ -32,7 +32,7 @@ def find_files(folder: Path, *patterns: str) -> list[Path]:
 
 
 def only(found: Sequence[Path], folder: Path, wanted: str) -> Path:
-    """Two runs are never mixed, and neither is picked silently."""
+    """The one run that was found. Two are never mixed, and neither is picked silently."""
     if not found:
         raise InputError(f"holds no {wanted}; give the folder that the tool wrote")
     if len(found) > 1:
@@ -47,13 +47,13 @@ def plain(value: object) -> str:
 
 
 def unquoted(value: object) -> str:
-    """Early LightRAG and GraphRAG keep the quotation marks that their prompts put around each field."""
+    """The field without the quotation marks that early LightRAG's and GraphRAG's prompts put around it."""
     text = plain(value).strip()
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 def _span_of(chunk: str, text: str) -> tuple[int, int] | None:
-    """Where a chunk stands in its document. GraphRAG may have put `field: value` lines of metadata before it."""
+    """A chunk's span in its document. GraphRAG may have put `field: value` lines of metadata before it."""
     while chunk.strip():
         if (start := text.find(chunk)) >= 0:
             return start, start + len(chunk)
@@ -74,19 +74,21 @@ class GraphBuilder:
         self._nameless = 0
 
     def text(self, name: str, title: str, text: str) -> Excerpt:
-        """A text with no name is named by its first words. They are no title, as a title is taken for the topic."""
+        """Adds a document. A text with no name is named by its first words. They are no title, as a title is taken for
+        the topic."""
         name = name or " ".join(text.lstrip("# \n").split(maxsplit=_WORDS_IN_A_NAME)[:_WORDS_IN_A_NAME])[:80]
         document = Document(name.rstrip(",;: ") or "untitled", title, text)
         self.graph.documents.append(StoredDocument(document, titled_digest(title, text), None))
         return Excerpt(len(self.graph.documents) - 1, 0, len(text))
 
     def document(self, identifier: str, name: str, text: str) -> None:
-        """`name` is a title or a file's path."""
+        """Adds one of the tool's documents. `name` is a title or a file's path."""
         if text.strip():
             self._documents[identifier] = self._file(name, text)
 
     def chunk(self, identifier: str, documents: Iterable[str], name: str, text: str) -> None:
-        """A chunk that the tool reworded stands for its whole document, and one with no document becomes one."""
+        """Locates a chunk. A chunk that the tool reworded stands for its whole document, and one with no document
+        becomes one."""
         excerpts = []
         for whole in (self._documents[owner] for owner in documents if owner in self._documents):
             span = _span_of(text, self._whole_text(whole))

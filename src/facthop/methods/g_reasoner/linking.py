@@ -21,13 +21,14 @@ _CHUNK_ROWS = 1024
 
 
 class Linker:
-    """With a `chooser`, a chat model finds the question's names and picks among its nearest facts, as in the papers."""
+    """Links questions and names to a graph's nodes. With a `chooser`, a chat model finds the question's names and picks
+    among its nearest facts, as in the papers."""
 
     def __init__(self, graph: NodeGraph, encoder: CachedEncoder, chooser: StartChooser | None = None) -> None:
         self._graph, self._encoder, self._chooser, self._entities = graph, encoder, chooser, graph.of_type(ENTITY)
 
     def starts(self, config: NetworkConfig, question: str) -> list[int]:
-        """GFM-RAG starts from the question's names; G-Reasoner from its nearest facts and documents."""
+        """The start nodes: for GFM-RAG the question's names, and for G-Reasoner its nearest facts and documents."""
         return self.by_names(question) if config.is_gfm else self.by_facts(question)
 
     def by_names(self, text: str) -> list[int]:

@@ -19,7 +19,7 @@ _BATCH_SIZE = 1024
 
 
 class CachedEncoder:
-    """Embeds only the texts that are new, so a changed graph costs what changed."""
+    """An encoder with a cache on disk, so a changed graph costs only its new texts."""
 
     def __init__(self, encoder: Encoder, cache: Path, progress: Progress) -> None:
         self.uncached, self._cache, self._progress = encoder, VectorCache(cache), progress
@@ -46,6 +46,8 @@ def node_text(node: Node, prefix: str = "") -> str:
 
 
 class GraphTexts:
+    """Embeds a graph's nodes and relations, and questions, as one network expects them."""
+
     def __init__(self, config: NetworkConfig, encoder: CachedEncoder) -> None:
         self._config, self._encoder = config, encoder
 
@@ -75,7 +77,7 @@ class GraphTexts:
         return self._fitted(self._encoder.encode([self._config.passage_prefix + text for text in texts]))
 
     def _fitted(self, vectors: Floats) -> Floats:
-        """A longer vector is cut short, as `truncate_dim` does."""
+        """The vectors at the network's width. A longer one is cut short, as `truncate_dim` does."""
         config = self._config
         if len(vectors) and vectors.shape[1] < config.feature_width:
             raise ModelError(

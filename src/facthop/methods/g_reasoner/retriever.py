@@ -23,7 +23,7 @@ def start_weights(config: NetworkConfig, graph: NodeGraph, starts: Sequence[int]
 
 
 def document_scores(config: NetworkConfig, graph: NodeGraph, entities: Indices, logits: Floats) -> Floats:
-    """GFM-RAG's rankers: a document sums what its entities are given."""
+    """The documents' scores under GFM-RAG's rankers: each sums what its entities are given."""
     given = np.zeros(len(graph.nodes), np.float32)
     if config.ranker.endswith("top-k"):
         given[entities[best(logits, config.ranker_depth)]] = 1
@@ -35,6 +35,8 @@ def document_scores(config: NetworkConfig, graph: NodeGraph, entities: Indices, 
 
 
 class WholeRetriever:
+    """Scores a whole graph's nodes for a question, and gives the paths that explain a score."""
+
     def __init__(
         self,
         network: Network,
@@ -84,7 +86,7 @@ class WholeRetriever:
         for walk in best_walks(forward, weights, target):
             links = [("the question", "starts at", self._name(adjacency.senders[walk.edges[0]]))]
             for edge in walk.edges:
-                # A row's source hears its target, so a message runs against the row unless it is the inverse's.
+                # A row's target sends to its source, so a message runs against the row unless it is the inverse's.
                 is_along, relation = divmod(int(adjacency.relations[edge]), len(graph.relations))
                 name = "inverse_" * (not is_along) + graph.relations[relation].name
                 links.append((self._name(adjacency.senders[edge]), name, self._name(adjacency.receivers[edge])))

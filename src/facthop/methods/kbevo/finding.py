@@ -10,10 +10,9 @@ BLIND_GUESS = 0.001
 
 @dataclass(frozen=True)
 class Finding:
-    """One that is not `sound` is ruled out, and serves only a guess. `link` is None if it was read.
-
-    `context` is the passage that it was read in. It `replaces` the statements of another time that lost to it.
-    """
+    """A value that a lookup found. One that is not `sound` is ruled out, and serves only a guess. `link` is None if it
+    was read, and `context` is the passage that it was read in. It `replaces` the statements of another time that lost
+    to it."""
 
     value: str
     probability: float

@@ -15,6 +15,8 @@ _CACHE_SIZE = 200_000
 
 @dataclass(frozen=True)
 class LookupSettings:
+    """How many values a lookup returns, from what similarity, and in what form. They are saved with a model."""
+
     top_k: int = 4
     threshold: float = 0.6
     inverses: bool = True
@@ -25,7 +27,7 @@ class LookupSettings:
 
 @dataclass(frozen=True)
 class LookupResult:
-    """What is inserted, and each value in it with the stored triple that gives it."""
+    """The text that is inserted after a lookup, and each value in it with the stored triple that gives it."""
 
     text: str = MISS
     hits: tuple[tuple[str, Triple], ...] = ()
@@ -40,7 +42,7 @@ def key_of(entity: str, relation: str) -> str:
 
 
 def remembering(embed: Embed) -> Embed:
-    """The bases and queries of one training run repeat each other's keys."""
+    """The function with a cache, since the bases and queries of one training run repeat each other's keys."""
     known: dict[str, Vectors] = {}
 
     def remembered(texts: Sequence[str]) -> Vectors:
@@ -54,7 +56,8 @@ def remembering(embed: Embed) -> Embed:
 
 
 class TripleIndex:
-    """An inverse row has the same relation, as the checkpoints expect, but it remembers the triple as stated."""
+    """The triples of one base, searched by cosine. An inverse row has the same relation, as the checkpoints expect, but
+    it remembers the triple as stated."""
 
     def __init__(self, triples: Iterable[Triple], embed: Embed, settings: LookupSettings) -> None:
         self.triples, self._embed, self._settings = list(dict.fromkeys(triples)), embed, settings
@@ -90,7 +93,7 @@ class TripleIndex:
 def looking_up(
     indexes: Sequence[TripleIndex], embed: Embed
 ) -> Callable[[Sequence[tuple[int, Query]]], list[LookupResult]]:
-    """Question n asks index n. The queries of a pause are embedded together."""
+    """A function that answers a batch of queries, in which question n asks index n. They are embedded together."""
 
     def look_up(queries: Sequence[tuple[int, Query]]) -> list[LookupResult]:
         vectors = embed([key_of(query.entity, query.relation or "").strip() for _, query in queries])

@@ -22,7 +22,8 @@ _TURNS = 16
 
 @dataclass(frozen=True)
 class BuiltBase:
-    """`lines` counts those that were written, triples or not. A last line that was cut off is left out."""
+    """The triples that the first phase wrote. `lines` counts those that were written, triples or not. A last line that
+    was cut off is left out."""
 
     transcript: Transcript
     triples: list[Triple]
@@ -32,7 +33,8 @@ class BuiltBase:
 
 @dataclass
 class Episode:
-    """A malformed lookup has no query. `turns` has the model's words before each lookup, and after the last."""
+    """The second phase's work on one question. A malformed lookup has no query. `turns` has the model's words before
+    each lookup, and after the last."""
 
     question: str
     transcript: Transcript
@@ -55,7 +57,8 @@ class Episode:
 
     @property
     def is_grounded(self) -> bool:
-        """The answer is a value that was reached from the question, or a choice made with every lookup found."""
+        """Whether the answer is a value that was reached from the question, or a choice made with every lookup
+        found."""
         if not self.answer or not (used := self.used()):
             return False
         if terms(self.answer) and terms(self.answer) <= {term for _, value, _ in used for term in terms(value)}:
@@ -70,8 +73,8 @@ def seed_of(*parts: object) -> int:
 
 
 class TwoPhase:
-    """`max_tokens` caps a whole completion, inserted tokens included, as in training. Otherwise each of 16 turns may have
-    1,024 tokens, or the model's own `turn_tokens`, within the model's context."""
+    """Runs both phases with one model. `max_tokens` caps a whole completion, inserted tokens included, as in training.
+    Otherwise each of 16 turns may have 1,024 tokens, or the model's own `turn_tokens`, within the model's context."""
 
     def __init__(self, model: LanguageModel, sampling: Sampling = GREEDY, max_tokens: int | None = None) -> None:
         self.model, self._sampling, self._max_tokens, self._vocabulary = model, sampling, max_tokens, model.vocabulary
@@ -90,7 +93,7 @@ class TwoPhase:
     def build(
         self, contexts: Sequence[str], seeds: Sequence[int] = (), questions: Sequence[str] = ()
     ) -> list[BuiltBase]:
-        """Only a model that was trained to sees the questions."""
+        """The first phase: a base for each context. The model sees the questions only if it was trained to."""
         shown = questions if self.model.settings.get("with_question") and questions else [None] * len(contexts)
         texts = [
             prompts.building_prompt(context, question, instructed=bool(self._template))
@@ -108,6 +111,7 @@ class TwoPhase:
         return BuiltBase(transcript, list(triples), len(lines), is_cut_off)
 
     def answer(self, questions: Sequence[str], look_up: LookUp, seeds: Sequence[int] = ()) -> list[Episode]:
+        """The second phase: an episode for each question."""
         texts = [prompts.answering_prompt(question, instructed=bool(self._template)) for question in questions]
         transcripts = self._transcripts(texts, seeds, self._max_tokens or self.model.context)
         episodes = list(map(Episode, questions, transcripts))
@@ -131,7 +135,8 @@ class TwoPhase:
         return episodes
 
     def _pauses_to_ask(self, episode: Episode) -> bool:
-        """Reads the turn that has just ended. Only the model's own words can be a lookup or an answer."""
+        """Records the turn that has just ended, and returns whether it is a lookup. Only the model's own words can be a
+        lookup or an answer."""
         transcript = episode.transcript
         episode.turns.append(turn := storable(self._vocabulary.decode(transcript.turn)))
         episode.answer = prompts.read_answer(" ".join(episode.turns))

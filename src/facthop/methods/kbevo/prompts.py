@@ -42,7 +42,7 @@ Answer:
 
 @dataclass(frozen=True)
 class Query:
-    """With no relation, it asks which relations the entity has."""
+    """One lookup. With no relation, it asks which relations the entity has."""
 
     entity: str
     relation: str | None
@@ -53,7 +53,7 @@ def context_of(passages: Iterable[tuple[str, str]]) -> str:
 
 
 def building_prompt(context: str, question: str | None = None, *, instructed: bool = False) -> str:
-    """An untuned model is `instructed`: it gets the format by example."""
+    """The first phase's prompt. An untuned model is `instructed`: it gets the format by example."""
     if question:
         opening = f"{_EXTRACT} that are relevant to answering the question."
         return f"{opening}\n\nQuestion:\n{question}\n\nContext:\n{context}\n\nTriplets:\n"
@@ -66,7 +66,7 @@ def answering_prompt(question: str, *, instructed: bool = False) -> str:
 
 
 def read_triple(line: str) -> Triple | None:
-    """Three fields between tabs or, on a line with no tab, between bars."""
+    """The line's triple: three fields between tabs or, on a line with no tab, between bars."""
     fields = [field.strip() for field in line.strip().split("\t" if "\t" in line.strip() else " | ")]
     return (fields[0], fields[1], fields[2]) if len(fields) == 3 and all(fields) else None
 
@@ -88,7 +88,8 @@ def read_answer(turn: str) -> str | None:
 
 
 def inert(text: str) -> str:
-    """For training examples, which are stored as text: a document's words cannot be taken for the protocol's."""
+    """The text with the protocol's markers broken, so that in a training example a document's words cannot be taken for
+    them."""
     return _PROTOCOL.sub("< ", " ".join(text.split()))
 
 
@@ -97,7 +98,8 @@ def written_triples(triples: Iterable[Triple]) -> str:
 
 
 def written_trace(hops: Sequence[tuple[str, Query, str, str]], answer: str) -> str:
-    """Each hop is the words before its lookup, the lookup, what it returns, and the value that is taken from that."""
+    """The second phase's text, as the model should write it. Each hop is the words before its lookup, the lookup, what
+    it returns, and the value that is taken from that."""
     written = "".join(
         f" {inert(thought)}".rstrip()
         + f" {ENTITY} {inert(query.entity)} {RELATION} {inert(query.relation or '')} "

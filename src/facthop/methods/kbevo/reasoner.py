@@ -27,6 +27,7 @@ class Lookups:
 
     @classmethod
     def of_paper(cls, facts: Sequence[Fact], phases: TwoPhase, stored: Embed, asked: Embed) -> "Lookups":
+        """The paper's lookups: the nearest of all the asserted facts."""
         findings = {
             (f.subject, f.relation, f.value): Finding(
                 f.value, _ASSUMED_PROBABILITY, (Step(f, f.sources[0] if f.sources else None),)
@@ -41,7 +42,7 @@ class Lookups:
     def of_finder(
         cls, find: Callable[[Lookup], list[Finding]], relations: Callable[[str], list[str]], threshold: float
     ) -> "Lookups":
-        """Only the entity's own facts, in the direction asked, each value once, and all of a set."""
+        """Lookups that give only the entity's own facts, in the direction asked, each value once, and all of a set."""
         findings: dict[Triple, Finding] = {}
 
         @cache

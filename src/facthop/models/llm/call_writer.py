@@ -14,6 +14,8 @@ _IMPOSSIBLE = -1e8  # beam search scores the beams that it could not fill below 
 
 
 class CausalWriter:
+    """Writes an agent's next call by beam search, held to the valid calls where the tokenizer allows."""
+
     def __init__(self, folder: Path) -> None:
         try:
             import torch

@@ -36,7 +36,8 @@ def released(name: str) -> hub.Checkpoint | None:
 
 
 def is_causal(name: str) -> bool:
-    """Whether it can name one. A path below a folder that exists is a mistyped folder, not a hub id."""
+    """Whether the name can be a causal model's. A path below a folder that exists is a mistyped folder, not a hub
+    id."""
     owner, _, model = name.partition("/")
     is_hub_id = bool(owner and model) and "/" not in model and not Path(owner).exists()
     return bool(released(name)) or Path(name, "config.json").is_file() or is_hub_id
@@ -83,7 +84,8 @@ def saved_settings(folder: Path) -> dict[str, Any]:
 
 @dataclass
 class LanguageModel:
-    """`context` is the most tokens of a sequence. `settings` are those that training saved with it."""
+    """A causal model with its tokenizer. `context` is the most tokens of a sequence. `settings` are those that training
+    saved with it."""
 
     name: str
     vocabulary: "Vocabulary"

@@ -82,6 +82,8 @@ _FACTS = json_object(facts={"type": "array", "items": json_object(**dict.fromkey
 
 
 class ChatModel:
+    """The prompts of each role, for any chat back end."""
+
     window = 1000
     batch_size = 1
 
@@ -93,7 +95,7 @@ class ChatModel:
         self.backend.close()
 
     def write_call(self, prompt: str, valid: Callable[[], str] | None = None) -> list[tuple[str, float]]:
-        """Servers have no common way to take a pattern, so the call is checked afterwards."""
+        """The program's next call. Servers have no common way to take a pattern, so it is checked afterwards."""
         reply = self._ask(_CALL, _CALL_EXAMPLES, {"memory": prompt}, json_object(call=_STRING), 128)
         written = [found["call"] for found in json_objects(reply.text) if isinstance(found.get("call"), str)]
         if reply.is_cut_off and not written:

@@ -15,7 +15,7 @@ _THINKING_TAG = re.compile(r"</?think(?:ing)?>")
 
 @dataclass(frozen=True)
 class Completion:
-    """`prompt_tokens` is the server's count of what the model read, or 0 if it gave none."""
+    """A parsed reply. `prompt_tokens` is the server's count of what the model read, or 0 if it gave none."""
 
     reply: Reply
     has_thinking: bool

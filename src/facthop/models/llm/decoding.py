@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 @dataclass(frozen=True)
 class Sampling:
-    """Temperature 0 is greedy, and `top_k` 0 is no limit. A token's log-probability is reported over the whole
-    vocabulary or, with `reports_truncated`, among those that top-k and top-p left."""
+    """How tokens are sampled. Temperature 0 is greedy, and `top_k` 0 is no limit. A token's log-probability is reported
+    over the whole vocabulary or, with `reports_truncated`, among those that top-k and top-p left."""
 
     temperature: float = 1.0
     top_p: float = 0.95
@@ -21,8 +21,8 @@ GREEDY = Sampling(temperature=0)
 
 @dataclass
 class Transcript:
-    """A prompt and what has followed it. `max_tokens` caps those tokens, inserted ones included, and `max_turn_tokens` the
-    model's own between two pauses. Its samples depend on `seed` alone, not on what shares its batch."""
+    """A prompt and what has followed it. `max_tokens` caps those tokens, inserted ones included, and `max_turn_tokens`
+    the model's own between two pauses. Its samples depend on `seed` alone, not on what shares its batch."""
 
     prompt: list[int]
     max_tokens: int
@@ -55,13 +55,14 @@ class Transcript:
 
     @property
     def goes_on(self) -> bool:
-        """After a pause, only an insertion resumes it."""
+        """Whether the model writes next. After a pause, only an insertion resumes it."""
         return self.turn_start == len(self.ids) and self.tokens_left > 0
 
 
 @dataclass(frozen=True)
 class Stops:
-    """A turn ends with one of `ids`, or once it holds one of `texts`; `is_reached` tests a turn for either."""
+    """What ends a turn. A turn ends with one of `ids`, or once it holds one of `texts`; `is_reached` tests a turn for
+    either."""
 
     ids: frozenset[int]
     texts: tuple[str, ...]
@@ -83,7 +84,8 @@ class TrainingDecoder(Decoder, Protocol):
 
 
 def run_in_turns(transcripts: Sequence[Transcript], write: Respond, respond: Respond) -> None:
-    """For engines that take whole requests. They keep the attention cache by recognising the prefix."""
+    """Decodes a whole turn a request, for engines that take only those. They keep the attention cache by recognising
+    the prefix."""
     while transcripts := [transcript for transcript in transcripts if transcript.goes_on]:
         write(transcripts)
         transcripts = [transcript for transcript in transcripts if transcript.turn]

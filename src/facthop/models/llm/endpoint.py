@@ -93,7 +93,8 @@ class Endpoint:
             raise ModelError(f"{url} did not reply with embeddings. Check FACTHOP_EMBEDDINGS_URL.") from None
 
     def _reply(self, prompt: dict[str, Any], max_tokens: int, extra: int) -> Reply:
-        """A server with no space for the `extra` tokens is given no limit, so that it uses what space it has."""
+        """One reply. A server with no space for the `extra` tokens is given no limit, so that it uses what space it
+        has."""
         body = prompt | _THINKING_OFF | {"temperature": _THINKING_TEMPERATURE if self._thinks else 0}
         limit = {} if extra and self._has_small_context else {"max_tokens": max_tokens + extra}
         try:
@@ -120,7 +121,8 @@ class Endpoint:
         return longer.prompt_tokens <= completion.prompt_tokens
 
     def _completion(self, body: dict[str, Any]) -> Completion:
-        """Leaves out options until the server accepts the request. Only then are they known to be the cause."""
+        """One completion. Leaves out options until the server accepts the request. Only then are they known to be the
+        cause."""
         dropped = set(self._dropped)
         while True:
             sent = self._without(body, dropped)

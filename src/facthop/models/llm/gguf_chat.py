@@ -23,7 +23,7 @@ def require_llama_cpp(name: str) -> None:
 
 
 class GgufChat:
-    """Decodes greedily with thinking off. A schema is enforced token by token."""
+    """A chat back end on llama.cpp. Decodes greedily with thinking off. A schema is enforced token by token."""
 
     supports_tools = False
 

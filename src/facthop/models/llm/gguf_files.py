@@ -52,7 +52,7 @@ def fetch(name: str) -> Path:
 
 
 def _is_gguf_file(path: Path) -> bool:
-    """Goes by content, since Ollama's files have no suffix."""
+    """Whether the file opens as GGUF does. The ending is not asked, since Ollama's files have none."""
     try:
         if not path.is_file():
             return False
@@ -63,7 +63,8 @@ def _is_gguf_file(path: Path) -> bool:
 
 
 def _on_hub(name: str) -> re.Match[str] | None:
-    """A name below a folder that exists is a path, and so is one that ends like a file's."""
+    """The name's parts, if it is a hub repository's. One below a folder that exists is a path, and so is one that ends
+    like a file's."""
     found = _HUB_NAME.fullmatch(name)
     if not found or Path(found["owner"]).exists():
         return None

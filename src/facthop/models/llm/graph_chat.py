@@ -1,4 +1,4 @@
-"""What G-Reasoner and GFM-RAG ask of a chat model: a text's entities, its triples, and the facts that bear on a
+"""What G-Reasoner and GFM-RAG ask of a chat model: a text's entities, its triples, and the facts that help with a
 question. Each prompt has one worked example, as in the papers."""
 
 from collections.abc import Sequence
@@ -30,7 +30,8 @@ _STRING = {"type": "string"}
 
 
 class GraphChat(ChatModel):
-    """A reply that is cut off or has no list raises ReplyError. It is never read as an empty list."""
+    """A chat model with the papers' prompts. A reply that is cut off or has no list raises ReplyError. It is never read
+    as an empty list."""
 
     def entities(self, passage: str) -> list[str]:
         example = {"text": _DAIRY}, _NAMES
@@ -41,7 +42,7 @@ class GraphChat(ChatModel):
         return _texts(self._list(_MENTIONS, example, {"question": question}, "named_entities", _STRING, _ENTITY_TOKENS))
 
     def triples(self, passage: str, entities: Sequence[str]) -> list[Triple]:
-        """A row that is not three texts is dropped."""
+        """The passage's triples. A row that is not three texts is dropped."""
         example = {"passage": _DAIRY, "named_entities": _NAMES}, _FACTS
         data, row = {"passage": passage, "named_entities": entities}, {"type": "array", "items": _STRING}
         rows = self._list(_TRIPLES, example, data, "triples", row, min(_TRIPLE_TOKENS, self.backend.context // 2))
@@ -49,7 +50,8 @@ class GraphChat(ChatModel):
         return [(parts[0], parts[1], parts[2]) for parts in whole if len(parts) == 3]
 
     def pick(self, question: str, facts: Sequence[Triple]) -> list[int]:
-        """Places in `facts`. The model names them by number, so it cannot bring in a fact of its own."""
+        """The indices of the facts that help. The model names them by number, so it cannot bring in a fact of its
+        own."""
         example = {"question": "Where was the buyer of Vale Dairy born?", "facts": dict(enumerate(_FACTS, 1))}, [3, 4]
         data = {"question": question, "facts": dict(enumerate(facts, 1))}
         places = {str(place + 1): place for place in range(len(facts))}

@@ -43,7 +43,7 @@ class LocalChat:
         schema: dict[str, Any] | None = None,
         tools: list[dict[str, Any]] | None = None,
     ) -> Reply:
-        """The schema is not enforced; the examples in the messages show it."""
+        """The reply. The schema is not enforced; the examples in the messages show it."""
         if tools:
             raise ToolsUnsupported(f"{self.model} takes no tools in this process. Ask with a schema instead.")
         vocabulary = self._language.vocabulary

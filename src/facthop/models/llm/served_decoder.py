@@ -16,7 +16,8 @@ _OPTIONAL = ("top_k", "seed", "stop_token_ids", "skip_special_tokens", "include_
 
 
 class ServedDecoder:
-    """Prompts go as token ids. Replies are taken as ids where the server gives them, as vLLM does."""
+    """A decoder at a server. Prompts go as token ids. Replies are taken as ids where the server gives them, as vLLM
+    does."""
 
     def __init__(self, endpoint: Endpoint, vocabulary: Vocabulary) -> None:
         self._endpoint, self._vocabulary = endpoint, vocabulary

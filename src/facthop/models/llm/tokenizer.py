@@ -15,7 +15,8 @@ _TAIL = 16  # tokens; more than any stop text takes
 
 
 class Vocabulary:
-    """`end_id` is the token that training ends a text with. Any of `end_ids` ends one that the model writes."""
+    """A tokenizer and its end tokens. `end_id` is the token that training ends a text with. Any of `end_ids` ends one
+    that the model writes."""
 
     def __init__(self, serialised: str, end: str, other_ends: int | Iterable[int] | None = None) -> None:
         self._with_special, self._without_special = Tokenizer.from_str(serialised), Tokenizer.from_str(serialised)
@@ -48,14 +49,15 @@ class Vocabulary:
         return found
 
     def text(self, text: str) -> list[int]:
-        """A special token's name is spelt out here like any other words."""
+        """The ids of a user's text. A special token's name is spelt out here like any other words."""
         return list(self._without_special.encode(text, add_special_tokens=False).ids)
 
     def markup(self, text: str) -> list[int]:
+        """The ids of our own text, in which a special token's name is that token."""
         return list(self._with_special.encode(text, add_special_tokens=False).ids)
 
     def prompt(self, text: str, template: Sequence[str] = ()) -> list[int]:
-        """`template` is what a chat template puts before and after the user's words."""
+        """The ids of a whole prompt. `template` is what a chat template puts before and after the user's words."""
         if template:
             return self.markup(template[0]) + self.text(text) + self.markup(template[1])
         return self._opening + self.text(text)

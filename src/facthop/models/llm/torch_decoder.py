@@ -29,8 +29,8 @@ def load_causal(name: str | Path, dtype: Any) -> Any:
 
 
 class TorchDecoder:
-    """All rows of a batch advance together on one attention cache, which lasts across pauses. A row that has
-    inserted tokens is fed those while the others sample, and equal prompts are read once."""
+    """A batched decoder. All rows of a batch advance together on one attention cache, which lasts across pauses. A row
+    that has inserted tokens is fed those while the others sample, and equal prompts are read once."""
 
     def __init__(self, model: Any, batch_size: int = 32) -> None:
         self.model, self._batch_size = model.eval(), batch_size

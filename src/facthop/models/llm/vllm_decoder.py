@@ -11,7 +11,8 @@ from facthop.models.llm.decoding import Respond, Sampling, Stops, Transcript, ru
 
 
 class VllmDecoder:
-    """With `memory`, a share of the GPU, the engine stays in the trainer's process and leaves it the rest."""
+    """A decoder on vLLM's engine. With `memory`, a share of the GPU, the engine stays in the trainer's process and
+    leaves it the rest."""
 
     def __init__(self, folder: Path, context: int, memory: float | None = None, *, truncated: bool = False) -> None:
         try:
@@ -28,7 +29,8 @@ class VllmDecoder:
         self._engine = vllm.LLM(model=str(folder), max_model_len=context, enable_prefix_caching=True, seed=0, **options)
 
     def load_weights(self, weights: Iterable[tuple[str, Any]]) -> None:
-        """vLLM's own reload also repacks them as its kernels want, which the model's `load_weights` alone does not."""
+        """Takes over a newer model's tensors. vLLM's own reload also repacks them as its kernels want, which the
+        model's `load_weights` alone does not."""
         self._engine.collective_rpc("reload_weights", kwargs={"weights_iterator": weights})
         self._engine.reset_prefix_cache()  # it was computed with the old weights
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Example:
-    """`is_trained` marks which of the last tokens carry loss. Without `is_rollout`, the loss is `weight` times their
-    summed cross-entropy. With it, it is GRPO's, and `weight` is the advantage over the number of sequences."""
+    """One training sequence. `is_trained` marks which of the last tokens carry loss. Without `is_rollout`, the loss is
+    `weight` times their summed cross-entropy. With it, it is GRPO's, and `weight` is the advantage over the number of
+    sequences."""
 
     ids: list[int]
     is_trained: list[bool]

@@ -24,7 +24,8 @@ _MAX_CORRECTION = 3.0
 
 
 def losses(model: Any, examples: Sequence[Example], temperature: float = 1.0) -> Any:
-    """One for each example. Padding follows the text, so it needs no mask, and the shared prompt needs no logits."""
+    """The loss of each example. Padding follows the text, so it needs no mask, and the shared prompt needs no
+    logits."""
     device, width = next(model.parameters()).device, max(len(example.ids) for example in examples)
     first = min(len(example.ids) - len(example.is_trained) for example in examples)
     ids = torch.tensor([example.ids + [0] * (width - len(example.ids)) for example in examples], device=device)
@@ -56,6 +57,7 @@ def cosine_schedule(step: int, steps: int, warm_up: float) -> float:
 
 
 def join() -> Accelerator:
+    """The accelerator of this process, with those that a launcher started."""
     accelerator = Accelerator(cpu=best_device() == "cpu")
     os.environ["FSDP_CPU_RAM_EFFICIENT_LOADING"] = "false"  # every process reads the weights, and then shards them
     return accelerator
@@ -71,7 +73,8 @@ class Layout:
 
 
 class Learner:
-    """With a `rank`, LoRA adapters are trained, and of the embeddings only those of `new_tokens`."""
+    """A model with its optimiser. With a `rank`, LoRA adapters are trained, and of the embeddings only those of
+    `new_tokens`."""
 
     def __init__(
         self,
@@ -98,14 +101,15 @@ class Learner:
         self._optimizer = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=not self._is_sharded)
 
     def _sharded(self, inner: Any) -> Any:
-        """FSDP is applied here, not by accelerate, which would do it only on GPUs, where no test can reach it."""
+        """The model under FSDP. FSDP is applied here, not by accelerate, which would do it only on GPUs, where no test
+        can reach it."""
         for module in list(inner.modules()):
             if type(module).__name__ in inner._no_split_modules:
                 fully_shard(module)
         return fully_shard(self.model)
 
     def update(self, examples: Sequence[Example], learning_rate: float, clip: float, temperature: float = 1.0) -> float:
-        """Returns the summed loss."""
+        """Takes one optimiser step, and returns the summed loss."""
         self._optimizer.zero_grad()
         total = self._passes(examples, temperature)
         torch.nn.utils.clip_grad_norm_(self._weights.values(), clip)
@@ -122,7 +126,8 @@ class Learner:
         return total
 
     def _passes(self, examples: Sequence[Example], temperature: float) -> float:
-        """Every process makes as many passes, which FSDP needs. Those with no weight would add nothing."""
+        """The summed loss, with its gradients if they are enabled. Every process makes as many passes, which FSDP
+        needs. Examples with no weight would add nothing."""
         accelerator, device = self.accelerator, self.accelerator.device
         ordered = sorted((e for e in examples if e.weight and any(e.is_trained)), key=lambda example: len(example.ids))
         stride, total = self._size * accelerator.num_processes, torch.zeros((), device=device)

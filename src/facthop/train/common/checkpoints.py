@@ -14,7 +14,7 @@ _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
 def gathered(tensor: Any) -> Any:
-    """A sharded tensor is gathered, for which all processes must call this together."""
+    """The whole tensor. If it is sharded, all processes must call this together."""
     return tensor.detach().full_tensor() if isinstance(tensor, DTensor) else tensor.detach()
 
 

@@ -28,7 +28,8 @@ class Hop:
 
 @dataclass(frozen=True)
 class CorpusQuestion:
-    """`text` is the question in full, where it was asked as a follow-up. An unanswerable one has no `answers`."""
+    """A question with its answers and evidence. `text` is the question in full, where it was asked as a follow-up. An
+    unanswerable one has no `answers`."""
 
     text: str
     type: str
@@ -50,7 +51,8 @@ def split_document(name: str, text: str) -> list[Passage]:
 
 
 def load_collection(path: Path, documents: Path) -> Collection:
-    """`documents` is the folder that holds the collection's texts, as NAME.jsonl.gz."""
+    """One collection's documents and questions. `documents` is the folder that holds the collection's texts, as
+    NAME.jsonl.gz."""
     texts = {row["path"]: row["text"] for row in read_rows(documents / f"{path.stem}.jsonl.gz")}
     passages: defaultdict[str, list[Passage]] = defaultdict(list)
     for name, text in list(texts.items()):
@@ -77,7 +79,8 @@ def load_collection(path: Path, documents: Path) -> Collection:
 
 
 def _passage_at(passages: list[Passage], raw: str, start: int, end: int) -> Passage | None:
-    """Positions count in the file. Where the stored text is not the file's own, the words are sought instead."""
+    """The passage at these positions of the file. Where the stored text is not the file's own, their words are
+    sought."""
     if all(raw[passage.start : passage.end] == passage.text for passage in passages):
         return next((passage for passage in passages if passage.end > (start + end) // 2), None)
     return next((passage for passage in passages if contains(passage.text, without_markup(raw[start:end]))), None)

@@ -1,4 +1,4 @@
-"""Splits off validation data by a hash of its words, so that it falls on one side wherever it stands."""
+"""Splits off validation data by a hash of its words, so that it falls on one side wherever it appears."""
 
 import hashlib
 

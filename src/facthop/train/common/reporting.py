@@ -15,7 +15,7 @@ Report = Callable[[dict[str, Any]], None]
 
 @contextmanager
 def reporting(project: str | None, is_leader: bool, run: str, settings: dict[str, Any]) -> Iterator[Report]:
-    """`project` may be written as entity/project."""
+    """A function that reports figures while the context lasts. `project` may be written as entity/project."""
     wandb_run = None
     if project and is_leader:
         try:

@@ -23,7 +23,8 @@ _ANY = "any"
 
 
 class CompletionStage:
-    """A task is a row (known end, relation, hidden end). The steps are shared equally among the graphs."""
+    """The stage of graph completion. A task is a row (known end, relation, hidden end). The steps are shared equally
+    among the graphs."""
 
     losses = (Loss("bce", nodes=_ANY, temperature=1),)
 
@@ -61,7 +62,7 @@ class CompletionStage:
         return means(parallelism.group, rows, (*RANK_SCORES, "mr"), is_distributed=not parallelism.partitioner)
 
     def _triples(self, loaded: LoadedGraph) -> list[Indices]:
-        """Those held out, and the rest."""
+        """The graph's triples that are held out, and the rest."""
         adjacency = loaded.inputs.adjacency
         is_forward = adjacency.relations < len(loaded.inputs.relations) // 2
         triples = np.unique(_rows(adjacency)[is_forward], axis=0)
@@ -92,7 +93,8 @@ def _answers(adjacency: Wiring, task: Indices) -> Indices:
 
 
 def _batch(loaded: LoadedGraph, tasks: Indices, candidates: Indices, parallelism: Parallelism) -> Batch:
-    """The edges of all the step's tasks are hidden, on every process, along with their inverses."""
+    """This process's batch. The edges of all the step's tasks are hidden, on every process, along with their
+    inverses."""
     adjacency, own = loaded.inputs.adjacency, tasks[parallelism.own]
     shown = np.ones(len(adjacency.senders), bool)
     for known, relation, hidden in np.concatenate([tasks, _inverted(tasks, loaded)]):

@@ -33,7 +33,7 @@ Groups = list[list[int]]
 
 @dataclass
 class LoadedGraph:
-    """Nodes are numbered as in `graph`; `kept` lists those that `inputs` has."""
+    """An embedded graph with its questions. Nodes are numbered as in `graph`; `kept` lists those that `inputs` has."""
 
     graph: NodeGraph
     inputs: Inputs
@@ -67,7 +67,7 @@ class Graphs:
         self._held: OrderedDict[int, LoadedGraph] = OrderedDict()
 
     def visit(self, numbers: Sequence[int]) -> Iterator[LoadedGraph]:
-        """Each next graph is loaded while this one is trained on."""
+        """These graphs in turn. The next is loaded while this one is trained on."""
         with ThreadPoolExecutor(1) as loader:
             coming = None
             for place, number in enumerate(numbers):

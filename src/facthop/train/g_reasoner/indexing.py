@@ -36,8 +36,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Method:
-    """G-Reasoner starts from `facts` and aims at the `answer`'s entity. GFM-RAG starts from the question's `names`,
-    and aims at all the entities of the supporting `documents`."""
+    """How start and target nodes are chosen. G-Reasoner starts from `facts` and aims at the `answer`'s entity. GFM-RAG
+    starts from the question's `names`, and aims at all the entities of the supporting `documents`."""
 
     starts: str
     targets: str
@@ -46,7 +46,8 @@ class Method:
 
 @dataclass(frozen=True)
 class IndexReport:
-    """Each of the `problems` is a document left without triples, or a question without start nodes."""
+    """What was indexed. Each of the `problems` is a document left without triples, or a question without start
+    nodes."""
 
     path: str
     documents: int
@@ -59,7 +60,8 @@ class IndexReport:
 def index_folder(
     folder: Path, backend: ChatBackend, encoder: Encoder, method: Method, progress: Progress, *, force: bool
 ) -> IndexReport:
-    """Run again, it asks the model only what is new, has changed or failed."""
+    """Writes the folder's graph and processed questions. Run again, it asks the model only what is new, has changed or
+    failed."""
     documents, splits, tables = _raw_documents(folder), dict(_raw_questions(folder)), folder / "processed/stage1"
     for name in (*g_reasoner.TABLES, *splits):  # before anything is paid for
         check_target(plain_or_packed(tables, name) or tables / name, (), force=force)
@@ -148,7 +150,8 @@ def _run_jobs(
 
 
 class _UnitEncoder:
-    """Linking is by cosine, and a served or large encoder need not normalise."""
+    """An encoder with vectors of unit length. Linking is by cosine, and a served or large encoder need not
+    normalise."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self.fingerprint = encoder, encoder.fingerprint

@@ -46,7 +46,7 @@ class Stage(Protocol):
     def losses(self) -> Sequence[Loss]: ...
 
     def batches(self, first: int, end: int) -> Iterator[Batch | None]:
-        """One for each step; None where this process has no question left."""
+        """A batch for each step; None where this process has no question left."""
 
     def validate(self, model: TorchNetwork) -> Scores:
         """Means over the held-out questions, with "mrr" among them; nothing if there are none."""
@@ -54,7 +54,7 @@ class Stage(Protocol):
 
 @dataclass(frozen=True)
 class Trainer:
-    """`run` names the settings and the data, so that only the same run resumes."""
+    """Fits a network, stage by stage. `run` names the settings and the data, so that only the same run resumes."""
 
     recipe: GraphRecipe
     group: Team
@@ -98,7 +98,7 @@ class Trainer:
         return dict(notes["best"])
 
     def gradients(self, model: TorchNetwork, batch: Batch | None, losses: Sequence[Loss]) -> float:
-        """Sets them to those of the whole step's mean loss, on every process, and returns that loss."""
+        """Sets the gradients to those of the whole step's mean loss, on every process, and returns that loss."""
         group, precision = self.group, self.recipe.precision
         totals, counts = torch.zeros((2, len(losses)), device=group.device)
         if batch:
@@ -147,7 +147,7 @@ class Trainer:
 
 
 def means(group: Team, rows: Iterable[Scores], names: Sequence[str], *, is_distributed: bool) -> Scores:
-    """Over the rows that have each name. With `is_distributed`, each process brings other rows."""
+    """Each score's mean over the rows that have it. With `is_distributed`, each process brings other rows."""
     columns = defaultdict(list)
     for row in rows:
         for name, value in row.items():
@@ -158,12 +158,12 @@ def means(group: Team, rows: Iterable[Scores], names: Sequence[str], *, is_distr
 
 
 def rank_scores(ranks: Sequence[float]) -> Scores:
-    """From the filtered rank of each piece of a question's evidence."""
+    """MRR and hits, from the filtered rank of each piece of a question's evidence."""
     return {"mrr": fmean(1 / rank for rank in ranks)} | {f"hits@{k}": fmean(r <= k for r in ranks) for k in (1, 3, 10)}
 
 
 def filtered_scores(negatives: Floats, found: Iterable[Floats]) -> Scores:
-    """From the logits of the wrong nodes, and those of each piece of evidence."""
+    """MRR and hits, from the logits of the wrong nodes and those of each piece of evidence."""
     return rank_scores([1 + int((negatives >= own.max()).sum()) if len(own) else math.inf for own in found])
 
 

@@ -19,8 +19,8 @@ _OUT = -1e9
 class Targets:
     """The candidates of one node type. `places` index the flattened logits, and `similarity` is x_q · x_v.
 
-    A label from 0 up marks a positive. Positives with one label stand in for each other, as the passages of one
-    supporting document do.
+    A label from 0 up marks a positive. Positives with one label are interchangeable, as the passages of one
+    supporting document are.
     """
 
     places: Any
@@ -55,7 +55,7 @@ def _mean(values: Any, chosen: Any) -> Any:
 
 
 def _bce(scores: Any, positive: Any, negative: Any, temperature: float) -> Any:
-    """The negatives that score highest weigh most."""
+    """Binary cross-entropy, in which the negatives that score highest weigh most."""
     hardness = scores.detach() / temperature if temperature else torch.zeros_like(scores)
     weights = positive / positive.sum(dim=1, keepdim=True).clamp(min=1)
     weights = weights + hardness.masked_fill(~negative, _OUT).softmax(dim=1) * negative
@@ -64,7 +64,8 @@ def _bce(scores: Any, positive: Any, negative: Any, temperature: float) -> Any:
 
 
 def _contrast(scores: Any, labels: Any, negative: Any) -> Any:
-    """Each piece of evidence against all the negatives, so that an easy hop cannot make up for a hard one."""
+    """The contrastive loss of each piece of evidence against all the negatives, so that an easy hop cannot make up for
+    a hard one."""
     most = int(labels.max().clamp(min=0)) if labels.numel() else 0
     members = labels[:, None] == torch.arange(most + 1, device=labels.device)[:, None]
     evidence = scores[:, None].masked_fill(~members, _OUT).logsumexp(dim=2)

@@ -56,7 +56,8 @@ class ExampleCollector:
         self._scores: dict[int, float] = {}
 
     def examples(self, source: Source, cache: Path) -> list[NeighbourhoodExample]:
-        """Kept in `cache`, whose name must change with the source, the network and the effort."""
+        """The source's examples. They are kept in `cache`, whose name must change with the source, the network and the
+        budget."""
         with FileLock(cache.with_suffix(".lock")):
             if not cache.exists():
                 store = Store(source.path)
@@ -99,7 +100,8 @@ class ExampleCollector:
 
 
 class NeighbourhoodStage:
-    """A batch is its questions' neighbourhoods, laid side by side as one graph."""
+    """The stage that trains on neighbourhoods. A batch is its questions' neighbourhoods, laid side by side as one
+    graph."""
 
     def __init__(
         self,
@@ -162,7 +164,7 @@ class NeighbourhoodStage:
 
 
 def _scores(example: NeighbourhoodExample, logits: Floats) -> Scores:
-    """Evidence that the neighbourhood lacks counts as never found."""
+    """One example's rank scores. Evidence that the neighbourhood lacks counts as never found."""
     logits = logits[: len(example.labels)]
     negatives = logits[example.labels == NEGATIVE]
     found = (logits[example.labels == label] for label in range(example.about[2]))

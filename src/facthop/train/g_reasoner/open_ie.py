@@ -23,8 +23,8 @@ def triples_of(chat: GraphChat, title: str, text: str) -> list[Triple]:
 
 
 def graph_of(documents: Mapping[str, str], triples: Mapping[str, Sequence[Triple]]) -> NodeGraph:
-    """Documents come first. Two entities keep every relation between them, and an entity never merges with a
-    document of its name."""
+    """The graph of the documents and their triples. Documents come first. Two entities keep every relation between
+    them, and an entity never merges with a document of its name."""
     nodes = [Node(title, title, DOCUMENT, {"content": text}) for title, text in documents.items()]
     entities: dict[str, int] = {}
     relations: dict[str, int] = {}

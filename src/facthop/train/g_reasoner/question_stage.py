@@ -26,7 +26,8 @@ from facthop.train.g_reasoner.sources import EVIDENCE_REMEDY, warn_of_unusable
 
 @dataclass(frozen=True)
 class Parallelism:
-    """With a partitioner, every process takes the same questions and a part of the graph; without, the reverse."""
+    """How processes share a step. With a partitioner, every process takes the same questions and a part of the graph;
+    without, the reverse."""
 
     group: Team
     partitioner: str | None
@@ -41,6 +42,8 @@ class Parallelism:
 
 
 class QuestionStage:
+    """The stage that trains on questions about whole graphs."""
+
     def __init__(
         self, graphs: Graphs, recipe: GraphRecipe, config: NetworkConfig, training: Parallelism, validation: Parallelism
     ) -> None:

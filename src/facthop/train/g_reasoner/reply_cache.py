@@ -12,8 +12,8 @@ from facthop.models.protocols import ChatBackend
 
 
 class LoggedChat(GraphChat):
-    """A reply is known by the model and all that it was asked, so a changed document is read again. A failure is not
-    kept. Several threads may ask at once."""
+    """A chat model with its replies cached in a file. A reply is known by the model and all that it was asked, so a
+    changed document is read again. A failure is not kept. Several threads may ask at once."""
 
     def __init__(self, backend: ChatBackend, log: Path) -> None:
         super().__init__(backend)

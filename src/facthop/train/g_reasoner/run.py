@@ -42,7 +42,7 @@ WORK_DIR = "graph-data"
 
 @dataclass(frozen=True)
 class Options:
-    """`questions` and `sample` are about the base `kb`. `steps` replaces the recipe's epochs."""
+    """The command's options. `questions` and `sample` are about the base `kb`. `steps` replaces the recipe's epochs."""
 
     output: Path
     data: Path | None = None
@@ -95,7 +95,8 @@ Stages = Iterator[tuple[str, Stage, int]]
 def _neighbourhood_stages(
     model: TorchNetwork, sources: list[Source], trainer: Trainer, options: Options, models: Models
 ) -> Stages:
-    """Later rounds start from what the network found, so a new network first learns the first round alone."""
+    """The stages of a network that reads signals. Later rounds start from what the network found, so a new network
+    first learns the first round alone."""
     recipe = trainer.recipe
     plan = [("warm-up", replace(SearchBudget(), rounds=1), recipe.warm_up_epochs)] * bool(recipe.warm_up_epochs)
     for stage_name, budget, epochs in [*plan, ("questions", SearchBudget(), recipe.epochs)]:

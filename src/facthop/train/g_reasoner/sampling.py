@@ -14,7 +14,8 @@ _TWO_HOPS = 0.7
 
 
 def sample_questions(view: GraphView, count: int, rng: random.Random) -> list[TrainingQuestion]:
-    """A two-hop question describes a name by one passage and asks about it by another, and never says the name."""
+    """Up to `count` questions about the base. A two-hop question describes a name by one passage and asks about it by
+    another, and never says the name."""
     found: dict[str, TrainingQuestion] = {}
     for _ in range(count * _TRIES if view.table.size else 0):
         row = rng.randrange(view.table.size)

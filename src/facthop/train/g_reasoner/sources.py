@@ -46,19 +46,21 @@ class Evidence:
 
 @dataclass(frozen=True)
 class TrainingQuestion:
+    """A question with the evidence that it `needs`."""
+
     text: str
     needs: tuple[Evidence, ...]
     answer: str | None = None
     record: Row = field(default_factory=dict)
 
     def is_held_out(self, share: float) -> bool:
-        """By its wording, so that a question falls on one side in every graph that has it."""
+        """Whether it validates. That goes by its wording, so it falls on one side in every graph that has it."""
         return is_held_out(self.text, share)
 
 
 @dataclass(frozen=True)
 class Source:
-    """`path` is a base, or a published folder with a graph."""
+    """One graph with its questions. `path` is a base, or a published folder with a graph."""
 
     name: str
     path: Path
@@ -67,7 +69,7 @@ class Source:
 
 
 class EvidenceFinder:
-    """Finds the rows of the passages that meet a need."""
+    """Finds the rows of the passages that hold a piece of evidence."""
 
     def __init__(self, view: GraphView) -> None:
         self._view = view
@@ -96,7 +98,7 @@ def warn_of_unusable(source: str, count: int) -> None:
 
 
 def training_question(question: Question) -> TrainingQuestion:
-    """In a document of the user's, the answer tells which passage is meant."""
+    """The question with its evidence. In a document of the user's, the answer tells which passage is meant."""
     answer = question.answers[0] if question.answers else None
     needs = [Evidence(paragraph, None if paragraph.text else answer) for paragraph in question.supporting]
     needs = needs or [Evidence(None, answer)] * bool(answer)
@@ -146,7 +148,8 @@ def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[Traini
 
 
 def _squad(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
-    """The paragraphs' first questions come first, so that a limit leaves out no paragraph."""
+    """The passages and questions of SQuAD's layout. The paragraphs' first questions come first, so that a limit leaves
+    out no paragraph."""
     asked = [
         (
             place,
@@ -187,7 +190,8 @@ def _real_documents(collection: Collection) -> tuple[Pool, list[TrainingQuestion
 
 
 def _base(pool: Pool, data: Data, work_dir: Path, progress: Progress) -> Path:
-    """Built once, and kept for later runs. A variant starts as a copy, so that nothing is embedded twice."""
+    """The file of a base of these passages. It is built once and kept. A variant starts as a copy, so that nothing is
+    embedded twice."""
     folder = work_dir / digest(pool.identity)
     folder.mkdir(parents=True, exist_ok=True)
     plain, variant = folder / "base.db", folder / f"base{'-untitled' * data.hide_titles}{'-facts' * data.extract}.db"

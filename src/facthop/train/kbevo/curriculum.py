@@ -15,7 +15,8 @@ _BATCH_SIZE = 64
 
 
 def write_tiers(tasks: Sequence[Task], sampler: Sampler, rollouts: int, path: Path, progress: Progress) -> list[int]:
-    """Each rollout builds its own base. Questions that the file already scores are passed over."""
+    """Writes and returns how many rollouts answer each question. Each rollout builds its own base. Questions that the
+    file already scores are passed over."""
     scores = read_tiers(path) if path.exists() else {}
     pending = [task for task in tasks if task.id not in scores]
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,8 @@ _INSERTED = re.compile(
 
 @dataclass(frozen=True)
 class Trajectory:
+    """A supervised example of either phase, as text."""
+
     prompt: str
     target: str
 
@@ -74,6 +76,7 @@ def write_trajectories(path: Path, trajectories: Iterable[Trajectory]) -> None:
 
 
 def encode(trajectory: Trajectory, vocabulary: "Vocabulary") -> Example:
+    """The trajectory as tokens, with no loss on the prompt or on inserted values."""
     target: list[int] = []
     is_trained: list[bool] = []
     parts = _INSERTED.split(trajectory.target)

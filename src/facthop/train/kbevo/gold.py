@@ -17,8 +17,8 @@ from facthop.train.kbevo.examples import Trajectory
 
 
 def from_gold(row: Row, embed: Embed) -> list[Trajectory]:
-    """A passage with its triples teaches the first phase. A question with its gold hops teaches the second, and
-    the first too if it has its passages."""
+    """The examples in one row of a data set. A passage with its triples teaches the first phase. A question with its
+    gold hops teaches the second, and the first too if it has its passages."""
     if not row.get("question"):
         triples, text = _triples(row.get("extracted_triples") or row.get("triples")), row.get("text")
         return [building_example([(row.get("title") or "Passage", text)], triples)] if triples and text else []

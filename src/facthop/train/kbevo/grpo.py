@@ -105,7 +105,7 @@ def train_grpo(recipe: GrpoRecipe, place: Place, tasks: Sequence[Task]) -> dict[
 
 
 def _decoder(policy: Policy, recipe: GrpoRecipe, accelerator: Accelerator) -> TrainingDecoder:
-    """The sampler has its own whole copy of the weights, so it works the same under LoRA and FSDP."""
+    """The decoder that samples. It has its own whole copy of the weights, so it works the same under LoRA and FSDP."""
     if recipe.backend == "vllm":
         folder, context = causal.all_files(recipe.model), policy.context(recipe.max_length)
         return VllmDecoder(folder, context, recipe.vllm_memory, truncated=recipe.correction == "truncated")

@@ -39,8 +39,9 @@ def fit(
     take_step: Callable[[int, float], Figures],
     validate: Callable[[], Figures],
 ) -> dict[str, Any] | None:
-    """`take_step` gets the step's number and learning rate. All its chance derives from that number, so a resumed
-    run equals an unbroken one. The first process returns the held-out figures before and after."""
+    """Runs the steps and writes the model. The first process returns the held-out figures before and after. `take_step`
+    gets the step's number and learning rate. All its randomness derives from that number, so a resumed run equals an
+    unbroken one."""
     settings = {name: value for name, value in asdict(recipe).items() if name not in HARDWARE}
     run, checkpoint = digest([settings, data]), place.output / CHECKPOINT
     is_leader = learner.accelerator.is_main_process

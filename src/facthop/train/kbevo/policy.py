@@ -23,7 +23,7 @@ _SIZES = {"vocabulary": 1000, "width": 64, "layers": 3, "heads": 4, "context": 1
 
 @dataclass
 class Policy:
-    """`settings` go with the model to wherever it is used."""
+    """The model in training, with its tokenizer. `settings` go with the model to wherever it is used."""
 
     model: Any
     tokenizer: Any
@@ -65,7 +65,8 @@ class Policy:
         return cls(Qwen3ForCausalLM(config), PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=_END))
 
     def add_markers(self, markers: Iterable[str]) -> None:
-        """Each starts as the mean of its own name's tokens, so that they differ from the first step."""
+        """Adds the markers as tokens. Each starts as the mean of its own name's tokens, so that they differ from the
+        first step."""
         known = self.tokenizer.get_vocab()
         names = [marker for marker in markers if marker not in known]
         pieces = [self.vocabulary().text(" " + name.strip("<|>").removeprefix("db_")) for name in names]

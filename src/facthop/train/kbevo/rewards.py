@@ -29,14 +29,14 @@ def ascii_f1(answer: str | None, gold_answers: Sequence[str]) -> float:
 
 
 def task_reward(episode: Episode, gold_answers: Sequence[str], recipe: GrpoRecipe) -> float:
-    """A right answer that the lookups do not bear out loses the share `grounded_reward`."""
+    """The answer's score. One that the lookups do not support loses the share `grounded_reward`."""
     score = {"f1": f1, "ascii-f1": ascii_f1, "em": exact_match}[recipe.reward](episode.answer, gold_answers)
     return score * (1 - recipe.grounded_reward) if recipe.grounded_reward and not episode.is_grounded else score
 
 
 @dataclass(frozen=True)
 class Rewards:
-    """Of one base, and of each answer from it."""
+    """The reward of one base, and of each answer from it."""
 
     base: float
     answers: list[float]
@@ -77,7 +77,7 @@ def is_covered(triples: Sequence[Triple], question: str, answer: str) -> bool:
 
 
 def advantages(rewards: Sequence[Sequence[Rewards]], recipe: GrpoRecipe) -> tuple[Array, Array]:
-    """For [question, base] and for [question, base, answer]."""
+    """The advantages of the bases, as [question, base], and of the answers, as [question, base, answer]."""
     bases = np.array([[each.base for each in question] for question in rewards])
     answers = np.array([[each.answers for each in question] for question in rewards])
     base_advantages = _normalised(bases, 1 if bases.shape[1] > 1 else 0, recipe.epsilon)

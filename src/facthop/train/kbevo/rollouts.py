@@ -20,7 +20,7 @@ class Rollout:
 
 @dataclass(frozen=True)
 class Sampler:
-    """With a `fixed` base, there is no first phase."""
+    """Samples rollouts. With a `fixed` base, there is no first phase."""
 
     phases: TwoPhase
     embed: Embed
@@ -28,7 +28,7 @@ class Sampler:
     distractors: int = 0
 
     def sample(self, tasks: Sequence[Task], seeds: Sequence[int], bases: int, answers: int) -> list[list[Rollout]]:
-        """All that is sampled for a task depends on its seed alone."""
+        """Each task's rollouts. All that is sampled for a task depends on its seed alone."""
         bases = 1 if self.fixed else bases
         contexts = [task.context(self.distractors, random.Random(s)) for task, s in zip(tasks, seeds, strict=True)]
         slots = [(number, base) for number in range(len(tasks)) for base in range(bases)]

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def weighted(batch: list[Example]) -> list[Example]:
-    """As in the paper, the count that divides the loss includes the masked tokens."""
+    """The examples, weighted for a mean over tokens. As in the paper, the count includes the masked ones."""
     weight = 1 / sum(len(example.is_trained) for example in batch)
     return [replace(example, weight=weight) for example in batch]
 

@@ -25,6 +25,8 @@ _SEARCHED, _KEPT = 10, 3  # passages of the user's base
 
 @dataclass(frozen=True)
 class Task:
+    """A question with its answers, its `gold` passages, and `others` that may distract."""
+
     id: str
     question: str
     answers: tuple[str, ...]
@@ -39,7 +41,7 @@ class Task:
 
 
 def load_tasks(source: str, kb: Path | None, progress: Progress) -> list[Task]:
-    """A question that comes without its passages gets them from the base."""
+    """The questions that have an answer. A question that comes without its passages gets them from the base."""
     questions = [question for question in load_dataset(source, None, 0, "train").questions if question.answers]
     tasks = {question.id: task for question in questions if (task := _own(question)).gold}
     if lacking := [question for question in questions if question.id not in tasks]:
@@ -73,7 +75,8 @@ def _searched(question: Question, base: KnowledgeBase) -> Task:
 
 
 def split(tasks: Sequence[Task], recipe: GrpoRecipe) -> tuple[list[Task], list[Task]]:
-    """As in the paper: shuffled as `datasets` does, the last validate, and those before them train."""
+    """The training and the validation tasks. As in the paper, they are shuffled as `datasets` does, and the last
+    validate."""
     shuffled = [tasks[place] for place in np.random.default_rng(42).permutation(len(tasks))]
     cut = len(tasks) - recipe.validation
     if cut < 1:

@@ -25,7 +25,7 @@ _MIN_F1 = 0.6  # answer F1
 
 
 def gold_examples(files: Sequence[Path], limit: int | None, embed: Embed, progress: Progress) -> list[Trajectory]:
-    """`limit` rows of each file that give any."""
+    """Examples from gold labels: those of `limit` usable rows of each file."""
     found: list[Trajectory] = []
     for path in files:
         rows, used = list(enumerate(read_table(path), 1)), 0
@@ -45,7 +45,8 @@ def gold_examples(files: Sequence[Path], limit: int | None, embed: Embed, progre
 def taught_examples(
     tasks: Sequence[Task], teacher: ChatModel | TwoPhase, embed: Embed, log: Path, progress: Progress
 ) -> list[Trajectory]:
-    """Each task's examples are added to `log` as they are made, so a teacher is never paid twice."""
+    """Examples that a teacher model writes. Each task's examples are added to `log` as they are made, so a teacher is
+    never paid twice."""
     name = teacher.model.name if isinstance(teacher, TwoPhase) else teacher.name
     log.parent.mkdir(parents=True, exist_ok=True)
     rows = predictions.resumed(log, "task")
@@ -65,7 +66,7 @@ def taught_examples(
 
 
 def _teacher_examples(task: Task, teacher: ChatModel | TwoPhase, embed: Embed) -> list[Trajectory]:
-    """A trace is kept only if it looks something up and ends in a good answer."""
+    """One task's examples. A trace is kept only if it looks something up and ends in a good answer."""
     if isinstance(teacher, TwoPhase):
         triples = teacher.build([prompts.context_of(task.gold)])[0].triples
     else:
@@ -83,7 +84,8 @@ def _teacher_examples(task: Task, teacher: ChatModel | TwoPhase, embed: Embed) -
 
 
 def _chat_trace(question: str, triples: list[Triple], teacher: ChatModel, look_up: LookUp) -> tuple[str, str | None]:
-    """The teacher sees the keys but no values, except those that its lookups return."""
+    """A chat teacher's trace and answer. The teacher sees the keys but no values, except those that its lookups
+    return."""
     keys = list(dict.fromkeys(triple[:2] for triple in triples))
     hops: list[tuple[str, Query, str, str]] = []
     for _ in range(_ROUNDS + 1):

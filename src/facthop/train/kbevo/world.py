@@ -47,7 +47,8 @@ _HELD_OUT_NAMES = 3  # one in so many
 
 @dataclass(frozen=True)
 class Person:
-    """A link to another person and then a trait, each with whether it is mentioned in passing."""
+    """Someone with two facts, a link to another person and then a trait, each with whether it is mentioned in
+    passing."""
 
     name: str
     facts: list[tuple[Triple, bool]]
@@ -119,8 +120,8 @@ def _teacher_triples(people: Iterable[Person], rng: random.Random) -> list[Tripl
 
 
 def _example_pairs(names: list[str], embed: Embed, rng: random.Random) -> Iterator[list[Trajectory]]:
-    """Each few come from a new world, so no fact can be learnt by heart. Half look up in all of that world, where
-    a lookup also returns its near misses."""
+    """Endless pairs of examples, one of each phase. Each few come from a new world, so no fact can be learnt by heart.
+    Half look up in all of that world, where a lookup also returns its near misses."""
     while True:
         people = _people(rng.sample(names, min(len(names), _PEOPLE_PER_WORLD)), rng)
         pooled = TripleIndex(_teacher_triples(people.values(), rng), embed, LookupSettings())
@@ -148,7 +149,8 @@ def _teacher_examples(
 
 
 def write_world(folder: Path, pair_count: int, embed: Embed, seed: int, size: int = 20) -> dict[str, int]:
-    """Test questions are about people whose names are in no training file."""
+    """Writes the questions, triples and examples, and returns their counts. Test questions are about people whose names
+    are in no training file."""
     rng = random.Random(seed)
     names = rng.sample(
         [f"{first} {last}" for first in _FIRST.split()[:size] for last in _LAST.split()[:size]], size * size

@@ -30,7 +30,7 @@ def mails_in(mailbox: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def parse(data: bytes) -> Message:
-    """A mail that an editor has saved again, perhaps as UTF-16, is text before it is a mail."""
+    """The message. A mail that an editor has saved again, perhaps as UTF-16, is text before it is a mail."""
     try:
         source = data if has_headers(data) else decode(data).encode()
         return _message(email.message_from_bytes(source, policy=email.policy.default), 0)
@@ -66,7 +66,7 @@ def _message(mail: Any, depth: int) -> Message:
 
 
 def _parts(part: Any, depth: int) -> Iterator[Any]:
-    """Of alternatives, the richest that says anything, as a mail program shows it."""
+    """The mail's leaf parts. Of alternatives, it takes the richest that says anything, as a mail program does."""
     if depth > DEEPEST:
         raise too_deep()
     if part.get_content_maintype() != "multipart" or not part.is_multipart():

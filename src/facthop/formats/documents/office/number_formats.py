@@ -38,7 +38,8 @@ class _Section(NamedTuple):
 
 
 def shown_number(value: float, code: str, *, is_1904: bool = False) -> str:
-    """Thousands are not grouped and dates are ISO, so that the result is the same in every locale."""
+    """The number as its format shows it. Thousands are not grouped and dates are ISO, so it is the same in every
+    locale."""
     sections = _sections(code)
     section = _section_for(value, sections)
     if not math.isfinite(value):

@@ -90,7 +90,7 @@ def _cells(table: Element) -> Iterator[tuple[Cell, Element]]:
 
 
 def _hidden(table: Element, what: str) -> set[int]:
-    """Rows that a filter or an outline has folded away are still a part of their table."""
+    """The hidden rows or columns. Those that a filter or an outline has folded away are still a part of their table."""
     lines = _repeated(table, f"table-{what}", f"number-{what}s-repeated")
     hidden = (
         places for places, line, group in lines if line.get("visibility") == "collapse" and "group" not in group.tag
@@ -224,7 +224,7 @@ class _Reader:
         return next(iter(frame.findall("object/math") or frame.findall("object/document")), Element(""))
 
     def _frame(self, frame: Element, style: Style) -> list[Item]:
-        """A frame may offer its content in several forms, of which the first counts."""
+        """A frame's content. A frame may offer its content in several forms, of which the first counts."""
         name = frame.findtext("desc") or frame.findtext("title") or frame.get("name", "")
         content = next((child for child in frame if child.tag not in _UNREAD), Element(""))
         if (embedded := self._embedded(frame)).tag == "math":

@@ -13,7 +13,7 @@ _LEVELS = 10
 
 
 class Styles:
-    """Of two styles with one name, that of the later part holds."""
+    """A file's styles. Of two styles with one name, that of the later part holds."""
 
     def __init__(self, parts: Sequence[Element]) -> None:
         groups = [group for part in parts for group in part if group.tag.endswith("styles")]
@@ -24,7 +24,7 @@ class Styles:
         self._properties: dict[tuple[str, str | None], dict[str, str]] = {}
 
     def properties(self, family: str, name: str | None) -> dict[str, str]:
-        """With those that the style inherits. Its ancestors' names are keys too."""
+        """The style's properties, with those that it inherits. Its ancestors' names are keys too."""
         if (family, name) not in self._properties:
             found = self._properties[family, name] = {}
             inherited = name

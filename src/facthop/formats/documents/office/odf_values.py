@@ -12,7 +12,8 @@ _DURATION = re.compile(r"PT(\d+)H(\d+)M(\d+(?:\.\d+)?)S")
 
 
 def shown_value(cell: Element, text: str) -> str:
-    """`text` is how the cell was shown in its author's locale, and gives the unit and the number of decimals."""
+    """The cell's value as text. `text` is how the cell was shown in its author's locale, and gives the unit and the
+    number of decimals."""
     kind = cell.get("value-type")
     if kind == "boolean" or (kind == "float" and text in ("TRUE", "FALSE")):
         return "yes" if is_on(cell.get("boolean-value") or cell.get("value")) else "no"

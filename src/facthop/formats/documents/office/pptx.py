@@ -26,7 +26,7 @@ def read(data: bytes, title: str) -> Layout:
 
 
 def write_slide(title: list[Item], items: list[Item], page: int, writer: LayoutWriter) -> None:
-    """A slide with no title is called by its number."""
+    """Writes a slide. One with no title is called by its number."""
     runs = [run for item in title if isinstance(item, Paragraph) for run in (*item.runs, (" ", PLAIN))]
     heading = Paragraph(heading=1, runs=runs)
     if not heading.seen:
@@ -75,7 +75,7 @@ def _place(shape: Element) -> _Place | None:
 
 
 def _shapes(group: list[Element], places: dict[str, _Place]) -> Iterator[Element]:
-    """From the top down, which is not the order of drawing."""
+    """The shapes from the top down, which is not the order of drawing."""
 
     def place(shape: Element) -> _Place:
         return _place(shape) or next((places[role] for role in _roles(shape) if role in places), (0, 0))

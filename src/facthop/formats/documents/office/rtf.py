@@ -51,8 +51,8 @@ class _Group:
 
 
 class Reader:
-    """Reads the data as it is made. The result is in `items`, `margins` and `day`; and in `html`, if the RTF only
-    wraps a mail's HTML."""
+    """Parses RTF as it is made. The result is in `items`, `margins` and `day`; and in `html`, if the RTF only wraps a
+    mail's HTML."""
 
     def __init__(self, data: bytes) -> None:
         self.margins: dict[str, list[Item]] = {"header": [], "footer": []}

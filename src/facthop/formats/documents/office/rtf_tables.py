@@ -11,7 +11,7 @@ _SAME_EDGE = 40  # twentieths of a point
 
 @dataclass
 class RowFormat:
-    """`cells` has each cell's right edge and the words that said how it is merged."""
+    """A row's definition. `cells` has each cell's right edge and the words that said how it is merged."""
 
     left: int = 0
     is_header: bool = False
@@ -70,7 +70,7 @@ class Story:
         self._tables: list[_Table] = []
 
     def end_paragraph(self, depth: int, *, ends_cell: bool = False) -> None:
-        """`depth` is the number of tables that it stands in."""
+        """Ends the open paragraph, which is inside `depth` tables."""
         self._reach(depth).append(self.paragraph)
         self.paragraph = Paragraph()
         if ends_cell:

@@ -17,7 +17,8 @@ _UNNAMED = re.compile(r"(?:Sheet|Tabelle|Feuil|Feuille|Hoja|Foglio|Blad) ?\d*")
 
 @dataclass
 class Sheet:
-    """`merged` gives the rows and columns that the cell at a place spans. `drawn` are its text boxes and pictures."""
+    """A worksheet. `merged` gives the rows and columns that the cell at a place spans. `drawn` are its text boxes and
+    pictures."""
 
     name: str
     is_hidden: bool = False

@@ -54,7 +54,7 @@ def _hidden(lines: dict[int, Any]) -> set[int]:
 
 
 def _runs(book: Any, cell: Any, changes: list[tuple[int, int]]) -> list[tuple[str, Style]]:
-    """`changes` are the places in a text where another font starts."""
+    """The cell's text, in runs of one style. `changes` are the places in a text where another font starts."""
     form = book.xf_list[cell.xf_index]
     code = book.format_map[form.format_key].format_str or EAST_ASIAN_DATES.get(form.format_key, "")
     if cell.ctype == xlrd.XL_CELL_TEXT:

@@ -98,7 +98,7 @@ class _Reader:
             yield sheet
 
     def _fill(self, sheet: Sheet, part: str) -> None:
-        """Rows that a filter or an outline has folded away are still a part of their table."""
+        """Reads the sheet's cells. Rows that a filter or an outline has folded away are still a part of their table."""
         row, tables = -1, list(map(self._package.part, self._package.related(part, "table")))
         filtered = [found for table in tables for found in table.findall("autoFilter")]
         for _, element in ElementTree.iterparse(io.BytesIO(self._package.read(part))):
@@ -156,7 +156,7 @@ class _Reader:
         return [(written, None)]
 
     def _add_drawn(self, sheet: Sheet, part: str) -> None:
-        """A chart here only repeats the cells."""
+        """Adds text boxes, pictures and comments. A chart here only repeats the cells."""
         for comment in self._package.first_related(part, "comments").iter("comment"):
             self._writer.leave_out(COMMENTS, f"{sheet.name}!{comment.get('ref')}")
         drawing = self._package.first_related(part, "drawing")

@@ -176,7 +176,7 @@ def _is_typed(table: PlacedTable, part: PlacedTable, places: list[int]) -> bool:
 
 
 def _with_broken_row_whole(table: PlacedTable, rows: list[Row]) -> list[Row]:
-    """A row that the page's end cut in two is made one, and a merged cell goes on below the cut."""
+    """The rows, with one that the page's end cut in two joined to its start. A merged cell goes on below the cut."""
     first = rows[0]
     above = {entry.first: entry for entry in table.rows[-1].entries}
     if not first.entries:

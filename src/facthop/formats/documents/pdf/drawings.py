@@ -20,7 +20,8 @@ Point = tuple[float, float]
 
 @dataclass
 class Drawings:
-    """`layers` is each text object's place in painting, and `covers` are opaque rectangles with theirs."""
+    """A page's graphics. `layers` is each text object's place in painting, and `covers` are opaque rectangles with
+    theirs."""
 
     horizontals: list[Rule] = field(default_factory=list)
     verticals: list[Rule] = field(default_factory=list)

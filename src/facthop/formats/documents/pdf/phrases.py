@@ -113,7 +113,7 @@ def _set_beside(span: Span, host: Span) -> bool:
 
 
 def _without_copies(line: list[Span]) -> list[Span]:
-    """Some programs make bold type or a shadow by drawing the text twice."""
+    """The line without repeated spans. Some programs make bold type or a shadow by drawing the text twice."""
     line = sorted(line, key=lambda span: span.left)
     kept = line[:1]
     for span in line[1:]:
@@ -134,7 +134,8 @@ def _is_ruled(span: Span, following: Span, verticals: list[Rule]) -> bool:
 
 
 def _break_where_aligned(lines: list[list[Span]], breaks: list[list[bool]]) -> None:
-    """A narrow gap parts two cells where the text after it was placed by itself, in line with a cell nearby."""
+    """Marks a narrow gap as parting two cells where the text after it was placed by itself, in line with a cell
+    nearby."""
     loose = []
     for line, after in zip(lines, breaks, strict=True):
         places = [n for n, is_break in enumerate(after) if not is_break and _is_loose(line[n], line[n + 1])]
@@ -163,7 +164,7 @@ def _is_level(pair: list[Span], other: list[Span]) -> bool:
 
 
 def _join_justified(lines: list[list[Span]], breaks: list[list[bool]], verticals: list[Rule]) -> None:
-    """Stretched spaces part no cells. They are all alike, and their line has the edges of the prose near it."""
+    """Clears the breaks at stretched spaces. They are all alike, and their line has the edges of the prose near it."""
     stretched = [(number, run) for number, line in enumerate(lines) if any(breaks[number]) for run in _even_runs(line)]
     edges: dict[int, list[tuple[float, float]]] = {}
     for number, (line, after) in enumerate(zip(lines, breaks, strict=True)) if stretched else ():

@@ -28,7 +28,8 @@ _FIELD = re.compile(r"[A-Z][a-z]+(?: [A-Za-z]+){0,2}: |[QA]\. ")
 
 @dataclass
 class Paragraph:
-    """Its `parts` are runs of wrapped lines, with a line break between them. A `heading` has its size there."""
+    """A paragraph, list item or heading. Its `parts` are runs of wrapped lines, with a line break between them. A
+    `heading` has its size there."""
 
     page: int
     parts: list[list[Line]]
@@ -183,7 +184,7 @@ def _set_kinds(found: list[Paragraph], base_size: float) -> None:
 
 
 def _with_sentences_whole(found: list[Paragraph], wrapped_over: set[int], hyphens: Hyphens) -> list[Paragraph]:
-    """A sentence that runs over a page's end is cited whole, on the page where it starts."""
+    """The paragraphs, with a sentence that runs over a page's end kept whole on the page where it starts."""
     kept: list[Paragraph] = []
     for number, paragraph in enumerate(found):
         if number in wrapped_over and not (paragraph.heading or kept[-1].heading):

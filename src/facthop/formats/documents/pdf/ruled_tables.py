@@ -99,7 +99,8 @@ def _index(edges: list[float], place: float) -> int:
 
 
 def _sections(mesh: _Mesh) -> Iterator[range]:
-    """One frame may hold several tables, as an invoice's does. A row starts another if its walls fit no row's above."""
+    """The rows of each table in one frame, which may hold several, as an invoice's does. A row starts another if its
+    walls fit no row's above."""
     start, known = 0, set[int]()
     for row in range(len(mesh.ys) - 1):
         walls = set(mesh.walls(row))
@@ -209,7 +210,7 @@ def _parted(row: Row, count: int) -> list[Row]:
 
 
 def _add_header_above(table: PlacedTable, phrases: list[Phrase]) -> None:
-    """The names of the columns may stand just above the frame."""
+    """Adds the columns' names, if they are just above the frame."""
     xs = [left for left, _ in table.columns]
     near = Box(xs[0] - _NEAR, table.top - 20, table.columns[-1][1] + _NEAR, table.top)
     lines = lines_of(phrase for phrase in phrases if near.contains(*phrase.middle))

@@ -40,7 +40,8 @@ class PlacedCell:
 
 @dataclass(eq=False)
 class Row:
-    """`entries` are the filled cells that start in it. It `is_set_off` by shading, or by the only rule near it."""
+    """A table's row. `entries` are the filled cells that start in it. It `is_set_off` by shading, or by the only rule
+    near it."""
 
     entries: list[PlacedCell]
     page: int
@@ -61,7 +62,7 @@ class Row:
 
 @dataclass(eq=False)
 class PlacedTable:
-    """Without rules it may yet prove to be no table, so it keeps its `lines`."""
+    """A table on a page. Without rules it may yet prove to be no table, so it keeps its `lines`."""
 
     rows: list[Row]
     columns: list[Column]

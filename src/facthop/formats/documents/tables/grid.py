@@ -19,8 +19,8 @@ _MIN_NUMERIC_SHARE = 0.6
 
 
 class Cell(NamedTuple):
-    """`row` and `column` are of its top left corner, and `rows` and `columns` its span. It `is_header` only where the
-    file says so. `page` is for a table that runs over pages."""
+    """A filled cell. `row` and `column` are of its top left corner, and `rows` and `columns` its span. It `is_header`
+    only where the file says so. `page` is for a table that runs over pages."""
 
     row: int
     column: int
@@ -39,8 +39,8 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Empty cells may be left out. Without `has_header`, two columns are a form. If it `is_records`, the first row
-    names the columns and every other is a record, so nothing is inferred from its layout."""
+    """A table's cells. Empty cells may be left out. Without `has_header`, two columns are a form. If it `is_records`,
+    the first row names the columns and every other is a record, so nothing is inferred from its layout."""
 
     cells: Sequence[Cell]
     caption: str = ""
@@ -60,7 +60,7 @@ class Table:
 
 
 Line = dict[int, Cell]
-"""The cells of one row by their column, in order. A merged cell stands in every place that it covers."""
+"""The cells of one row by their column, in order. A merged cell is in every place that it covers."""
 
 
 class Grid:

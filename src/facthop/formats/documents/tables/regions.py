@@ -42,7 +42,8 @@ def _stacked_again(side: Sequence[Cell], band: Sequence[Cell]) -> list[Sequence[
 
 
 def _side_by_side(cells: Sequence[Cell], warnings: list[str]) -> list[Sequence[Cell]]:
-    """An empty column parts two tables if each has several columns, and the right one has labels of its own."""
+    """The cells of each table, from the left. An empty column parts two tables if each has several columns, and the
+    right one has labels of its own."""
     by_row = [list(row) for _, row in groupby(sorted(cells), lambda cell: cell.row)]
     spans = sorted({(cell.column, cell.column + cell.columns) for row in by_row if len(row) > 1 for cell in row})
     starts, reached = [], -1
@@ -85,7 +86,8 @@ def _is_apart(left: list[Cell], right: list[Cell], warnings: list[str]) -> bool:
 
 
 def _stacked(cells: Sequence[Cell]) -> list[Sequence[Cell]]:
-    """A new table starts with a header of its own: after an empty row, or where the first one is repeated."""
+    """The cells of each table, from the top. A new table starts with a header of its own: after an empty row, or where
+    the first one is repeated."""
     grid = Grid(cells)
     rows, starts = grid.rows, [0]
     ends = dict(pairwise([0, *(number for number in range(1, len(rows)) if is_after_gap(grid, number)), len(rows)]))

@@ -34,8 +34,9 @@ _Values = dict[int, str]
 
 
 class Row(NamedTuple):
-    """`number` is its place in the file's table. `cells` are its `(column, value)` pairs, key first: None for a header
-    or a section's title, and empty for prose. `parents` are the table's caption and the row's section."""
+    """A labelled row. `number` is its place in the file's table. `cells` are its `(column, value)` pairs, key first:
+    None for a header or a section's title, and empty for prose. `parents` are the table's caption and the row's
+    section."""
 
     number: int
     line: Line
@@ -99,7 +100,7 @@ def label_rows(table: Table, topic: str, warnings: list[str], *, decimal_commas:
 
 
 def _ambiguity_warnings(grid: Grid, header: range, records: dict[int, _Values]) -> Iterator[str]:
-    """Where the layout would as well fit another reading."""
+    """A warning for each place where the layout would as well fit another reading."""
     top, shapes = grid.rows[header.start], column_shapes(grid.below(header[-1]))
     numeric = [cell for column, cell in top.items() if shapes.get(column) == "figure"]
     if 0 in top and numeric and all(is_numeric(c.value) and not (c.is_header or c.is_bold) for c in numeric):
@@ -118,7 +119,8 @@ def _texts(line: Line) -> list[str]:
 
 
 def _values(line: Line, names: list[str]) -> _Values:
-    """A cell merged across columns is the value of each, unless it is the row's label or they have one name."""
+    """The row's value in each column. A cell merged across columns is the value of each, unless it is the row's label
+    or they have one name."""
     values: _Values = {}
     for column, cell in line.items():
         is_repeat = line.get(column - 1) is cell and (line.get(0) is cell or names[column - 1] == names[column])
@@ -214,7 +216,8 @@ def _is_sum(values: _Values, earlier: list[_Values]) -> bool:
 
 
 def _set_decimal_points(rows: list[_Values], names: list[str], warnings: list[str] | None) -> None:
-    """1.200 is a thousand and more only in a column, or else a table, that shows decimal commas."""
+    """Rewrites decimal commas as points. 1.200 is a thousand and more only in a column, or else a table, that shows
+    them."""
     columns: dict[int, list[str]] = {}
     for column, text in (cell for row in rows for cell in row.items()):
         columns.setdefault(column, []).append(text)

@@ -43,12 +43,13 @@ def sections_of(grid: Grid, body: list[int], warnings: list[str]) -> dict[int, s
 
 
 def _is_total(row: Line) -> bool:
-    """A total closes its section. It may have no label."""
+    """Whether the row is a total, which closes its section. It may have no label."""
     return bool(_TOTAL.match(row[0].text)) if 0 in row else all(is_numeric(cell.value) for cell in row.values())
 
 
 def _titles(grid: Grid, body: list[int], warnings: list[str]) -> set[int]:
-    """A row of one cell may as well be a record with nothing filled in, so it is a title only with some evidence."""
+    """The rows that are sections' titles. A row of one cell may as well be a record with nothing filled in, so it needs
+    some evidence."""
     rows = grid.rows
     last = max((number for number in body if not is_single_cell(rows[number])), default=-1)
     lone = [number for number in body if number < last and is_single_cell(rows[number])]

@@ -14,6 +14,8 @@ PARTITIONERS = ("contiguous", "metis")
 
 
 class Pass(Protocol):
+    """A forward pass of one network over one graph."""
+
     def logits(self, question: Floats, starts: Floats, wanted: Indices) -> Floats:
         """The logits of the wanted nodes. `starts` has a weight for every node."""
 
@@ -38,7 +40,8 @@ def _has_cuda() -> bool:
 
 
 class TorchPass:
-    """On a GPU it runs in mixed precision. With a partitioner, every process must make the same calls."""
+    """The forward pass in PyTorch. On a GPU it runs in mixed precision. With a partitioner, every process must make the
+    same calls."""
 
     def __init__(self, network: Network, inputs: Inputs, group: "Team", partitioner: str | None) -> None:
         from facthop.methods.g_reasoner.network.partition import DeviceGraph, owners_of

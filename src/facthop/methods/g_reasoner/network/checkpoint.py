@@ -18,7 +18,8 @@ _RELEASED_FILES = ("config.json", _RELEASED_WEIGHTS)
 
 
 def weights_file(name: str | None) -> Path:
-    """`name` is built-in, a folder written by `facthop train graph`, or a released checkpoint's folder or hub id."""
+    """The file of a network's weights. `name` is built-in, a folder written by `facthop train graph`, or a released
+    checkpoint's folder or hub id."""
     folder = SHIPPED if name in (None, BUILT_IN) else Path(str(name))
     if not folder.is_dir():
         if folder.exists() or len(folder.parts) != 2 or folder.is_absolute() or str(name).startswith("."):

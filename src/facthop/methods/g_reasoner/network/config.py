@@ -22,8 +22,10 @@ PNA_PARTS = 12  # four statistics, each under three scales
 
 @dataclass(frozen=True)
 class NetworkConfig:
-    """With `features = "text"`, nodes and relations are an encoder's vectors, and a pass covers the whole graph.
-    With "signals", they are measures of how each fits the question, and a pass covers its neighbourhood.
+    """A network's architecture and inputs.
+
+    With `features = "text"`, nodes and relations are an encoder's vectors, and a pass covers the whole graph. With
+    "signals", they are measures of how each fits the question, and a pass covers its neighbourhood.
 
     A `ranker` makes it GFM-RAG: only entities exchange messages, and documents are ranked from their scores.
     """
@@ -71,7 +73,7 @@ class NetworkConfig:
 
     @property
     def is_gfm(self) -> bool:
-        """GFM-RAG scores entities, and ranks documents by those."""
+        """Whether it is GFM-RAG, which scores entities and ranks documents by those."""
         return self.ranker != "none"
 
     @property
@@ -106,7 +108,7 @@ class NetworkConfig:
 
 
 def parse_config(saved: dict[str, Any]) -> NetworkConfig:
-    """Ours, or the published one, old or new. Its `_target_` entries are labels, and are never imported."""
+    """The config, from our layout or a published one. Its `_target_` entries are labels, and are never imported."""
     if "model_config" not in saved:
         return NetworkConfig(**saved)
     model, text, data = saved["model_config"], saved["text_emb_model_config"], saved.get("dataset_config") or {}

@@ -19,7 +19,7 @@ _WORTH_KEEPING = 0.05  # a layer's resting states cost a pass and its memory, so
 
 
 class IncrementalPass:
-    """Holds while the weights and the graph stay as they are."""
+    """The forward pass on a CPU. It stays valid while the weights and the graph stay as they are."""
 
     def __init__(self, network: Network, inputs: Inputs, *, compiled: bool = True) -> None:
         self._network, self._adjacency, config = network, inputs.adjacency, network.config

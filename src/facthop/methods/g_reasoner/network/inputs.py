@@ -1,4 +1,4 @@
-"""A graph as a network takes it: who hears whom, and a vector for each node and relation."""
+"""A graph as a network takes it: its edges, and a vector for each node and relation."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,8 @@ Indices = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Wiring:
-    """Edges sorted by receiver, once. `relations` indexes a table that holds every relation and then every inverse."""
+    """A graph's adjacency: its edges, sorted by receiver. `relations` indexes a table of every relation and then every
+    inverse."""
 
     nodes: int
     receivers: Indices
@@ -21,7 +22,7 @@ class Wiring:
 
     @classmethod
     def of_rows(cls, nodes: int, rows: Indices, relation_count: int) -> "Wiring":
-        """For a row (u, r, v), u hears v through r, and v hears u through r's inverse."""
+        """The adjacency in which, for a row (u, r, v), v sends to u through r, and u to v through r's inverse."""
         heads, relations, tails = np.asarray(rows, np.int64).reshape(-1, 3).T
         # The compiled kernels check no bounds.
         for column, end in ((heads, nodes), (tails, nodes), (relations, relation_count)):
@@ -39,7 +40,7 @@ class Wiring:
 
     @cached_property
     def message_counts(self) -> Floats:
-        """A node's first state counts as one more message."""
+        """How many messages each node aggregates. Its first state counts as one."""
         return np.diff(self.offsets).astype(np.float32) + 1
 
     @cached_property
@@ -50,7 +51,7 @@ class Wiring:
         return np.stack([np.ones_like(scale), scale, 1 / np.maximum(scale, 0.01)], axis=1)
 
     def received_by(self, nodes: Indices) -> Indices:
-        """Their edges, node by node."""
+        """The edges that these nodes receive, node by node."""
         counts = self.offsets[nodes + 1] - self.offsets[nodes]
         edges: Indices = np.repeat(self.offsets[nodes] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         return edges
@@ -65,7 +66,7 @@ class Wiring:
 
 @dataclass(frozen=True)
 class Inputs:
-    """`nodes` has no columns for a network that does not read them."""
+    """A network's input. `nodes` has no columns for a network that does not read them."""
 
     adjacency: Wiring
     nodes: Floats

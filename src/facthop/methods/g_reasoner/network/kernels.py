@@ -31,7 +31,7 @@ def pieces(adjacency: Wiring, nodes: Indices, width: int) -> Iterator[slice]:
 def aggregate(
     config: NetworkConfig, adjacency: Wiring, nodes: Indices, states: Floats, relations: Floats, first: Floats
 ) -> Floats:
-    """What each of the nodes hears. `states` and `first` have a row for every node of the graph."""
+    """The aggregated messages of each of the nodes. `states` and `first` have a row for every node of the graph."""
     parts = []
     for some in (nodes[piece] for piece in pieces(adjacency, nodes, config.width)):
         edges = adjacency.received_by(some)
@@ -41,7 +41,7 @@ def aggregate(
 
 
 def reduced(operation: np.ufunc, adjacency: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
-    """Each node's messages, which stand together in `sent`, reduced along with its own row."""
+    """Each node's messages, which are adjacent in `sent`, reduced along with its own row."""
     counts = adjacency.offsets[nodes + 1] - adjacency.offsets[nodes]
     result, has_messages = own.copy(), counts > 0
     if len(sent):

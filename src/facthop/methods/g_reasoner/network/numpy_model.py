@@ -13,6 +13,8 @@ _SMALL_PRODUCT = 1 << 18  # multiply-adds
 
 @dataclass(frozen=True)
 class Network:
+    """A network's config and weights, with each step of its forward pass."""
+
     config: NetworkConfig
     weights: dict[str, Floats]
 
@@ -28,7 +30,7 @@ class Network:
         return self.linear("ent_mlp", features) if self.config.reads_nodes else features[:, :0]
 
     def relation_vectors(self, features: Floats) -> list[Floats]:
-        """One table for each layer."""
+        """The relations' vectors, as one table for each layer."""
         shared = self.linear("rel_mlp", features)
         return [self.mlp(f"entity_model.layers.{n}.relation_projection", shared) for n in range(self.config.layers)]
 
@@ -65,7 +67,7 @@ class Network:
         return own + self.weights[f"{self.config.head}.0.bias"]
 
     def head_hidden(self, states: list[Floats], question: Floats, from_nodes: Floats) -> Floats:
-        """`states` holds the nodes' rows after each layer."""
+        """The head's hidden layer. `states` holds the nodes' rows after each layer."""
         of_states, of_question, _ = self.head_weights()
         layer_states = np.concatenate(states, axis=1) if self.config.concat_hidden else states[-1]
         return np.maximum(product(layer_states, of_states.T) + product(question, of_question.T) + from_nodes, 0)
@@ -75,8 +77,8 @@ class Network:
 
 
 def product(rows: Floats, matrix: Floats) -> Floats:
-    """Small products go in pieces that BLAS runs on one thread. Its other threads would go on spinning afterwards,
-    on the cores that the language models need."""
+    """The matrix product. Small products go in pieces that BLAS runs on one thread. Its other threads would go on
+    spinning afterwards, on the cores that the language models need."""
     step = _SMALL_PRODUCT // max(matrix.size, 1)
     if step < 16 or len(rows) <= step:
         return rows @ matrix
@@ -84,7 +86,7 @@ def product(rows: Floats, matrix: Floats) -> Floats:
 
 
 class FullPass:
-    """Every node through every layer, with all that was computed on the way."""
+    """The forward pass of every node through every layer, with all the activations kept."""
 
     def __init__(self, network: Network, inputs: Inputs, question: Floats, starts: Floats) -> None:
         self.network, self.adjacency = network, inputs.adjacency

@@ -72,7 +72,7 @@ class DeviceGraph:
         self._own = torch.from_numpy(own).to(group.device)
 
     def logits(self, model: TorchNetwork, questions: Any, starts: Any) -> Any:
-        """Every node's. Of a split graph, a process's gradients are its share of the whole: sum them."""
+        """Every node's logit. Of a split graph, a process's gradients are its share of the whole: sum them."""
         questions, starts = questions.to(self._group.device), starts.to(self._group.device)
         if self._own is None:
             return model(self._graph, questions, starts)

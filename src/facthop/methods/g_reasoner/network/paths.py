@@ -21,7 +21,7 @@ class Walk(NamedTuple):
 
 
 def best_walks(forward: FullPass, starts: Floats, target: int, count: int = 10) -> list[Walk]:
-    """Keeps the best `count` walks to each node. None passes through the target or visits a node twice."""
+    """The `count` most important walks to the target. None passes through the target or visits a node twice."""
     adjacency, found = forward.adjacency, []
     ends: Indices = np.flatnonzero(starts)
     totals, edges, visited = np.zeros(len(ends), np.float32), np.zeros((len(ends), 0), np.int64), ends[:, None]
@@ -98,7 +98,7 @@ def _message_gradient(forward: FullPass, nodes: Indices, sent: Floats, aggregate
     to = np.repeat(np.arange(len(nodes)), counts[:, 0].astype(np.int64) - 1)
 
     def of_extreme(operation: np.ufunc, gradient: Floats) -> Floats:
-        """Equal messages share it."""
+        """The messages' gradient under a maximum or minimum. Equal messages share it."""
         extreme = kernels.reduced(operation, adjacency, nodes, sent, own)
         wins = (sent == extreme[to]).astype(np.float32)
         winners = kernels.reduced(np.add, adjacency, nodes, wins, (own == extreme).astype(np.float32))

@@ -12,17 +12,20 @@ import torch.distributed as dist
 
 @dataclass(frozen=True)
 class Team:
+    """A process group, as this process sees it. With a `size` of 1, its collective calls do nothing."""
+
     rank: int
     size: int
     device: Any
 
     def all_reduce(self, tensor: Any) -> Any:
-        """Sums it over the processes, in place."""
+        """Sums the tensor over the processes, in place."""
         if self.size > 1:
             dist.all_reduce(tensor)
         return tensor
 
     def broadcast(self, tensor: Any) -> Any:
+        """Overwrites the tensor with the first process's."""
         if self.size > 1:
             dist.broadcast(tensor, 0)
         return tensor
@@ -34,6 +37,7 @@ class Team:
 
 @contextmanager
 def joined() -> Iterator[Team]:
+    """The process group that torchrun's variables describe. It is started and ended here, unless it runs already."""
     rank, size, local = (int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
     device = torch.device("cuda", local) if torch.cuda.is_available() else torch.device("cpu")
     starts_group = size > 1 and not dist.is_initialized()

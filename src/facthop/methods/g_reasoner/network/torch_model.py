@@ -65,7 +65,8 @@ class TorchNetwork(nn.Module):  # type: ignore[misc]
         return Network(self.config, {name: w.detach().cpu().numpy().copy() for name, w in self.state_dict().items()})
 
     def forward(self, graph: GraphTensors, questions: Any, starts: Any) -> Any:
-        """questions: [batch, features]; starts and the logits: [batch, nodes]. States are [nodes, batch, width]."""
+        """The logits, as [batch, nodes]. questions: [batch, features]; starts: [batch, nodes]; states: [nodes, batch,
+        width]."""
         config = self.config
         query = self._linear("question_mlp", questions).expand(starts.shape[1], -1, -1)
         nodes = self._linear("ent_mlp", graph.nodes)[:, None].expand_as(query) if config.reads_nodes else None
