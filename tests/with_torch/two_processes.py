@@ -1,5 +1,7 @@
 """Run by torchrun. Each process compares its share of the work with the same work done alone."""
 
+from typing import get_args
+
 import numpy as np
 import torch
 from graph_helpers import VARIANTS, random_graph, random_network
@@ -9,7 +11,7 @@ from facthop.methods.g_reasoner.network.process_group import Team, joined
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.train.g_reasoner.loop import Batch, Trainer
 from facthop.train.g_reasoner.losses import NEGATIVE, Targets
-from facthop.train.g_reasoner.recipe import LOSSES, GraphRecipe, Loss
+from facthop.train.g_reasoner.recipe import GraphRecipe, Loss, LossName
 
 ALONE = Team(0, 1, "cpu")
 NODES, QUESTIONS = 40, 3
@@ -26,7 +28,7 @@ def step(variant, group, partitioner, own):
     graph = DeviceGraph(inputs, group, owners_of(inputs.adjacency, group, partitioner))
     batch = Batch(graph, questions[own], starts[own], {"document": Targets(places, labels[own], likeness[own])})
     trainer = Trainer(GraphRecipe(precision="float32"), group, None, "", bool(partitioner), None, None)
-    loss = trainer.gradients(model, batch, [Loss(name) for name in LOSSES])
+    loss = trainer.gradients(model, batch, [Loss(name) for name in get_args(LossName)])
     logits = graph.logits(model, batch.questions, batch.starts).detach()
     return logits, loss, {name: weight.grad for name, weight in model.named_parameters()}
 

@@ -7,8 +7,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -67,6 +67,14 @@ def write_files(files: Mapping[Path, bytes]) -> None:
         raise InputError(f"Cannot write {path} ({error.strerror}). Check its folder and the free space.") from error
     finally:
         _delete(unfinished)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write a working file to, which then takes the place of `path`. A kill never leaves half a file."""
+    partial = path.with_suffix(".partial")
+    yield partial
+    partial.replace(path)
 
 
 def _real(path: Path) -> Path:

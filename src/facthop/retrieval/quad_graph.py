@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from facthop.formats.graphs.model import relation_with_state
 from facthop.formats.graphs.nodes import (
     ATTRIBUTE,
     COMMUNITY,
@@ -92,7 +93,7 @@ class _Builder:
     def state(self, fact: Fact, row: int | None) -> None:
         document = None if row is None else self._view.table.document_names[row]
         subject, value = (self._view.log.identity.meaning(end, document) for end in (fact.subject, fact.value))
-        relation = fact.relation if fact.state == "asserted" else f"{fact.relation} ({fact.state})"
+        relation = relation_with_state(fact)
         if fact.origin == "import" and relation == _IMPORTED_SUMMARY:
             self._nodes[self._node(COMMUNITY, subject, subject, subject)].attributes["summary"] = value
         elif fact.origin == "import" and relation == _IMPORTED_MEMBER:

@@ -59,10 +59,10 @@ class Graph:
 
     @classmethod
     def of(cls, facts: Iterable[Fact]) -> "Graph":
-        """The facts as bare triples. Those would assert a denied or former state, so that goes into the relation's
-        words."""
-        triples = (
-            (fact.subject, fact.relation if fact.state == "asserted" else f"{fact.relation} ({fact.state})", fact.value)
-            for fact in facts
-        )
-        return cls(sorted(set(triples)))
+        """The facts as bare triples."""
+        return cls(sorted({(fact.subject, relation_with_state(fact), fact.value) for fact in facts}))
+
+
+def relation_with_state(fact: Fact) -> str:
+    """The relation, as "manager (former)" if the fact is not asserted. A bare triple would assert it."""
+    return fact.relation if fact.state == "asserted" else f"{fact.relation} ({fact.state})"

@@ -77,8 +77,8 @@ def json_object(**properties: Any) -> dict[str, Any]:
     }
 
 
-_STRING = {"type": "string"}
-_FACTS = json_object(facts={"type": "array", "items": json_object(**dict.fromkeys(_FIELDS, _STRING))})
+STRING = {"type": "string"}
+_FACTS = json_object(facts={"type": "array", "items": json_object(**dict.fromkeys(_FIELDS, STRING))})
 
 
 class ChatModel:
@@ -96,7 +96,7 @@ class ChatModel:
 
     def write_call(self, prompt: str, valid: Callable[[], str] | None = None) -> list[tuple[str, float]]:
         """The program's next call. Servers have no common way to take a pattern, so it is checked afterwards."""
-        reply = self._ask(_CALL, _CALL_EXAMPLES, {"memory": prompt}, json_object(call=_STRING), 128)
+        reply = self._ask(_CALL, _CALL_EXAMPLES, {"memory": prompt}, json_object(call=STRING), 128)
         written = [found["call"] for found in json_objects(reply.text) if isinstance(found.get("call"), str)]
         if reply.is_cut_off and not written:
             raise self._unusable(reply, "a call")
@@ -142,13 +142,13 @@ class ChatModel:
             {"question": asked[:_LONGEST_TURN], "answer": said and said[:_LONGEST_TURN]} for asked, said in history
         ]
         data = {"earlier turns": turns[-_TURNS:], "question": question}
-        reply = self._ask(_REWRITE, [], data, json_object(question=_STRING), 192)
+        reply = self._ask(_REWRITE, [], data, json_object(question=STRING), 192)
         if not (written := [q for found in json_objects(reply.text) if isinstance(q := found.get("question"), str)]):
             raise self._unusable(reply, "a question")
         return storable(written[0])
 
     def summarise(self, request: str, excerpts: str) -> str:
-        reply = self._ask(_SUMMARISE, [], {"excerpts": excerpts, "request": request}, json_object(answer=_STRING), 400)
+        reply = self._ask(_SUMMARISE, [], {"excerpts": excerpts, "request": request}, json_object(answer=STRING), 400)
         if not (
             written := [a for found in json_objects(reply.text) if isinstance(a := found.get("answer"), str) and a]
         ):
@@ -157,7 +157,7 @@ class ChatModel:
 
     def look_up(self, question: str, keys: Sequence[tuple[str, str]], lookups: Sequence[Triple]) -> dict[str, str]:
         """As the teacher of a two-phase model: its next step, with every field present."""
-        schema = json_object(**dict.fromkeys(_LOOK_UP_FIELDS, _STRING))
+        schema = json_object(**dict.fromkeys(_LOOK_UP_FIELDS, STRING))
         reply = self._ask(
             _LOOK_UP, _LOOK_UP_EXAMPLES, {"question": question, "keys": keys, "lookups": lookups}, schema, 192
         )

@@ -4,7 +4,7 @@ question. Each prompt has one worked example, as in the papers."""
 from collections.abc import Sequence
 from typing import Any
 
-from facthop.models.llm.chat import ChatModel, json_object, json_objects
+from facthop.models.llm.chat import STRING, ChatModel, json_object, json_objects
 from facthop.models.protocols import Triple
 from facthop.text.words import storable
 
@@ -26,7 +26,6 @@ _FACTS = [
 ]
 _ENTITY_TOKENS, _TRIPLE_TOKENS, _PICK_TOKENS = 300, 4096, 64
 _MAX_PICKED = 4
-_STRING = {"type": "string"}
 
 
 class GraphChat(ChatModel):
@@ -35,16 +34,16 @@ class GraphChat(ChatModel):
 
     def entities(self, passage: str) -> list[str]:
         example = {"text": _DAIRY}, _NAMES
-        return _texts(self._list(_ENTITIES, example, {"text": passage}, "named_entities", _STRING, _ENTITY_TOKENS))
+        return _texts(self._list(_ENTITIES, example, {"text": passage}, "named_entities", STRING, _ENTITY_TOKENS))
 
     def mentions(self, question: str) -> list[str]:
         example = {"question": "Did the owner of Vale Dairy ever live in Ely?"}, _NAMES[:2]
-        return _texts(self._list(_MENTIONS, example, {"question": question}, "named_entities", _STRING, _ENTITY_TOKENS))
+        return _texts(self._list(_MENTIONS, example, {"question": question}, "named_entities", STRING, _ENTITY_TOKENS))
 
     def triples(self, passage: str, entities: Sequence[str]) -> list[Triple]:
         """The passage's triples. A row that is not three texts is dropped."""
         example = {"passage": _DAIRY, "named_entities": _NAMES}, _FACTS
-        data, row = {"passage": passage, "named_entities": entities}, {"type": "array", "items": _STRING}
+        data, row = {"passage": passage, "named_entities": entities}, {"type": "array", "items": STRING}
         rows = self._list(_TRIPLES, example, data, "triples", row, min(_TRIPLE_TOKENS, self.backend.context // 2))
         whole = (_texts(row) for row in rows if isinstance(row, list) and len(row) == 3)
         return [(parts[0], parts[1], parts[2]) for parts in whole if len(parts) == 3]

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from torch.distributed.tensor import DTensor, distribute_tensor
 
 from facthop.errors import InputError
+from facthop.formats.outputs import replacing
 
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
@@ -33,9 +34,8 @@ def save(
         for part, tensor in {"weight": weight, **optimizer.state.get(weight, {})}.items()
     }
     if is_writer:
-        partial = path.with_suffix(".partial")
-        save_file(tensors, partial, metadata={"run": run, "notes": json.dumps(notes)})
-        partial.replace(path)
+        with replacing(path) as partial:
+            save_file(tensors, partial, metadata={"run": run, "notes": json.dumps(notes)})
 
 
 def resume(path: Path, run: str, weights: dict[str, Any], optimizer: Any) -> dict[str, Any]:

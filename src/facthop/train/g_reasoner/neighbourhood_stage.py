@@ -15,6 +15,7 @@ from safetensors.numpy import load_file, save_file
 
 from facthop.edits.log import EditLog
 from facthop.errors import InputError
+from facthop.formats.outputs import replacing
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.methods.g_reasoner.network.partition import DeviceGraph
@@ -64,8 +65,8 @@ class ExampleCollector:
                 with closing(store.database):
                     found = list(self._collected(source, GraphView(store, EditLog(store))))
                 arrays = {f"{n}/{part}": getattr(example, part) for n, example in enumerate(found) for part in _PARTS}
-                save_file(arrays, cache.with_suffix(".partial"))
-                cache.with_suffix(".partial").replace(cache)
+                with replacing(cache) as partial:
+                    save_file(arrays, partial)
         arrays = load_file(cache)
         return [
             NeighbourhoodExample(*(arrays[f"{n}/{part}"] for part in _PARTS)) for n in range(len(arrays) // len(_PARTS))

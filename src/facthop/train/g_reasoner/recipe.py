@@ -1,7 +1,7 @@
 """The settings of `train graph`, read from a TOML file. docs/training.md explains each."""
 
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from pydantic.dataclasses import dataclass
@@ -14,7 +14,6 @@ from facthop.retrieval import features
 from facthop.train.common.recipes import CONFIG, DEBUG_FOLDER, parse_settings, read_settings
 
 LossName = Literal["bce", "ranking", "distillation", "kl", "contrast"]
-LOSSES = get_args(LossName)
 DEBUG = DEBUG_FOLDER / "graph.toml"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from facthop.evaluate.metrics import f1
+from facthop.formats.outputs import replacing
 from facthop.methods.kbevo.phases import seed_of
 from facthop.records import Progress
 from facthop.train.kbevo.rollouts import Sampler
@@ -24,10 +25,9 @@ def write_tiers(tasks: Sequence[Task], sampler: Sampler, rollouts: int, path: Pa
         some = pending[first : first + _BATCH_SIZE]
         for task, tries in zip(some, sampler.sample(some, [seed_of(t.id) for t in some], rollouts, 1), strict=True):
             scores[task.id] = sum(f1(each.episodes[0].answer, task.answers) >= _CORRECT for each in tries)
-        partial = path.with_suffix(".partial")
-        partial.write_text(
-            json.dumps({"results": {name: {"score": n} for name, n in scores.items()}}), encoding="utf-8"
-        )
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_text(
+                json.dumps({"results": {name: {"score": n} for name, n in scores.items()}}), encoding="utf-8"
+            )
         progress("Scoring questions", first + len(some), len(pending))
     return [scores[task.id] for task in tasks]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from facthop.errors import InputError
 from facthop.formats.json_lines import Row
 from facthop.formats.limits import read_bytes
+from facthop.formats.outputs import replacing
 from facthop.methods.kbevo import prompts
 from facthop.models.llm.causal import END, ENTITY, RETURN
 from facthop.text.words import storable
@@ -70,9 +71,8 @@ def _trajectory(row: Row) -> Trajectory:
 def write_trajectories(path: Path, trajectories: Iterable[Trajectory]) -> None:
     rows = [{"format_version": 1, "prompt": each.prompt, "answer": each.target} for each in trajectories]
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps({"examples": rows}, indent=0, ensure_ascii=False), encoding="utf-8")
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_text(json.dumps({"examples": rows}, indent=0, ensure_ascii=False), encoding="utf-8")
 
 
 def encode(trajectory: Trajectory, vocabulary: "Vocabulary") -> Example:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from facthop.errors import ModelError
+from facthop.formats.outputs import replacing
 from facthop.methods.g_reasoner.network.config import parse_config
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.methods.g_reasoner.network.pth import read_pth
@@ -60,7 +61,6 @@ def save_network(network: Network, folder: Path) -> Path:
     from safetensors.numpy import save_file
 
     target = folder / GRAPH_FILE
-    partial = target.with_suffix(".partial")
-    save_file(network.weights, partial, metadata={"config": json.dumps(asdict(network.config))})
-    partial.replace(target)
+    with replacing(target) as partial:
+        save_file(network.weights, partial, metadata={"config": json.dumps(asdict(network.config))})
     return target
