@@ -79,7 +79,6 @@ def test_part_of_a_mail_address_is_widened_to_the_whole():
     assert [text[slice(*span)] for span in spans] == ["a.b@vale.org", "vale.org"]
 
 
-@pytest.mark.xfail(raises=AssertionError, strict=True, reason="these forms lose their year or get the wrong century")
 @pytest.mark.parametrize(
     ("text", "date"), [("1977, June 28", "1977-06-28"), ("May 15–16, 1968", "1968-05-15"), ("15-May-75", "1975-05-15")]
 )

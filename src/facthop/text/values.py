@@ -32,7 +32,9 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _NUMERIC_DATE = re.compile(r"\b(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
-_SHORT_YEAR = re.compile(r"(\d\d?/\d\d?/|\d\d\.\d\d\.)(\d\d)")
+_SHORT_YEAR = re.compile(rf"(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?-{_MONTH}-)(\d\d)", re.IGNORECASE)
+_YEAR_FIRST = re.compile(rf"^(\d{{4}}),? ({_MONTH} {_DAY})$", re.IGNORECASE)
+_LAST_DAY = re.compile(rf"\b({_MONTH} {_DAY}) ?[-–] ?{_DAY}(?=,? \d{{4}})", re.IGNORECASE)  # of May 15–16, 1968
 _EASTERN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _WORDED_DATE = re.compile(r"\b(\d\d?)(?:\.|er)? ?(?:de )?([^\W\d]{3,10})\.? ?(?:de )?(\d{4})\b")
 # In English, German, French, Spanish, Italian, Portuguese and Dutch.
@@ -192,7 +194,7 @@ def _with_plain_date(text: str) -> str:
         for month, names in enumerate(_MONTH_NAMES, 1):
             if any(name.startswith(unaccent(worded[2]).lower()) for name in names.split()):
                 return f"{worded[3]}-{month}-{worded[1]}"
-    return _EASTERN_DATE.sub(r"\1-\2-\3", text)
+    return _EASTERN_DATE.sub(r"\1-\2-\3", _YEAR_FIRST.sub(r"\2, \1", _LAST_DAY.sub(r"\1", text)))
 
 
 def _numeric_dates(texts: Collection[str]) -> dict[str, tuple[int, ...]]:
