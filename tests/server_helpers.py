@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -57,9 +57,9 @@ def upload_to(base, models, files, force=False, replaces=None):
     """What the server does with an upload, without the seconds that it takes to start."""
     with (
         TemporaryDirectory() as temporary,
-        Connection(Path(base), models, None, lambda *_: None, read_only=False) as kb,
+        closing(Connection(Path(base), models, None, lambda *_: None, read_only=False)) as conn,
     ):
         for name, text in files.items():
             (path := Path(temporary, "uploads", name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, "utf-8")
-        return kb.add_uploads(Path(temporary, "uploads"), dry_run=False, force=force, replaces=replaces)
+        return conn.add_uploads(Path(temporary, "uploads"), dry_run=False, force=force, replaces=replaces)

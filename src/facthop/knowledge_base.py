@@ -1,39 +1,26 @@
-"""KnowledgeBase: the one door for the command and for programs."""
+"""KnowledgeBase: the Python API, which the command and the server also call."""
 
 import logging
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import date
-from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from facthop.answering.follow_ups import History, understood
-from facthop.answering.reasoners import Reasoners
-from facthop.edits.corrected_sentences import judge_new_sentences
-from facthop.edits.editor import Editor
 from facthop.edits.imported_edits import with_new_edits
-from facthop.edits.log import EditLog
 from facthop.edits.passages import edit_document, with_edits
 from facthop.edits.removal import forget
-from facthop.edits.reports import contradictions, open_conflicts, similar_names
-from facthop.errors import InputError, ModelError, ReplyError
-from facthop.formats.files import matches
-from facthop.formats.graphs import Graph, export_graph, format_to_write, read_graph
-from facthop.formats.graphs.nodes import NodeGraph
+from facthop.edits.reports import open_conflicts, similar_names
+from facthop.engine import Engine
+from facthop.errors import InputError, ReplyError
+from facthop.formats.graphs import export_graph, format_to_write, read_graph
 from facthop.formats.outputs import check_not_base
-from facthop.ingest.add import Adder
-from facthop.ingest.extraction import extract_facts
-from facthop.ingest.graph_import import import_graph, whole_base
-from facthop.ingest.indexer import adopt_encoder
-from facthop.ingest.workers import Workers, workers_at
-from facthop.methods.kbevo.extractor import extractor_of
-from facthop.models import hub
-from facthop.models.protocols import Encoder
+from facthop.ingest.graph_import import import_graph
+from facthop.ingest.workers import workers_at
 from facthop.models.registry import Models
 from facthop.records import (
     REASONERS,
@@ -51,11 +38,8 @@ from facthop.records import (
     Problem,
     Progress,
 )
-from facthop.retrieval.graph_search import Found, GraphSearch
-from facthop.retrieval.hybrid_search import Search
-from facthop.retrieval.quad_graph import four_layers
+from facthop.retrieval.graph_search import Found
 from facthop.store.permissions import own_files
-from facthop.store.store import Store
 from facthop.text.periods import checked_day
 from facthop.text.words import composed, contains, storable
 
@@ -80,8 +64,6 @@ class KnowledgeBase:
     `sparql` is the address of an endpoint, whose graph `ask` then uses in place of the file's facts.
     """
 
-    _least_shares = 1
-
     def __init__(
         self,
         path: AnyPath = "facthop.db",
@@ -95,21 +77,8 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> None:
         models = Models(model, base_url, planner, graph_model)
-        self._open(Path(path), models, encoder, _endpoint(sparql) if sparql else None, progress)
-
-    def _open(
-        self, path: Path, models: Models, encoder: str | None, remote: "SparqlGraph | None", progress: Progress | None
-    ) -> None:
-        self._models, self._remote = models, remote
-        self._chosen_encoder = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
-        self._progress = progress or (lambda stage, done, total: None)
-        self._store = Store(path)
-        self._search = Search(self._store, self._encoder)
-        self._graph = GraphSearch(self._store, self._models, self._encoder, lambda: self._log, self._progress)
-        self._reasoners = Reasoners(
-            self._store, self._models, self._search, self._graph, lambda: self._log, self._remote, self._progress
-        )
-        self._edits: tuple[tuple[int, int], EditLog] | None = None
+        remote = _endpoint(sparql) if sparql else None
+        self._engine = Engine(Path(path), models, encoder=encoder, remote=remote, progress=progress)
 
     def __enter__(self) -> Self:
         return self
@@ -118,10 +87,10 @@ class KnowledgeBase:
         self.close()
 
     def close(self) -> None:
-        self._store.database.close()
-        self._models.close()
-        if self._remote:
-            self._remote.close()
+        self._engine.store.database.close()
+        self._engine.models.close()
+        if self._engine.remote:
+            self._engine.remote.close()
 
     def add(
         self,
@@ -140,45 +109,26 @@ class KnowledgeBase:
         raises unless `force` is set. `ray` is a cluster's address.
         """
         roots = [_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        with workers_at(ray, self._models) as workers:
-            adder = Adder(self._store, self._encoder, workers, self._progress, dry_run=dry_run)
+        with workers_at(ray, self._engine.models) as workers:
+            adder = self._engine.adder(workers, dry_run=dry_run)
             report = adder.add_paths(roots, _listed(exclude), sync=sync, force=force)
             if dry_run:
                 return report
-            self._forget(report.removed)
-            return self._finish_adding(report, self._extract(workers) if extract else None)
-
-    def _forget(self, names: Sequence[str] = ()) -> None:
-        forget(self._store, names)
-        self._store.vectors.update_index(self._progress)
-
-    def _finish_adding(self, report: AddReport, extracted: ExtractReport | None) -> AddReport:
-        problems = report.problems + (extracted.problems if extracted else ())
-        judge_new_sentences(self._store, self._log, self._models)
-        with self._reading():
-            found = contradictions(self._log, self._models, {*report.added, *report.updated})
-        return replace(report, problems=problems, contradictions=found)
+            self._engine.forget(report.removed)
+            return self._engine.finish_adding(report, self._engine.extract(workers) if extract else None)
 
     def extract(self, *, redo: bool = False, ray: str | None = None) -> ExtractReport:
         """Extract facts from the passages that lack them, or from all. Old facts serve until they are replaced."""
-        with workers_at(ray, self._models) as workers:
-            report = self._extract(workers, redo=redo)
-        judge_new_sentences(self._store, self._log, self._models)
+        with workers_at(ray, self._engine.models) as workers:
+            report = self._engine.extract(workers, redo=redo)
+        self._engine.judge_new_sentences()
         return report
-
-    def _extract(self, workers: Workers, *, redo: bool = False) -> ExtractReport:
-        if not redo and not self._store.documents.to_extract():
-            return ExtractReport(0, 0, 0, ())
-        if redo:
-            extractor_of(self._models)  # a model that cannot be loaded must fail before anything is marked
-            self._store.documents.mark_all_to_extract()
-        return extract_facts(self._store, self._models, extractor_of, workers, self._progress, self._least_shares)
 
     def remove(self, names: str | Iterable[str]) -> list[str]:
         """Forget documents and all that came from them, and return their full names. Rewrites the file."""
-        forget(self._store)  # what a run that was stopped left, even if these names are gone
-        full = list(dict.fromkeys(self._document(name).name for name in _listed(names)))
-        self._forget(full)
+        forget(self._engine.store)  # what a run that was stopped left, even if these names are gone
+        full = list(dict.fromkeys(self._engine.document(name).name for name in _listed(names)))
+        self._engine.forget(full)
         return full
 
     def ask(
@@ -200,7 +150,7 @@ class KnowledgeBase:
         `history` holds the earlier turns of a conversation, oldest first, each with its `question` and `answer`.
         `as_of` is an ISO date: what is dated later is left out.
         """
-        started, in_full = time.perf_counter(), understood(_checked(question), history, self._models)
+        started, in_full = time.perf_counter(), understood(_checked(question), history, self._engine.models)
         spent = time.perf_counter() - started
         [answer] = self.ask_many(
             [in_full or question],
@@ -232,19 +182,20 @@ class KnowledgeBase:
             raise InputError(f"The threshold is {threshold}. Give a confidence from 0 to 1, such as 0.8.")
         if threshold is not None and guess:
             raise InputError("A guess is given at any confidence. Leave out either the guess or the threshold.")
-        if self._remote and (only or reasoner not in ("auto", "agent")):
+        if self._engine.remote and (only or reasoner not in ("auto", "agent")):
             raise InputError("A SPARQL endpoint has no documents. Use the agent reasoner on it, without --only.")
-        if paper_lookup and not (self._models.two_phase and reasoner in ("auto", "lookup")):
+        if paper_lookup and not (self._engine.models.two_phase and reasoner in ("auto", "lookup")):
             raise InputError("The paper's lookup is for the lookup reasoner with a two-phase --model.")
         day = "" if as_of is None else checked_day(as_of)
-        if self._remote and day:
+        if self._engine.remote and day:
             raise InputError("A SPARQL endpoint's graph has no dates. Leave out --as-of.")
         self._warn_of_unfinished()
-        waiting, size = map(_checked, questions), self._reasoners.batch_size(reasoner)
+        engine = self._engine
+        waiting, size = map(_checked, questions), engine.reasoners.batch_size(reasoner)
         while batch := list(islice(waiting, size)):
             started = time.perf_counter()
-            with self._reading(vectors=reasoner != "agent"), self._only(only), self._until(day):
-                answers = self._reasoners.answer(
+            with engine.snapshot(vectors=reasoner != "agent"), engine.only(_listed(only)), engine.until(day):
+                answers = engine.reasoners.answer(
                     batch, reasoner, guess=guess, threshold=threshold, paper_lookup=paper_lookup, as_of=day
                 )
             seconds = (time.perf_counter() - started) / len(batch)
@@ -264,8 +215,8 @@ class KnowledgeBase:
         started = time.perf_counter()
         as_of = actions[0].get("as_of") if isinstance(actions[0], dict) else None
         day = "" if as_of is None else checked_day(str(as_of))
-        with self._reading(vectors=True), self._only(only), self._until(day):
-            answer = self._reasoners.replay(_checked(question), actions, day)
+        with self._engine.snapshot(vectors=True), self._engine.only(_listed(only)), self._engine.until(day):
+            answer = self._engine.reasoners.replay(_checked(question), actions, day)
         return replace(answer, seconds=time.perf_counter() - started)
 
     def search(
@@ -283,14 +234,14 @@ class KnowledgeBase:
             raise InputError(f"The {retriever} retriever follows no paths. Explain a search of the graph retriever.")
         self._warn_of_unfinished()
         question, limit = _checked(question), min(k, 2**31)
-        with self._reading(vectors=retriever != "keyword"), self._only(only):
+        with self._engine.snapshot(vectors=retriever != "keyword"), self._engine.only(_listed(only)):
             if retriever == "graph":
-                ranking = self._graph.rank(question, limit, explain=explain)
+                ranking = self._engine.graph_search.rank(question, limit, explain=explain)
             else:
-                ranking = [Found(*pair) for pair in self._search.rank(question, limit, retriever)]
-            passages = self._store.documents.passages([found.passage for found in ranking])
+                ranking = [Found(*pair) for pair in self._engine.search.rank(question, limit, retriever)]
+            passages = self._engine.store.documents.passages([found.passage for found in ranking])
             hits = [Hit(passages[f.passage], f.score, paths=f.routes) for f in ranking if f.passage in passages]
-            hits = with_edits(self._log, question, hits)[:k]
+            hits = with_edits(self._engine.log, question, hits)[:k]
         return [replace(hit, paths=(hit.paths or ()) if explain else None) for hit in hits]
 
     def set(
@@ -313,52 +264,54 @@ class KnowledgeBase:
         if replaces is not None and corrects is not None:
             raise InputError("The fact that is corrected has the old value. Leave out either it or the old value.")
         given = Edit(0, "set", subject, relation, value, replaces, corrects)
-        return self._editor.set(given, is_new=new, force=force, dry_run=dry_run)
+        return self._engine.editor.set(given, is_new=new, force=force, dry_run=dry_run)
 
     def retract(self, fact_id: str, *, force: bool = False, dry_run: bool = False) -> EditReport:
         """Stop using a fact, by the id that `facts` or an answer's step gives."""
-        return self._editor.retract(fact_id, force=force, dry_run=dry_run)
+        return self._engine.editor.retract(fact_id, force=force, dry_run=dry_run)
 
     def correct(self, question: str, answer: str | None = None, *, wrong: str | None = None) -> EditReport:
         """Make this the answer to the question, and change nothing else. With no answer, never give the `wrong` one
         again, which by default is the one that `ask` gives now."""
         if answer is None and wrong is None:
             wrong = "; ".join(self.ask(question).answers)
-        return self._editor.answer(_checked(question), answer, wrong)
+        return self._engine.editor.answer(_checked(question), answer, wrong)
 
     def merge(self, name: str, other: str) -> EditReport:
         """Treat two names as one entity."""
-        return self._editor.merge(name, other)
+        return self._engine.editor.merge(name, other)
 
     def similar_names(self) -> list[tuple[str, str]]:
         """Pairs of names that may be one entity's, and that nothing has joined or split."""
-        with self._reading():
-            return similar_names(self._store, self._log)
+        with self._engine.snapshot():
+            return similar_names(self._engine.store, self._engine.log)
 
     def split(self, name: str, other: str, *, documents: str | Iterable[str] = ()) -> EditReport:
         """Keep two names apart. In `documents`, `name` means a namesake, who is from now on called `other`."""
-        return self._editor.split(name, other, tuple(self._document(given).name for given in _listed(documents)))
+        editor = self._engine.editor
+        return editor.split(name, other, tuple(self._engine.document(given).name for given in _listed(documents)))
 
     def history(self) -> list[Edit]:
         """The edits that have not been undone, oldest first. A retraction shows its fact while the base has it."""
-        with self._reading():
-            return self._log.history()
+        with self._engine.snapshot():
+            return self._engine.log.history()
 
     def undo(self, edit_id: int | None = None) -> Edit:
         """Take back one edit, by default the last."""
-        return self._editor.undo(edit_id)
+        return self._engine.editor.undo(edit_id)
 
     def conflicts(self) -> list[Conflict]:
         """Where documents disagree on a single value of a stored fact, and neither time nor an edit settles it."""
-        with self._reading():
-            return open_conflicts(self._store, self._log, self._models)
+        with self._engine.snapshot():
+            return open_conflicts(self._engine.store, self._engine.log, self._engine.models)
 
     def import_graph(self, path: AnyPath, *, format: str | None = None) -> ImportReport:
         """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
-        graph, warnings = with_new_edits(self._store, read_graph(_path(path), format))
-        report = import_graph(self._store, self._encoder, self._models.kind_of, graph, self._progress)
-        self._store.vectors.update_index(self._progress)
-        judge_new_sentences(self._store, self._log, self._models)
+        engine = self._engine
+        graph, warnings = with_new_edits(engine.store, read_graph(_path(path), format))
+        report = import_graph(engine.store, engine.encoder, engine.models.kind_of, graph, engine.progress)
+        engine.store.vectors.update_index(engine.progress)
+        engine.judge_new_sentences()
         return replace(report, warnings=warnings)
 
     def export_graph(self, path: AnyPath, *, format: str | None = None, force: bool = False) -> None:
@@ -366,16 +319,10 @@ class KnowledgeBase:
 
         It replaces an earlier export, and with `force` any other file.
         """
-        target, base_files = _path(path), own_files(self._store.database.path)
+        target, base_files = _path(path), own_files(self._engine.store.database.path)
         check_not_base(target, base_files)
         chosen = format_to_write(target, format)
-        export_graph(target, chosen, self._to_export(chosen), base_files, force=force)
-
-    def _to_export(self, format: str) -> Graph | NodeGraph:
-        if format == "four-layer":
-            with self._reading():
-                return four_layers(self._graph.view, self._progress)
-        return whole_base(self._store) if format == "jsonl" else Graph.of(self.facts())
+        export_graph(target, chosen, self._engine.graph_to_export(chosen), base_files, force=force)
 
     def facts(self, subject: str | None = None, relation: str | None = None, *, name: str | None = None) -> list[Fact]:
         """The facts in force: all, or those of a subject under any of its names, whose relation has these words.
@@ -384,90 +331,44 @@ class KnowledgeBase:
         """
         if subject is not None and name is not None:
             raise InputError("Give either a subject or a name.")
-        with self._reading():
+        with self._engine.snapshot():
             if name is not None:
-                found = self._log.naming(storable(name))
+                found = self._engine.log.naming(storable(name))
             else:
-                found = self._log.all_facts() if subject is None else self._log.about(storable(subject))
+                found = self._engine.log.all_facts() if subject is None else self._engine.log.about(storable(subject))
         return [fact for fact in found if relation in (None, fact.relation) or contains(fact.relation, relation or "")]
 
     def documents(self) -> list[Document]:
         """Every document, by name."""
-        return list(self._store.documents)
+        return list(self._engine.store.documents)
 
     def show(self, name: str) -> Document:
         """The document of this name, or the only one whose name ends with this path."""
-        if not self._store.documents.named(storable(name)) and (edit := edit_document(self._log, name)):
+        engine = self._engine
+        if not engine.store.documents.named(storable(name)) and (edit := edit_document(engine.log, name)):
             return edit
-        return self._document(name)
-
-    def _document(self, name: str) -> Document:
-        if document := self._store.documents.get(storable(name)):
-            return document
-        names = self._store.documents.names()
-        ending = [known for known in names if known.endswith(f"/{name}")]
-        if len(ending) == 1:
-            return self._document(ending[0])
-        close = ending or get_close_matches(name, names)
-        remedy = f"Did you mean {' or '.join(close[:3])}?" if close else "`facthop documents` lists them."
-        raise InputError(f"There is no document {name!r}. {remedy}")
+        return engine.document(name)
 
     def info(self) -> dict[str, Any]:
         """The file's format and size, what it holds, the models that built it, and the model and server in use."""
-        model, base_url = self._models.choice
-        return self._store.summary() | {"model": model, "base_url": base_url}
+        model, base_url = self._engine.models.choice
+        return self._engine.store.summary() | {"model": model, "base_url": base_url}
 
     def check(self) -> list[Problem]:
-        """What is wrong with the file or with any citation; nothing for a sound base."""
-        with self._reading():
-            return list(self._store.check())
-
-    @contextmanager
-    def _reading(self, *, vectors: bool = False) -> Iterator[None]:
-        """One state of the file, whoever else writes. Embedding it again is a write, so that comes first."""
-        if vectors and self._store.documents.any():
-            self._encoder()
-        with self._store.database.transaction(writing=False):
-            yield
+        """What is wrong with the file or with any citation; nothing for an intact base."""
+        with self._engine.snapshot():
+            return list(self._engine.store.check())
 
     def _warn_of_unfinished(self) -> None:
-        for name in self._store.unfinished():
+        for name in self._engine.store.unfinished():
             log.warning("Only part of %s is indexed, so results may be incomplete. Add it again to finish.", name)
 
-    @property
-    def _log(self) -> EditLog:
-        revision = self._store.database.revision
-        if self._edits is None or self._edits[0] != revision:
-            self._edits = revision, EditLog(self._store)
-        return self._edits[1]
 
-    @property
-    def _editor(self) -> Editor:
-        return Editor(self._store, self._log, self._models, self._reasoners.read_value)
-
-    def _only(self, globs: Globs) -> AbstractContextManager[None]:
-        if not (patterns := _listed(globs)):
-            return nullcontext()
-        chosen = {name for name in self._store.documents.names() if any(matches(name, glob) for glob in patterns)}
-        if not chosen:
-            raise InputError(f"No document matches {' or '.join(patterns)}. `facthop documents` lists their names.")
-        return self._store.database.scoped(chosen.__contains__)
-
-    def _until(self, day: str) -> AbstractContextManager[None]:
-        later = self._store.documents.begun_after(day) if day else set()
-        return self._store.database.scoped(lambda name: name not in later) if later else nullcontext()
-
-    def _encoder(self) -> Encoder:
-        recorded = self._store.vectors.encoder
-        name = self._chosen_encoder or recorded or hub.ENCODER.name
-        try:
-            encoder = self._models.encoder(name)
-        except ModelError as error:
-            if self._chosen_encoder or name == hub.ENCODER.name:
-                raise
-            raise ModelError(f"{error}\nThis base was embedded with it; --encoder embeds it with another.") from error
-        adopt_encoder(self._store, name, encoder, self._progress)
-        return encoder
+def on_engine(engine: Engine) -> KnowledgeBase:
+    """The API of an engine that is already open, as a server's are. The caller closes the engine's parts."""
+    base = object.__new__(KnowledgeBase)
+    base._engine = engine
+    return base
 
 
 def _endpoint(url: str) -> "SparqlGraph":

@@ -25,7 +25,7 @@ contents = st.one_of(
 
 def opened(path):
     kb = KnowledgeBase(path)
-    kb._models = MODELS  # loaded once, to keep the test quick
+    kb._engine.models = MODELS  # loaded once, to keep the test quick
     return kb
 
 

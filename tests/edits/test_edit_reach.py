@@ -155,7 +155,7 @@ def test_any_answer_can_be_marked_wrong_or_corrected(quick, write):
 def test_a_question_bears_only_on_edits_of_its_relations(quick, write, warm_models):
     quick.import_graph(write("g.tsv", "Orla Press\tfounder\tIda Moss\n"))
     quick.set("Orla Press", "founder", "Tom Reyl")
-    [correction] = EditLog(quick._store).corrections
+    [correction] = EditLog(quick._engine.store).corrections
     asked = {
         "Where does the person who started Orla Press live?": True,
         "Is Orla Press the work of Ida Moss?": True,

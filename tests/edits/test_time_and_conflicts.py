@@ -105,7 +105,7 @@ def test_a_question_names_its_time():
     ],
 )
 def test_time_and_standing_order_two_statements(quick, warm_models, question, one, other, winner):
-    timeline = Timeline(quick._store, warm_models, question)
+    timeline = Timeline(quick._engine.store, warm_models, question)
     steps = [Step(None, Source(name, 0, 4, "Ann.", date=day)) for name, day in (one, other)]
     assert [timeline.outranks(*steps), timeline.outranks(*steps[::-1])] == [winner == 0, winner == 1]
 

@@ -217,7 +217,7 @@ def test_extracted_facts_outlast_a_new_reading_unless_they_were_struck_out(quick
 
     text = "# Pell Mill\n\nIts architect is Ulf Berg.\n\n## Staff\n\nIts warden is ~~Lio Brandt~~ gone."
     quick.add(write("mill.md", text))
-    store, original = quick._store, readers.Content.layout
+    store, original = quick._engine.store, readers.Content.layout
     passages = store.documents.passages(store.documents.passage_ids("mill.md"))
     with store.database.transaction():
         for (number, passage), value in zip(passages.items(), ["Ulf Berg", "Lio Brandt"], strict=True):

@@ -98,7 +98,7 @@ def test_common_words_are_not_entities(quick, write):
         write("a.md", "# Overview\n\nEven so, Ida Moss left for Leeds in May. Otherwise I'm told to ask a Member.")
     )
     quick.add([write(f"{n}.md", f"Each member has {n} votes.") for n in range(2)])
-    assert sorted(name for name, _ in quick._store.entities.commonest("", 10)) == ["Ida Moss", "Leeds"]
+    assert sorted(name for name, _ in quick._engine.store.entities.commonest("", 10)) == ["Ida Moss", "Leeds"]
     assert quick.info()["entities"] == 2
 
 

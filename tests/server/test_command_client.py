@@ -10,11 +10,10 @@ from threading import Thread
 
 import pytest
 
-from facthop import InputError
+from facthop import InputError, KnowledgeBase
 from facthop.cli.server_client import Reader
-from facthop.server import command_client
+from facthop.server import command_client, command_routes
 from facthop.server.command_routes import lending
-from facthop.server.connection import Connection
 from facthop.server.service import Service
 
 BASE = Path("facthop.db")
@@ -38,7 +37,7 @@ def test_results_warnings_and_errors_come_back(lent, quick, monkeypatch):
     with pytest.raises(InputError, match="No document matches"):
         search(only=["nothing"])
     said = []
-    monkeypatch.setattr(Connection, "_warn_of_unfinished", lambda _: logging.getLogger("facthop.x").warning("Part"))
+    monkeypatch.setattr(KnowledgeBase, "_warn_of_unfinished", lambda _: logging.getLogger("facthop.x").warning("Part"))
     monkeypatch.setattr(command_client.log, "log", lambda level, _, message: said.append((level, message)))
     search()
     assert said == [(logging.WARNING, "Part")]
@@ -99,6 +98,6 @@ def test_the_command_works_alone_if_the_server_does_not(lent, fault, monkeypatch
     with Listener() as silent:
         contents = {"killed": '["gone", "00"]', "suspended": json.dumps([silent.address, "00"]), "damaged": "{"}
         lent.write_text(contents.get(fault, lent.read_text()))
-        monkeypatch.setattr(Connection, "_warn_of_unfinished", lambda _: 1 / 0)
+        monkeypatch.setitem(command_routes._METHODS, "search", lambda *_, **__: 1 / 0)
         with Reader(BASE, {}) as base:
             assert base.search("Skua", retriever="keyword")[0].passage.document == "boats.csv"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import closing
 from itertools import combinations
 from urllib.parse import quote
 
@@ -283,8 +284,9 @@ def test_the_bar_never_stands_at_zero_and_an_add_wipes_nothing_typed(page, clien
 def test_a_small_extraction_reports_its_progress(quick, warm_models, write, tmp_path):
     quick.add([write(f"{name}.txt", f"{name} was born in Hull.") for name in ("Ida", "Tom", "Zed")])
     reports = []
-    with Connection(tmp_path / "facthop.db", warm_models, None, lambda *r: reports.append(r), read_only=False) as kb:
-        kb.extract()
+    conn = Connection(tmp_path / "facthop.db", warm_models, None, lambda *r: reports.append(r), read_only=False)
+    with closing(conn):
+        conn.kb.extract()
     assert sorted({done for _, done, _ in reports}) == [0, 1, 2, 3]
 
 

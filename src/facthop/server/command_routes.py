@@ -12,13 +12,14 @@ from threading import Thread, get_ident
 from typing import Any
 
 from facthop.errors import InputError, ReplyError
+from facthop.knowledge_base import KnowledgeBase
 from facthop.server.command_client import state_file
 from facthop.server.connection import Connection
 from facthop.server.service import Service
 
 log = logging.getLogger(__name__)
 
-_METHODS: dict[str, Callable[..., Any]] = {"ask": Connection.ask, "search": Connection.search}
+_METHODS: dict[str, Callable[..., Any]] = {"ask": KnowledgeBase.ask, "search": KnowledgeBase.search}
 
 
 @contextmanager
@@ -63,10 +64,10 @@ def _reply(caller: Any, secret: bytes, service: Service) -> None:
         answer_challenge(caller, secret)
         method, question, options = caller.recv()
 
-        def work(kb: Connection) -> tuple[list[tuple[int, str]], Any]:
+        def work(conn: Connection) -> tuple[list[tuple[int, str]], Any]:
             with _logged() as logged:
                 try:
-                    return logged, _METHODS[method](kb, question, **options)
+                    return logged, _METHODS[method](conn.kb, question, **options)
                 except (InputError, ReplyError) as error:
                     return logged, error
 

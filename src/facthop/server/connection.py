@@ -1,4 +1,4 @@
-"""A connection to the base that shares its models, with the reads that only a server needs."""
+"""One of a server's connections to its base, with the operations that only a server needs."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -14,13 +14,13 @@ from facthop.answering.progress import Listener
 from facthop.answering.state import Observation
 from facthop.answering.tools import Tools
 from facthop.edits.removal import prune_edits
+from facthop.engine import Engine
 from facthop.errors import InputError
 from facthop.formats.files import stored_path
 from facthop.formats.graphs import format_to_write, write_graph
-from facthop.ingest.add import Adder
 from facthop.ingest.versions import is_member
 from facthop.ingest.workers import ThisProcess
-from facthop.knowledge_base import KnowledgeBase
+from facthop.knowledge_base import on_engine
 from facthop.methods.kg_agent.calls import CallError, Program
 from facthop.methods.kg_agent.executor import Executor, Run
 from facthop.methods.kg_agent.sets import NodeSet
@@ -32,6 +32,7 @@ from facthop.store.documents import Provenance
 from facthop.text.words import STOP_WORDS, key, storable
 
 _WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
+_MIN_BATCHES = 5  # of an extraction, so that the page's progress bar moves
 _MOST_LISTED = 100
 
 
@@ -45,115 +46,117 @@ class Change:
     is_undone: bool = False
 
 
-class Connection(KnowledgeBase):
-    _least_shares = 5
+class Connection:
+    """`kb` is the public API on the same engine. The `models` are shared with the server's other connections."""
 
     def __init__(self, path: Path, models: Models, encoder: str | None, progress: Progress, *, read_only: bool) -> None:
-        self._open(path, models, encoder, None, progress)
-        self._store.database.share(_WAIT, read_only=read_only)
+        self._engine = Engine(path, models, encoder=encoder, progress=progress, min_batches=_MIN_BATCHES)
+        self._engine.store.database.share(_WAIT, read_only=read_only)
+        self.kb = on_engine(self._engine)
 
     def close(self) -> None:
-        """The models stay open for the others."""
-        self._store.database.close()
+        """Close the file. The models stay open for the other connections."""
+        self._engine.store.database.close()
 
     def load_models(self, *, extractor: bool) -> None:
-        models = self._models
+        models = self._engine.models
         models.encoder(hub.ENCODER.name)
         for part in ("ranker", "reader", "answerer", "planner", "relations", "pointer", *["extractor"] * extractor):
             getattr(models, part)
         if models.two_phase:
             _ = models.two_phase.decoder
-        if self._store.documents.any():
-            self._encoder()
+        if self._engine.store.documents.any():
+            self._engine.encoder()
 
     def add_uploads(self, folder: Path, *, dry_run: bool, force: bool, replaces: str | None) -> AddReport:
         """Index the files of a temporary folder, and leave their facts to `finish_adding`."""
-        adder = Adder(self._store, self._encoder, ThisProcess(self._models), self._progress, dry_run=dry_run)
-        report = adder.add_uploads(folder, force=force, replaces=self._document(replaces).name if replaces else None)
+        adder = self._engine.adder(ThisProcess(self._engine.models), dry_run=dry_run)
+        replaced = self._engine.document(replaces).name if replaces else None
+        report = adder.add_uploads(folder, force=force, replaces=replaced)
         if dry_run:
             return report
-        self._forget()
-        return self._finish_adding(report, None)
+        self._engine.forget()
+        return self._engine.finish_adding(report)
 
     def add_saved(self, roots: Sequence[Path], exclude: Sequence[str], saved: Collection[Path]) -> AddReport | None:
         """Index just these files of the folders. None if one held several documents, as some may then be gone."""
         places = (stored_path(os.path.realpath(path)) for path in saved)
-        if any(is_member(known) for place in places for known in self._store.documents.from_path(place)):
+        if any(is_member(known) for place in places for known in self._engine.store.documents.from_path(place)):
             return None
-        adder = Adder(self._store, self._encoder, ThisProcess(self._models), self._progress, dry_run=False)
+        adder = self._engine.adder(ThisProcess(self._engine.models))
         report = adder.add_paths(roots, exclude, sync=False, force=False, among=saved)
-        self._forget()
-        return self._finish_adding(report, None)
+        self._engine.forget()
+        return self._engine.finish_adding(report)
 
     def export_to_send(self, path: Path, format: str) -> None:
         """Export into a temporary folder, where there is nothing to protect or to remember."""
-        write_graph(path, chosen := format_to_write(path, format), self._to_export(chosen))
+        write_graph(path, chosen := format_to_write(path, format), self._engine.graph_to_export(chosen))
 
     def finish_adding(self, report: AddReport) -> AddReport:
-        return self._finish_adding(report, self.extract())
+        return self._engine.finish_adding(report, self.kb.extract())
 
     def one_state(self) -> AbstractContextManager[None]:
         """Within the block, every read sees the same state of the file."""
-        return self._reading()
+        return self._engine.snapshot()
 
     def ask_aloud(
         self, question: str, history: History, within: Sequence[str], listener: Listener, *, guess: bool
     ) -> Answer:
         """`within` has whole names of documents, and of folders with their final slash."""
-        folders, names = tuple(name for name in within if name.endswith("/")), self._store.documents.names
+        folders, names = tuple(name for name in within if name.endswith("/")), self._engine.store.documents.names
         chosen = {*within}.intersection(names()) | {name for name in names() if name.startswith(folders)}
         if within and not chosen:
             raise InputError("None of the chosen documents is in the base. Choose others.")
-        self._reasoners.listener = listener
+        self._engine.reasoners.listener = listener
         try:
-            with self._store.database.scoped(chosen.__contains__ if within else None):
-                return self.ask(question, history=history, guess=guess)
+            with self._engine.store.database.scoped(chosen.__contains__ if within else None):
+                return self.kb.ask(question, history=history, guess=guess)
         finally:
-            self._reasoners.listener = None
+            self._engine.reasoners.listener = None
 
     def passages_around(self, document: str, position: int, count: int) -> list[Passage]:
-        return self._store.documents.around(document, position, count)
+        return self._engine.store.documents.around(document, position, count)
 
     def provenance(self, document: str) -> Provenance | None:
-        return self._store.documents.named(document)
+        return self._engine.store.documents.named(document)
 
     def changes(self) -> list[Change]:
         """The history, oldest first."""
-        with self._reading():
-            sets = {each.edit.id: each for each in self._log.corrections if each.fact}
+        with self._engine.snapshot():
+            sets = {each.edit.id: each for each in self._engine.log.corrections if each.fact}
             return [
                 Change(edit, made.claim.id, tuple(made.old_values)) if (made := sets.get(edit.id)) else Change(edit)
-                for edit in self.history()
+                for edit in self.kb.history()
             ]
 
     def take_back(self, edit_id: int | None) -> tuple[Edit, Change]:
         """As `undo`, with the edit also as it was listed."""
         listed = {change.edit.id: change for change in self.changes()}
-        edit = self.undo(edit_id)
+        edit = self.kb.undo(edit_id)
         return edit, replace(listed.get(edit.id, Change(edit)), is_undone=True)
 
     def redo(self, edit: Edit) -> None:
         """The documents that it took words from may have been removed meanwhile."""
-        with self._store.database.transaction():
-            self._store.edits.restore(
+        with self._engine.store.database.transaction():
+            self._engine.store.edits.restore(
                 edit if edit.action != "retract" else replace(edit, subject="", relation="", value="")
             )
-            prune_edits(self._store)
+            prune_edits(self._engine.store)
 
     def entities(self, words: str) -> list[tuple[str, int]]:
         """Names with these words in them, and how often the base has each. The commonest come first."""
-        with self._reading():
+        with self._engine.snapshot():
             wanted = key(storable(words))
-            counted = self._store.entities.commonest(wanted)
+            counted = self._engine.store.entities.commonest(wanted)
             found = {name: count for name, count in counted if key(name) not in STOP_WORDS or name.isupper()}
             known = set(map(key, found))
-            edited = (fact.subject for fact in self._log.facts())
+            edited = (fact.subject for fact in self._engine.log.facts())
             return [*{n: 1 for n in edited if wanted in key(n) and key(n) not in known}.items(), *found.items()]
 
     def neighbourhood(self, name: str, *, whole: bool) -> tuple[list[Fact], list[Fact], list[str]]:
         """The facts in force about the entity, those whose value it is, and the documents that mention it."""
-        with self._reading():
-            log, store, most = self._log, self._store, -1 if whole else _MOST_LISTED
+        with self._engine.snapshot():
+            log, store, most = self._engine.log, self._engine.store, -1 if whole else _MOST_LISTED
             names = log.identity.names(name := storable(name))
             stored = {fact.id for _, fact in store.facts.touching(names, most) if key(fact.value) in names}
             incoming = log.in_force(filter(None, map(store.facts.get, stored)))
@@ -165,8 +168,8 @@ class Connection(KnowledgeBase):
 
     def use_tool(self, question: str, use: Callable[[Tools, Evidence], Observation]) -> dict[str, Any]:
         """What one of the loop's tools gives, as lines with their citations."""
-        with self._reading():
-            reasoners, evidence = self._reasoners, Evidence()
+        with self._engine.snapshot():
+            reasoners, evidence = self._engine.reasoners, Evidence()
             seen = use(reasoners.tools(reasoners.pool(question), reasoners.options("auto")), evidence)
         if seen.note and not seen.groups and seen.action != Query():
             raise CallError(seen.note)
@@ -183,9 +186,9 @@ class Connection(KnowledgeBase):
 
     def run_calls(self, program: Program, question: str = "") -> dict[str, Any]:
         """What the last of the agent's calls gives, with its facts and the relations that lead on from it."""
-        with self._reading():
-            graph = self._reasoners.views.graph
-            executor, run = Executor(graph, question, lambda: self._models.ranker), Run()
+        with self._engine.snapshot():
+            graph = self._engine.reasoners.views.graph
+            executor, run = Executor(graph, question, lambda: self._engine.models.ranker), Run()
             for call in program:
                 run = executor.step(run, call)
             if run.last is None:

@@ -30,9 +30,9 @@ class Block(BaseModel):
     marked: list[int] = Field(default=[], description="The places of the cited cells.")
 
 
-def shown_quote(kb: Connection, document: str, start: int, quote: str, fact: Mapping[str, str] | None) -> object:
+def shown_quote(conn: Connection, document: str, start: int, quote: str, fact: Mapping[str, str] | None) -> object:
     """A quote as one block, with the fact's value marked."""
-    for passage in kb.passages_around(document, start, 0):
+    for passage in conn.passages_around(document, start, 0):
         if passage.cells and passage.text == quote:
             return _row(passage, fact).model_dump()
     plain = without_markup(quote) or quote

@@ -90,7 +90,7 @@ async def add(
     base that comes without a folder is imported."""
     imported: list[ImportReport] = []
 
-    def index(kb: Connection) -> AddReport:
+    def index(conn: Connection) -> AddReport:
         with _saved(files, all_or_none=False) as (folder, paths, problems):
             for path in paths:
                 name = storable(path.relative_to(folder.parent).as_posix())
@@ -98,11 +98,11 @@ async def add(
                     problems.append(Problem(name, "is a hidden, lock or database file; rename it"))
                 elif path.parent == folder and not (dry_run or replaces) and _is_export(path):
                     try:
-                        imported.append(kb.import_graph(path, format="jsonl"))
+                        imported.append(conn.kb.import_graph(path, format="jsonl"))
                     except InputError as error:
                         problems.append(Problem(name, _without_folder(error, folder).removeprefix(name).strip(" .")))
                     path.unlink()
-            report = kb.add_uploads(folder, dry_run=dry_run, force=force, replaces=replaces)
+            report = conn.add_uploads(folder, dry_run=dry_run, force=force, replaces=replaces)
             return replace(report, problems=(*report.problems, *problems))
 
     report = await service.run("adding", index)
@@ -119,9 +119,9 @@ async def import_graph(
 ) -> ImportReport:
     """Add the facts of a graph file, or of the files of another tool's index."""
 
-    def work(kb: Connection) -> ImportReport:
+    def work(conn: Connection) -> ImportReport:
         with _saved(files, all_or_none=True) as (folder, paths, _):
-            return kb.import_graph(paths[0] if len(paths) == 1 else folder, format=format)
+            return conn.kb.import_graph(paths[0] if len(paths) == 1 else folder, format=format)
 
     return await service.run("adding", work)
 
@@ -132,9 +132,9 @@ async def export_graph(
 ) -> Response:
     """Give the facts as a graph file; jsonl holds the whole base. A format that is a folder comes as a zip file."""
 
-    def work(kb: Connection) -> Response:
+    def work(conn: Connection) -> Response:
         with TemporaryDirectory() as temporary:
-            kb.export_to_send(path := Path(temporary, f"facthop{ENDING_OF.get(format, '')}"), format)
+            conn.export_to_send(path := Path(temporary, f"facthop{ENDING_OF.get(format, '')}"), format)
             path = Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path
             headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
             return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")

@@ -55,13 +55,13 @@ class Reading:
             raise ToolError(storable(str(error))) from error
 
     async def _use(self, question: str, use: Callable[[Tools, Evidence], Observation]) -> results.Lines:
-        return await self._run("asking", results.Lines, lambda kb: kb.use_tool(question, use))
+        return await self._run("asking", results.Lines, lambda conn: conn.use_tool(question, use))
 
     async def _act(self, question: str, action: Action) -> results.Lines:
         return await self._use(question, lambda tools, evidence: tools.run(action, evidence))
 
     async def _call(self, *program: Call) -> results.Nodes:
-        return await self._run("browsing", results.Nodes, lambda kb: kb.run_calls(program))
+        return await self._run("browsing", results.Nodes, lambda conn: conn.run_calls(program))
 
     async def _on_all(self, entities: list[str], tool: str, *more: str) -> results.Nodes:
         return await self._call(Call("union", (tuple(entities),), "v0"), Call(tool, (Variable("v0"), *more)))
@@ -80,12 +80,12 @@ class Reading:
         `history` holds earlier turns, oldest first. `as_of`, an ISO date, answers from what held then."""
         turns = [turn.model_dump() for turn in history or ()]
         how: Result = {"history": turns, "reasoner": reasoner, "guess": guess, "threshold": threshold, "as_of": as_of}
-        return await self._run("asking", schemas.AnswerFields, lambda kb: kb.ask(question, **how).to_dict())
+        return await self._run("asking", schemas.AnswerFields, lambda conn: conn.kb.ask(question, **how).to_dict())
 
     async def search(self, question: str, k: Annotated[int, Field(ge=1, le=50)] = 5) -> results.Hits:
         """The passages that best match. Where the user has corrected one, trust `corrected` over `text`."""
         return await self._run(
-            "asking", results.Hits, lambda kb: {"results": [hit.to_dict() for hit in kb.search(question, k=k)]}
+            "asking", results.Hits, lambda conn: {"results": [hit.to_dict() for hit in conn.kb.search(question, k=k)]}
         )
 
     async def open(self, document: str, start: Annotated[int, Field(ge=0, lt=2**31)] = 0) -> results.Lines:
@@ -116,8 +116,8 @@ class Reading:
         """The stored facts of a subject, or those whose relation has these words, with their sources. In place of
         a subject, `name` finds a name or part of one at either end."""
 
-        def work(kb: Connection) -> Result:
-            found = kb.facts(subject, relation, name=name)
+        def work(conn: Connection) -> Result:
+            found = conn.kb.facts(subject, relation, name=name)
             return {"count": len(found), "facts": [fact.to_dict() for fact in found[:limit]]}
 
         return await self._run("browsing", results.Facts, work)
@@ -125,8 +125,8 @@ class Reading:
     async def show(self, document: str, start: Annotated[int, Field(ge=0)] = 0) -> results.Text:
         """Up to 20,000 characters of a document as it was added, without the user's corrections."""
 
-        def work(kb: Connection) -> Result:
-            found = kb.show(document)
+        def work(conn: Connection) -> Result:
+            found = conn.kb.show(document)
             return {**found.to_dict(), "start": start, "text": found.text[start : start + _MOST_CHARACTERS]}
 
         return await self._run("browsing", results.Text, work)
@@ -148,7 +148,7 @@ class Reading:
         return await self._on_all(entities, "get_head_entity", relation)
 
     async def run_program(self, program: str, question: str = "") -> results.Nodes:
-        return await self._run("asking", results.Nodes, lambda kb: kb.run_calls(parse_program(program), question))
+        return await self._run("asking", results.Nodes, lambda conn: conn.run_calls(parse_program(program), question))
 
     run_program.__doc__ = _PROGRAM
 
@@ -169,22 +169,22 @@ class Writing(Reading):
         allows a subject spelt like a known one. `dry_run` only reports, and `force` also overrides what is `spared`."""
         how: Result = {"replaces": replaces, "new": new, "corrects": corrects, "force": force, "dry_run": dry_run}
         return await self._run(
-            "editing", schemas.EditReport, lambda kb: kb.set(subject, relation, value, **how).to_dict()
+            "editing", schemas.EditReport, lambda conn: conn.kb.set(subject, relation, value, **how).to_dict()
         )
 
     async def retract(self, fact_id: str, force: bool = False, dry_run: bool = False) -> schemas.EditReport:
         """Stop using a fact, by its id. `dry_run` only reports, and `force` also overrides what is `spared`."""
         return await self._run(
-            "editing", schemas.EditReport, lambda kb: kb.retract(fact_id, force=force, dry_run=dry_run).to_dict()
+            "editing", schemas.EditReport, lambda conn: conn.kb.retract(fact_id, force=force, dry_run=dry_run).to_dict()
         )
 
     async def correct(self, question: str, answer: str | None = None) -> schemas.EditReport:
         """Make this the answer to just this question. With no answer, mark the present one wrong."""
-        return await self._run("editing", schemas.EditReport, lambda kb: kb.correct(question, answer).to_dict())
+        return await self._run("editing", schemas.EditReport, lambda conn: conn.kb.correct(question, answer).to_dict())
 
     async def undo(self, edit: int | None = None) -> Edit:
         """Take back an edit by its id, or the last one."""
-        return await self._run("editing", Edit, lambda kb: asdict(kb.undo(edit)))
+        return await self._run("editing", Edit, lambda conn: asdict(conn.kb.undo(edit)))
 
 
 def make_server(service: Service, version: str) -> MCPServer:

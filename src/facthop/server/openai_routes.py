@@ -67,7 +67,7 @@ async def chat(body: Chat, service: Served) -> Any:
         raise InputError('No message has the role "user". Send the question as one.')
     *history, last = turns
     if (text := reply_to_chore(last["question"], [turn["question"] for turn in history])) is None:
-        text = as_markdown(await service.run("asking", lambda kb: kb.ask(last["question"], history=history)))
+        text = as_markdown(await service.run("asking", lambda conn: conn.kb.ask(last["question"], history=history)))
     about = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
     usage = _usage(body.messages, text)
     if body.stream:

@@ -22,14 +22,14 @@ Offset = Annotated[int, Query(ge=0, description="How many to pass over.")]
 @router.post("/ask", response_model=schemas.Answer)
 async def ask(body: schemas.Ask, service: Served) -> Any:
     """Answer a question, citing the words that each hop rests on."""
-    answer = await service.run("asking", lambda kb: kb.ask(**body.model_dump(exclude={"id"})))
+    answer = await service.run("asking", lambda conn: conn.kb.ask(**body.model_dump(exclude={"id"})))
     return {"id": body.id, **answer.to_dict()}
 
 
 @router.post("/search", response_model=schemas.Hits, response_model_exclude_unset=True)
 async def search(body: schemas.Search, service: Served) -> Any:
     """Rank the passages that match a question."""
-    hits = await service.run("asking", lambda kb: kb.search(**body.model_dump(exclude={"id"})))
+    hits = await service.run("asking", lambda conn: conn.kb.search(**body.model_dump(exclude={"id"})))
     return {"id": body.id, "question": storable(body.question), "results": [hit.to_dict() for hit in hits]}
 
 
@@ -57,8 +57,8 @@ async def facts(
 ) -> Any:
     """List the facts in force, with their sources."""
 
-    def work(kb: Connection) -> list[Fact]:
-        found = kb.facts(name=name) if partial else kb.facts(subject, relation, name=name)
+    def work(conn: Connection) -> list[Fact]:
+        found = conn.kb.facts(name=name) if partial else conn.kb.facts(subject, relation, name=name)
         for field, part in {"value": value, **({"subject": subject, "relation": relation} if partial else {})}.items():
             found = [fact for fact in found if _has(getattr(fact, field), part)] if part else found
         return found
@@ -75,14 +75,14 @@ async def entities(
     offset: Offset = 0,
 ) -> Any:
     """List the names that have these words, the commonest first."""
-    found = await service.run("browsing", lambda kb: kb.entities(words))
+    found = await service.run("browsing", lambda conn: conn.entities(words))
     return [{"name": name, "count": count} for name, count in _page(found, response, limit, offset)]
 
 
 @router.get("/entity", response_model=schemas.Neighbourhood)
 async def entity(name: str, service: Served, whole: bool = False) -> Any:
     """Give an entity's facts, those that lead to it (100, unless `whole`), and documents that mention it."""
-    own, incoming, documents = await service.run("browsing", lambda kb: kb.neighbourhood(name, whole=whole))
+    own, incoming, documents = await service.run("browsing", lambda conn: conn.neighbourhood(name, whole=whole))
     listed = {"facts": [fact.to_dict() for fact in own], "incoming": [fact.to_dict() for fact in incoming]}
     return {"name": name, **listed, "documents": documents}
 
@@ -92,52 +92,54 @@ async def documents(
     service: Served, response: Response, words: str = "", limit: Limit = None, offset: Offset = 0
 ) -> Any:
     """List the documents, or those with these words in their name or title."""
-    found = await service.run("browsing", lambda kb: [d for d in kb.documents() if _has(f"{d.name} {d.title}", words)])
+    found = await service.run(
+        "browsing", lambda conn: [d for d in conn.kb.documents() if _has(f"{d.name} {d.title}", words)]
+    )
     return [document.to_dict() for document in _page(found, response, limit, offset)]
 
 
 @router.get("/show", response_model=schemas.Text)
 async def show(document: str, service: Served) -> Any:
     """Give a document's stored text, in whose code points citations count."""
-    found = await service.run("browsing", lambda kb: kb.show(document))
+    found = await service.run("browsing", lambda conn: conn.kb.show(document))
     return {"document": found.name, "text": found.text}
 
 
 @router.get("/conflicts", response_model=list[schemas.Conflict])
 async def conflicts(service: Served) -> Any:
     """List where documents disagree on a single value."""
-    return [conflict.to_dict() for conflict in await service.run("asking", lambda kb: kb.conflicts())]
+    return [conflict.to_dict() for conflict in await service.run("asking", lambda conn: conn.kb.conflicts())]
 
 
 @router.get("/similar", response_model=list[schemas.Merge])
 async def similar(service: Served) -> Any:
     """List the pairs of names that may be one entity's."""
-    return [{"name": a, "other": b} for a, b in await service.run("browsing", lambda kb: kb.similar_names())]
+    return [{"name": a, "other": b} for a, b in await service.run("browsing", lambda conn: conn.kb.similar_names())]
 
 
 @router.get("/history")
 async def history(service: Served) -> list[Edit]:
     """List the edits, oldest first."""
-    return await service.run("browsing", lambda kb: kb.history())
+    return await service.run("browsing", lambda conn: conn.kb.history())
 
 
 @router.get("/changes")
 async def changes(service: Served) -> list[Change]:
     """List the edits with the values that they override, and those that can be redone, oldest first."""
-    listed = {change.edit.id: change for change in await service.run("browsing", lambda kb: kb.changes())}
+    listed = {change.edit.id: change for change in await service.run("browsing", lambda conn: conn.changes())}
     return sorted((service.undone | listed).values(), key=lambda change: change.edit.id)
 
 
 @router.get("/info")
 async def info(service: Served) -> dict[str, Any]:
     """Say what the base holds, which models built it, and which model and server are in use."""
-    return await service.run("browsing", lambda kb: kb.info())
+    return await service.run("browsing", lambda conn: conn.kb.info())
 
 
 @router.get("/check", response_model=schemas.Check)
 async def check(service: Served) -> Any:
     """Verify the file and every citation."""
-    problems = await service.run("asking", lambda kb: kb.check())
+    problems = await service.run("asking", lambda conn: conn.kb.check())
     return {"ok": not problems, "problems": problems}
 
 
@@ -157,37 +159,37 @@ async def load(service: Served) -> Any:
 @router.post("/set", response_model=schemas.EditReport)
 async def set_value(body: schemas.Set, service: Served) -> Any:
     """Correct a fact. Later answers use it, whatever the documents say."""
-    return (await service.run("editing", lambda kb: kb.set(**body.model_dump()))).to_dict()
+    return (await service.run("editing", lambda conn: conn.kb.set(**body.model_dump()))).to_dict()
 
 
 @router.post("/retract", response_model=schemas.EditReport)
 async def retract(body: schemas.Retract, service: Served) -> Any:
     """Stop using a fact."""
-    return (await service.run("editing", lambda kb: kb.retract(**body.model_dump()))).to_dict()
+    return (await service.run("editing", lambda conn: conn.kb.retract(**body.model_dump()))).to_dict()
 
 
 @router.post("/correct", response_model=schemas.EditReport)
 async def correct(body: schemas.Correct, service: Served) -> Any:
     """Correct the answer to one question, or mark it wrong."""
-    return (await service.run("editing", lambda kb: kb.correct(**body.model_dump()))).to_dict()
+    return (await service.run("editing", lambda conn: conn.kb.correct(**body.model_dump()))).to_dict()
 
 
 @router.post("/merge", response_model=schemas.EditReport)
 async def merge(body: schemas.Merge, service: Served) -> Any:
     """Treat two names as one entity."""
-    return (await service.run("editing", lambda kb: kb.merge(body.name, body.other))).to_dict()
+    return (await service.run("editing", lambda conn: conn.kb.merge(body.name, body.other))).to_dict()
 
 
 @router.post("/split", response_model=schemas.EditReport)
 async def split(body: schemas.Split, service: Served) -> Any:
     """Keep two names apart, or separate two entities of one name."""
-    return (await service.run("editing", lambda kb: kb.split(**body.model_dump()))).to_dict()
+    return (await service.run("editing", lambda conn: conn.kb.split(**body.model_dump()))).to_dict()
 
 
 @router.post("/undo")
 async def undo(service: Served, body: schemas.Undo | None = None) -> Edit:
     """Take back an edit."""
-    edit, listed = await service.run("editing", lambda kb: kb.take_back(body.edit if body else None))
+    edit, listed = await service.run("editing", lambda conn: conn.take_back(body.edit if body else None))
     service.undone[edit.id] = listed
     return edit
 
@@ -198,7 +200,7 @@ async def redo(service: Served, body: schemas.Undo | None = None) -> Edit:
     wanted = body.edit if body and body.edit is not None else next(reversed(service.undone), 0)
     if not (change := service.undone.get(wanted)):
         raise InputError("That edit is not waiting to be redone. Make it again, if it is not in the history.")
-    await service.run("editing", lambda kb: kb.redo(change.edit))
+    await service.run("editing", lambda conn: conn.redo(change.edit))
     service.undone.pop(wanted, None)
     return change.edit
 
@@ -206,7 +208,7 @@ async def redo(service: Served, body: schemas.Undo | None = None) -> Edit:
 @router.post("/remove")
 async def remove(body: schemas.Remove, service: Served) -> dict[str, list[str]]:
     """Forget documents and all that came from them."""
-    removed = await service.run("adding", lambda kb: kb.remove(body.documents))
+    removed = await service.run("adding", lambda conn: conn.kb.remove(body.documents))
     service.undone.clear()  # they may hold words of those documents
     return {"removed": removed}
 
@@ -214,4 +216,4 @@ async def remove(body: schemas.Remove, service: Served) -> dict[str, list[str]]:
 @router.post("/extract")
 async def extract(service: Served, body: schemas.Extract | None = None) -> ExtractReport:
     """Extract facts from the passages that lack them, or from all."""
-    return await service.run("extracting", lambda kb: kb.extract(redo=bool(body and body.redo)))
+    return await service.run("extracting", lambda conn: conn.kb.extract(redo=bool(body and body.redo)))

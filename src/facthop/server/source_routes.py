@@ -52,10 +52,10 @@ async def excerpt(
 ) -> Excerpt:
     """Give a part of a document as headings, prose and rows, with the cited words marked."""
 
-    def work(kb: Connection) -> Excerpt:
-        with kb.one_state():
-            found = kb.show(document)
-            near = kb.passages_around(found.name, start, max(before, after) + 2)
+    def work(conn: Connection) -> Excerpt:
+        with conn.one_state():
+            found = conn.kb.show(document)
+            near = conn.passages_around(found.name, start, max(before, after) + 2)
         own = max((n for n, passage in enumerate(near) if passage.start <= start), default=0)
         earlier, later = own > before, own + after + 1 < len(near)
         passages, fact = near[max(own - before, 0) : own + after + 1], {"relation": relation, "value": value}
@@ -76,12 +76,12 @@ async def page(
 ) -> Page:
     """Draw a page of a PDF, and say where the cited words are. An upload is not kept, so send its `file` again."""
 
-    def work(kb: Connection) -> Page:
+    def work(conn: Connection) -> Page:
         from facthop.formats.documents.pdf.highlight import marked_page  # slow to load
 
-        with kb.one_state():
-            found = kb.show(document)
-            known, near = kb.provenance(found.name), kb.passages_around(found.name, start, _MOST_ON_A_PAGE)
+        with conn.one_state():
+            found = conn.kb.show(document)
+            known, near = conn.provenance(found.name), conn.passages_around(found.name, start, _MOST_ON_A_PAGE)
         data = unpacked(file.file.read()) if file else _on_disk(known.path if known else "")
         if not known or hashlib.sha256(data).hexdigest() != known.digest:
             if file:

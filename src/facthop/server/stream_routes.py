@@ -35,11 +35,11 @@ async def ask_aloud(body: schemas.AskAloud, service: Served) -> StreamingRespons
             raise _Abandoned
         loop.call_soon_threadsafe(events.put_nowait, event)
 
-    def work(kb: Connection) -> None:
+    def work(conn: Connection) -> None:
         try:
             history = [turn.model_dump() for turn in body.history]
-            answer = kb.ask_aloud(body.question, history, body.within, tell, guess=body.guess)
-            tell({"answer": _with_quotes(kb, answer.to_dict())})
+            answer = conn.ask_aloud(body.question, history, body.within, tell, guess=body.guess)
+            tell({"answer": _with_quotes(conn, answer.to_dict())})
         except FacthopError as error:
             tell({"error": {"message": str(error)}})
         except _Abandoned:
@@ -61,11 +61,11 @@ async def ask_aloud(body: schemas.AskAloud, service: Served) -> StreamingRespons
     return StreamingResponse(lines(), media_type="application/x-ndjson")
 
 
-def _with_quotes(kb: Connection, answer: dict[str, Any]) -> dict[str, Any]:
-    with kb.one_state():
+def _with_quotes(conn: Connection, answer: dict[str, Any]) -> dict[str, Any]:
+    with conn.one_state():
         for step in (*answer["steps"], *answer["conflicts"], *answer["replaced"]):
             if source := step["source"]:
-                source["shown"] = shown_quote(kb, source["document"], source["start"], source["quote"], step["fact"])
+                source["shown"] = shown_quote(conn, source["document"], source["start"], source["quote"], step["fact"])
         for hit in answer["passages"]:
-            hit["shown"] = shown_quote(kb, hit["document"], hit["start"], hit["corrected"] or hit["text"], None)
+            hit["shown"] = shown_quote(conn, hit["document"], hit["start"], hit["corrected"] or hit["text"], None)
     return answer

@@ -66,12 +66,12 @@ class Watcher:
                     warn(f"Not in step: {error}")
                 service.warning = str(error)
 
-    def _sync(self, kb: Connection, *, changed: set[Path], force: bool) -> tuple[AddReport, bool]:
+    def _sync(self, conn: Connection, *, changed: set[Path], force: bool) -> tuple[AddReport, bool]:
         """The report, and whether it covers every file. If a few files were only saved, no other is read."""
         are_saved = 0 < len(changed) <= _MOST_SAVED and all(map(os.path.isfile, changed))
-        if are_saved and (report := kb.add_saved(self._roots, self._exclude, changed)):
+        if are_saved and (report := conn.add_saved(self._roots, self._exclude, changed)):
             return report, False
-        return kb.add(self._paths, extract=False, exclude=self._exclude, sync=True, force=force), True
+        return conn.kb.add(self._paths, extract=False, exclude=self._exclude, sync=True, force=force), True
 
     def _news(self, report: AddReport, is_whole: bool) -> AddReport | None:
         """Without the skipped files and the warnings that were told before and still hold."""
