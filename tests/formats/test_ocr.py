@@ -15,6 +15,7 @@ from tests.formats.test_real_files import layout_of
 
 ROWS = [["Boat", "Skipper", "Fee"], ["Petrel", "Dag Moen", "120"], ["Skua", "Ulf Berg", "95"]]
 LINES = ["The hearing was chaired by Hanne", "Ruel, who has run the harbour at", "Dremmet since 2019."]
+pytestmark = pytest.mark.slow
 needs_ocr = pytest.mark.skipif(not ocr.is_installed(), reason="needs the ocr extra")
 
 

@@ -21,6 +21,7 @@ from facthop.errors import ReplyError
 from facthop.models.llm import gguf_files
 from facthop.models.registry import Models
 
+pytestmark = pytest.mark.slow
 FILE = "SmolLM2-135M-Instruct-Q8_0.gguf"
 FRANCE = [{"role": "user", "content": "What is the capital of France?"}]
 REPOSITORY = [
