@@ -53,7 +53,7 @@ def routes():
             yield from (f"{method.upper()} {path}?{given['name']}" for given in operation.get("parameters", ()))
     for schema in described["components"]["schemas"].values():
         yield from (f"JSON {schema['title']}.{field}" for field in schema.get("properties", ()))
-    for name, tool in inspect.getmembers(mcp_tools.Writing, inspect.isfunction):
+    for name, tool in inspect.getmembers(mcp_tools.WriteTools, inspect.isfunction):
         yield from (f"MCP {name}({given})" for given in inspect.signature(tool).parameters if name[0] != "_")
 
 

@@ -29,15 +29,15 @@ _PAGE = """<!doctype html>
 <body style="max-width:46rem;margin:2.5rem auto;padding:0 1rem">{}</body></html>
 """
 PAGE_OPENING = _PAGE.partition("{}")[0].encode()
-"""By this, a page of ours can be told from another."""
+"""The first bytes of our pages, by which one is told from any other file."""
 
 
 def as_page(answer: dict[str, Any]) -> str:
     return _PAGE.format(escape(answer["question"]), as_html(answer, len(answer["steps"])))
 
 
-def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
-    """`answer` is as `Answer.to_dict` gives it."""
+def as_html(answer: dict[str, Any], limit: int = MOST_STEPS) -> str:
+    """The answer as a fragment, with up to `limit` steps. `answer` is as `Answer.to_dict` gives it."""
     steps, conflicts, replaced = answer["steps"], answer["conflicts"], answer.get("replaced", [])
     computation = answer.get("computation")
     is_prose = any(len(member) > _LONGEST_HEADLINE for member in answer["answers"])
@@ -45,8 +45,8 @@ def as_html(answer: dict[str, Any], most: int = MOST_STEPS) -> str:
         _paragraph(answer["question"]),
         _paragraph("; ".join(answer["answers"]) or "unknown", "prose" if is_prose else "answer"),
         _paragraph(f"confidence {answer['confidence']:.2f}" if answer["answers"] else "", "quiet"),
-        _computation(computation, steps, most) if computation else _steps(steps[:most]),
-        _paragraph(f"… and {len(steps) - most} more steps" if steps[most:] and not computation else "", "quiet"),
+        _computation(computation, steps, limit) if computation else _steps(steps[:limit]),
+        _paragraph(f"… and {len(steps) - limit} more steps" if steps[limit:] and not computation else "", "quiet"),
         _paragraph(answer["note"] or ""),
         _paragraph("Another document disagrees:" if conflicts else ""),
         _steps(conflicts),
@@ -71,21 +71,21 @@ def _paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{escape(text)}</p>' if text else ""
 
 
-def _computation(computation: dict[str, Any], steps: list[dict[str, Any]], most: int) -> str:
+def _computation(computation: dict[str, Any], steps: list[dict[str, Any]], limit: int) -> str:
     sentences = "".join(f"<li>{escape(sentence)}</li>" for sentence in computation["sentences"])
     result = _grid(grid, grid["count"]) if (grid := computation["result"]) else ""
-    rows = "".join(_grid(grid, max(most, MOST_STEPS)) for grid in computation["tables"])
+    rows = "".join(_grid(grid, max(limit, MOST_STEPS)) for grid in computation["tables"])
     return f'{result}<ol class="program">{sentences}</ol>{rows}' + _paragraph(
         "; ".join(dict.fromkeys(map(place_of, steps))), "quiet"
     )
 
 
-def _grid(grid: dict[str, Any], most: int) -> str:
+def _grid(grid: dict[str, Any], limit: int) -> str:
     def cell(place: int, text: str) -> str:
         return f"<td><mark>{escape(text)}</mark></td>" if place in grid["used"] else f"<td>{escape(text)}</td>"
 
     head = "".join(f"<th>{escape(name)}</th>" for name in grid["columns"])
-    rows = [f"<tr>{''.join(cell(*pair) for pair in enumerate(row))}</tr>" for row in grid["rows"][:most]]
+    rows = [f"<tr>{''.join(cell(*pair) for pair in enumerate(row))}</tr>" for row in grid["rows"][:limit]]
     rest = _paragraph(f"… and {grid['count'] - len(rows):,} more rows" if grid["count"] > len(rows) else "", "quiet")
     return f"<table><tr>{head}</tr>{''.join(rows)}</table>{rest}"
 

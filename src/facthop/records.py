@@ -219,7 +219,7 @@ class Answer:
     `program`, the graph's own names for the answers (`nodes`), and the entities that it linked (`topics`). The
     `trace` has each action as it was written, and what came back. An unknown answer has the nearest `passages`.
     `actions` is the trace as data, which `KnowledgeBase.replay` takes. `error` is why a model's call failed.
-    `understood` is the question as it was answered, where a follow-up was written in full or a name was mended.
+    `understood` is the question as it was answered, where a follow-up was written in full or a name was corrected.
     An answer that was worked out from tables has its `computation`.
     `replaced` holds the older statements that lost to a step.
     """
@@ -413,7 +413,7 @@ class AddReport:
 
 @dataclass(frozen=True)
 class ExtractReport:
-    """How many passages were read, and how many proposed facts were kept, or dropped as not borne out."""
+    """How many passages were read, and how many proposed facts were kept, or dropped as unsupported."""
 
     passages: int
     kept: int

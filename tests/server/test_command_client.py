@@ -11,19 +11,19 @@ from threading import Thread
 import pytest
 
 from facthop import InputError, KnowledgeBase
-from facthop.cli.server_client import Reader
-from facthop.server import command_client, command_routes
-from facthop.server.command_routes import lending
+from facthop.cli.base_or_server import BaseOrServer
+from facthop.server import command_client, command_server
+from facthop.server.command_server import serving_commands
 from facthop.server.service import Service
 
 BASE = Path("facthop.db")
 
 
 @pytest.fixture
-def lent(quick, write, warm_models, monkeypatch):
+def published(quick, write, warm_models, monkeypatch):
     monkeypatch.setattr("facthop.server.service.Models", lambda *_: warm_models)
     quick.add(write("boats.csv", "boat,harbour\nSkua,Ely\n"))
-    with Service(BASE, {}, read_only=True, warm=False) as service, lending(service, {}):
+    with Service(BASE, {}, read_only=True, warm=False) as service, serving_commands(service, {}):
         yield command_client.state_file(BASE, {}, "search")
 
 
@@ -31,7 +31,7 @@ def search(base=BASE, **options):
     return command_client.call(base, {}, "search", "Skua", {"retriever": "keyword", **options})
 
 
-def test_results_warnings_and_errors_come_back(lent, quick, monkeypatch):
+def test_results_warnings_and_errors_come_back(published, quick, monkeypatch):
     Path("link.db").symlink_to(BASE)
     assert search() == search(Path("link.db")) == quick.search("Skua", retriever="keyword") != []
     with pytest.raises(InputError, match="No document matches"):
@@ -43,7 +43,7 @@ def test_results_warnings_and_errors_come_back(lent, quick, monkeypatch):
     assert said == [(logging.WARNING, "Part")]
 
 
-def test_a_server_that_could_answer_otherwise_is_not_used(lent, monkeypatch):
+def test_a_server_that_could_answer_otherwise_is_not_used(published, monkeypatch):
     with pytest.raises(command_client.NotServed):
         command_client.call(BASE, {"model": "another"}, "ask", "Skua", {})
     with monkeypatch.context() as patch, pytest.raises(command_client.NotServed):
@@ -57,21 +57,21 @@ def test_a_server_that_could_answer_otherwise_is_not_used(lent, monkeypatch):
         search()
 
 
-def test_the_state_file_is_private_and_is_trusted_only_if_it_is(lent, monkeypatch):
-    assert [path.stat().st_mode & 0o077 for path in (lent, lent.parent)] == [0, 0]
-    lent.chmod(0o644)
+def test_the_state_file_is_private_and_is_trusted_only_if_it_is(published, monkeypatch):
+    assert [path.stat().st_mode & 0o077 for path in (published, published.parent)] == [0, 0]
+    published.chmod(0o644)
     with pytest.raises(command_client.NotServed):
         search()
-    lent.chmod(0o600)
+    published.chmod(0o600)
     assert search()
-    monkeypatch.setattr(os, "getuid", lambda: lent.stat().st_uid + 1)
+    monkeypatch.setattr(os, "getuid", lambda: published.stat().st_uid + 1)
     with pytest.raises(command_client.NotServed):
         search()
 
 
-def test_each_side_must_know_the_secret(lent):
-    (address, secret), heard = json.loads(lent.read_text()), []
-    lent.write_text(json.dumps([address, "00" * 32]))
+def test_each_side_must_know_the_secret(published):
+    (address, secret), heard = json.loads(published.read_text()), []
+    published.write_text(json.dumps([address, "00" * 32]))
     with pytest.raises(command_client.NotServed):
         search()
 
@@ -84,7 +84,7 @@ def test_each_side_must_know_the_secret(lent):
             heard.append(caller.recv_bytes())
 
     with Listener() as other:
-        lent.write_text(json.dumps([other.address, secret]))
+        published.write_text(json.dumps([other.address, secret]))
         (thread := Thread(target=pretend)).start()
         with pytest.raises(command_client.NotServed):
             search()
@@ -93,11 +93,11 @@ def test_each_side_must_know_the_secret(lent):
 
 
 @pytest.mark.parametrize("fault", ["killed", "suspended", "damaged", "failing"])
-def test_the_command_works_alone_if_the_server_does_not(lent, fault, monkeypatch):
+def test_the_command_works_alone_if_the_server_does_not(published, fault, monkeypatch):
     monkeypatch.setattr(command_client, "_SECONDS_TO_GREET", 0.01 if fault == "suspended" else 120)
     with Listener() as silent:
         contents = {"killed": '["gone", "00"]', "suspended": json.dumps([silent.address, "00"]), "damaged": "{"}
-        lent.write_text(contents.get(fault, lent.read_text()))
-        monkeypatch.setitem(command_routes._METHODS, "search", lambda *_, **__: 1 / 0)
-        with Reader(BASE, {}) as base:
+        published.write_text(contents.get(fault, published.read_text()))
+        monkeypatch.setitem(command_server._METHODS, "search", lambda *_, **__: 1 / 0)
+        with BaseOrServer(BASE, {}) as base:
             assert base.search("Skua", retriever="keyword")[0].passage.document == "boats.csv"

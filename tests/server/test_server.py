@@ -11,8 +11,8 @@ from clients import under_load
 from server_helpers import QUESTION, apart, post, serving, upload
 
 from facthop import Answer, Fact, Source, Step
-from facthop.server.openai_chores import reply_to_chore
 from facthop.server.openai_routes import as_markdown
+from facthop.server.openai_task_prompts import reply_to_task_prompt
 
 HOSTILE = "<script>alert(1)</script> ![x](http://example.invalid/x.png)"
 TITLE_PROMPT = """### Task:
@@ -229,8 +229,8 @@ def test_a_front_ends_own_prompts_are_not_put_to_the_documents(shared):
     assert json.loads(reply(TITLE_PROMPT.replace('"title"', '"tags"') + "x" * 20_000)) == {"tags": ["General"]}
     assert json.loads(reply(TITLE_PROMPT.replace('"title"', '"follow_ups"'))) == {"follow_ups": []}
     assert reply("Give a 5-word-or-less title for the conversation.\nUser: Who is Ida?\nAI: A founder") == "Who is Ida?"
-    assert reply_to_chore("What is the title of the conversation piece?", []) is None
-    assert reply_to_chore("### Task: Answer.\n### Output:\n<context>A file</context>\nWho wrote it?", []) is None
+    assert reply_to_task_prompt("What is the title of the conversation piece?", []) is None
+    assert reply_to_task_prompt("### Task: Answer.\n### Output:\n<context>A file</context>\nWho wrote it?", []) is None
 
 
 def test_an_undone_edit_is_redone_in_its_place(shared):

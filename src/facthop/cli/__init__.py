@@ -1,4 +1,4 @@
-"""The command line: parse, call, show."""
+"""The command line: the table of commands, and the entry point. Each command parses, calls and shows."""
 
 import io
 import os
@@ -41,7 +41,8 @@ _GROUPS = {"train": "train.commands.app", "models": "models.app"}
 
 
 def make_app(wanted: str = "") -> typer.Typer:
-    """With every command, or just the `wanted` one: importing them all takes longer than some take to run."""
+    """The Typer app, with every command or just the `wanted` one: importing them all takes longer than some take to
+    run."""
     app = typer.Typer(
         help="Turn documents into facts, and answer multi-hop questions with citations.",
         add_completion=False,

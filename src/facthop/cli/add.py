@@ -12,7 +12,7 @@ from typer import Argument, BadParameter, Exit, Option
 from facthop.cli import options, output
 from facthop.cli.display import edit_line, quote_line
 from facthop.cli.output import counted
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.records import AddReport
 
 
@@ -44,14 +44,19 @@ def add(
         with (
             output.long_work() as progress,
             suppress(KeyboardInterrupt),
-            Service(kb, chosen(model, base_url, encoder), read_only=False, warm=False, progress=progress) as service,
+            Service(
+                kb, model_choices(model, base_url, encoder), read_only=False, warm=False, progress=progress
+            ) as service,
         ):
             output.warn(output.one_line(f"Watching {', '.join(paths)}. Ctrl-C stops it."))
             watcher.run(service, partial(show_report, as_json=as_json), output.warn)
         return
     path = Path(":memory:") if dry_run and not kb.exists() else kb
     # Ray prints its warnings to standard output.
-    with redirect_stdout(sys.stderr), options.opened(path, create=True, **chosen(model, base_url, encoder)) as base:
+    with (
+        redirect_stdout(sys.stderr),
+        options.open_base(path, create=True, **model_choices(model, base_url, encoder)) as base,
+    ):
         report = base.add(
             paths, extract=not no_extract, exclude=exclude or (), dry_run=dry_run, sync=sync, force=force, ray=ray
         )
@@ -60,7 +65,7 @@ def add(
 
 
 def show_report(report: AddReport, *, as_json: bool, dry_run: bool = False) -> None:
-    warn_of(report)
+    show_warnings(report)
     if not as_json:
         for moved in report.renamed:
             output.say(output.one_line(f"{'Would rename' if dry_run else 'Renamed'} {moved.old} to {moved.new}"))
@@ -76,7 +81,7 @@ def show_report(report: AddReport, *, as_json: bool, dry_run: bool = False) -> N
     sys.stdout.flush()
 
 
-def warn_of(report: AddReport) -> None:
+def show_warnings(report: AddReport) -> None:
     output.report_problems(report.problems)
     for warning in report.warnings:
         output.warn(output.one_line(f"{warning.name}: {warning.reason}."))
@@ -99,7 +104,7 @@ def extract(
     as_json: options.Json = False,
 ) -> None:
     """Extract facts from the passages that still lack them."""
-    with redirect_stdout(sys.stderr), options.opened(kb, create=False, **chosen(model, base_url)) as base:
+    with redirect_stdout(sys.stderr), options.open_base(kb, create=False, **model_choices(model, base_url)) as base:
         try:
             report = base.extract(redo=redo, ray=ray)
         except KeyboardInterrupt:

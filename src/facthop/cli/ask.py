@@ -10,11 +10,11 @@ from typer import Argument, BadParameter, Exit, Option
 
 from facthop.answer_html import PAGE_OPENING, as_page
 from facthop.cli import options, output
-from facthop.cli.add import summary, warn_of
+from facthop.cli.add import show_warnings, summary
+from facthop.cli.base_or_server import BaseOrServer
 from facthop.cli.display import hit_text, route_line, show_answer, show_trace
 from facthop.cli.output import one_line
-from facthop.cli.server_client import Reader
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
 from facthop.models.start_nodes import has_chat_starts
@@ -78,24 +78,24 @@ def ask(
             "The file holds the questions and how they were asked. Give it alone.", param_hint="--replay"
         )
     questions = questions or replay
-    asked, failed = _asked(question, questions), False
-    models = chosen(model, base_url, encoder, planner, graph_model)
-    with Reader(kb, models, create=bool(paths), sparql=sparql) as base:
+    asked, failed = _questions_to_ask(question, questions), False
+    models = model_choices(model, base_url, encoder, planner, graph_model)
+    with BaseOrServer(kb, models, create=bool(paths), sparql=sparql) as base:
         if paths:
-            report = base.own.add(paths)
-            warn_of(report)
+            report = base.local.add(paths)
+            show_warnings(report)
             failed = bool(report.problems)
             if report.added or report.updated:
                 output.warn(summary(report))
-        how: dict[str, Any] = {"reasoner": reasoner, "guess": guess, "threshold": threshold, "only": only or ()}
-        how |= {"paper_lookup": paper_lookup, "as_of": as_of}
+        arguments: dict[str, Any] = {"reasoner": reasoner, "guess": guess, "threshold": threshold, "only": only or ()}
+        arguments |= {"paper_lookup": paper_lookup, "as_of": as_of}
 
         def answers_from(first: int) -> Iterator[Answer]:
             if replay:
-                return map(partial(base.own.replay, only=only or ()), _rows_in(replay)[first:])
+                return map(partial(base.local.replay, only=only or ()), _rows_in(replay)[first:])
             if len(asked) == 1 or any(history for *_, history in asked):
-                return (base.ask(text, history=history, **how) for _, text, history in asked[first:])
-            return base.own.ask_many([text for _, text, _ in asked[first:]], **how)
+                return (base.ask(text, history=history, **arguments) for _, text, history in asked[first:])
+            return base.local.ask_many([text for _, text, _ in asked[first:]], **arguments)
 
         answers = answers_from(0)
         for done, (name, text, _) in enumerate(asked, 1):
@@ -137,9 +137,9 @@ def search(
         raise BadParameter(
             f"The {retriever} retriever follows no paths. Leave out --retriever.", param_hint="--explain"
         )
-    asked, models = _asked(question, questions), chosen(encoder=encoder, graph_model=graph_model)
+    asked, models = _questions_to_ask(question, questions), model_choices(encoder=encoder, graph_model=graph_model)
     used = ["encoder", "graph_model", *["model", "base_url"] * has_chat_starts()]
-    with Reader(kb, {name: models[name] for name in used}) as base:
+    with BaseOrServer(kb, {name: models[name] for name in used}) as base:
         for name, text, _ in asked:
             hits = base.search(text, k=k, retriever=retriever, only=only or (), explain=explain)
             if as_json:
@@ -155,7 +155,7 @@ def search(
                 output.say("No passage matches.")
 
 
-def _asked(question: str | None, path: Path | None) -> list[tuple[Any, str, Any]]:
+def _questions_to_ask(question: str | None, path: Path | None) -> list[tuple[Any, str, Any]]:
     """Ids, questions and earlier turns. The whole file is checked before any work starts."""
     if path is None and question and question.strip():
         return [("q1", question, ())]

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from facthop.cli import options, output
 from facthop.cli.display import fact_line, quote_line
 from facthop.cli.output import counted, one_line
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.records import Fact
 from facthop.text.words import key
 
@@ -18,14 +18,14 @@ def facts(
         str | None, Argument(metavar="[NAME]", help="A name, an alias or part of a name.", show_default=False)
     ] = None,
     relation: Annotated[str | None, Argument(help="Words of the relation.", show_default=False)] = None,
-    own: Annotated[bool, Option("--subject", help="Only the facts whose subject is NAME.")] = False,
+    as_subject: Annotated[bool, Option("--subject", help="Only the facts whose subject is NAME.")] = False,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,
 ) -> None:
     """List the facts in force and their sources: all, or those with NAME at either end."""
-    with options.opened(kb) as base:
-        found = base.facts(subject, relation) if own or relation else []
-        found = found if found or own else base.facts(relation=relation, name=subject)
+    with options.open_base(kb) as base:
+        found = base.facts(subject, relation) if as_subject or relation else []
+        found = found if found or as_subject else base.facts(relation=relation, name=subject)
     for fact in found:
         output.result(fact.to_dict(), fact_line(fact), as_json)
     if not found:
@@ -34,7 +34,7 @@ def facts(
 
 def conflicts(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
     """List where documents disagree on a single value."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         found = base.conflicts()
     for conflict in found:
         lines = [
@@ -55,7 +55,7 @@ def _other_end(fact: Fact, subject: str) -> str:
 
 def documents(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
     """List the documents."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         for document in base.documents():
             output.result(document.to_dict(), one_line(document.name), as_json)
 
@@ -66,15 +66,15 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a document's stored text, which citations count in."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         found = base.show(document)
     output.result({"document": found.name, "text": found.text}, found.text.removesuffix("\n"), as_json)
 
 
 def info(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
     """Say what the base holds, which models built it, and which model and server are in use."""
-    choices = chosen()
-    with options.opened(kb, model=choices["model"], base_url=choices["base_url"]) as base:
+    choices = model_choices()
+    with options.open_base(kb, model=choices["model"], base_url=choices["base_url"]) as base:
         about = base.info()
     if as_json:
         output.emit(about)
@@ -86,7 +86,7 @@ def info(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> 
 
 def check(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
     """Verify the file and every citation."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         problems, about = base.check(), base.info()
     if as_json:
         output.emit({"ok": not problems, "problems": [asdict(problem) for problem in problems]})

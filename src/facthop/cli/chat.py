@@ -4,9 +4,9 @@ import sys
 
 from facthop.cli import options, output
 from facthop.cli.ask import AsOf, Only
+from facthop.cli.base_or_server import BaseOrServer
 from facthop.cli.display import show_answer
-from facthop.cli.server_client import Reader
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.errors import InputError, ReplyError
 
 _PROMPT = "\n? "
@@ -27,7 +27,7 @@ def chat(
     """Ask one question a line, and follow-ups. An empty line starts afresh, and Ctrl-D ends."""
     options.check_threshold(threshold, False)
     history: list[dict[str, str | None]] = []
-    with Reader(kb, chosen(model, base_url, encoder, planner, graph_model)) as base:
+    with BaseOrServer(kb, model_choices(model, base_url, encoder, planner, graph_model)) as base:
         while (question := _next_line()) is not None:
             if not question:
                 history.clear()

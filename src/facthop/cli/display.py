@@ -75,7 +75,7 @@ def show_answer(answer: Answer) -> None:
 
 
 def _show_prose(answer: Answer) -> None:
-    """Its lines are the quotes, so only their places follow."""
+    """Prints an answer in prose. Its lines are the quotes, so only their places follow."""
     output.say("\n".join(map(one_line, "\n\n".join(answer.answers).splitlines())))
     places = [place_of(step.source) for step in answer.steps if step.source]
     places += [ORIGINS[step.fact.origin] for step in answer.steps if step.fact and not step.source]
@@ -94,7 +94,8 @@ def _show_steps(answer: Answer) -> None:
 
 
 def _show_computation(computation: Computation, steps: Sequence[Step]) -> None:
-    """The rows stand for the steps. A used column has a star, for a terminal that shows no colour."""
+    """Prints a table program, with its rows in place of steps. A used column has a star, for a terminal that shows no
+    colour."""
     if computation.result:
         output.out.print(_grid_table(computation.result, computation.result.count))
     output.out.print(Text("".join(f"\n{n}. {one_line(line)}" for n, line in enumerate(computation.sentences, 1))))
@@ -108,8 +109,8 @@ def _show_computation(computation: Computation, steps: Sequence[Step]) -> None:
         output.out.print(Text("From " + "; ".join(places), "cyan"))
 
 
-def _grid_table(grid: Grid, most: int) -> Table:
-    """Of a wide table, the key and the used columns come before any other."""
+def _grid_table(grid: Grid, limit: int) -> Table:
+    """The first rows as a table. Of a wide one, the key and the used columns are kept before any other."""
     shown = sorted(
         sorted(range(len(grid.columns)), key=lambda n: n and n not in grid.used)[
             : max(_MOST_COLUMNS, len(grid.used) + 1)
@@ -120,14 +121,14 @@ def _grid_table(grid: Grid, most: int) -> Table:
         is_used = place in grid.used
         header = Text(one_line(grid.columns[place]) + "*" * is_used)
         table.add_column(header, style="bold yellow" if is_used else "", overflow="fold")
-    for row in grid.rows[:most]:
+    for row in grid.rows[:limit]:
         cells = (one_line(row[n]) if n in grid.used else shorten(one_line(row[n]), 40, placeholder="…") for n in shown)
         table.add_row(*map(Text, cells))
     return table
 
 
 def hit_text(hit: Hit, score: str = "") -> Text:
-    """Its place and section, and below them its words as a reader sees them."""
+    """A hit's place and section, and below them its words as a reader sees them."""
     passage = hit.passage
     words = (
         one_line(hit.corrected or passage.text)
@@ -139,7 +140,7 @@ def hit_text(hit: Hit, score: str = "") -> Text:
 
 
 def _section(section: tuple[str, ...]) -> Text:
-    """Below the title, which the document's name mostly repeats."""
+    """The section path without the title, which the document's name mostly repeats."""
     return Text("".join(f" › {one_line(part)}" for part in section[1:]), "dim")
 
 

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Exit, Option, confirm
 from facthop.cli import options, output
 from facthop.cli.display import edit_line, fact_line, quote_line
 from facthop.cli.output import counted, one_line
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.errors import InputError
 from facthop.records import EditReport
 
@@ -36,9 +36,9 @@ def set_value(
     as_json: options.Json = False,
 ) -> None:
     """Correct a fact. Later answers use it, whatever the documents say."""
-    with options.opened(kb, create=False, **chosen(model, base_url)) as base:
+    with options.open_base(kb, create=False, **model_choices(model, base_url)) as base:
         edit = partial(base.set, subject, relation, value, replaces=replaces, new=new, corrects=corrects, force=force)
-        report = _made(edit, dry_run, as_json)
+        report = _apply(edit, dry_run, as_json)
     if replaces and not (report.superseded or report.sources or report.spared):
         output.warn(
             f"Found no fact or passage that links {one_line(subject)} with {one_line(replaces)}; check the spelling."
@@ -55,8 +55,8 @@ def retract(
     as_json: options.Json = False,
 ) -> None:
     """Stop using a fact, by the id that `facts` or `ask --json` gives."""
-    with options.opened(kb) as base:
-        report = _made(partial(base.retract, fact_id, force=force), dry_run, as_json)
+    with options.open_base(kb) as base:
+        report = _apply(partial(base.retract, fact_id, force=force), dry_run, as_json)
     if not report.superseded:
         output.warn("No fact in force has this id. Its two ends will no longer be linked when passages are read.")
 
@@ -73,7 +73,7 @@ def correct(
     """Correct the answer to a question, or one of its hops, or mark it wrong."""
     if not question.strip():
         raise BadParameter("Write the question in quotation marks.")
-    with options.opened(kb, create=False, **chosen(model, base_url)) as base:
+    with options.open_base(kb, create=False, **model_choices(model, base_url)) as base:
         if step is None:
             return _show(base.correct(question, answer), as_json)
         steps = base.ask(question).steps
@@ -81,9 +81,9 @@ def correct(
             fault = "only quotes" if step <= len(steps) else f"is not among its {counted(len(steps), 'step')}"
             raise InputError(f"Step {step} {fault}. Leave out --step to correct the answer itself.")
         if answer is None:
-            _made(partial(base.retract, fact.id), False, as_json)
+            _apply(partial(base.retract, fact.id), False, as_json)
         else:
-            _made(partial(base.set, fact.subject, fact.relation, answer, corrects=fact.id), False, as_json)
+            _apply(partial(base.set, fact.subject, fact.relation, answer, corrects=fact.id), False, as_json)
 
 
 def merge(
@@ -95,7 +95,7 @@ def merge(
     """Treat two names as one entity. With no names, list the pairs that may be one."""
     if (name is None) != (other is None):
         raise BadParameter("Give two names to merge, or none to list likely pairs.")
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         if name is not None and other is not None:
             return _show(base.merge(name, other), as_json)
         pairs = base.similar_names()
@@ -112,13 +112,13 @@ def split(
     as_json: options.Json = False,
 ) -> None:
     """Keep two names apart, or separate two entities of one name."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         _show(base.split(name, other, documents=document or ()), as_json)
 
 
 def history(kb: options.Kb = options.DEFAULT_KB, as_json: options.Json = False) -> None:
     """List the edits, oldest first."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         edits = base.history()
     for edit in edits:
         output.result(asdict(edit), edit_line(edit), as_json)
@@ -134,7 +134,7 @@ def undo(
     as_json: options.Json = False,
 ) -> None:
     """Take back an edit."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         undone = base.undo(edit)
     output.result(asdict(undone), f"Undid {edit_line(undone)}", as_json)
 
@@ -145,15 +145,16 @@ def remove(
     as_json: options.Json = False,
 ) -> None:
     """Forget documents and all that came from them. Their files are not touched."""
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         removed = base.remove(documents)
     output.result({"removed": removed}, f"Removed {counted(len(removed), 'document')}.", as_json)
 
 
-def _made(edit: Callable[..., EditReport], dry_run: bool, as_json: bool) -> EditReport:
-    """At a terminal, an edit that reaches another subject or relation is shown before it is saved."""
-    is_watched = sys.stdin.isatty() and sys.stdout.isatty() and not (as_json or dry_run)
-    if is_watched and (preview := edit(dry_run=True)).others:
+def _apply(edit: Callable[..., EditReport], dry_run: bool, as_json: bool) -> EditReport:
+    """Makes the edit and shows its report. At a terminal, one that reaches another subject or relation is confirmed
+    first."""
+    is_interactive = sys.stdin.isatty() and sys.stdout.isatty() and not (as_json or dry_run)
+    if is_interactive and (preview := edit(dry_run=True)).others:
         _show(preview, as_json)
         if not confirm("It overrides facts under another subject or relation. Save it?", default=True):
             raise Exit(1)

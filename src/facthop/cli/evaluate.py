@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from facthop.cli import options, output
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.evaluate import run
 from facthop.evaluate.baselines import BASELINES
 from facthop.evaluate.datasets import HUB_FILES, DataSet, collections_in, load_dataset
@@ -84,7 +84,7 @@ def evaluate(
         output=folder,
         kb=kb,
         corpus=corpus or (),
-        models=chosen(model, base_url, encoder, planner, graph_model) | ({"sparql": sparql} if sparql else {}),
+        models=model_choices(model, base_url, encoder, planner, graph_model) | ({"sparql": sparql} if sparql else {}),
         guess=guess,
         extract=not no_extract,
         k=k,
@@ -99,7 +99,7 @@ def evaluate(
 
     def reports_on(data: DataSet) -> Iterator[Row]:
         if predictions:
-            scores = summarise(run.share_of(data, settings.shard), read_predictions(predictions), k, seed)
+            scores = summarise(run.shard_of(data, settings.shard), read_predictions(predictions), k, seed)
             yield {"dataset": data.name, "system": "saved", **scores}
             return
         if protocol:

@@ -8,7 +8,7 @@ from typer import BadParameter, Exit, Option
 
 from facthop.cli import options, output
 from facthop.cli.output import counted, one_line
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.formats.graphs import FORMATS, IMPORT_ONLY
 
 _INTERRUPTED = 130
@@ -26,7 +26,7 @@ def import_graph(
 ) -> None:
     """Add the facts of a graph file, another tool's index, or a whole exported base."""
     options.check_choice("--format", format, _READABLE)
-    with options.opened(kb, create=True, encoder=chosen(encoder=encoder)["encoder"]) as base:
+    with options.open_base(kb, create=True, encoder=model_choices(encoder=encoder)["encoder"]) as base:
         try:
             report = base.import_graph(path, format=format)
         except KeyboardInterrupt:
@@ -51,6 +51,6 @@ def export_graph(
         message = f"{format} can only be imported. Export as one of: {', '.join(FORMATS)}."
         raise BadParameter(message, param_hint="--format")
     options.check_choice("--format", format, FORMATS)
-    with options.opened(kb) as base:
+    with options.open_base(kb) as base:
         base.export_graph(path, format=format, force=force)
     output.result({"path": str(path)}, f"Wrote {path}.", as_json)

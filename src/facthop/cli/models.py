@@ -23,9 +23,9 @@ def download(
     as_json: options.Json = False,
 ) -> None:
     """Fetch and prepare the local models, for use without a network, and print their folder."""
-    choices = settings.chosen(model, None, encoder, planner, graph_model)
+    choices = settings.model_choices(model, None, encoder, planner, graph_model)
     if not choices["encoder"] and kb.exists():
-        with options.opened(kb) as base:
+        with options.open_base(kb) as base:
             choices["encoder"] = base.info()["encoder"]
     with output.long_work():
         models = Models(choices["model"], choices["base_url"], choices["planner"])
@@ -58,7 +58,8 @@ def use(
 
 
 def _absolute(name: str | None) -> str | None:
-    """A link to a file is not followed: in the hub's cache, the link has the name that the model goes by."""
+    """A local model's absolute path, or any other name as it is. A link to a file is not followed: in the hub's cache,
+    the link has the name that the model goes by."""
     if name and Path(name).is_file():
         return str(Path(name).absolute())
     return str(Path(name).resolve()) if name and Path(name).is_dir() else name

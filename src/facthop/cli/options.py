@@ -47,7 +47,7 @@ Split = Annotated[
 
 
 @contextmanager
-def opened(path: Path, *, create: bool = False, **models: str | None) -> Iterator["KnowledgeBase"]:
+def open_base(path: Path, *, create: bool = False, **models: str | None) -> Iterator["KnowledgeBase"]:
     from facthop.knowledge_base import KnowledgeBase
 
     path = Path(":memory:") if models.get("sparql") else path

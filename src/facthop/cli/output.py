@@ -35,7 +35,7 @@ def one_line(text: str) -> str:
 
 
 def say(text: str) -> None:
-    """Plain output, which skips the cost of styling."""
+    """Prints plain text, which skips the cost of styling."""
     sys.stdout.write(safe(text) + "\n")
 
 
@@ -44,6 +44,7 @@ def warn(text: str) -> None:
 
 
 def emit(row: dict[str, Any]) -> None:
+    """Prints one line of JSON."""
     sys.stdout.write(json.dumps(row) + "\n")
     sys.stdout.flush()
 
@@ -111,6 +112,7 @@ class _ProgressDisplay:
 
 @contextmanager
 def long_work() -> Iterator[Progress]:
+    """A progress display for the block. Ctrl-C in it exits with status 130."""
     display = _ProgressDisplay()
     try:
         yield display

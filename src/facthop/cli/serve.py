@@ -12,7 +12,7 @@ from typer import BadParameter, Option
 from facthop import __version__
 from facthop.cli import options, output
 from facthop.cli.add import show_report
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 
 
 def serve(
@@ -31,7 +31,7 @@ def serve(
 ) -> None:
     """Serve a web page and an HTTP API, with the models kept warm."""
     from facthop.server import app
-    from facthop.server.command_routes import lending
+    from facthop.server.command_server import serving_commands
     from facthop.server.service import Service
     from facthop.server.watcher import Watcher
 
@@ -43,12 +43,12 @@ def serve(
         options.check_exists(kb)
     watcher = Watcher(watch, exclude or ()) if watch else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up as after Ctrl-C
-    token, choices = os.environ.get("FACTHOP_TOKEN"), chosen(model, base_url, encoder, planner, graph_model)
+    token, choices = os.environ.get("FACTHOP_TOKEN"), model_choices(model, base_url, encoder, planner, graph_model)
     with (
         suppress(KeyboardInterrupt),
         app.listen(host, port, token) as listener,
         Service(kb, choices, read_only=read_only) as service,
-        lending(service, choices),
+        serving_commands(service, choices),
     ):
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         output.result({"url": url}, f"Serving {kb} at {url}. Ctrl-C stops it.", as_json)
@@ -73,6 +73,6 @@ def mcp(
     from facthop.server.service import Service
 
     options.check_exists(kb)
-    choices = chosen(model, base_url, encoder, planner, graph_model)
+    choices = model_choices(model, base_url, encoder, planner, graph_model)
     with suppress(KeyboardInterrupt), Service(kb, choices, read_only=not allow_writes) as service:
         make_server(service, __version__).run()

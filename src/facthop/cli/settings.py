@@ -15,7 +15,7 @@ def settings_file() -> Path:
     return Path(os.environ.get("FACTHOP_SETTINGS") or user_config_path("facthop") / "settings.json")
 
 
-def chosen(
+def model_choices(
     model: str | None = None,
     base_url: str | None = None,
     encoder: str | None = None,

@@ -11,7 +11,7 @@ from facthop.text.words import flatten
 
 Search = Callable[[str], list[Row]]
 Baseline = Callable[[Generator, Question, Search, str], tuple[str, list[Row]]]
-"""Also takes the sentence that allows "unknown". Gives the answer and the passages that were retrieved."""
+"""Gives the answer and the passages that were retrieved. Its last argument is the sentence that allows "unknown"."""
 
 WITH_READER = "rag-reader"
 ONE_CALL = "rag-flan-t5"
@@ -30,42 +30,46 @@ _AGENT = (
 )
 
 
-def _shown(results: Sequence[Row]) -> str:
+def _as_context(results: Sequence[Row]) -> str:
     return "".join(f"{result['document']}: {result.get('corrected') or result['text']}\n\n" for result in results)
 
 
-def _read(generator: Generator, passages: Sequence[Row], question: Question, way_out: str) -> str:
-    asked = f"Answer in as few words as possible.{way_out}\nQuestion: {question.text}\nAnswer:"
-    return generator.generate(_shown(passages) + asked)
+def _read(generator: Generator, passages: Sequence[Row], question: Question, unknown_hint: str) -> str:
+    asked = f"Answer in as few words as possible.{unknown_hint}\nQuestion: {question.text}\nAnswer:"
+    return generator.generate(_as_context(passages) + asked)
 
 
-def _concluded(reasoning: str) -> str:
+def _final_answer(reasoning: str) -> str:
     return next(reversed(_CONCLUSION.findall(reasoning)), reasoning).strip().rstrip(".")
 
 
-def direct(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
-    return _read(generator, [], question, way_out), []
+def closed_book(generator: Generator, question: Question, search: Search, unknown_hint: str) -> tuple[str, list[Row]]:
+    return _read(generator, [], question, unknown_hint), []
 
 
-def chain_of_thought(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
-    return _concluded(generator.generate(f"{_REASON}{way_out}\nQuestion: {question.text}\n", _THOUGHT_TOKENS)), []
+def chain_of_thought(
+    generator: Generator, question: Question, search: Search, unknown_hint: str
+) -> tuple[str, list[Row]]:
+    return _final_answer(
+        generator.generate(f"{_REASON}{unknown_hint}\nQuestion: {question.text}\n", _THOUGHT_TOKENS)
+    ), []
 
 
-def all_passages(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+def all_passages(generator: Generator, question: Question, search: Search, unknown_hint: str) -> tuple[str, list[Row]]:
     passages = [{"document": given.title, "text": given.text} for given in question.paragraphs if given.text]
-    return _read(generator, passages, question, way_out), []
+    return _read(generator, passages, question, unknown_hint), []
 
 
-def rag(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+def rag(generator: Generator, question: Question, search: Search, unknown_hint: str) -> tuple[str, list[Row]]:
     results = search(question.text)
-    return _read(generator, results, question, way_out), results
+    return _read(generator, results, question, unknown_hint), results
 
 
 def read_together(reader: Reader, question: Question, results: Sequence[Row], *, guess: bool) -> str | None:
     """Plain RAG with the reasoners' own reader in the generator's place."""
     excerpts = [(_section(result), [flatten(result.get("corrected") or result["text"])[0]]) for result in results]
     outputs = reader.read(question.text, excerpts)
-    return next((text for text, chance in outputs.answers[:1] if guess or chance > outputs.no_answer), None)
+    return next((text for text, probability in outputs.answers[:1] if guess or probability > outputs.no_answer), None)
 
 
 def _section(result: Row) -> str:
@@ -83,42 +87,42 @@ def read_once(generator: Generator, question: Question, results: Sequence[Row]) 
     )
 
 
-def ircot(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
-    """Each sentence of the reasoning is the next query."""
+def ircot(generator: Generator, question: Question, search: Search, unknown_hint: str) -> tuple[str, list[Row]]:
+    """IRCoT: each sentence of the reasoning is the next query."""
     results, thoughts = search(question.text), ""
     for _ in range(_TURNS):
-        prompt = f"{_shown(results)}{_REASON}{way_out}\nQuestion: {question.text}\n{thoughts}"
+        prompt = f"{_as_context(results)}{_REASON}{unknown_hint}\nQuestion: {question.text}\n{thoughts}"
         thought = re.split(r"(?<=[a-z0-9]{2}[.!?])\s|\n", generator.generate(prompt, _THOUGHT_TOKENS).strip())[0]
         if _CONCLUSION.search(thought):
-            return _concluded(thought), results
+            return _final_answer(thought), results
         if not thought or thought in thoughts:
             break
         thoughts += f"{thought} "
-        results = _joined(results, search(thought))[:_MOST_PASSAGES]
-    return _read(generator, results, question, way_out), results
+        results = _merged(results, search(thought))[:_MOST_PASSAGES]
+    return _read(generator, results, question, unknown_hint), results
 
 
-def search_agent(generator: Generator, question: Question, search: Search, way_out: str) -> tuple[str, list[Row]]:
+def search_agent(generator: Generator, question: Question, search: Search, unknown_hint: str) -> tuple[str, list[Row]]:
     """Search-R1's protocol. Whatever the model writes after an action is dropped, so it cannot invent results."""
-    prompt, results = f"{_AGENT}{way_out}\nQuestion: {question.text}\n", list[Row]()
+    prompt, results = f"{_AGENT}{unknown_hint}\nQuestion: {question.text}\n", list[Row]()
     for _ in range(_TURNS + 1):
         reply = generator.generate(prompt, _THOUGHT_TOKENS)
         if not (action := _ACTION.search(reply)) or not action[2].strip():
             break
         if action[1] == "answer":
             return action[2], results
-        results = _joined(results, found := search(action[2]))
-        prompt += f"{reply[: action.end()]}\n<information>\n{_shown(found)}</information>\n"
+        results = _merged(results, found := search(action[2]))
+        prompt += f"{reply[: action.end()]}\n<information>\n{_as_context(found)}</information>\n"
     return "", results
 
 
-def _joined(earlier: list[Row], later: list[Row]) -> list[Row]:
+def _merged(earlier: list[Row], later: list[Row]) -> list[Row]:
     known = {(result["document"], result["text"]) for result in earlier}
     return earlier + [result for result in later if (result["document"], result["text"]) not in known]
 
 
 BASELINES: dict[str, tuple[Baseline, str | None]] = {
-    "closed-book": (direct, None),
+    "closed-book": (closed_book, None),
     "chain-of-thought": (chain_of_thought, None),
     "all-passages": (all_passages, None),
     "rag-keyword": (rag, "keyword"),
@@ -128,4 +132,4 @@ BASELINES: dict[str, tuple[Baseline, str | None]] = {
     "ircot-keyword": (ircot, "keyword"),
     "search-agent": (search_agent, "dense"),
 }
-"""Each with its retriever."""
+"""Each baseline by its name, with its retriever."""

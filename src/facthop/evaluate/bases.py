@@ -18,7 +18,8 @@ from facthop.store.store import Store
 
 @dataclass(frozen=True)
 class Pool:
-    """Titled texts, triples, paths of the user's, a published data set folder, and files by name and content."""
+    """What goes into a base: titled texts, triples, paths of the user's, a published data set folder, and files by name
+    and content."""
 
     texts: list[tuple[str, str]]
     triples: list[Triple]
@@ -43,26 +44,27 @@ class Pool:
 
     @property
     def identity(self) -> list[object]:
-        """A folder is imported and not kept in step, so a change to it must give another base."""
+        """What names the base's folder. It has the digests of a data set folder, which is imported and not kept in
+        step."""
         files = [*self.folder.rglob("*.csv*"), *self.folder.glob("raw/documents.*")] if self.folder else []
         stamps = [(str(path.resolve()), hub.sha256(path)) for path in sorted(files)]
         return [self.texts, self.triples, [str(path.resolve()) for path in self.paths], stamps, self.files]
 
-    def fill(self, kb: KnowledgeBase, workplace: Path) -> None:
+    def fill(self, kb: KnowledgeBase, scratch: Path) -> None:
         paths = list(self.paths)
         if self.folder:
             kb.import_graph(self.folder, format="g-reasoner")
         if self.triples:
-            write_graph(workplace / "triples.tsv", "tsv", Graph(self.triples))
-            kb.import_graph(workplace / "triples.tsv")
+            write_graph(scratch / "triples.tsv", "tsv", Graph(self.triples))
+            kb.import_graph(scratch / "triples.tsv")
         if self.texts:
-            paths.append(workplace / "passages.jsonl")
+            paths.append(scratch / "passages.jsonl")
             predictions.rewrite(paths[-1], ({"title": title, "text": text} for title, text in self.texts))
         for name, text in self.files:
-            path = workplace.joinpath("files", *(part for part in name.split("/") if part not in ("", "..")))
+            path = scratch.joinpath("files", *(part for part in name.split("/") if part not in ("", "..")))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        paths += [workplace / "files"] if self.files else []
+        paths += [scratch / "files"] if self.files else []
         if problems := kb.add(paths, extract=False, sync=True, force=True).problems:
             raise InputError(f"The corpus is not whole, so nothing was done. {problems[0].name}: {problems[0].reason}")
 
@@ -77,7 +79,7 @@ def hide_titles(base: Path) -> None:
 
 
 def _books(path: Path) -> list[tuple[str, str]]:
-    """GraphRAG-Bench keeps each of its texts in one row."""
+    """The titled texts of a GraphRAG-Bench corpus, which keeps each in one row."""
     if not {".json", ".jsonl", ".parquet"} & set(path.suffixes):
         return []
     return [(str(row["corpus_name"]), str(row.get("context", ""))) for row in read_table(path) if "corpus_name" in row]

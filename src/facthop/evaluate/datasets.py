@@ -34,7 +34,8 @@ _LONG_TAIL = 100  # monthly page views
 
 @dataclass(frozen=True)
 class DataSet:
-    """`folder` is set for a data set in G-Reasoner's published layout, and `documents` for a collection."""
+    """Named questions. `folder` is set for a data set in G-Reasoner's published layout, and `documents` for a
+    collection."""
 
     name: str
     questions: list[Question]
@@ -53,7 +54,7 @@ def _is_collection(folder: Path) -> bool:
 
 
 def load_dataset(source: str, limit: int | None, seed: int, split: str = "test") -> DataSet:
-    """With a limit, a seeded sample in the file's order. A smaller sample is part of a larger one."""
+    """The data set or, with a limit, a seeded sample in the file's order. A smaller sample is part of a larger one."""
     folder, documents = Path(source) if Path(source).is_dir() and source not in HUB_FILES else None, None
     if folder and _is_collection(folder):
         rows, documents, folder = read_table(folder / _QUESTIONS), folder / _DOCUMENTS, None

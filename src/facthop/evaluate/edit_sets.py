@@ -11,7 +11,8 @@ from facthop.formats.json_lines import Row
 
 @dataclass(frozen=True)
 class Case:
-    """`triples` go into the base. An edit is a new triple, with the value that it replaces if that is given."""
+    """One editing case. `triples` go into the base. An edit is a new triple, with the value that it replaces if that is
+    given."""
 
     id: str
     triples: tuple[Triple, ...]
@@ -52,7 +53,7 @@ def _triples(field: Any) -> list[Triple]:
 
 
 def _listed(field: Any) -> list[Any]:
-    """ConFiQA writes some lists as Python literals; neither parser runs code."""
+    """A field as a list. ConFiQA writes some as Python literals; neither parser runs code."""
     if not isinstance(field, str):
         return list(field or ())
     try:

@@ -28,7 +28,7 @@ from facthop.store.top_k import best
 if TYPE_CHECKING:
     from facthop.methods.g_reasoner.network.process_group import Team
 
-_KEPT = 10
+_MIN_NODES = 10
 
 
 def read_folder(folder: Path) -> NodeGraph:
@@ -50,7 +50,7 @@ def listed_nodes(row: Row, field: str) -> dict[str, list[str]]:
 
 
 def stored_starts(row: Row, graph: NodeGraph) -> list[int] | None:
-    """None if the question has not been processed."""
+    """The numbers of the question's stored start nodes; None if it has not been processed."""
     if "start_nodes" not in row:
         return None
     keys = (key for keys in listed_nodes(row, "start_nodes").values() for key in keys)
@@ -94,7 +94,10 @@ def search_folder(
                 seconds.append(round(time.perf_counter() - started, 3))
                 continue
             found = {
-                kind: [[graph.nodes[graph.of_type(kind)[n]].key, float(scores[n])] for n in best(scores, max(k, _KEPT))]
+                kind: [
+                    [graph.nodes[graph.of_type(kind)[n]].key, float(scores[n])]
+                    for n in best(scores, max(k, _MIN_NODES))
+                ]
                 for kind, scores in retriever.scores(question.text, starts, kinds).items()
             }
             records.append({**question.record, "predictions": found})

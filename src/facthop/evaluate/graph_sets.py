@@ -40,7 +40,7 @@ def read_lines(path: Path) -> list[Row]:
 
 
 def unwrapped(rows: list[Row]) -> list[Row]:
-    """WebQSP and TriviaQA keep their questions in one object."""
+    """The questions as rows, where WebQSP and TriviaQA keep them in one object."""
     inner = (rows[0].get("Questions") or rows[0].get("Data")) if len(rows) == 1 else None
     return inner if isinstance(inner, list) else rows
 

@@ -16,7 +16,7 @@ from facthop.evaluate import predictions
 from facthop.evaluate.datasets import DataSet
 from facthop.evaluate.questions import Question
 from facthop.evaluate.report import means, summarise
-from facthop.evaluate.run import Settings, digest, folder_for, predict, share_of
+from facthop.evaluate.run import Settings, digest, folder_for, predict, shard_of
 from facthop.evaluate.triple_statistics import TripleGraph, analyse
 from facthop.formats.graphs import Graph, read_graph, write_graph
 from facthop.formats.json_lines import Row
@@ -35,12 +35,12 @@ log = logging.getLogger(__name__)
 
 _GROUPS = 5
 _CHUNK = 800  # characters
-_AT_ONCE = 128
+_BATCH_SIZE = 128
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """`builder` is a file of triples or another model. The paper's protocol is the default of each."""
+    """Variants of the protocol, whose defaults are the paper's. `builder` is a file of triples or another model."""
 
     builder: str | None = None
     gold_passages: bool = False
@@ -49,7 +49,7 @@ class Protocol:
 
 
 def contexts_of(question: Question, gold_only: bool) -> list[str]:
-    """One for each prompt of the first phase. None is empty."""
+    """The passages of each prompt of the first phase. None is empty."""
     chosen = [p for p in question.paragraphs if p.text and (p in question.supporting or not gold_only)]
     passages = [(paragraph.title, paragraph.text or "") for paragraph in chosen]
     if "s_wiki_title" in question.record:
@@ -75,7 +75,9 @@ def evaluate(data: DataSet, settings: Settings, protocol: Protocol, progress: Pr
         contexts = {question.id: contexts_of(question, protocol.gold_passages) for question in data.questions}
         given = _given_triples(data, protocol)
         built = (
-            _built(data, contexts, models, sampling, protocol, settings.seed, folder, progress) if given is None else {}
+            _build_triples(data, contexts, models, sampling, protocol, settings.seed, folder, progress)
+            if given is None
+            else {}
         )
         own = {name: [t for context in some for t in built.get(context, ())] for name, some in contexts.items()}
         pooled = list(dict.fromkeys(t for some in own.values() for t in some) if given is None else given)
@@ -88,8 +90,8 @@ def evaluate(data: DataSet, settings: Settings, protocol: Protocol, progress: Pr
         shared = None if protocol.own_bases else TripleIndex(pooled, embed, phases.lookup_settings)
 
         def answer(pending: Sequence[Question]) -> Iterator[Row]:
-            for first in range(0, len(pending), _AT_ONCE):
-                some, started = pending[first : first + _AT_ONCE], perf_counter()
+            for first in range(0, len(pending), _BATCH_SIZE):
+                some, started = pending[first : first + _BATCH_SIZE], perf_counter()
                 indexes = [shared or TripleIndex(own[q.id], embed, phases.lookup_settings) for q in some]
                 seeds = [seed_of(settings.seed, question.id) for question in some]
                 episodes = phases.answer([question.text for question in some], looking_up(indexes, embed), seeds)
@@ -98,7 +100,7 @@ def evaluate(data: DataSet, settings: Settings, protocol: Protocol, progress: Pr
                     row = {"id": question.id, "question": question.text, "answer": episode.answer or None}
                     yield row | {"grounded": episode.is_grounded, "trace": episode.trace, "seconds": seconds}
 
-        questions = share_of(data, settings.shard)
+        questions = shard_of(data, settings.shard)
         path, rows = predict(answer, "the second phase", questions, stem, settings.shard, progress)
     whole, scores = TripleGraph(pooled), []
     for question in questions:
@@ -130,7 +132,7 @@ def _given_triples(data: DataSet, protocol: Protocol) -> list[Triple] | None:
     return [triple for case in cases for triple in case.triples if triple[:2] not in edited] + edits
 
 
-def _built(
+def _build_triples(
     data: DataSet,
     contexts: dict[str, list[str]],
     models: Models,
@@ -140,7 +142,8 @@ def _built(
     folder: Path,
     progress: Progress,
 ) -> dict[str, list[Triple]]:
-    """Each distinct prompt is sampled once and saved under its own text, so a resumed run keeps its base."""
+    """The triples of each context. Each distinct prompt is sampled once and saved under its own text, so a resumed run
+    keeps its base."""
     asked = {context: question.text for question in data.questions for context in contexts[question.id]}
     if not asked:
         raise InputError(f"{data.name} has no passages of its own. Give its triples with --builder FILE.")
@@ -150,9 +153,9 @@ def _built(
         with FileLock(path.with_suffix(".lock")):
             rows = predictions.resumed(path, "context")
             pending = sorted((context for context in asked if context not in rows), key=len)
-            for first in range(0, len(pending), _AT_ONCE):
+            for first in range(0, len(pending), _BATCH_SIZE):
                 progress("Building triples", first, len(pending))
-                some = pending[first : first + _AT_ONCE]
+                some = pending[first : first + _BATCH_SIZE]
                 written = builder.build(some, [seed_of(seed, text) for text in some], [asked[text] for text in some])
                 for context, built in zip(some, written, strict=True):
                     rows[context] = {"context": context, "triples": built.triples, "cut_off": built.is_cut_off}

@@ -15,7 +15,7 @@ from facthop.text.words import terms
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ALL_OR_NOTHING = ("yes", "no", "noanswer")
 _RESAMPLES = 1000
-_TELLING_LINE = 12  # characters
+_SHORTEST_LINE = 12  # characters
 
 
 def normalise(text: str) -> str:
@@ -51,7 +51,7 @@ def _f1(answer: str, gold: str) -> float:
 
 
 def set_scores(answers: Sequence[str], nodes: Sequence[str], golds: AnswerSets) -> dict[str, float]:
-    """Against the accepted set that suits the prediction best. A member is known by its name or its node.
+    """Hits@1, F1 and exact match against the accepted set that fits best. A member is known by its name or node.
 
     KG-Agent's Hits@1 draws one of the answers at random, so on average it is their precision.
     """
@@ -96,7 +96,7 @@ def quote_recall(results: Sequence[Row], quotes: Sequence[tuple[str, str]]) -> f
     between passages, so one of its longer lines will do."""
 
     def is_found(file: str, quote: str) -> bool:
-        parts = [quote, *(line for line in quote.splitlines() if len(line.strip()) >= _TELLING_LINE)]
+        parts = [quote, *(line for line in quote.splitlines() if len(line.strip()) >= _SHORTEST_LINE)]
         own = (result["text"] for result in results if f"/{result['document']}".endswith(f"/{file}"))
         return any(part.strip() in text for text in own for part in parts)
 
@@ -111,20 +111,21 @@ def evidence_recall(results: Sequence[Row], evidence: Sequence[str]) -> float:
 
 
 def is_from(result: Row, gold: Paragraph) -> bool:
-    """Titles repeat, so the words must match too where the data set gives them."""
+    """Whether the result lies in the gold paragraph. Titles repeat, so the words must match too where the data set
+    gives them."""
     name = given_name(result["document"])
     is_named = name == gold.title or (gold.text is None and name.endswith(f"/{gold.title}"))
     return is_named and (gold.text is None or "".join(result["text"].split()) in "".join(gold.text.split()))
 
 
 def given_name(document: str) -> str:
-    """Without the suffix that a repeated title gets."""
+    """A document's name without the suffix that a repeated title gets."""
     return re.sub(r" #[0-9a-f]{8,}$", "", document)
 
 
 def interval(scores: Sequence[float], seed: int) -> tuple[float, float]:
     """The 95% percentile bootstrap interval of the mean."""
-    values, random = np.array(scores), np.random.default_rng(seed)
-    means = [random.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
+    values, rng = np.array(scores), np.random.default_rng(seed)
+    means = [rng.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)

@@ -32,7 +32,7 @@ class PageRankSearch:
         self._encoder = models.encoder(store.vectors.encoder or hub.ENCODER.name)
         graph = four_layers(self._view, progress, communities=False)
         self._wiring = Wiring.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
-        self._shares = 1 / np.maximum(np.diff(self._wiring.offsets), 1)
+        self._inverse_degrees = 1 / np.maximum(np.diff(self._wiring.offsets), 1)
         self._entities = {key(graph.nodes[number].name): number for number in graph.of_type(ENTITY).tolist()}
 
     def close(self) -> None:
@@ -50,7 +50,7 @@ class PageRankSearch:
         return [Hit(passage, float(scores[row])) for row, passage in zip(rows, passages, strict=True)]
 
     def mass(self, query: Query) -> NDArray[np.float64]:
-        """A rarer name and a better match get more of the restart."""
+        """The PageRank of each node. A rarer name and a better match get more of the restart."""
         wiring = self._wiring
         names, passages = np.zeros((2, wiring.nodes))
         for name in query.names:
@@ -60,6 +60,6 @@ class PageRankSearch:
         restart = _NAMES_SHARE * names / (names.sum() or 1) + (1 - _NAMES_SHARE) * passages / (passages.sum() or 1)
         mass: NDArray[np.float64] = restart
         for _ in range(_ROUNDS):
-            heard = np.bincount(wiring.receivers, (mass * self._shares)[wiring.senders], wiring.nodes)
-            mass = (1 - _DAMPING) * restart + _DAMPING * heard
+            incoming = np.bincount(wiring.receivers, (mass * self._inverse_degrees)[wiring.senders], wiring.nodes)
+            mass = (1 - _DAMPING) * restart + _DAMPING * incoming
         return mass

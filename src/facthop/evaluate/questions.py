@@ -17,7 +17,7 @@ AnswerSets = tuple[tuple[tuple[str, ...], ...], ...]
 
 @dataclass(frozen=True)
 class Paragraph:
-    """`text` is None where a data set names its evidence but does not give it."""
+    """A titled paragraph. `text` is None where a data set names its evidence but does not give it."""
 
     title: str
     text: str | None = None
@@ -25,8 +25,8 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Question:
-    """An unanswerable question has no `answers`. `source` names the one document to ask, and `evidence` says in
-    other words what must be found in it. `quotes` are the files and exact words that support it. `record`
+    """A question with its labels. An unanswerable one has no `answers`. `source` names the one document to ask, and
+    `evidence` says in other words what must be found in it. `quotes` are the files and words that support it. `record`
     is the row that all this was read from."""
 
     id: str
@@ -44,12 +44,12 @@ class Question:
 
     @property
     def is_for_search(self) -> bool:
-        """It names its documents, and says nothing of an answer."""
+        """Whether it only names its documents, and says nothing of an answer."""
         return not self.answers and "answer" not in self.record
 
     @property
     def unit(self) -> str:
-        """The wordings of one editing case are sampled and sharded together."""
+        """What is sampled and sharded as one: the question, or all the wordings of its editing case."""
         return self.case.id if self.case else self.id
 
 
@@ -121,7 +121,7 @@ def _paragraph(title: str, text: str | list[str]) -> Paragraph:
 
 
 def _pairs(field: Any) -> list[Any]:
-    """The official files list `[title, content]`; the hub's copies hold two columns."""
+    """`[title, content]` pairs, as the official files list them. The hub's copies hold two columns."""
     if isinstance(field, dict):
         [content] = (column for name, column in field.items() if name != "title")
         return list(zip(field["title"], content, strict=True))

@@ -25,7 +25,7 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
     depths = sorted({min(2, k), k}) if any("results" in row for row in rows) else []
     is_search = bool(depths) and not any("answer" in row for row in rows)
     scores = [
-        _of_search(question, row, depths, is_search) | ({} if is_search else _of_answer(question, row))
+        _search_scores(question, row, depths, is_search) | ({} if is_search else _answer_scores(question, row))
         for question, row in zip(questions, rows, strict=True)
     ]
     if not is_search:
@@ -41,7 +41,7 @@ def summarise(questions: Sequence[Question], predictions: Mapping[str, Row], k: 
     }
 
 
-def _of_search(question: Question, row: Row, depths: list[int], is_search: bool) -> dict[str, float]:
+def _search_scores(question: Question, row: Row, depths: list[int], is_search: bool) -> dict[str, float]:
     scores, results = {"seconds": float(row["seconds"])} if "seconds" in row else {}, row.get("results", [])
     if question.quotes and depths:
         lengths = {"passage_characters": fmean(len(r["text"]) for r in results[: depths[-1]])} if results else {}
@@ -58,7 +58,7 @@ def _of_search(question: Question, row: Row, depths: list[int], is_search: bool)
     return scores
 
 
-def _of_answer(question: Question, row: Row) -> dict[str, float]:
+def _answer_scores(question: Question, row: Row) -> dict[str, float]:
     answer = None if row.get("answer") is None else str(row["answer"])
     abstained = 100.0 * (answer is None and not row.get("error"))
     if question.answer_sets:
@@ -85,7 +85,8 @@ def _of_answer(question: Question, row: Row) -> dict[str, float]:
 
 
 def _add_case_scores(questions: Sequence[Question], scores: list[dict[str, float]]) -> None:
-    """MQuAKE counts a case as right if any of its wordings is. The case's first question carries that score."""
+    """Gives each editing case's first question the case's score. MQuAKE counts a case as right if any of its wordings
+    is."""
     first: dict[str, dict[str, float]] = {}
     for question, score in zip(questions, scores, strict=True):
         for name in ("em", "em_before") if question.case else ():

@@ -40,7 +40,8 @@ _GRAPH_SEARCH = "graph search"
 
 @dataclass(frozen=True)
 class Settings:
-    """`kb` is asked as it is when a data set has no passages and no corpus is given. Shards count from 1."""
+    """The options of one `eval`. `kb` is asked as it is when a data set has no passages and no corpus is given. Shards
+    count from 1."""
 
     systems: Sequence[str]
     output: Path
@@ -59,7 +60,7 @@ class Settings:
     threshold: float | None = None
 
 
-def share_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
+def shard_of(data: DataSet, shard: tuple[int, int]) -> list[Question]:
     units = set(list(dict.fromkeys(question.unit for question in data.questions))[shard[0] - 1 :: shard[1]])
     return [question for question in data.questions if question.unit in units]
 
@@ -79,7 +80,7 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
         raise InputError("--hide-titles would change your own base. Give the documents with --corpus.")
     builders = {name: value for name, value in settings.models.items() if name != "graph_model"}
     folder = folder_for(data, settings, digest([pool.identity, settings.extract, settings.hide_titles, builders]))
-    names, questions = list(settings.systems), share_of(data, settings.shard)
+    names, questions = list(settings.systems), shard_of(data, settings.shard)
     with closing(Models(*map(settings.models.get, ("model", "base_url", "planner", "graph_model")))) as models:
         if data.folder and _runs_on_folder(data.folder, settings, models):
             if settings.hide_titles:
@@ -95,7 +96,9 @@ def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[
                 return
         elif settings.split:
             raise InputError("--split needs --retriever graph, a data set folder and a --graph-model that reads text.")
-        yield from _on_base(data.name, questions, pool, replace(settings, systems=names), models, folder, progress)
+        yield from _evaluate_on_base(
+            data.name, questions, pool, replace(settings, systems=names), models, folder, progress
+        )
 
 
 def overall(name: str, reports: Sequence[tuple[DataSet, Row]], settings: Settings) -> Iterator[Row]:
@@ -104,7 +107,7 @@ def overall(name: str, reports: Sequence[tuple[DataSet, Row]], settings: Setting
         questions, rows = list[Question](), dict[str, Row]()
         for data, report in (pair for pair in reports if pair[1]["system"] == system):
             saved = predictions.read_predictions([Path(report["predictions"])])
-            questions += [replace(q, id=f"{data.name} {q.id}") for q in share_of(data, settings.shard)]
+            questions += [replace(q, id=f"{data.name} {q.id}") for q in shard_of(data, settings.shard)]
             rows |= {f"{data.name} {number}": row for number, row in saved.items()}
         yield {"dataset": name, "system": system, **summarise(questions, rows, settings.k, settings.seed)}
 
@@ -114,7 +117,7 @@ def _runs_on_folder(folder: Path, settings: Settings, models: Models) -> bool:
     return is_asked and load_network(models.graph_model).config.features == "text"
 
 
-def _on_base(
+def _evaluate_on_base(
     name: str,
     questions: list[Question],
     pool: Pool,

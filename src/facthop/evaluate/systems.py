@@ -25,7 +25,8 @@ _DEPTH_OF_SEARCH = 10  # documents
 
 @dataclass(frozen=True)
 class Systems:
-    """`saved` holds search results by question id, which the RAG baselines read in place of searching."""
+    """Makes any system's prediction for a question. `saved` holds search results by question id, which the RAG
+    baselines read in place of searching."""
 
     kb: KnowledgeBase
     models: Models
@@ -59,7 +60,7 @@ class Systems:
         return self._baseline(system, question) if system in BASELINES else self._reason(system, question)
 
     def _edited(self, system: str, question: Question, case: Case) -> Row:
-        """The time counts both askings, the edits and their undoing."""
+        """The answers before and after the case's edits. The time counts both askings, the edits and their undoing."""
         started, before = time.perf_counter(), self._answer(system, question)["answer"]
         with ExitStack() as undoing:
             for triple, old in case.edits:
@@ -68,7 +69,8 @@ class Systems:
         return row | {"answer_before": before, "seconds": round(time.perf_counter() - started, 3)}
 
     def _reason(self, reasoner: str, question: Question) -> Row:
-        """Its ranking, for recall, is the passages that it cites and then the default search."""
+        """A reasoner's prediction. Its ranking, for recall, is the passages that it cites and then the default
+        search."""
         answer = self.kb.ask(
             question.text,
             reasoner=reasoner,
@@ -101,13 +103,13 @@ class Systems:
             return found[: self.k]
 
         first: list[Row] = []
-        way_out = "" if self.guess else ' If you cannot tell, say "unknown".'
+        unknown_hint = "" if self.guess else ' If you cannot tell, say "unknown".'
         if system == WITH_READER:
             answer = read_together(self.models.reader, question, search(question.text), guess=self.guess)
             return {"answer": answer, "results": first}
         if system == ONE_CALL:
             return {"answer": read_once(self.models.untuned_reader, question, search(question.text)), "results": first}
-        answer, results = baseline(self.models.generator, question, search, way_out)
+        answer, results = baseline(self.models.generator, question, search, unknown_hint)
         row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer.strip()}
         return row | {"results": first if baseline is rag else results} if retriever else row
 

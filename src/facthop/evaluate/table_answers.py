@@ -15,7 +15,8 @@ _ASIDE = re.compile(r"(?<=\S)(?: ?\[[^\]]*\]| \([^)]*\)|[•♦†‡*#+])+$")
 
 @lru_cache(maxsize=65536)
 def plain_form(text: str) -> str:
-    """As WikiTableQuestions' own scorer has it: without case, accents, outer quotation marks or a closing aside."""
+    """The text as WikiTableQuestions' scorer compares it: without case, accents, outer quotation marks or a closing
+    aside."""
     return _ASIDE.sub("", _ASIDE.sub("", folded(text)).strip('"')).strip('" ').removesuffix(".")
 
 
@@ -29,7 +30,8 @@ def value_of(text: str) -> float | Date | None:
 
 
 def is_same(given: str, wanted: str) -> bool:
-    """A number with decimals may be rounded to fewer. A group's member is compared in its two parts."""
+    """Whether two members match. A number with decimals may be rounded to fewer. A group's member is compared in its
+    two parts."""
     if plain_form(given) == plain_form(wanted):
         return True
     if ": " in given and ": " in wanted:

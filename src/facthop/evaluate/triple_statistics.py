@@ -28,11 +28,11 @@ class TripleGraph:
         return max(sizes) / sum(sizes) if sizes else 0.0
 
     def links(self, triple: Sequence[str]) -> bool:
-        """Relations are worded freely, so two triples agree when their ends do."""
+        """Whether some triple has the same two ends. Relations are worded freely, so they are not compared."""
         return bool(self._graph.has_edge(key(triple[0]), key(triple[2])))
 
     def hops_to(self, question: Question) -> float:
-        """From a node that the question names to one that holds an answer, or is held by one."""
+        """The fewest hops from a node that the question names to one that holds an answer, or is held by one."""
         asked = words(question.text)
         runs = {" ".join(asked[a : a + n]) for a in range(len(asked)) for n in range(1, _LONGEST_NAME + 1)}
         layers = networkx.bfs_layers(self._graph, sorted(run for run in runs if run in self._graph))
@@ -43,9 +43,10 @@ class TripleGraph:
 
 
 def analyse(question: Question, own: TripleGraph, asked: TripleGraph, context: str | None) -> dict[str, float]:
-    """`own` was built from the question's passages, `context`, and `asked` is the base that its lookups went to."""
+    """The statistics of one question. `own` was built from its passages, `context`, and `asked` is the base that its
+    lookups went to."""
     hops = asked.hops_to(question)
-    scores = {f"answer_within_{most}_hops": 100.0 * (hops <= most) for most in _HOPS}
+    scores = {f"answer_within_{limit}_hops": 100.0 * (hops <= limit) for limit in _HOPS}
     scores |= {"triples": float(len(own.triples)), "largest_component": 100 * own.largest_component}
     if evidence := _triples_in(question.record.get("evidences")):
         scores["evidence_triple_recall"] = 100 * fmean(map(asked.links, evidence))

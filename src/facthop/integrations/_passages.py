@@ -13,7 +13,7 @@ _ONE_AT_A_TIME = Lock()
 def passages(
     kb: KnowledgeBase, question: str, k: int, retriever: str | None, only: Sequence[str]
 ) -> list[tuple[str, str, dict[str, Any]]]:
-    """Each one's id, its text under the user's corrections, and where it stands."""
+    """The hits, each as its id, its text under the user's corrections, and its metadata."""
     with _ONE_AT_A_TIME:
         hits = kb.search(question, k=k, retriever=retriever, only=only)
     return [

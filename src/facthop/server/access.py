@@ -1,4 +1,4 @@
-"""Who may call, and how much they may send. It stands before every route."""
+"""Access control, size limits and security headers: the middleware before every route."""
 
 import secrets
 from ipaddress import ip_address
@@ -33,13 +33,14 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def refusal(status: int, message: str, headers: Any = None) -> JSONResponse:
-    """In the shape that OpenAI's clients read."""
+def error_response(status: int, message: str, headers: Any = None) -> JSONResponse:
+    """An error as JSON, in the shape that OpenAI's clients read."""
     return JSONResponse({"error": {"message": message}}, status, headers)
 
 
 class Guard:
-    """With no token, Host must be a loopback name, so that another site cannot point its own name at this server."""
+    """Checks the token, the origin and the size of each request. With no token, Host must be a loopback name, so that
+    another site cannot point its own name at this server."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
@@ -48,43 +49,45 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
-        most = LARGEST_UPLOAD if scope["path"] in _UPLOADS else LARGEST_BODY
-        remedy = "Send fewer files at once, or use `facthop add`." if most == LARGEST_UPLOAD else "Send less."
-        too_large = f"The request is larger than {most // MEGABYTE} MB. {remedy}"
+        limit = LARGEST_UPLOAD if scope["path"] in _UPLOADS else LARGEST_BODY
+        remedy = "Send fewer files at once, or use `facthop add`." if limit == LARGEST_UPLOAD else "Send less."
+        too_large = f"The request is larger than {limit // MEGABYTE} MB. {remedy}"
 
-        async def counting() -> Message:
+        async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > most:
+            if (received := received + len(message.get("body", b""))) > limit:
                 raise HTTPException(413, too_large)
             return message
 
-        async def marking(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refused = self._refused(headers, scope["path"].startswith(("/api/", "/v1/")))
-        if not refused and int(headers.get("content-length", 0)) > most:
-            refused = refusal(413, too_large)
-        await (refused or self._app)(scope, counting, marking)
+        refused = self._refusal(headers, scope["path"].startswith(("/api/", "/v1/")))
+        if not refused and int(headers.get("content-length", 0)) > limit:
+            refused = error_response(413, too_large)
+        await (refused or self._app)(scope, receive_within_limit, send_with_headers)
 
-    def _refused(self, headers: Headers, is_data: bool) -> JSONResponse | None:
+    def _refusal(self, headers: Headers, is_data: bool) -> JSONResponse | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if not self._token and not is_loopback(_name_in(host)):
-            return refusal(403, "This server answers only at localhost. For another name, start it with FACTHOP_TOKEN.")
+        if not self._token and not is_loopback(_host_name(host)):
+            return error_response(
+                403, "This server answers only at localhost. For another name, start it with FACTHOP_TOKEN."
+            )
         is_foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
         if is_foreign or (is_data and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")):
-            return refusal(403, "Another site's page may not use this server. Open the server's own page.")
+            return error_response(403, "Another site's page may not use this server. Open the server's own page.")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         is_known = scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), (self._token or "").encode())
         if self._token and is_data and not is_known:
             message = "This server needs its token. Send the header `Authorization: Bearer TOKEN`."
-            return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+            return error_response(401, message, {"WWW-Authenticate": "Bearer"})
         return None
 
 
-def _name_in(host: str) -> str:
+def _host_name(host: str) -> str:
     try:
         return "" if "@" in host else urlsplit(f"//{host}").hostname or ""
     except ValueError:

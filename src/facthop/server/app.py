@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from facthop.errors import FacthopError, InputError, ModelError
 from facthop.server import file_routes, openai_routes, routes, source_routes, stream_routes
-from facthop.server.access import Guard, is_loopback, refusal
+from facthop.server.access import Guard, error_response, is_loopback
 from facthop.server.service import ReadOnlyError, Service
 from facthop.text.words import storable
 
@@ -33,20 +33,22 @@ def make_app(service: Service, token: str | None, version: str) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and then no module loads
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     for kind in (FacthopError, HTTPException, RequestValidationError, Exception):
-        app.add_exception_handler(kind, _explained)
+        app.add_exception_handler(kind, _handle_error)
     app.add_middleware(Guard, token=token)
     return app
 
 
-def _explained(request: Request, error: Exception) -> JSONResponse:
+def _handle_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         hint = ". /openapi.json lists the routes." * (error.status_code in (404, 405))
-        return refusal(error.status_code, error.detail + hint, error.headers)
+        return error_response(error.status_code, error.detail + hint, error.headers)
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:3])
-        return refusal(422, storable(f"{'; '.join(faults)}. /openapi.json describes the request."))
+        return error_response(422, storable(f"{'; '.join(faults)}. /openapi.json describes the request."))
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
-    return refusal(status or 500, storable(str(error)) if status else "The server failed. Its terminal says why.")
+    return error_response(
+        status or 500, storable(str(error)) if status else "The server failed. Its terminal says why."
+    )
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:

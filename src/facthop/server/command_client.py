@@ -31,7 +31,8 @@ class NotServed(Exception):
 
 
 def state_file(base: Path, choices: Mapping[str, str | None], method: str) -> Path:
-    """For this file, and not a later one at its path, with these models and settings and this copy of facthop."""
+    """Where a matching server leaves its address: one for this file, and not a later one at its path, with these models
+    and settings and this copy of facthop."""
     found = base.stat()
     settings = {n: value for n, value in os.environ.items() if n.startswith("FACTHOP_") and n not in _UNRELATED}
     used = ("encoder", "graph_model") if method == "search" else choices
@@ -41,7 +42,7 @@ def state_file(base: Path, choices: Mapping[str, str | None], method: str) -> Pa
     return user_state_path("facthop") / "servers" / digest.hexdigest()
 
 
-def is_offered(base: Path, choices: Mapping[str, str | None]) -> bool:
+def may_be_running(base: Path, choices: Mapping[str, str | None]) -> bool:
     """Whether a server may be running. Every one that could answer also offers to search."""
     with suppress(OSError, ValueError):
         return state_file(base, choices, "search").exists()

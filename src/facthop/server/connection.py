@@ -88,21 +88,23 @@ class Connection:
         self._engine.forget()
         return self._engine.finish_adding(report)
 
-    def export_to_send(self, path: Path, format: str) -> None:
+    def export_for_download(self, path: Path, format: str) -> None:
         """Export into a temporary folder, where there is nothing to protect or to remember."""
         write_graph(path, chosen := format_to_write(path, format), self._engine.graph_to_export(chosen))
 
     def finish_adding(self, report: AddReport) -> AddReport:
+        """Extract the facts of what was indexed, and return the completed report."""
         return self._engine.finish_adding(report, self.kb.extract())
 
-    def one_state(self) -> AbstractContextManager[None]:
-        """Within the block, every read sees the same state of the file."""
+    def snapshot(self) -> AbstractContextManager[None]:
+        """A read transaction: within the block, every read sees the same state of the file."""
         return self._engine.snapshot()
 
-    def ask_aloud(
+    def ask_live(
         self, question: str, history: History, within: Sequence[str], listener: Listener, *, guess: bool
     ) -> Answer:
-        """`within` has whole names of documents, and of folders with their final slash."""
+        """As `ask`, telling the listener of each action. `within` has whole names of documents, and of folders with
+        their final slash."""
         folders, names = tuple(name for name in within if name.endswith("/")), self._engine.store.documents.names
         chosen = {*within}.intersection(names()) | {name for name in names() if name.startswith(folders)}
         if within and not chosen:
@@ -129,14 +131,14 @@ class Connection:
                 for edit in self.kb.history()
             ]
 
-    def take_back(self, edit_id: int | None) -> tuple[Edit, Change]:
+    def undo(self, edit_id: int | None) -> tuple[Edit, Change]:
         """As `undo`, with the edit also as it was listed."""
         listed = {change.edit.id: change for change in self.changes()}
         edit = self.kb.undo(edit_id)
         return edit, replace(listed.get(edit.id, Change(edit)), is_undone=True)
 
     def redo(self, edit: Edit) -> None:
-        """The documents that it took words from may have been removed meanwhile."""
+        """Put an undone edit back in its place, without the words of documents that have been removed meanwhile."""
         with self._engine.store.database.transaction():
             self._engine.store.edits.restore(
                 edit if edit.action != "retract" else replace(edit, subject="", relation="", value="")
@@ -156,13 +158,13 @@ class Connection:
     def neighbourhood(self, name: str, *, whole: bool) -> tuple[list[Fact], list[Fact], list[str]]:
         """The facts in force about the entity, those whose value it is, and the documents that mention it."""
         with self._engine.snapshot():
-            log, store, most = self._engine.log, self._engine.store, -1 if whole else _MOST_LISTED
+            log, store, limit = self._engine.log, self._engine.store, -1 if whole else _MOST_LISTED
             names = log.identity.names(name := storable(name))
-            stored = {fact.id for _, fact in store.facts.touching(names, most) if key(fact.value) in names}
+            stored = {fact.id for _, fact in store.facts.touching(names, limit) if key(fact.value) in names}
             incoming = log.in_force(filter(None, map(store.facts.get, stored)))
             incoming.sort(key=lambda fact: (fact.relation, key(fact.subject), fact.id))
             incoming += [fact for fact in log.facts(names) if key(fact.value) in names]
-            passages = [p for top in (True, False) for p in store.entities.passages(names, as_topic=top, limit=most)]
+            passages = [p for top in (True, False) for p in store.entities.passages(names, as_topic=top, limit=limit)]
             documents = dict.fromkeys(passage.document for passage in store.documents.passages(passages).values())
             return log.about(name), incoming, list(documents)
 

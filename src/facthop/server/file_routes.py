@@ -20,7 +20,7 @@ from facthop.formats.graphs import ENDING_OF, FORMATS, IMPORT_ONLY
 from facthop.formats.json_lines import EXPORT_OPENING
 from facthop.records import AddReport, ImportReport, Problem
 from facthop.server.connection import Connection
-from facthop.server.schemas import Served
+from facthop.server.schemas import ServiceDependency
 from facthop.text.words import storable
 
 router = APIRouter(prefix="/api")
@@ -29,7 +29,7 @@ _FOLDER = "uploads"
 
 
 @contextmanager
-def _saved(files: list[UploadFile], *, all_or_none: bool) -> Iterator[tuple[Path, list[Path], list[Problem]]]:
+def _saved_uploads(files: list[UploadFile], *, all_or_none: bool) -> Iterator[tuple[Path, list[Path], list[Problem]]]:
     """The folder, the files in it, and why any others are not. If there are none in it, that is an error."""
     with TemporaryDirectory() as temporary:
         folder, paths, problems = Path(temporary, _FOLDER), list[Path](), list[Problem]()
@@ -80,7 +80,7 @@ def _is_export(path: Path) -> bool:
 @router.post("/add")
 async def add(
     files: list[UploadFile],
-    service: Served,
+    service: ServiceDependency,
     extract: bool = True,
     dry_run: bool = False,
     force: Annotated[bool, Query(description="Replace earlier uploads of these names, however they differ.")] = False,
@@ -91,7 +91,7 @@ async def add(
     imported: list[ImportReport] = []
 
     def index(conn: Connection) -> AddReport:
-        with _saved(files, all_or_none=False) as (folder, paths, problems):
+        with _saved_uploads(files, all_or_none=False) as (folder, paths, problems):
             for path in paths:
                 name = storable(path.relative_to(folder.parent).as_posix())
                 if is_passed_over(Path(name)):
@@ -114,13 +114,13 @@ async def add(
 @router.post("/import")
 async def import_graph(
     files: list[UploadFile],
-    service: Served,
+    service: ServiceDependency,
     format: Annotated[str | None, Query(description=", ".join((*FORMATS, *IMPORT_ONLY)))] = None,
 ) -> ImportReport:
     """Add the facts of a graph file, or of the files of another tool's index."""
 
     def work(conn: Connection) -> ImportReport:
-        with _saved(files, all_or_none=True) as (folder, paths, _):
+        with _saved_uploads(files, all_or_none=True) as (folder, paths, _):
             return conn.kb.import_graph(paths[0] if len(paths) == 1 else folder, format=format)
 
     return await service.run("adding", work)
@@ -128,13 +128,13 @@ async def import_graph(
 
 @router.get("/export", response_class=Response)
 async def export_graph(
-    service: Served, format: Annotated[str, Query(description=", ".join(FORMATS))] = "jsonl"
+    service: ServiceDependency, format: Annotated[str, Query(description=", ".join(FORMATS))] = "jsonl"
 ) -> Response:
     """Give the facts as a graph file; jsonl holds the whole base. A format that is a folder comes as a zip file."""
 
     def work(conn: Connection) -> Response:
         with TemporaryDirectory() as temporary:
-            conn.export_to_send(path := Path(temporary, f"facthop{ENDING_OF.get(format, '')}"), format)
+            conn.export_for_download(path := Path(temporary, f"facthop{ENDING_OF.get(format, '')}"), format)
             path = Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path
             headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
             return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")

@@ -18,8 +18,7 @@ from facthop.errors import FacthopError
 from facthop.methods.kg_agent.calls import Call, Variable, parse_program
 from facthop.methods.kg_agent.planning.memory import TOOLBOX
 from facthop.records import Edit
-from facthop.server import mcp_results as results
-from facthop.server import schemas
+from facthop.server import mcp_schemas, schemas
 from facthop.server.connection import Connection
 from facthop.server.service import Lane, Service
 from facthop.text.words import storable
@@ -42,8 +41,8 @@ a date and a duration."""
 _MOST_CHARACTERS = 20_000
 
 
-class Reading:
-    """Each public method is a tool."""
+class ReadTools:
+    """The tools that change nothing. Each public method is one, and its docstring is its description."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -54,16 +53,16 @@ class Reading:
         except FacthopError as error:
             raise ToolError(storable(str(error))) from error
 
-    async def _use(self, question: str, use: Callable[[Tools, Evidence], Observation]) -> results.Lines:
-        return await self._run("asking", results.Lines, lambda conn: conn.use_tool(question, use))
+    async def _use(self, question: str, use: Callable[[Tools, Evidence], Observation]) -> mcp_schemas.Lines:
+        return await self._run("asking", mcp_schemas.Lines, lambda conn: conn.use_tool(question, use))
 
-    async def _act(self, question: str, action: Action) -> results.Lines:
+    async def _act(self, question: str, action: Action) -> mcp_schemas.Lines:
         return await self._use(question, lambda tools, evidence: tools.run(action, evidence))
 
-    async def _call(self, *program: Call) -> results.Nodes:
-        return await self._run("browsing", results.Nodes, lambda conn: conn.run_calls(program))
+    async def _call(self, *program: Call) -> mcp_schemas.Nodes:
+        return await self._run("browsing", mcp_schemas.Nodes, lambda conn: conn.run_calls(program))
 
-    async def _on_all(self, entities: list[str], tool: str, *more: str) -> results.Nodes:
+    async def _on_all(self, entities: list[str], tool: str, *more: str) -> mcp_schemas.Nodes:
         return await self._call(Call("union", (tuple(entities),), "v0"), Call(tool, (Variable("v0"), *more)))
 
     async def ask(
@@ -79,29 +78,41 @@ class Reading:
         the confidence is under the threshold (0 to 1). The reasoner is auto, lookup, agent, graph or ircot.
         `history` holds earlier turns, oldest first. `as_of`, an ISO date, answers from what held then."""
         turns = [turn.model_dump() for turn in history or ()]
-        how: Result = {"history": turns, "reasoner": reasoner, "guess": guess, "threshold": threshold, "as_of": as_of}
-        return await self._run("asking", schemas.AnswerFields, lambda conn: conn.kb.ask(question, **how).to_dict())
-
-    async def search(self, question: str, k: Annotated[int, Field(ge=1, le=50)] = 5) -> results.Hits:
-        """The passages that best match. Where the user has corrected one, trust `corrected` over `text`."""
+        arguments: Result = {
+            "history": turns,
+            "reasoner": reasoner,
+            "guess": guess,
+            "threshold": threshold,
+            "as_of": as_of,
+        }
         return await self._run(
-            "asking", results.Hits, lambda conn: {"results": [hit.to_dict() for hit in conn.kb.search(question, k=k)]}
+            "asking", schemas.AnswerFields, lambda conn: conn.kb.ask(question, **arguments).to_dict()
         )
 
-    async def open(self, document: str, start: Annotated[int, Field(ge=0, lt=2**31)] = 0) -> results.Lines:
+    async def search(self, question: str, k: Annotated[int, Field(ge=1, le=50)] = 5) -> mcp_schemas.Hits:
+        """The passages that best match. Where the user has corrected one, trust `corrected` over `text`."""
+        return await self._run(
+            "asking",
+            mcp_schemas.Hits,
+            lambda conn: {"results": [hit.to_dict() for hit in conn.kb.search(question, k=k)]},
+        )
+
+    async def open(self, document: str, start: Annotated[int, Field(ge=0, lt=2**31)] = 0) -> mcp_schemas.Lines:
         """The whole section, list or table at this position of a document, with the user's corrections applied."""
         name = storable(document)
         return await self._use("", lambda tools, evidence: tools.open(name, start, evidence))
 
-    async def lookup(self, entity: str, relation: str) -> results.Lines:
+    async def lookup(self, entity: str, relation: str) -> mcp_schemas.Lines:
         """The facts in force about a named thing, those most like the relation first, and passages that name it."""
         return await self._act("", Lookup(storable(entity), storable(relation)))
 
-    async def query(self, program: str = "") -> results.Lines:
+    async def query(self, program: str = "") -> mcp_schemas.Lines:
         """Filter, count, add up, group or rank rows and facts, by a program. With none, list the tables and calls."""
         return await self._act("", Query(storable(program)))
 
-    async def compute(self, operation: Annotated[str, Field(description=_OPERATIONS)], values: Names) -> results.Lines:
+    async def compute(
+        self, operation: Annotated[str, Field(description=_OPERATIONS)], values: Names
+    ) -> mcp_schemas.Lines:
         """Arithmetic on numbers with their units, and on dates."""
         given = tuple(map(storable, values))
         return await self._act(" ; ".join(given), Compute(operation, given))
@@ -112,7 +123,7 @@ class Reading:
         relation: str | None = None,
         limit: Annotated[int, Field(ge=1, le=500)] = 50,
         name: str | None = None,
-    ) -> results.Facts:
+    ) -> mcp_schemas.Facts:
         """The stored facts of a subject, or those whose relation has these words, with their sources. In place of
         a subject, `name` finds a name or part of one at either end."""
 
@@ -120,40 +131,44 @@ class Reading:
             found = conn.kb.facts(subject, relation, name=name)
             return {"count": len(found), "facts": [fact.to_dict() for fact in found[:limit]]}
 
-        return await self._run("browsing", results.Facts, work)
+        return await self._run("browsing", mcp_schemas.Facts, work)
 
-    async def show(self, document: str, start: Annotated[int, Field(ge=0)] = 0) -> results.Text:
+    async def show(self, document: str, start: Annotated[int, Field(ge=0)] = 0) -> mcp_schemas.Text:
         """Up to 20,000 characters of a document as it was added, without the user's corrections."""
 
         def work(conn: Connection) -> Result:
             found = conn.kb.show(document)
             return {**found.to_dict(), "start": start, "text": found.text[start : start + _MOST_CHARACTERS]}
 
-        return await self._run("browsing", results.Text, work)
+        return await self._run("browsing", mcp_schemas.Text, work)
 
-    async def get_candidate_entity(self, mention: str) -> results.Nodes:
+    async def get_candidate_entity(self, mention: str) -> mcp_schemas.Nodes:
         """The graph's entities that the words may name, and the relations around them."""
         return await self._call(Call("get_candidate_entity", (mention,)))
 
-    async def get_relation(self, entities: Names) -> results.Nodes:
+    async def get_relation(self, entities: Names) -> mcp_schemas.Nodes:
         """The relations that leave the entities, and those that arrive at them."""
         return await self._on_all(entities, "get_relation")
 
-    async def get_tail_entity(self, entities: Names, relation: str) -> results.Nodes:
+    async def get_tail_entity(self, entities: Names, relation: str) -> mcp_schemas.Nodes:
         """Follow a relation that leaves the entities."""
         return await self._on_all(entities, "get_tail_entity", relation)
 
-    async def get_head_entity(self, entities: Names, relation: str) -> results.Nodes:
+    async def get_head_entity(self, entities: Names, relation: str) -> mcp_schemas.Nodes:
         """Go back along a relation that arrives at the entities."""
         return await self._on_all(entities, "get_head_entity", relation)
 
-    async def run_program(self, program: str, question: str = "") -> results.Nodes:
-        return await self._run("asking", results.Nodes, lambda conn: conn.run_calls(parse_program(program), question))
+    async def run_program(self, program: str, question: str = "") -> mcp_schemas.Nodes:
+        return await self._run(
+            "asking", mcp_schemas.Nodes, lambda conn: conn.run_calls(parse_program(program), question)
+        )
 
     run_program.__doc__ = _PROGRAM
 
 
-class Writing(Reading):
+class WriteTools(ReadTools):
+    """With the tools that --allow-writes adds."""
+
     async def set_fact(
         self,
         subject: str,
@@ -167,9 +182,9 @@ class Writing(Reading):
     ) -> schemas.EditReport:
         """Correct or add a fact. `replaces` is the old value, or `corrects` the id of the wrong fact or hop. `new`
         allows a subject spelt like a known one. `dry_run` only reports, and `force` also overrides what is `spared`."""
-        how: Result = {"replaces": replaces, "new": new, "corrects": corrects, "force": force, "dry_run": dry_run}
+        arguments: Result = {"replaces": replaces, "new": new, "corrects": corrects, "force": force, "dry_run": dry_run}
         return await self._run(
-            "editing", schemas.EditReport, lambda conn: conn.kb.set(subject, relation, value, **how).to_dict()
+            "editing", schemas.EditReport, lambda conn: conn.kb.set(subject, relation, value, **arguments).to_dict()
         )
 
     async def retract(self, fact_id: str, force: bool = False, dry_run: bool = False) -> schemas.EditReport:
@@ -188,9 +203,9 @@ class Writing(Reading):
 
 
 def make_server(service: Service, version: str) -> MCPServer:
-    server, tools = MCPServer("facthop", instructions=_INSTRUCTIONS, version=version), Writing(service)
-    for kind in (Reading,) if service.read_only else (Reading, Writing):
-        hints = ToolAnnotations(read_only_hint=kind is Reading, open_world_hint=False)
+    server, tools = MCPServer("facthop", instructions=_INSTRUCTIONS, version=version), WriteTools(service)
+    for kind in (ReadTools,) if service.read_only else (ReadTools, WriteTools):
+        hints = ToolAnnotations(read_only_hint=kind is ReadTools, open_world_hint=False)
         for name in (name for name in vars(kind) if not name.startswith("_")):
             server.add_tool(getattr(tools, name), annotations=hints)
     return server

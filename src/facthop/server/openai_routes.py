@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from facthop.answer_html import MOST_STEPS, place_of, with_state
 from facthop.errors import InputError
 from facthop.records import Answer, Step
-from facthop.server.openai_chores import reply_to_chore
-from facthop.server.schemas import Served
+from facthop.server.openai_task_prompts import reply_to_task_prompt
+from facthop.server.schemas import ServiceDependency
 
 router = APIRouter(prefix="/v1")
 
@@ -61,12 +61,12 @@ async def responses() -> None:
 
 
 @router.post("/chat/completions")
-async def chat(body: Chat, service: Served) -> Any:
+async def chat(body: Chat, service: ServiceDependency) -> Any:
     """Answer the user's last message, in Markdown with citations. It may follow on from the earlier ones."""
     if not (turns := _turns(body.messages)):
         raise InputError('No message has the role "user". Send the question as one.')
     *history, last = turns
-    if (text := reply_to_chore(last["question"], [turn["question"] for turn in history])) is None:
+    if (text := reply_to_task_prompt(last["question"], [turn["question"] for turn in history])) is None:
         text = as_markdown(await service.run("asking", lambda conn: conn.kb.ask(last["question"], history=history)))
     about = {"id": f"chatcmpl-{uuid4().hex}", "created": int(time.time()), "model": MODEL}
     usage = _usage(body.messages, text)
@@ -78,7 +78,7 @@ async def chat(body: Chat, service: Served) -> Any:
 
 
 def _usage(messages: list[Message], reply: str) -> dict[str, int]:
-    """In words, since several models with their own tokens take part."""
+    """Token counts, given in words, since several models with their own tokens take part."""
     read, written = sum(len(message.text.split()) for message in messages), len(reply.split())
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
@@ -110,22 +110,25 @@ def _events(about: dict[str, Any], text: str, usage: dict[str, int] | None) -> I
 
 
 def as_markdown(answer: Answer) -> str:
-    """Front ends render this, so a document's words are escaped: an image in them would call its site."""
+    """The answer with its citations. Front ends render this, so a document's words are escaped: an image in them would
+    call its site."""
     steps = [f"{number}. {_step(step)}" for number, step in enumerate(answer.steps[:MOST_STEPS], 1)]
     disputed = [f"Another document disagrees: {_step(step)}" for step in answer.conflicts]
     disputed += [f"This replaced: {_step(step)}" for step in answer.replaced]
-    lines = list(filter(None, map(_plain, ("; ".join(answer.answers) or "unknown").splitlines())))
+    lines = list(filter(None, map(_escaped, ("; ".join(answer.answers) or "unknown").splitlines())))
     is_prose = len(lines) > 1 or len(answer.answer or "") > _LONGEST_BOLD
     opening = ["  \n".join(lines), "Sources:" * bool(steps)] if is_prose else [f"**{''.join(lines)}**"]
-    parts = [*opening, "\n".join(steps), _plain(answer.note or "")]
-    return "\n\n".join(filter(None, [*parts, *disputed, answer.understood and _UNDERSTOOD + _plain(answer.understood)]))
+    parts = [*opening, "\n".join(steps), _escaped(answer.note or "")]
+    return "\n\n".join(
+        filter(None, [*parts, *disputed, answer.understood and _UNDERSTOOD + _escaped(answer.understood)])
+    )
 
 
 def _step(step: Step) -> str:
     fact = f"{f.subject} → {with_state(f.relation, f.state)} → {f.value}: " if (f := step.fact) else ""
     quote = f"“{step.source.quote}” " if step.source else ""
-    return _plain(f"{fact}{quote}({place_of(step.to_dict())})")
+    return _escaped(f"{fact}{quote}({place_of(step.to_dict())})")
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

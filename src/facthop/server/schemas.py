@@ -15,7 +15,7 @@ def _service(request: Request) -> Any:
     return request.app.state.service
 
 
-Served = Annotated[Service, Depends(_service)]
+ServiceDependency = Annotated[Service, Depends(_service)]
 Id = Annotated[Annotated[str, AfterValidator(storable)] | int, Field(description="Comes back with the result.")]
 
 
@@ -40,7 +40,7 @@ class Ask(_Request):
     as_of: str | None = Field(None, description="An ISO date. What is dated later is left out.")
 
 
-class AskAloud(_Request):
+class AskLive(_Request):
     question: str
     history: list[Turn] = Field([], description="Earlier turns, oldest first.")
     guess: bool = False

@@ -1,4 +1,4 @@
-"""Keeps the models warm, and gives each kind of work its own threads, so that none waits behind a longer kind."""
+"""The running base: its loaded models, and a thread pool (a lane) for each kind of work."""
 
 import asyncio
 import logging
@@ -29,7 +29,8 @@ class ReadOnlyError(FacthopError):
 
 
 class Service:
-    """`choices` are KnowledgeBase's model options. Unless it is `warm`, each model is loaded on first use."""
+    """Runs work on a connection of its lane, so that none waits behind a longer kind. `choices` are KnowledgeBase's
+    model options. Unless it is `warm`, each model is loaded on first use."""
 
     def __init__(
         self,
@@ -47,7 +48,7 @@ class Service:
         """The edits that can be redone, by id."""
         self._progress, self._reporting = progress, Lock()
         self._models = Models(*map(choices.get, ("model", "base_url", "planner", "graph_model")))
-        self._loading, self._failure = _LastMessage(), ""
+        self._loading, self._failure = _LastLogMessage(), ""
         self._work: dict[Lane, dict[str, Any]] = {}
         self._lanes: dict[Lane, tuple[ThreadPoolExecutor, LifoQueue[Connection]]] = {}
         sizes: dict[Lane, int] = {"asking": min(runtime.workers(), _MOST_ASKING), "browsing": 1}
@@ -72,7 +73,7 @@ class Service:
         self._models.close()
 
     def stop(self) -> None:
-        """Long work ends at its next report of progress."""
+        """Make long work end at its next report of progress."""
         self.stopping.set()
 
     async def run(self, lane: Lane, work: Callable[[Connection], Result]) -> Result:
@@ -126,7 +127,7 @@ class Service:
                 self._progress(stage, done, total)
 
 
-class _LastMessage(logging.Handler):
+class _LastLogMessage(logging.Handler):
     text = ""
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -1,4 +1,4 @@
-"""The routes that show cited words where they stand: in their document's text, and on their page of a PDF."""
+"""The routes that show cited words in place: in their document's text, and on their page of a PDF."""
 
 import base64
 import hashlib
@@ -13,8 +13,8 @@ from facthop.errors import InputError
 from facthop.formats.files import local_path
 from facthop.formats.limits import read_bytes, unpacked
 from facthop.server.connection import Connection
-from facthop.server.excerpts import Block, blocks_of
-from facthop.server.schemas import Served
+from facthop.server.schemas import ServiceDependency
+from facthop.server.source_blocks import Block, blocks_of
 
 router = APIRouter(prefix="/api")
 
@@ -41,7 +41,7 @@ class Page(BaseModel):
 
 @router.get("/excerpt")
 async def excerpt(
-    service: Served,
+    service: ServiceDependency,
     document: str,
     start: Position = 0,
     end: Position = 0,
@@ -53,7 +53,7 @@ async def excerpt(
     """Give a part of a document as headings, prose and rows, with the cited words marked."""
 
     def work(conn: Connection) -> Excerpt:
-        with conn.one_state():
+        with conn.snapshot():
             found = conn.kb.show(document)
             near = conn.passages_around(found.name, start, max(before, after) + 2)
         own = max((n for n, passage in enumerate(near) if passage.start <= start), default=0)
@@ -67,7 +67,7 @@ async def excerpt(
 
 @router.post("/page")
 async def page(
-    service: Served,
+    service: ServiceDependency,
     document: str,
     number: Annotated[int, Query(ge=1)] = 1,
     start: Position = 0,
@@ -79,7 +79,7 @@ async def page(
     def work(conn: Connection) -> Page:
         from facthop.formats.documents.pdf.highlight import marked_page  # slow to load
 
-        with conn.one_state():
+        with conn.snapshot():
             found = conn.kb.show(document)
             known, near = conn.provenance(found.name), conn.passages_around(found.name, start, _MOST_ON_A_PAGE)
         data = unpacked(file.file.read()) if file else _on_disk(known.path if known else "")

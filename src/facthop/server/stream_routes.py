@@ -1,4 +1,4 @@
-"""The route that tells of each search and hop as it happens, and then gives the answer ready to be shown."""
+"""The route that streams each search and hop as it happens, and then the answer, ready to be shown."""
 
 import asyncio
 import json
@@ -13,8 +13,8 @@ from fastapi.responses import StreamingResponse
 from facthop.errors import FacthopError
 from facthop.server import schemas
 from facthop.server.connection import Connection
-from facthop.server.excerpts import shown_quote
-from facthop.server.schemas import Served
+from facthop.server.schemas import ServiceDependency
+from facthop.server.source_blocks import shown_quote
 
 router = APIRouter(prefix="/api")
 log = logging.getLogger(__name__)
@@ -25,12 +25,12 @@ class _Abandoned(Exception):
 
 
 @router.post("/ask/live", response_class=StreamingResponse)
-async def ask_aloud(body: schemas.AskAloud, service: Served) -> StreamingResponse:
+async def ask_live(body: schemas.AskLive, service: ServiceDependency) -> StreamingResponse:
     """Answer in JSON Lines: each `action` as it starts, again with the `values` and `documents` that it found, and
     last the `answer` or an `error`. Each source also has its words as they are `shown`. Hanging up ends the work."""
     loop, events, is_abandoned = asyncio.get_running_loop(), asyncio.Queue[dict[str, Any]](), Event()
 
-    def tell(event: dict[str, Any]) -> None:
+    def emit(event: dict[str, Any]) -> None:
         if is_abandoned.is_set():
             raise _Abandoned
         loop.call_soon_threadsafe(events.put_nowait, event)
@@ -38,15 +38,15 @@ async def ask_aloud(body: schemas.AskAloud, service: Served) -> StreamingRespons
     def work(conn: Connection) -> None:
         try:
             history = [turn.model_dump() for turn in body.history]
-            answer = conn.ask_aloud(body.question, history, body.within, tell, guess=body.guess)
-            tell({"answer": _with_quotes(conn, answer.to_dict())})
+            answer = conn.ask_live(body.question, history, body.within, emit, guess=body.guess)
+            emit({"answer": _with_quotes(conn, answer.to_dict())})
         except FacthopError as error:
-            tell({"error": {"message": str(error)}})
+            emit({"error": {"message": str(error)}})
         except _Abandoned:
             pass
         except Exception as error:
             log.error("The question failed: %r", error)
-            tell({"error": {"message": "The server failed. Its terminal says why."}})
+            emit({"error": {"message": "The server failed. Its terminal says why."}})
 
     async def lines() -> AsyncIterator[str]:
         working = service.submit("asking", work)
@@ -62,7 +62,7 @@ async def ask_aloud(body: schemas.AskAloud, service: Served) -> StreamingRespons
 
 
 def _with_quotes(conn: Connection, answer: dict[str, Any]) -> dict[str, Any]:
-    with conn.one_state():
+    with conn.snapshot():
         for step in (*answer["steps"], *answer["conflicts"], *answer["replaced"]):
             if source := step["source"]:
                 source["shown"] = shown_quote(conn, source["document"], source["start"], source["quote"], step["fact"])

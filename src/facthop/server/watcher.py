@@ -28,29 +28,30 @@ _MOST_SAVED = 50  # among more changes than this, the system may have dropped so
 
 
 class Watcher:
-    """Facts are extracted beside the syncs, so a saved file never waits for them. `force` is for the first sync."""
+    """Syncs folders at each change. Facts are extracted beside the syncs, so a saved file never waits for them. `force`
+    is for the first sync."""
 
     def __init__(
         self, paths: Sequence[str], exclude: Sequence[str], *, extract: bool = True, force: bool = False
     ) -> None:
         self._paths, self._exclude, self._extract, self._force = paths, exclude, extract, force
         self._roots = [Path(os.path.abspath(os.path.expanduser(path))) for path in paths]  # noqa: PTH100, PTH111
-        self._told: set[Problem] = set()
+        self._reported: set[Problem] = set()
         for given, root in zip(paths, self._roots, strict=True):
-            if not (given and _identity(root)):
+            if not (given and _inode(root)):
                 raise InputError(f"Cannot watch {given!r}, which does not exist. Check the path.")
 
     def run(self, service: Service, show: Callable[[AddReport], None], warn: Callable[[str], None]) -> None:
-        """Until the service stops. It shows the first report, and of later ones what is new. A sync that fails or is
-        refused is tried again at the next change."""
+        """Watch until the service stops. It shows the first report, and of later ones what is new. A sync that fails or
+        is refused is tried again at the next change."""
         for number, changed in enumerate(self._changes(own_files(service.path), service.stopping)):
             try:
                 sync = partial(
                     self._sync, changed=set() if service.warning else changed, force=self._force and not number
                 )
                 report, is_whole = service.submit("adding", sync).result()
-                if (news := self._news(report, is_whole)) or not number:
-                    show(news or report)
+                if (unreported := self._unreported(report, is_whole)) or not number:
+                    show(unreported or report)
                 service.warning = ""
                 if report.removed:
                     service.undone.clear()  # they may hold words of those documents
@@ -73,22 +74,23 @@ class Watcher:
             return report, False
         return conn.kb.add(self._paths, extract=False, exclude=self._exclude, sync=True, force=force), True
 
-    def _news(self, report: AddReport, is_whole: bool) -> AddReport | None:
-        """Without the skipped files and the warnings that were told before and still hold."""
+    def _unreported(self, report: AddReport, is_whole: bool) -> AddReport | None:
+        """The report without the problems and warnings that were shown before and still hold; None if nothing is
+        left."""
         problems, warnings = (
-            tuple(p for p in some if p not in self._told) for some in (report.problems, report.warnings)
+            tuple(p for p in some if p not in self._reported) for some in (report.problems, report.warnings)
         )
-        standing = () if is_whole else (p for p in self._told if p.name not in (*report.added, *report.updated))
-        self._told = {*standing, *report.problems, *report.warnings}
-        has_news = report.added or report.updated or report.removed or report.renamed or problems or warnings
-        return replace(report, problems=problems, warnings=warnings) if has_news else None
+        standing = () if is_whole else (p for p in self._reported if p.name not in (*report.added, *report.updated))
+        self._reported = {*standing, *report.problems, *report.warnings}
+        has_changes = report.added or report.updated or report.removed or report.renamed or problems or warnings
+        return replace(report, problems=problems, warnings=warnings) if has_changes else None
 
     def _changes(self, own: list[Path], stop: Event) -> Iterator[set[Path]]:
         """The paths of each change. None are given at first, once it is watching, for then any may have changed."""
         must_poll = None
         while not stop.is_set():
             try:
-                yield from self._while_roots_stay(own, stop, must_poll)
+                yield from self._changes_until_root_replaced(own, stop, must_poll)
             except FileNotFoundError:  # a folder went while the watches were being set
                 stop.wait(_TICK_MS / 1000)
             except (OSError, RuntimeError) as error:
@@ -97,10 +99,11 @@ class Watcher:
                 log.warning("The system does not report changes (%s), so the files are polled.", error)
                 must_poll = True
 
-    def _while_roots_stay(self, own: list[Path], stop: Event, must_poll: bool | None) -> Iterator[set[Path]]:
-        """The system's watch ends with the folder or file that it was set on, even if another takes its name."""
-        identities = list(map(_identity, self._roots))
-        roots = {Path(os.path.realpath(root)): root for root in self._roots if _identity(root)}
+    def _changes_until_root_replaced(self, own: list[Path], stop: Event, must_poll: bool | None) -> Iterator[set[Path]]:
+        """As `_changes`, for one system watch. That ends with the folder or file that it was set on, even if another
+        takes its name."""
+        inodes = list(map(_inode, self._roots))
+        roots = {Path(os.path.realpath(root)): root for root in self._roots if _inode(root)}
         batches = watchfiles.watch(
             *roots,
             watch_filter=None,
@@ -113,14 +116,14 @@ class Watcher:
         )
         for number, events in enumerate(batches):
             gone = {Path(path) for change, path in events if change == watchfiles.Change.deleted}
-            if gone & roots.keys() or identities != list(map(_identity, self._roots)):
+            if gone & roots.keys() or inodes != list(map(_inode, self._roots)):
                 return
             paths = {Path(path) for _, path in events}.difference(own)
-            changed = {seen for path in paths if not _is_our_output(path) for seen in self._as_read(path, roots)}
+            changed = {seen for path in paths if not _is_our_output(path) for seen in self._wanted_paths(path, roots)}
             if changed or not number:
                 yield changed if number else set()
 
-    def _as_read(self, path: Path, roots: dict[Path, Path]) -> Iterator[Path]:
+    def _wanted_paths(self, path: Path, roots: dict[Path, Path]) -> Iterator[Path]:
         """The path below each root as the user named that, unless it is passed over there."""
         for real, root in roots.items():
             if path.is_relative_to(real):
@@ -129,7 +132,7 @@ class Watcher:
                     yield root / below
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _inode(path: Path) -> tuple[int, int] | None:
     with suppress(OSError, ValueError):
         found = path.stat()
         return found.st_dev, found.st_ino
@@ -137,7 +140,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _is_our_output(path: Path) -> bool:
-    """A log of the reports that lies in the folder would set off a sync with each of them."""
+    """Whether the file is our standard output or error. If it lies in the folder, each report would set off a sync."""
     with suppress(OSError, ValueError):
         return any(os.path.samestat(path.stat(), os.fstat(stream.fileno())) for stream in (sys.stdout, sys.stderr))
     return False

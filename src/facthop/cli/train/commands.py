@@ -7,8 +7,7 @@ import typer
 from typer import Option
 
 from facthop.cli import options, output
-from facthop.cli.train import index, kbevo
-from facthop.cli.train import options as flags
+from facthop.cli.train import flags, index, kbevo
 from facthop.methods.g_reasoner.network.backends import PARTITIONERS
 from facthop.train.builtin.recipe import debug_recipe, load_recipe
 from facthop.train.common.recipes import read_settings

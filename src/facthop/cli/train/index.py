@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from facthop.cli import options, output
 from facthop.cli.output import counted
-from facthop.cli.settings import chosen
+from facthop.cli.settings import model_choices
 from facthop.errors import InputError
 from facthop.models import hub
 from facthop.models.registry import Models
@@ -33,7 +33,7 @@ def index(
     """Build a G-Reasoner data set folder's graph and start nodes with a chat model. Run it again to resume."""
     options.check_choice("--starts", starts, STARTS)
     options.check_choice("--targets", targets, TARGETS)
-    choices = chosen(model, base_url)
+    choices = model_choices(model, base_url)
     with output.long_work() as progress, closing(Models(choices["model"], choices["base_url"])) as models:
         if not models.chat:
             raise InputError("The papers' indexing needs a chat model. Name one with --model.")
@@ -43,6 +43,6 @@ def index(
     output.report_problems(report.problems)
     held = f"{counted(report.documents, 'document')}, {counted(report.edges, 'edge')}"
     again = " Run it again to retry those skipped." * bool(report.problems)
-    said = f"Wrote {held} and {counted(report.questions, 'question')} to {report.path}.{again}"
-    output.result(asdict(report), said, as_json)
+    message = f"Wrote {held} and {counted(report.questions, 'question')} to {report.path}.{again}"
+    output.result(asdict(report), message, as_json)
     raise Exit(bool(report.problems))

@@ -9,23 +9,22 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from facthop.cli import options, output
-from facthop.cli.train import options as flags
+from facthop.cli.train import flags
 from facthop.errors import InputError
 from facthop.methods.kbevo.index import Embed, remembering
 from facthop.methods.kbevo.phases import TwoPhase
 from facthop.models import hub
 from facthop.models.llm.decoding import Sampling
 from facthop.models.registry import Models
-from facthop.train.kbevo import recipe as recipes
 from facthop.train.kbevo.curriculum import write_tiers
 from facthop.train.kbevo.examples import write_trajectories
-from facthop.train.kbevo.recipe import GrpoRecipe, Place, SftRecipe
+from facthop.train.kbevo.recipe import DEBUG, OWN, GrpoRecipe, Place, SftRecipe, load_recipe, load_site
 from facthop.train.kbevo.rollouts import Sampler
 from facthop.train.kbevo.tasks import load_tasks
 from facthop.train.kbevo.world import LESSONS, write_world
 
 _TRIAL = {"steps": 2, "batch_size": 2, "validation": 2}
-_TRIAL_LESSONS, _TRIAL_NAMES = 100, 5
+_TRIAL_EXAMPLES, _TRIAL_NAMES = 100, 5
 
 
 def _embed() -> Embed:
@@ -33,8 +32,8 @@ def _embed() -> Embed:
 
 
 def place_for(folder: Path, data: Path | None, wandb: str | None, site: Path | None) -> Place:
-    """Flags win over the site file, and a relative --output lies below its `runs`."""
-    saved = recipes.load_site(site)
+    """A run's folders. Flags win over the site file, and a relative --output lies below its `runs`."""
+    saved = load_site(site)
     runs = Path(saved.runs).expanduser()
     return Place(runs / folder, data or Path(saved.data).expanduser(), wandb or saved.wandb, runs)
 
@@ -44,7 +43,7 @@ def _with_trial_world(place: Place) -> Place:
 
     accelerator = join()
     if accelerator.is_main_process:
-        write_world(place.output / "world", _TRIAL_LESSONS, _embed(), 0, _TRIAL_NAMES)
+        write_world(place.output / "world", _TRIAL_EXAMPLES, _embed(), 0, _TRIAL_NAMES)
     accelerator.wait_for_everyone()
     return replace(place, data=place.output / "world")
 
@@ -52,7 +51,7 @@ def _with_trial_world(place: Place) -> Place:
 def run_sft(
     recipe: Path | None, hardware: Path | None, changes: dict[str, Any], place: Place, debug: bool, as_json: bool
 ) -> None:
-    settings = recipes.load_recipe(SftRecipe, recipe or recipes.DEBUG / "two-phase.toml", hardware)
+    settings = load_recipe(SftRecipe, recipe or DEBUG / "two-phase.toml", hardware)
     is_pretrained = "model" in changes
     changes = (
         (_TRIAL if debug and (recipe or is_pretrained) else {}) | changes | ({"new_model": {}} if is_pretrained else {})
@@ -85,9 +84,7 @@ def grpo(
     if not (recipe or questions or debug):
         raise BadParameter("Give a recipe, --questions FILE or --debug.")
     place, is_invented = place_for(folder, data, wandb, site), not (recipe or questions)
-    settings = recipes.load_recipe(
-        GrpoRecipe, recipe or (recipes.OWN if questions else recipes.DEBUG / "grpo.toml"), hardware
-    )
+    settings = load_recipe(GrpoRecipe, recipe or (OWN if questions else DEBUG / "grpo.toml"), hardware)
     changes = flags.given(model=model, steps=steps, learning_rate=learning_rate, batch_size=batch_size, seed=seed)
     with flags.train_extra():
         from facthop.train.kbevo.grpo import train_grpo
@@ -97,7 +94,7 @@ def grpo(
             place = _with_trial_world(place)
         if is_invented and not model:
             start = replace(place, output=place.output / "sft")
-            train_sft(recipes.load_recipe(SftRecipe, recipes.DEBUG / "two-phase.toml"), start)
+            train_sft(load_recipe(SftRecipe, DEBUG / "two-phase.toml"), start)
             changes["model"] = str(start.output)
         if not (questions or settings.questions):
             raise InputError(f"{recipe} names no questions. Add them to it, or give --questions.")
@@ -111,8 +108,8 @@ def grpo(
 def _show(task: str, folder: Path, figures: dict[str, Any] | None, as_json: bool) -> None:
     if figures is not None:
         before, after = figures.get("before", {}), figures.get("after", {})
-        said = "".join(f"\n  held-out {name}: {before[name]:.3g} before, {after[name]:.3g} after" for name in after)
-        output.result({"task": task, "weights": str(folder), **figures}, f"Wrote {folder}.{said}", as_json)
+        message = "".join(f"\n  held-out {name}: {before[name]:.3g} before, {after[name]:.3g} after" for name in after)
+        output.result({"task": task, "weights": str(folder), **figures}, f"Wrote {folder}.{message}", as_json)
 
 
 def examples(
@@ -125,20 +122,20 @@ def examples(
     as_json: options.Json = False,
 ) -> None:
     """Make supervised examples for both phases. With a teacher, run it again to resume."""
-    from facthop.train.kbevo import teacher as teaching
+    from facthop.train.kbevo.teacher import gold_examples, taught_examples
 
     with output.long_work() as progress, closing(Models(model, base_url)) as models:
         if not model:
-            made = teaching.gold_examples(files, limit, _embed(), progress)
+            made = gold_examples(files, limit, _embed(), progress)
         elif teacher := TwoPhase(models.two_phase) if models.two_phase else models.chat:
             tasks = [task for path in files for task in load_tasks(str(path), kb, progress)[:limit]]
-            made = teaching.taught_examples(tasks, teacher, _embed(), target.with_suffix(".log.jsonl"), progress)
+            made = taught_examples(tasks, teacher, _embed(), target.with_suffix(".log.jsonl"), progress)
         else:
             raise InputError(f"{model} cannot teach. Name a chat model or a two-phase model.")
     write_trajectories(target, made)
     counts = Counter(each.phase for each in made)
-    said = f"Wrote {counts[1]:,} examples of the first phase and {counts[2]:,} of the second to {target}."
-    output.result({"path": str(target), "phase_1": counts[1], "phase_2": counts[2]}, said, as_json)
+    message = f"Wrote {counts[1]:,} examples of the first phase and {counts[2]:,} of the second to {target}."
+    output.result({"path": str(target), "phase_1": counts[1], "phase_2": counts[2]}, message, as_json)
 
 
 def tiers(
@@ -156,8 +153,8 @@ def tiers(
             raise InputError(f"{model} is not a two-phase model. Give a kbevo preset, or a folder from `train sft`.")
         sampler = Sampler(TwoPhase(models.two_phase, Sampling(), GrpoRecipe.max_tokens), _embed())
         counts = Counter(write_tiers(load_tasks(questions, kb, progress), sampler, rollouts, target, progress))
-    said = ", ".join(f"{counts[score]:,} with {score}" for score in sorted(counts))
-    output.result({"path": str(target), "scores": dict(sorted(counts.items()))}, f"Wrote {target}: {said}.", as_json)
+    message = ", ".join(f"{counts[score]:,} with {score}" for score in sorted(counts))
+    output.result({"path": str(target), "scores": dict(sorted(counts.items()))}, f"Wrote {target}: {message}.", as_json)
 
 
 def invent(

@@ -1,6 +1,6 @@
 // An answer with its hops and quotes, and the work that leads to it.
 
-import { chooseFiles } from "./choosing.js";
+import { chooseFiles } from "./file_picker.js";
 import { button, folded, h, quiet } from "./dom.js";
 import { answerCorrection, editedNote } from "./editing.js";
 import { graph, mentions } from "./graph.js";

@@ -1,7 +1,7 @@
 // The views that list what the base holds.
 
 import { get, post, request } from "./api.js";
-import { chooseFiles, chooseFolder } from "./choosing.js";
+import { chooseFiles, chooseFolder } from "./file_picker.js";
 import { button, empty, entityLink, h, quiet } from "./dom.js";
 import { edit } from "./editing.js";
 import { filtered, growing, item, list, paged } from "./lists.js";

@@ -5,7 +5,7 @@ import { dismiss, empty, failure, fill, form, h } from "./dom.js";
 import { entity } from "./entity.js";
 import { history } from "./history.js";
 import { forgetLengths } from "./lists.js";
-import { redraw } from "./place.js";
+import { redraw } from "./focus.js";
 import { api } from "./reference.js";
 import { follow, onChange } from "./status.js";
 import { askView } from "./thread.js";

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { button, failure, fill, h, quiet } from "./dom.js";
 import { correction, editedNote } from "./editing.js";
 import { pdfView } from "./pdf.js";
-import { keyOf, refocus } from "./place.js";
+import { keyOf, refocus } from "./focus.js";
 import { blocksOf, placeOf } from "./quotes.js";
 
 const PASSAGES = 30;

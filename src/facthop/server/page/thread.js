@@ -2,9 +2,9 @@
 
 import { answerOf, workOf } from "./answer.js";
 import { get, lines } from "./api.js";
-import { chooseFiles, chooseFolder } from "./choosing.js";
+import { chooseFiles, chooseFolder } from "./file_picker.js";
 import { button, dismiss, empty, failure, fill, form, h, quiet } from "./dom.js";
-import { redraw } from "./place.js";
+import { redraw } from "./focus.js";
 import { chooseScope, scopeWords } from "./scope.js";
 import { onChange } from "./status.js";
 import { counted } from "./wording.js";

@@ -1,4 +1,4 @@
-"""What the `facthop train` commands share."""
+"""The flags that the `facthop train` commands share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -20,7 +20,7 @@ _LONGEST_EDGE = 20_000  # characters before the first passage or after the last
 
 
 class Block(BaseModel):
-    """`fields` is a row of a form, whose cells are labels with their values."""
+    """A heading, paragraph or row to show. `fields` is a row of a form, whose cells are labels with their values."""
 
     kind: Literal["heading", "text", "row", "fields", "break"]
     pieces: list[str] = Field(
@@ -41,7 +41,8 @@ def shown_quote(conn: Connection, document: str, start: int, quote: str, fact: M
 
 
 def _row(passage: Passage, fact: Mapping[str, str] | None, *, is_cited: bool = False) -> Block:
-    """The value is marked in its own column, though another may hold the same. With no value, a cited row is marked."""
+    """A row with the fact's value marked in its own column, though another may hold the same. With no value, all of a
+    cited row is marked."""
     (label, topic), *fields = passage.cells
     is_form = label == "name" and not contains(passage.text, topic)
     cells = fields if is_form else list(passage.cells)

@@ -14,16 +14,17 @@ if TYPE_CHECKING:
     from facthop.knowledge_base import KnowledgeBase
 
 
-class Reader:
-    """Once the command has opened the base itself, it goes on with that."""
+class BaseOrServer:
+    """Asks a running server if there is one, and otherwise opens the base. Once it has opened that, it goes on with
+    it."""
 
     def __init__(self, path: Path, choices: Choices, *, create: bool = False, sparql: str | None = None) -> None:
         self._path, self._choices, self._create, self._sparql = path, choices, create, sparql
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        if self._sparql or not command_client.is_offered(self._path, self._choices):
-            _ = self.own  # so that a wrong file or model is named before any question is typed
+        if self._sparql or not command_client.may_be_running(self._path, self._choices):
+            _ = self.local  # so that a wrong file or model is named before any question is typed
         else:
             self._stack.enter_context(output.long_work())
         return self
@@ -32,18 +33,18 @@ class Reader:
         self._stack.__exit__(*exception)
 
     @cached_property
-    def own(self) -> "KnowledgeBase":
-        opened = options.opened(self._path, create=self._create, sparql=self._sparql, **self._choices)
+    def local(self) -> "KnowledgeBase":
+        opened = options.open_base(self._path, create=self._create, sparql=self._sparql, **self._choices)
         return self._stack.enter_context(opened)
 
-    def ask(self, question: str, **how: Any) -> Answer:
-        return cast(Answer, self._call("ask", question, how))
+    def ask(self, question: str, **arguments: Any) -> Answer:
+        return cast(Answer, self._call("ask", question, arguments))
 
-    def search(self, question: str, **how: Any) -> list[Hit]:
-        return cast(list[Hit], self._call("search", question, how))
+    def search(self, question: str, **arguments: Any) -> list[Hit]:
+        return cast(list[Hit], self._call("search", question, arguments))
 
-    def _call(self, method: str, question: str, how: dict[str, Any]) -> Any:
-        if "own" not in vars(self):
+    def _call(self, method: str, question: str, arguments: dict[str, Any]) -> Any:
+        if "local" not in vars(self):
             with suppress(command_client.NotServed):
-                return command_client.call(self._path, self._choices, method, question, how)
-        return getattr(self.own, method)(question, **how)
+                return command_client.call(self._path, self._choices, method, question, arguments)
+        return getattr(self.local, method)(question, **arguments)

@@ -1,4 +1,4 @@
-"""Answers the commands that hand their questions to this server. `handover` is their side."""
+"""Answers the commands that hand their questions to this server. `command_client` is their side."""
 
 import json
 import logging
@@ -23,7 +23,8 @@ _METHODS: dict[str, Callable[..., Any]] = {"ask": KnowledgeBase.ask, "search": K
 
 
 @contextmanager
-def lending(service: Service, choices: Mapping[str, str | None]) -> Iterator[None]:
+def serving_commands(service: Service, choices: Mapping[str, str | None]) -> Iterator[None]:
+    """Within the block, commands on the same base with the same model choices can call this server."""
     with ExitStack() as stack:
         try:
             listener, secret = stack.enter_context(Listener(backlog=16)), secrets.token_bytes(32)
@@ -38,7 +39,8 @@ def lending(service: Service, choices: Mapping[str, str | None]) -> Iterator[Non
 
 @contextmanager
 def _published(path: Path, content: str) -> Iterator[None]:
-    """A later server of the same base takes the file over, and then it is that one's to delete."""
+    """Writes a private state file, and deletes it afterwards unless a later server of the same base has taken it
+    over."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # for its owner alone
         file.write(content)
@@ -58,14 +60,15 @@ def _accept(listener: Listener, secret: bytes, service: Service) -> None:
 
 
 def _reply(caller: Any, secret: bytes, service: Service) -> None:
-    """After any failure but the question's own, it hangs up. The command then works alone, and meets it itself."""
+    """Answers one call. After any failure but the question's own it hangs up, so the command works alone and meets that
+    failure itself."""
     with caller, suppress(Exception):
         deliver_challenge(caller, secret)
         answer_challenge(caller, secret)
         method, question, options = caller.recv()
 
         def work(conn: Connection) -> tuple[list[tuple[int, str]], Any]:
-            with _logged() as logged:
+            with _captured_logs() as logged:
                 try:
                     return logged, _METHODS[method](conn.kb, question, **options)
                 except (InputError, ReplyError) as error:
@@ -75,8 +78,8 @@ def _reply(caller: Any, secret: bytes, service: Service) -> None:
 
 
 @contextmanager
-def _logged() -> Iterator[list[tuple[int, str]]]:
-    """What this thread logs meanwhile, which the command would have printed."""
+def _captured_logs() -> Iterator[list[tuple[int, str]]]:
+    """Collects what this thread logs in the block, which the command would have printed."""
     lines, thread, logger = list[tuple[int, str]](), get_ident(), logging.getLogger("facthop")
 
     class Collector(logging.Handler):

@@ -14,8 +14,9 @@ _USER_LINE = re.compile(r"^\W*user: *(\S.*)", re.IGNORECASE | re.MULTILINE)
 _LONGEST_TITLE = 60
 
 
-def reply_to_chore(message: str, earlier_questions: list[str]) -> str | None:
-    """None for any other message. A title is the first question, and there are no suggestions."""
+def reply_to_task_prompt(message: str, earlier_questions: list[str]) -> str | None:
+    """The reply to a front end's own prompt; None for any other message. A title is the first question, and there are
+    no suggestions."""
     first = next(iter([*earlier_questions, *_USER_LINE.findall(message)]), "")
     title = shorten(first, _LONGEST_TITLE, placeholder="…").strip("…") or "New conversation"
     if _LIBRECHAT in message:
