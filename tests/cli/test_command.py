@@ -4,10 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-import typer
+from command_reference import PAGE, current_page
 from paths import ROOT
-
-from facthop.cli import make_app
 
 BRIDGE = "Where was the founder of Orla Press born?"
 
@@ -25,13 +23,8 @@ def test_the_readme_command_prints_what_the_readme_shows(facthop):
     assert all(line in readme for line in rest)
 
 
-def test_the_reference_names_every_command_and_flag():
-    reference = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    commands = list(typer.main.get_command(make_app()).commands.values())
-    for command in commands:
-        commands += getattr(command, "commands", {}).values()
-        flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")]
-        assert [word for word in (command.name, *flags) if word not in reference] == []
+def test_the_command_reference_is_current():
+    assert PAGE.read_text("utf-8") == current_page(), "run `python tests/cli/command_reference.py`"
 
 
 def test_help_imports_no_model_library_and_asking_no_torch(orla, facthop):
