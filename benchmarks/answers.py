@@ -3,6 +3,7 @@
 python benchmarks/answers.py DATA WORK [EVERY [SET...]]
 
 Of the public sets it asks every EVERYth question, over the whole pool. It resumes. Needs matplotlib.
+The real documents are measured by real_documents.py.
 """
 
 import json
@@ -25,7 +26,6 @@ BINS = 10
 def sets(data: Path, every: str) -> dict[str, list[Any]]:
     pooled = ["--guess", "--no-extract", "--shard", f"1/{every}"]
     return {
-        "Real documents": [data / "real"],
         "2Wiki": [data / "2wiki/dev.jsonl.gz", "--corpus", data / "2wiki/corpus.jsonl.gz", *pooled],
         "HotpotQA": [data / "hotpotqa/dev.jsonl.gz", *pooled],
         "MuSiQue": [data / "musique/dev.jsonl.gz", *pooled],
@@ -78,8 +78,7 @@ def main(data: str, work: str, every: str = "1", *names: str) -> None:
                 kinds = {kind: round(part["right"], 1) for kind, part in report["by_type"].items() if "right" in part}
                 citations = f"{report['bad_citations']} of {report['citations']} citations bad"
                 print(name, report["system"], scores, report["intervals"]["em"], kinds, citations)
-            if predictions := reports[name][0].get("predictions"):
-                print(name, calibration(arguments[0], predictions))
+            print(name, calibration(arguments[0], reports[name][0]["predictions"]))
     plot(reports, Path(work, "answers.png"))
 
 
