@@ -385,3 +385,27 @@ def test_what_was_replaced_is_shown_and_any_answer_can_be_corrected(page, client
     press(page, "Save answer")
     expect(page.locator(".answer")).to_have_text("Oban")
     assert len(edits(client)) == 1
+
+
+def test_an_edit_that_would_override_another_relation_is_saved_only_after_a_warning(page, client):
+    def set_fact(relation, value):
+        page.get_by_label("Relation", exact=True).fill(relation)
+        page.get_by_label("Value", exact=True).fill(value)
+        press(page, "Set the fact")
+
+    upload(client, {"staff.csv": "name,manager,office\nMina Park,Ulf Berg,Ely\nTor Asker,Eli Foss,Ayr\n"})
+    page.goto(f"{client.url}/#entity/Mina Park")
+    page.get_by_text("Add or correct a fact").click()
+    warning = page.get_by_role("alert").filter(has_text="This would also override:")
+    set_fact("boss", "Dag Moen")
+    expect(warning.locator("li")).to_have_text([re.compile("Mina Park.*manager.*Ulf Berg")])
+    assert edits(client) == []
+    look(page, "override")
+    press(page, "Save it")
+    expect(page.locator("#notice-edit")).to_contain_text("Dag Moen")
+    expect(page.locator("main")).not_to_contain_text("Ulf Berg")
+
+    set_fact("office", "Oban")  # its own relation, so it needs no warning
+    expect(page.locator("#notice-edit")).to_contain_text("Oban")
+    expect(warning).to_have_count(0)
+    assert [edit["relation"] for edit in edits(client)] == ["boss", "office"]
