@@ -52,6 +52,8 @@ def routes():
             yield f"{method.upper()} {path}"
             yield from (f"{method.upper()} {path}?{given['name']}" for given in operation.get("parameters", ()))
     for schema in described["components"]["schemas"].values():
+        if schema["title"].endswith("ValidationError"):  # FastAPI's own, which vary with its version and are never sent
+            continue
         yield from (f"JSON {schema['title']}.{field}" for field in schema.get("properties", ()))
     for name, tool in inspect.getmembers(mcp_tools.WriteTools, inspect.isfunction):
         yield from (f"MCP {name}({given})" for given in inspect.signature(tool).parameters if name[0] != "_")
