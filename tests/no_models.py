@@ -4,6 +4,8 @@ A test needs no mark for this: it is skipped at the moment that it tries either.
 (GGUF, OCR), or is slow for another reason, is marked `slow`.
 """
 
+import platform
+
 import pytest
 
 # Their tests would all be skipped, and some only after other work, or in a thread that cannot skip them.
@@ -33,6 +35,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(autouse=True, scope="session")
 def model_gates(pytestconfig):
+    platform.platform()  # its first call runs `uname`, which would skip every test of the openai client
     with pytest.MonkeyPatch.context() as patch:
         for target, reason in GATES.items() if pytestconfig.getoption("no_models") else ():
             patch.setattr(target, lambda *_, reason=reason, **__: pytest.skip(reason))
