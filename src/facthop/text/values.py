@@ -34,7 +34,7 @@ _DATE = re.compile(
 _NUMERIC_DATE = re.compile(r"\b(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
 _SHORT_YEAR = re.compile(rf"(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?-{_MONTH}-)(\d\d)", re.IGNORECASE)
 _YEAR_FIRST = re.compile(rf"^(\d{{4}}),? ({_MONTH} {_DAY})$", re.IGNORECASE)
-_LAST_DAY = re.compile(rf"\b({_MONTH} {_DAY}) ?[-–] ?{_DAY}(?=,? \d{{4}})", re.IGNORECASE)  # of May 15–16, 1968
+_LAST_DAY = re.compile(rf"\b({_MONTH} {_DAY}) ?[-–] ?{_DAY}(?=,? \d{{4}})", re.IGNORECASE)  # of a range of days
 _EASTERN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _WORDED_DATE = re.compile(r"\b(\d\d?)(?:\.|er)? ?(?:de )?([^\W\d]{3,10})\.? ?(?:de )?(\d{4})\b")
 # In English, German, French, Spanish, Italian, Portuguese and Dutch.
