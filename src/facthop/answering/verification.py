@@ -10,7 +10,7 @@ from facthop.answering.transcript import cited_lines
 from facthop.edits.overlay import Line
 from facthop.edits.passages import MASK
 from facthop.text.values import Quantity, parse_value
-from facthop.text.words import STOP_WORDS, key, stem, terms, words
+from facthop.text.words import STOP_WORDS, is_numbering, key, stem, terms, words
 
 VERDICTS = ("yes", "no", "true", "false")
 
@@ -44,7 +44,8 @@ def fault_of(conclusion: Conclude, question: str, evidence: Evidence, text_of: C
 def stands_in(value: str, text: str) -> bool:
     """Whether the text has the value's words together, but for small words and endings, and its numbers whole."""
     wanted = _telling(value) or key(value)
-    return bool(wanted) and f" {wanted} " in f" {_telling(text)} " and _numerals(value) <= _numerals(text)
+    is_found = bool(wanted) and f" {wanted} " in f" {_telling(text)} " and _numerals(value) <= _numerals(text)
+    return is_found and not is_numbering(value, text)
 
 
 def items_among(numbers: list[int], evidence: Evidence) -> list[int]:

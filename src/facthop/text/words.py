@@ -39,6 +39,7 @@ _LINE_OPENER = re.compile(r"[-*+•>|#]|\d+[.)]\s|\[?\d\d?:\d\d|[A-Z][\w '/*-]{0
 _LEADING_WORDS = frozenset(re.findall(r"\w+", "a an the of in on at to for from by with and or"))
 _MAIL_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 _SHORTEST_WRAPPED_LINE = 50
+_NUMBERING = re.compile(r"(?:^|(?<=[/#:.] ))\d\d?(?:[.)]|(?:\.\d\d?)+\.?)(?= [A-Z][a-z])")
 
 
 def unaccent(text: str) -> str:
@@ -241,3 +242,10 @@ def pack(text: str, spans: list[Span], limit: int) -> list[Span]:
         else:
             packed.append((start, end))
     return packed
+
+
+def is_numbering(value: str, text: str) -> bool:
+    """Whether the value is a small number that the text has only to number a section or an item, as in "2. Fees"."""
+    if not re.fullmatch(r"\d\d?", value) or not contains(text, value):
+        return False
+    return not contains(_NUMBERING.sub(" ", text), value)

@@ -22,8 +22,8 @@ _COVERED = 0.5  # of the question's words, which the list's label must have
 class ItemList:
     """A list or table.
 
-    `label` holds the headings and the lead-in above a list, and `own` the nearest of each. `lines` are the numbers of
-    its items' first lines, and `texts` the items' whole texts.
+    `label` holds the headings and the lead-in above a list, and `own` the lead-in, or else the nearest heading.
+    `lines` are the numbers of its items' first lines, and `texts` the items' whole texts.
     """
 
     label: str
@@ -47,7 +47,7 @@ def named_list(question: str, lists: Sequence[ItemList]) -> ItemList | None:
     def coverage(found: ItemList) -> float:
         left = wanted - terms(found.label)
         is_filtered = any(0 < sum(word in terms(text) for text in found.texts) < len(found.texts) for word in left)
-        is_named = plural & set(words(found.own)) and not _states_amount(found.own, plural)
+        is_named = _names_items(found.own, plural, wanted)
         return 1 - len(left) / len(wanted) if is_named and not is_filtered and not any(map(has_digit, left)) else 0
 
     scores = {found: coverage(found) for found in lists if len(found.lines) > 1}
@@ -55,14 +55,14 @@ def named_list(question: str, lists: Sequence[ItemList]) -> ItemList | None:
     return best[0] if len(best) == 1 else None
 
 
-def _states_amount(label: str, noun: set[str]) -> bool:
-    """Whether a number stands just before the noun.
-
-    In "up to six weeks before the birth, if:" the weeks are not the items.
-    """
+def _names_items(label: str, noun: set[str], asked: set[str]) -> bool:
+    """Whether the noun is what the label's items are. It is not in "Stewards are expected to:", which goes on to say
+    something that was not asked, nor in "up to six weeks, if:", where it has a number already."""
     parts = words(label)
-    amounts = (place for place, word in enumerate(parts) if isinstance(parse_value(word), Quantity))
-    return any(noun & set(parts[place + 1 : place + _LONGEST_NOUN]) for place in amounts)
+    if (place := max((n for n, word in enumerate(parts) if word in noun), default=None)) is None:
+        return False
+    has_number = any(isinstance(parse_value(word), Quantity) for word in parts[max(place - 2, 0) : place])
+    return not has_number and terms(" ".join(parts[place:])) <= asked
 
 
 def lists_in(groups: Sequence[Group], evidence: Evidence, text_of: Callable[[str], str]) -> Iterator[ItemList]:
@@ -93,7 +93,7 @@ def _marked_lists(first: Passage, lines: dict[int, Line], text: str) -> Iterator
             _, lead_in, items = open_lists.pop()
             texts = tuple(" ".join(item) for item in items.values())
             label = " ".join([first.header, *(outer[1] for outer in open_lists), lead_in])
-            yield ItemList(label, lead_in if open_lists else f"{first.topic} {lead_in}", tuple(items), texts)
+            yield ItemList(label, lead_in or first.topic, tuple(items), texts)
 
     for number, line in lines.items():
         if not (source := line.step.source):

@@ -12,7 +12,7 @@ from facthop.models.protocols import Outputs
 from facthop.plans import Lookup
 from facthop.records import Passage, ReadFact, Source, Step
 from facthop.store.store import Store
-from facthop.text.words import Span, contains, key, locate, sentences, share, terms, whole_address
+from facthop.text.words import Span, contains, is_numbering, key, locate, sentences, share, terms, whole_address
 
 _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span is the value
 
@@ -47,6 +47,7 @@ def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence
         sentence = next((view.text[first:last] for first, last in sentences(view.text) if last > start), "")
         return share(wanted, view.text) + share(wanted, sentence) + subject.is_in(view.text) / 2 + (start >= view.body)
 
+    views = [view for view in views if not is_numbering(value, view.text)]
     if not (places := [(view, span) for view in views for span in locate(view.text, value)]):
         return None
     view, span = max(places, key=merit)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from facthop.answering.lookup.comparisons import Same, compute
+from facthop.answering.lookup.findings import LIKELY
 from facthop.answering.lookup.plan_filter import YES_OR_NO, single_lookup
 from facthop.edits.arbiter import agree
 from facthop.methods.kbevo.finding import BLIND_GUESS, Finding
 from facthop.models.classifiers.question_kinds import Kind
 from facthop.plans import REFERENCE, Computation, Lookup, Plan, inputs, references
 from facthop.records import Answer, Step
+from facthop.text.words import key
 
 Chain = tuple[Finding, ...]
 Find = Callable[[Lookup], list[Finding]]
@@ -45,6 +47,13 @@ class Attempt:
         return self.is_strict or (
             self.was_read and all(f.sound and (f.steps or f.probability == 1) for f in self.chain)
         )
+
+    @property
+    def bridges(self) -> list[str]:
+        """The likely values that a chain of lookups passed through on the way to its last."""
+        is_chain = all(isinstance(step, Lookup) for step in self.plan)
+        leading = self.chain[: len(self.plan) - 1] if is_chain else ()
+        return [finding.value for finding in leading if finding.sound and finding.probability >= LIKELY]
 
     @property
     def uses_edit(self) -> bool:
@@ -135,6 +144,8 @@ class _Run:
         if isinstance(step, Computation):
             return self._computed(step, chain)
         found = self._find(filled(step, chain))
+        start = self._plan[0].subject if isinstance(self._plan[0], Lookup) and references(step.subject) else ""
+        found = [f for f in found if f.link or key(f.value) != key(start)]  # a reader may only go back the way it came
         found = [f for f in found if self._guess or (f.sound and f.probability >= self._threshold)]
         return [f for f in found if f.probability >= _RIVAL_SHARE * found[0].probability][
             : 1 if step.is_check else most

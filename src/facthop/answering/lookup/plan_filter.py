@@ -6,12 +6,11 @@ from facthop.answering.lookup.subjects import as_asked, named_words
 from facthop.ingest.names import names_in
 from facthop.models.classifiers.question_kinds import Kind
 from facthop.plans import REFERENCE, UNNAMED, Computation, Lookup, Plan, references
-from facthop.text.words import STOP_WORDS, words
+from facthop.text.words import words
 
 YES_OR_NO = ("same", "differ", "less", "more", "both")
 
 _LONGEST_QUESTION = 1000
-_ASKS_BY_ITSELF = ("where", "when", "how", "why", "whose")
 
 
 def as_read(question: str) -> str:
@@ -21,7 +20,6 @@ def as_read(question: str) -> str:
 
 def usable_plans(plans: list[Plan], question: str, kind: Kind) -> list[Plan]:
     fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
-    fitted = [_without_spare_hops(plan, question) for plan in fitted]
     usable = [
         plan for plan in dict.fromkeys(fitted) if _gives_verdict(plan) == (kind == "verdict") and not _repeats(plan)
     ]
@@ -34,20 +32,6 @@ def single_lookup(question: str) -> Plan:
     names = [question[start:end] for start, end in names_in(question)]
     plain = REFERENCE.sub(r"\1", as_read(question))  # a user's "#1" is not a reference
     return (Lookup(UNNAMED, max(names, key=len, default=plain), plain),)
-
-
-def _without_spare_hops(plan: Plan, question: str) -> Plan:
-    """A small planner may add a hop to a short question. One relation that uses up all its words needs no other."""
-    lookups = [step for step in plan if isinstance(step, Lookup) and not step.is_check]
-    if not 1 < len(lookups) == len(plan):
-        return plan
-    subject, wanted = lookups[0].subject, _telling_words(question)
-    named = [step.relation for step in lookups if _telling_words(f"{step.relation} {subject}") == wanted]
-    return (Lookup(named[0], subject, question.replace("#", "")),) if named else plan
-
-
-def _telling_words(text: str) -> list[str]:
-    return sorted(word for word in words(text) if word in _ASKS_BY_ITSELF or word not in STOP_WORDS)
 
 
 def _gives_verdict(plan: Plan) -> bool:
