@@ -309,7 +309,7 @@ class KnowledgeBase:
         """Add the facts of a graph file, or all of a JSON Lines export. The file is taken whole or not at all."""
         engine = self._engine
         graph, warnings = with_new_edits(engine.store, read_graph(_path(path), format))
-        report = import_graph(engine.store, engine.encoder, engine.models.kind_of, graph, engine.progress)
+        report = import_graph(engine.store, engine.encoder, engine.models, graph, engine.progress)
         engine.store.vectors.update_index(engine.progress)
         engine.judge_new_sentences()
         return replace(report, warnings=warnings)

@@ -1,6 +1,7 @@
 import pytest
 
 from facthop import Passage
+from facthop.ingest.fact_states import state_of, worded_state
 from facthop.ingest.grounding import ground
 
 
@@ -46,5 +47,41 @@ def test_an_ungrounded_fact_is_dropped(triple):
         ("A former nurse, Ana Brel, is the manager.", "asserted"),
     ],
 )
-def test_states(text, state):
-    assert ground(("Vale Dairy", "manager", "Ana Brel"), passage(text)).state == state
+def test_states(warm_models, text, state):
+    assert state_of(warm_models, f"Vale Dairy: {text}", ("Vale Dairy", "manager", "Ana Brel")) == state
+
+
+@pytest.mark.parametrize(
+    ("relation", "state"),
+    [
+        ("former landlord", "former"),
+        ("no longer teaches", "former"),
+        ("did not ratify", "denied"),
+        ("proposed architect", "proposed"),
+        ("must be renewed within", "asserted"),
+        ("performs at", "asserted"),
+    ],
+)
+def test_a_relation_may_word_its_own_state(warm_models, relation, state):
+    assert worded_state(warm_models, relation) == state
+
+
+@pytest.mark.parametrize(
+    ("text", "ends"),
+    [
+        ("Claims must be filed within 45 days. Please read this page with care.", [("Claims", "45 days")]),
+        ("All trips abroad are approved by the Finance Director.", [("trips abroad", "Finance Director")]),
+        (
+            "Questions go to the Payroll Team (pay@vale.org).",
+            [("Questions", "Payroll Team"), ("Payroll Team", "pay@vale.org")],
+        ),
+        pytest.param(
+            "If you are stuck, write to the Payroll Team at pay@vale.example.",
+            [("Payroll Team", "pay@vale.example")],
+            marks=pytest.mark.xfail(reason="the extractor miscopies an address with a rare ending"),
+        ),
+    ],
+)
+def test_prose_gives_limits_roles_and_contacts(quick, write, text, ends):
+    quick.add(write("a.md", f"# Help\n\n{text}"), extract=True)
+    assert {(fact.subject, fact.value) for fact in quick.facts()} == set(ends)

@@ -102,18 +102,30 @@ def test_common_words_are_not_entities(quick, write):
     assert quick.info()["entities"] == 2
 
 
-def test_a_chain_does_not_cross_between_namesakes(quick, write):
-    del quick.add  # so that it extracts
+def test_words_in_title_case_and_parts_of_names_are_not_entities(quick, write):
+    text = (
+        "Send the Delivery Notice to Ida Moss before the Renewal Date. She wrote about Rights and Duties in Leeds.\n\n"
+        "| Item | Owner |\n|---|---|\n| Annual fee | Tom Reyl |"
+    )
+    quick.add([write("a.md", text), write("stock.csv", "item,count\napples,3")])
+    found = {name for name, _ in quick._store.entities.commonest("")}
+    assert found == {"Ida Moss", "Leeds", "Tom Reyl", "apples"}
+    assert quick._store.entities.is_known("Renewal Date")  # search still links by it
+
+
+@pytest.mark.parametrize("extract", [True, False])
+def test_a_chain_does_not_cross_between_namesakes(quick, write, extract):
     write("d/a.txt", "Jon Marsh is the chief executive of Corvo Works. Jon Marsh was born in Leeds.")
-    write("d/b.txt", "Jon Marsh was born in Cardiff. Jon Marsh studied at Bangor University.")
-    quick.add("d")
+    other = "Jon Marsh is the finance director of Pell Bank. Jon Marsh was born in Cardiff."
+    write("d/b.txt", f"{other} Jon Marsh studied at Bangor University.")
+    quick.add("d", extract=extract)
     answer = quick.ask("Where did the chief executive of Corvo Works study?")
     assert (answer.status, {step.fact.value for step in answer.conflicts}) == ("unknown", {"Leeds", "Cardiff"})
     quick.set("Jon Marsh", "born in", "Leeds")
     assert quick.ask("Where did the chief executive of Corvo Works study?").answer == "Bangor University"
 
 
-def test_a_chain_does_not_follow_another_relation(quick, write):
-    del quick.add
-    quick.add([write("a.txt", "Zeta bought Acme."), write("b.txt", "Acme supplies Zeta.")])
+@pytest.mark.parametrize("extract", [True, False])
+def test_a_chain_does_not_follow_another_relation(quick, write, extract):
+    quick.add([write("a.txt", "Zeta bought Acme."), write("b.txt", "Acme supplies Zeta.")], extract=extract)
     assert [quick.ask(f"What did {name} buy?").answer for name in ("Acme", "Zeta")] == [None, "Acme"]

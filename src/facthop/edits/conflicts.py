@@ -10,14 +10,14 @@ from facthop.edits.arbiter import Arbiter, agree
 from facthop.edits.correction import same_wording
 from facthop.edits.log import EditLog
 from facthop.edits.timeline import voice_of
-from facthop.ingest.fact_states import state_of
+from facthop.ingest.extraction import facts_near
 from facthop.ingest.fact_verification import claim_of, odds_of
 from facthop.ingest.names import names_in
 from facthop.models.registry import Models
 from facthop.records import Conflict, Fact, Passage, ReadFact, Source, Step
 from facthop.store.store import Store
 from facthop.text.values import Date, Quantity, find_values, parse_value
-from facthop.text.words import contains, has_digit, key, locate, plain_sentences, share, terms
+from facthop.text.words import contains, has_digit, key, plain_sentences, share, terms
 
 ONE_RELATION = 0.8
 
@@ -107,8 +107,7 @@ class Disputes:
         ]
         for passage, source, plain in sorted(options, key=lambda option: -share(wanted, option[2]))[:_MOST_SENTENCES]:
             for value in _values_like(first.value, plain, first.subject)[:_MOST_VALUES]:
-                spans = locate(source.quote, value)
-                if spans and state_of(source.quote, spans[0], first.relation) == "asserted":
+                if contains(source.quote, value):
                     claims.append((ReadFact(first.subject, first.relation, value, "text", sources=(source,)), passage))
         for fact, passage in claims:
             odds = odds_of(self._models, claim_of(fact, passage)[0], fact.subject, fact.relation, fact.value)
@@ -119,10 +118,20 @@ class Disputes:
         """What shows that these documents mean different things by the name: they disagree on something that never
         changes, or on several things."""
         with self._store.database.scoped(documents.__contains__):
-            facts = self._log.in_force(self._store.facts.about([key(name)]))
+            facts = self._log.in_force([*self._store.facts.about([key(name)]), *self._read_now(name, documents)])
             found = [c for c in self.among(facts) if key(c.subject) == key(name)]
-        is_telling = len(found) > 1 or any(self._values_of(conflict.relation) == "lifelong" for conflict in found)
-        return [replace(conflict, subject=name) for conflict in found] if is_telling else []
+        lifelong = [conflict for conflict in found if self._values_of(conflict.relation) == "lifelong"]
+        return [replace(conflict, subject=name) for conflict in lifelong or found * (len(found) > 1)]
+
+    def _read_now(self, name: str, documents: Sequence[str]) -> Iterator[Fact]:
+        """The facts about the name in the passages that still await extraction, as after `add --no-extract`."""
+        stored = self._store.documents
+        numbers = stored.not_extracted(stored.with_phrases([name], _MOST_PASSAGES))
+        passages = stored.passages(sorted(numbers)).values()
+        for document in documents:
+            for fact in facts_near(self._models, name, [p for p in passages if p.document == document]):
+                if key(fact.subject) == key(name):
+                    yield ReadFact(fact.subject, fact.relation, fact.value, "text", fact.state, fact.sources)
 
 
 def _values_like(value: str, sentence: str, subject: str) -> list[str]:

@@ -61,6 +61,5 @@ def _fact(sentence: str, slot: Span, source: Source, models: Models) -> Fact | N
         titled = (part for part in reversed(source.section) if part != part.lower())  # not a bare file name
         subject = next((part for part in titled if models.kind_of(part) != "label"), relation)
     ending = [word for word in parts[-1:] if is_last and word in STOP_WORDS and parts[-2:-1] == telling[-1:]]
-    return ReadFact(
-        subject, " ".join([relation, *ending]), value, "text", state_of(sentence, slot, relation), (source,)
-    )
+    triple = subject, " ".join([relation, *ending]), value
+    return ReadFact(*triple, "text", state_of(models, f"{' / '.join(source.section)}: {sentence}", triple), (source,))

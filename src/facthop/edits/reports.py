@@ -34,7 +34,10 @@ def open_conflicts(store: Store, log: EditLog, models: Models) -> list[Conflict]
 
 
 def similar_names(store: Store, log: EditLog) -> list[tuple[str, str]]:
-    pairs, identity = likely_pairs(name for name, _ in store.entities.commonest("")), log.identity
+    """The pairs to offer for merging. One of each is an entity; the other may be a form that was not taken for one."""
+    entities, identity = {key(name): name for name, _ in store.entities.commonest("")}, log.identity
+    names = {key(name): name for name in store.entities.capitalised_phrases()} | entities
+    pairs = [(a, b) for a, b in likely_pairs(names.values()) if key(a) in entities or key(b) in entities]
     return [(a, b) for a, b in pairs if key(b) not in identity.names(a) and not identity.are_apart(a, b)]
 
 

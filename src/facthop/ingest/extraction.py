@@ -1,22 +1,26 @@
-"""The fact tier: a model proposes facts, and those that their passage bears out are stored."""
+"""The fact tier: a model proposes facts, and those that their passage supports are stored."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from facthop.errors import ModelError, RefusalError, ReplyError
-from facthop.ingest.fact_verification import are_stated
+from facthop.ingest.fact_states import state_of, worded_state
+from facthop.ingest.fact_verification import are_stated, claim_of
 from facthop.ingest.grounding import ground
 from facthop.ingest.passage_views import LONGEST_HEADER, windows
 from facthop.ingest.structure_facts import structure_facts
 from facthop.ingest.workers import Workers
-from facthop.models.protocols import Checker, Extractor
+from facthop.models.ct2.t5_prompts import EXTRACTOR_WINDOW
+from facthop.models.protocols import Extractor, Triple
 from facthop.models.registry import Models
 from facthop.records import ExtractReport, Fact, Passage, Problem, Progress
 from facthop.store.store import Store
-from facthop.text.words import Span, flatten, sentences
+from facthop.text.words import Span, contains, flatten, key, sentences
 
 _FAILURES_IN_A_ROW = 10
 _PASSAGES_A_BATCH = 8
+_MOST_WINDOWS = 3  # read for one name while a question waits
 
 
 Proposals = list[Fact | None] | ReplyError
@@ -29,15 +33,33 @@ def _propose(
     """Needs no base, so any machine can do it."""
     extractor = extractor_of(models)
     batches = [[(n, p, span) for n, p in group.items() for span in _unread(p, extractor, models)] for group in groups]
-    excerpts = [[(p.header[:LONGEST_HEADER], flatten(p.text[slice(*w)])[0]) for _, p, w in batch] for batch in batches]
+    excerpts = [[_excerpt(passage, span) for _, passage, span in batch] for batch in batches]
     parts = [part for batch in batches for part in batch]
     grounded: list[Proposals] = [
-        triples if isinstance(triples, ReplyError) else [ground(t, passage, span) for t in dict.fromkeys(triples)]
+        triples if isinstance(triples, ReplyError) else _grounded(triples, passage, span, models)
         for (_, passage, span), triples in zip(parts, extractor.extract(excerpts), strict=True)
     ]
-    if models.verifier:
-        grounded = _verified(models.verifier, grounded, [passage for _, passage, _ in parts])
+    pairs = zip(grounded, parts, strict=True)
+    claims = [(fact, passage) for facts, (_, passage, _) in pairs if isinstance(facts, list) for fact in facts if fact]
+    judged = iter(_verified(models, claims) if models.verifier else [_with_state(models, *claim) for claim in claims])
+    grounded = [[fact and next(judged) for fact in facts] if isinstance(facts, list) else facts for facts in grounded]
     return groups, [(number, facts) for (number, _, _), facts in zip(parts, grounded, strict=True)]
+
+
+def _excerpt(passage: Passage, window: Span) -> tuple[str, str]:
+    return passage.header[:LONGEST_HEADER], flatten(passage.text[slice(*window)])[0]
+
+
+def _grounded(triples: list[Triple], passage: Passage, window: Span, models: Models) -> list[Fact | None]:
+    """None stands for a triple that the passage lacks, or a built-in one that repeats the fact of a list or field."""
+    facts = [ground(triple, passage, window) for triple in dict.fromkeys(triples)]
+    listed = structure_facts(passage, models.kind_of) if models.verifier and any(facts) else []
+    return [fact if fact and not any(_repeats(fact, other) for other in listed) else None for fact in facts]
+
+
+def _repeats(fact: Fact, listed: Fact) -> bool:
+    [own], [line] = fact.sources, listed.sources
+    return line.start <= own.start < line.end and key(fact.value) == key(listed.value)
 
 
 def _unread(passage: Passage, extractor: Extractor, models: Models) -> list[Span]:
@@ -48,14 +70,30 @@ def _unread(passage: Passage, extractor: Extractor, models: Models) -> list[Span
     return [(a, b) for a, b in windows(passage, extractor.window) if not taken or any(a <= start < b for start in left)]
 
 
-def _verified(verifier: Checker, grounded: list[Proposals], passages: list[Passage]) -> list[Proposals]:
-    pairs = zip(grounded, passages, strict=True)
-    claims = [(fact, passage) for facts, passage in pairs if isinstance(facts, list) for fact in facts if fact]
-    verdicts = iter(are_stated(verifier, claims))
+def _verified(models: Models, claims: list[tuple[Fact, Passage]]) -> list[Fact | None]:
+    """The built-in extractor's facts, with None for each that the verifier drops. Their relations word their states."""
     return [
-        [fact if fact and next(verdicts) else None for fact in facts] if isinstance(facts, list) else facts
-        for facts in grounded
+        replace(fact, state=worded_state(models, fact.relation)) if is_stated else None
+        for (fact, _), is_stated in zip(claims, are_stated(models.checker, claims), strict=True)
     ]
+
+
+def _with_state(models: Models, fact: Fact, passage: Passage) -> Fact:
+    return replace(fact, state=state_of(models, claim_of(fact, passage)[0], (fact.subject, fact.relation, fact.value)))
+
+
+def facts_near(models: Models, name: str, passages: list[Passage]) -> list[Fact]:
+    """What the built-in extractor finds in the parts of these passages that have the name. Nothing is stored."""
+    parts = [(passage, span) for passage in passages for span in windows(passage, EXTRACTOR_WINDOW)]
+    parts = [part for part in parts if contains(" ".join(_excerpt(*part)), name)][:_MOST_WINDOWS]
+    proposed = models.built_in_extractor.extract([[_excerpt(*part)] for part in parts]) if parts else []
+    claims = [
+        (fact, passage)
+        for (passage, span), triples in zip(parts, proposed, strict=True)
+        for triple in (triples if isinstance(triples, list) else ())
+        if (fact := ground(triple, passage, span))
+    ]
+    return list(filter(None, _verified(models, claims))) if claims else []
 
 
 def extract_facts(

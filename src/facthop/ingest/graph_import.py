@@ -8,11 +8,13 @@ from functools import cache
 from facthop.errors import InputError
 from facthop.formats.documents.readers import titled_text
 from facthop.formats.graphs.model import Claim, Graph, StoredDocument, StoredPassage, Triple
+from facthop.ingest.fact_states import worded_state
 from facthop.ingest.grounding import ground, row_facts
 from facthop.ingest.passage_views import sentence_around, view_of
 from facthop.ingest.passages import split_passages
-from facthop.ingest.structure_facts import KindOf, mentions_with
+from facthop.ingest.structure_facts import mentions_with
 from facthop.models.protocols import Encoder
+from facthop.models.registry import Models
 from facthop.records import Fact, ImportReport, Passage, Progress
 from facthop.store.documents import STRUCTURE_EXTRACTOR, TABLE_EXTRACTOR
 from facthop.store.store import UNFINISHED, Store
@@ -20,7 +22,7 @@ from facthop.text.words import contains, key, locate, terms, words
 
 
 def import_graph(
-    store: Store, encoder: Callable[[], Encoder], kind_of: KindOf, graph: Graph, progress: Progress
+    store: Store, encoder: Callable[[], Encoder], models: Models, graph: Graph, progress: Progress
 ) -> ImportReport:
     names, documents = _new_documents(store, graph)
     if documents:
@@ -29,9 +31,9 @@ def import_graph(
         before = store.facts.count() if names else 0
         for number, stored in enumerate(documents):
             progress("Indexing", number, len(documents))
-            _put(store, stored, encoder(), kind_of)
+            _put(store, stored, encoder(), models)
         progress("Indexing", len(documents), len(documents))
-        ungrounded = _ground_claims(store, graph, names, progress)
+        ungrounded = _ground_claims(store, models, graph, names, progress)
         stated = store.facts.count() - before if names else 0
         imported = store.facts.add_imported([*graph.triples, *ungrounded])
         store.facts.qualify(graph.qualifiers)
@@ -63,7 +65,7 @@ def _new_documents(store: Store, graph: Graph) -> tuple[list[str], list[StoredDo
     return names, list(new.values())
 
 
-def _put(store: Store, stored: StoredDocument, encoder: Encoder, kind_of: KindOf) -> None:
+def _put(store: Store, stored: StoredDocument, encoder: Encoder, models: Models) -> None:
     document, parts = stored.document, stored.passages
     if parts is None:
         cut = split_passages(document.name, titled_text(document.title, document.text))
@@ -73,14 +75,14 @@ def _put(store: Store, stored: StoredDocument, encoder: Encoder, kind_of: KindOf
     ids = store.documents.put(document, "", stored.digest, [part.passage for part in parts])
     store.vectors.put(ids, encoder.fingerprint, encoder.encode([view_of(part.passage).text for part in parts]))
     for number, part in zip(ids, parts, strict=True):
-        store.entities.put(number, mentions_with(part.passage, part.listed, kind_of))
+        store.entities.put(number, mentions_with(part.passage, part.listed, models))
         store.facts.add(number, list(part.listed), STRUCTURE_EXTRACTOR)
         store.facts.replace(number, list(part.facts), part.extractor or "earlier")
         store.documents.mark_extracted(number, part.extractor)
 
 
-def _ground_claims(store: Store, graph: Graph, names: list[str], progress: Progress) -> list[Triple]:
-    """Store each claim that its text bears out as a fact of one passage, and return the other triples."""
+def _ground_claims(store: Store, models: Models, graph: Graph, names: list[str], progress: Progress) -> list[Triple]:
+    """Store each claim that its text supports as a fact of one passage, and return the other triples."""
 
     @cache
     def prose(name: str) -> list[tuple[int, Passage, str]]:
@@ -100,7 +102,8 @@ def _ground_claims(store: Store, graph: Graph, names: list[str], progress: Progr
             if passage.start < excerpt.end and passage.end > excerpt.start and any(end in flat for end in ends)
         }
         if best := _best_quote(claim, passages):
-            facts[passages[best[0]].document][best[0]].append(best[1])
+            number, fact = best
+            facts[passages[number].document][number].append(replace(fact, state=worded_state(models, fact.relation)))
         else:
             ungrounded.append(claim.triple)
     progress("Finding quotes", len(graph.claims), len(graph.claims))

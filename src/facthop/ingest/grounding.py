@@ -2,10 +2,10 @@
 
 import re
 
-from facthop.ingest.fact_states import state_of
 from facthop.ingest.passage_views import sentence_around
 from facthop.models.protocols import Triple
 from facthop.records import Fact, Passage
+from facthop.text.markup import markup_spans
 from facthop.text.words import Span, contains, key, locate, terms
 
 _LONGEST_PART = 200
@@ -24,10 +24,10 @@ def ground(triple: Triple, passage: Passage, window: Span | None = None) -> Fact
     if any(_PRONOUN.fullmatch(key(part)) and not part.isupper() for part in (subject, value)):
         return None
     first, last = window or (0, len(passage.text))
-    subjects = locate(passage.text, subject)
+    subjects = _shown_first(passage.text, subject)
     in_header = locate(passage.header, subject)
     options = []
-    for span in locate(passage.text, value):
+    for span in _shown_first(passage.text, value):
         start, end = sentence_around(passage, *span)
         earlier = [found for found in subjects if found[1] <= end]
         if first <= span[0] < last and (earlier or in_header):
@@ -39,13 +39,26 @@ def ground(triple: Triple, passage: Passage, window: Span | None = None) -> Fact
     start, end = sentence_around(passage, *span)
     where, found = (passage.text, subjects[0]) if subjects else (passage.header, in_header[0])
     return Fact(
-        " ".join(where[slice(*found)].split()),
+        _spelt(where, found),
         relation.lower(),
-        " ".join(passage.text[slice(*span)].split()),
+        _spelt(passage.text, span),
         "text",
-        state_of(passage.text[start:end], (span[0] - start, span[1] - start), relation),
-        (passage.source(start, end),),
+        sources=(passage.source(start, end),),
     )
+
+
+def _shown_first(text: str, phrase: str) -> list[Span]:
+    """Where the phrase appears to a reader; or else where it appears in markup, such as a link's address."""
+    spans = locate(text, phrase)
+    markup = list(markup_spans(text)) if len(spans) > 1 else []
+    return [span for span in spans if not any(start <= span[0] < end for start, end, _ in markup)] or spans
+
+
+def _spelt(text: str, span: Span) -> str:
+    """The span's words, without the marks of emphasis and links that lie between them."""
+    written, marks = text[slice(*span)], [(a - span[0], b - span[0]) for a, b, _ in markup_spans(text)]
+    shown = "".join(char for place, char in enumerate(written) if not any(a <= place < b for a, b in marks))
+    return " ".join((shown if key(shown) == key(written) else written).split())
 
 
 def row_facts(passage: Passage) -> list[Fact]:

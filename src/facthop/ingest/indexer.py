@@ -170,7 +170,7 @@ def _embed(models: Models, work: tuple[tuple[str, str], Sequence[Passage]]) -> _
     if (encoder := models.encoder(name)).fingerprint != fingerprint:
         raise ModelError(f"A worker's copy of {name} differs from this machine's. Give both the same files.")
     facts = [structure_facts(passage, models.kind_of) for passage in passages]
-    mentions = [mentions_with(*pair, models.kind_of) for pair in zip(passages, facts, strict=True)]
+    mentions = [mentions_with(*pair, models) for pair in zip(passages, facts, strict=True)]
     return _Part(passages, mentions, encoder.encode([view_of(passage).text for passage in passages]), facts)
 
 

@@ -1,12 +1,16 @@
-"""Finds the names in a passage, and their aliases, without a model."""
+"""Finds the names in a passage, and their aliases."""
 
 import calendar
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
 
 from facthop.records import Passage
-from facthop.store.entities import NAME, OPENING, WORDS, Mention
+from facthop.store.entities import NAME, OPENING, ROW_KEY, WORDS, Mention
 from facthop.text.words import STOP_WORDS, Span, flatten, key, sentences
+
+IsName = Callable[[str, Span], bool]
+"""Says whether a run of capitalised words in a text is the whole name of one thing."""
 
 HONORIFIC = re.compile(r"^(?:Mrs?|Ms|Mx|Miss|Dr|Prof|Professor)\.? (?=\S+$)")
 
@@ -37,22 +41,27 @@ _BEFORE_A_WORD = re.compile(r"(?:['’]s)? [a-z]")
 _LOWER_ENDING = re.compile(r"[-'’][a-z]+$| I$")  # as in "I'm" and "UK-based"
 _CALENDAR = {name.lower() for name in (*calendar.month_name, *calendar.month_abbr, *calendar.day_name)}
 _LONGEST_NAME = 100
+_SHEETS = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".fods", ".json", ".jsonl", ".ndjson"}
 
 
-def find_mentions(passage: Passage) -> list[Mention]:
-    """Topics first: the title, the headings and a row's key. Then the names in the text."""
-    topics = [passage.title, *passage.heading.split(" / "), *(value for _, value in passage.cells[:1])]
-    mentions = [_mention(topic, is_topic=True) for topic in topics]
-    mentions += [_mention(value, naming=NAME * _is_name(value)) for _, value in passage.cells[1:] if value[0].isupper()]
+def find_mentions(passage: Passage, is_name: IsName = lambda _text, _span: True) -> list[Mention]:
+    """Topics first: the title, the headings and a row's key. Then the names in the text. All of them serve search;
+    `is_name` only decides which are entities."""
+    mentions = [_mention(topic, is_topic=True) for topic in (passage.title, *passage.heading.split(" / "))]
+    is_sheet = PurePath(passage.document).suffix.lower() in _SHEETS
+    for place, (_, value) in enumerate(passage.cells):
+        if not place or value[0].isupper():
+            naming = NAME * (_is_one_run(value) and (is_sheet or is_name(value, (0, len(value)))))
+            mentions.append(_mention(value, is_topic=not place, naming=ROW_KEY if is_sheet and not place else naming))
     text = flatten(passage.text)[0]
     spans = [] if passage.cells else sentences(text)
     for start, end in names_in(text):
         short = _ABBREVIATION.match(text, end)
         is_alias = short and (short[1].removesuffix("s").isupper() or short[0].endswith(('")', "”)")))
         aliases = (short[1],) if short and is_alias else ()
-        mentions.append(
-            _mention(text[start:end], aliases=aliases, naming=NAME if aliases else _naming(text, start, end, spans))
-        )
+        naming = NAME if aliases else _naming(text, start, end, spans)
+        is_entity = naming and (is_sheet or (end - start <= _LONGEST_NAME and is_name(text, (start, end))))
+        mentions.append(_mention(text[start:end], aliases=aliases, naming=naming if is_entity else WORDS))
     return [mention for mention in mentions if key(mention.name) and len(mention.name) <= _LONGEST_NAME]
 
 
@@ -68,7 +77,7 @@ def _naming(text: str, start: int, end: int, spans: list[Span]) -> int:
     return OPENING if " " in name and key(before) in ("", "the") and _BEFORE_A_WORD.match(text, end, last) else WORDS
 
 
-def _is_name(cell: str) -> bool:
+def _is_one_run(cell: str) -> bool:
     return next(names_in(cell), None) == (0, len(cell)) and key(cell) not in _CALENDAR
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from email.utils import getaddresses
 
 from facthop.ingest.names import find_mentions, names_in
+from facthop.models.registry import Models
 from facthop.records import QUOTED, Fact, Passage
 from facthop.store.entities import NAME, Mention
 from facthop.text.words import Span, contains, has_digit, key, sentences, trim, without_markup, words
@@ -63,12 +64,18 @@ def structure_facts(passage: Passage, kind_of: KindOf) -> list[Fact]:
     return list(dict.fromkeys(facts))
 
 
-def mentions_with(passage: Passage, facts: Sequence[Fact], kind_of: KindOf) -> list[Mention]:
+def mentions_with(passage: Passage, facts: Sequence[Fact], models: Models) -> list[Mention]:
     """Its mentions. The person that a line lists, or the thing that it describes, is a name wherever it stands."""
-    subjects = {fact.subject for fact in facts if fact.relation in (_ROLE, _LISTED_WITH, _DESCRIPTION)}
+
+    def is_name(text: str, span: Span) -> bool:
+        return models.phrases.is_name(text, span)
+
+    subjects = {fact.subject for fact in facts if fact.relation in (_ROLE, _LISTED_WITH)}
+    subjects |= {f.subject for f in facts if f.relation == _DESCRIPTION and is_name(f.subject, (0, len(f.subject)))}
     people = {fact.value for fact in facts if " " in fact.value and _is_name(fact.value)}
-    named = {*map(key, subjects), *(key(name) for name in people if kind_of(name) == "person")}
-    return [replace(found, naming=NAME) if key(found.name) in named else found for found in find_mentions(passage)]
+    named = {*map(key, subjects), *(key(name) for name in people if models.kind_of(name) == "person")}
+    mentions = find_mentions(passage, is_name)
+    return [replace(found, naming=max(found.naming, NAME)) if key(found.name) in named else found for found in mentions]
 
 
 class _Context:

@@ -292,9 +292,13 @@ class Models:
 
     @cached_property
     def extractor(self) -> Extractor:
+        return self.chat or self.built_in_extractor
+
+    @cached_property
+    def built_in_extractor(self) -> Extractor:
         from facthop.models.ct2.t5 import T5Extractor
 
-        return self.chat or T5Extractor(prepare(hub.T5, self.weights("extractor.safetensors")))
+        return T5Extractor(prepare(hub.T5, self.weights("extractor.safetensors")))
 
     @cached_property
     def generator(self) -> Generator:

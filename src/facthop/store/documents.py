@@ -174,6 +174,11 @@ class Documents:
         sql = "SELECT p.id FROM passages p JOIN documents d ON d.id = p.document WHERE d.name = ? ORDER BY p.start"
         return [row[0] for row in self._db.execute(sql, name)]
 
+    def not_extracted(self, ids: Sequence[int]) -> set[int]:
+        """Those of these passages that no extractor has read."""
+        sql = "SELECT id FROM passages WHERE id IN (SELECT value FROM json_each(?)) AND extractor IS NULL"
+        return {row[0] for row in self._db.execute(sql, json.dumps(list(ids)))}
+
     def to_extract(self) -> list[list[int]]:
         """For each document, by name, its passages that no extractor has read."""
         rows = self._db.execute(

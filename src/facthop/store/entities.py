@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from facthop.store.database import Database
 from facthop.text.words import key
 
-WORDS, OPENING, NAME = range(3)
-"""What a mention's capitals show: nothing, as a heading's; perhaps a name, at the start of a sentence; or a name."""
+WORDS, OPENING, NAME, ROW_KEY = range(4)
+"""What a mention is: mere words, as a heading is; perhaps a name, at the start of a sentence; a name; or the key of a
+spreadsheet's row."""
 
-# Names, and the subjects of tables and imports. Words that most of their passages write in lower case are no name. For
+# Names, row keys and the subjects of imports. Words that most of their passages write in lower case are no name. For
 # a run that only opens sentences, that is asked of its first word.
 _ENTITIES = f"""SELECT entity, spelling, times FROM (
     SELECT entity, min(CASE WHEN naming THEN name END) AS spelling, count(*) AS times, max(naming) AS naming,
         CASE max(naming) WHEN {OPENING} THEN substr(entity, 1, instr(entity || ' ', ' ') - 1) ELSE entity END AS words
     FROM (
         SELECT entity, name, naming FROM mentions
-        UNION ALL SELECT subject_key, subject, CASE origin WHEN 'text' THEN {WORDS} ELSE {NAME + 1} END FROM facts
+        UNION ALL SELECT subject_key, subject, CASE origin WHEN 'import' THEN {ROW_KEY} ELSE {WORDS} END FROM facts
     ) WHERE instr(entity, ?1) AND entity != '' GROUP BY entity HAVING max(naming)
 ) found WHERE naming > {NAME} OR spelling = upper(spelling) OR entity LIKE '% % %' AND naming = {NAME}
     OR (SELECT count(*) FROM keywords WHERE keywords MATCH '"' || words || '"') <= 2 * (
@@ -84,6 +85,11 @@ class Entities:
         """Entities whose key holds the part, each with its number of mentions and facts."""
         sql = f"SELECT spelling, times FROM ({_ENTITIES}) ORDER BY times DESC, entity LIMIT ?2"
         return self._db.execute(sql, part, most)
+
+    def capitalised_phrases(self) -> list[str]:
+        """The runs of several capitalised words in the text, whether or not they are entities."""
+        sql = "SELECT min(name) FROM mentions WHERE NOT is_topic AND instr(entity, ' ') GROUP BY entity"
+        return [row[0] for row in self._db.execute(sql)]
 
     def count(self) -> int:
         return int(self._db.value(f"SELECT count(*) FROM ({_ENTITIES})", ""))

@@ -56,7 +56,7 @@ def sft(
         elif settings.task == "phrases":
             from facthop.train.builtin.phrases import fit_phrases
 
-            weights = fit_phrases(settings, folder)
+            weights = fit_phrases(settings, data, folder)
         elif settings.task == "calibrator":
             from facthop.train.builtin.calibrator import fit_calibrator
 

@@ -1,5 +1,6 @@
 """The built-in planner, extractor and generator: flan-t5-small in int8."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -13,6 +14,7 @@ from facthop.models.ct2 import runtime
 from facthop.models.ct2.t5_prompts import (
     END_ID,
     EXTRACTOR_WINDOW,
+    NO_FACTS,
     Spelling,
     extractor_prompt,
     parse_triples,
@@ -23,6 +25,7 @@ from facthop.models.protocols import Triple
 from facthop.plans import Plan, parse_plan
 
 _PLANS = 3
+_SURELY_EMPTY = 0.7
 _REMEMBERED = 256
 _LONGEST_INPUT = 1536  # tokens: room for five whole passages and a question
 
@@ -31,13 +34,13 @@ class _T5:
     def __init__(self, folder: Path, *, is_large: bool = False) -> None:
         self._model, self._tokenizer = runtime.load(ctranslate2.Translator, folder, is_large=is_large)
 
+    def _tokens(self, text: str) -> list[str]:
+        return [str(token) for token in self._tokenizer.encode(text).ids]
+
     def _write(self, prompts: Sequence[str], **options: Any) -> list[list[tuple[str, bool]]]:
         """For each prompt its outputs, best first, each with whether it reached its end."""
         spellings = [Spelling(self._tokenizer, prompt) for prompt in prompts]
-        sources = [
-            [str(token) for token in self._tokenizer.encode(spelling.hide(prompt)).ids]
-            for spelling, prompt in zip(spellings, prompts, strict=True)
-        ]
+        sources = [self._tokens(spelling.hide(prompt)) for spelling, prompt in zip(spellings, prompts, strict=True)]
         results = self._model.translate_batch(
             sources, return_end_token=True, max_input_length=_LONGEST_INPUT, **options
         )
@@ -84,9 +87,19 @@ class T5Extractor(_T5):
 
     def _triples(self, excerpts: Sequence[tuple[str, str]]) -> list[list[Triple]]:
         prompts = [extractor_prompt(header, text) for header, text in excerpts]
-        outputs = self._write(prompts, beam_size=1, max_batch_size=16, max_decoding_length=128)
+        chosen = [prompt for prompt, empty in zip(prompts, self._empty(prompts), strict=True) if empty < _SURELY_EMPTY]
+        options = {"max_batch_size": 16, "max_decoding_length": 128, "suppress_sequences": [self._tokens(NO_FACTS)[:1]]}
+        outputs = dict(zip(chosen, self._write(chosen, beam_size=1, **options), strict=True))
+        written = (outputs.get(prompt, [("", True)]) for prompt in prompts)
         # The last triple of a cut-off output may be half a name.
-        return [parse_triples(text if is_whole else text.rpartition(";")[0]) for [(text, is_whole)] in outputs]
+        return [parse_triples(text if is_whole else text.rpartition(";")[0]) for [(text, is_whole)] in written]
+
+    def _empty(self, prompts: Sequence[str]) -> list[float]:
+        """For each prompt the probability that it has no facts. Greedy decoding would say so far too often, since the
+        rest of the probability is split among the possible subjects."""
+        sources = [self._tokens(Spelling(self._tokenizer, prompt).hide(prompt)) for prompt in prompts]
+        scores = self._model.score_batch(sources, [self._tokens(NO_FACTS)[:1]] * len(sources), max_batch_size=16)
+        return [math.exp(score.log_probs[0]) for score in scores]
 
 
 class T5Generator(_T5):

@@ -8,6 +8,7 @@ from facthop.text.words import SIGNS, unaccent
 
 EXTRACTOR_WINDOW = 360
 END_ID = "1"
+NO_FACTS = "none"
 
 _UNKNOWN_ID = 2
 _INVENTED = "Xen"
@@ -37,7 +38,7 @@ def write_triples(triples: list[Triple]) -> str:
         " | ".join(triple[1:] if number and triple[0] == triples[number - 1][0] else triple)
         for number, triple in enumerate(triples)
     ]
-    return " ; ".join(parts) or "none"
+    return " ; ".join(parts) or NO_FACTS
 
 
 def parse_triples(text: str) -> list[Triple]:

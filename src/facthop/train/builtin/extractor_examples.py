@@ -1,21 +1,31 @@
 """Runs of sentences paired with the facts that they state."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from facthop.formats.documents.readers import titled_text
 from facthop.ingest.grounding import ground
-from facthop.ingest.passage_views import windows
+from facthop.ingest.passage_views import LONGEST_HEADER, windows
 from facthop.ingest.passages import split_passages
 from facthop.models.ct2.t5_prompts import EXTRACTOR_WINDOW, extractor_prompt, write_triples
 from facthop.models.protocols import Triple
 from facthop.records import Passage
 from facthop.text.words import find_all, flatten
+from facthop.train.builtin.corpus_labels import labelled_windows
 from facthop.train.builtin.planner_examples import Pair
 from facthop.train.builtin.sources import Material, passage_of, passages_of
 
 
 def extractor_examples(material: Material) -> list[Pair]:
-    return material.mix({"written": _written, "facts": _excerpts, "openie": _openie})
+    corpus = {"corpus": partial(_corpus, with_facts=True), "corpus-without-facts": partial(_corpus, with_facts=False)}
+    return material.mix({"written": _written, "facts": _excerpts, "openie": _openie, **corpus})
+
+
+def _corpus(material: Material, *, with_facts: bool) -> Iterator[Pair]:
+    for window in labelled_windows(material, "corpus-facts"):
+        triples = [triple for triple in window.triples("facts") if ground(triple, window.passage, window.span)]
+        if triples if with_facts else not window.row["facts"]:
+            yield extractor_prompt(window.passage.header[:LONGEST_HEADER], window.text), write_triples(triples)
 
 
 def _written(material: Material) -> Iterator[Pair]:

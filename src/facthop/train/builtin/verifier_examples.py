@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
-from facthop.formats.json_lines import Row
-from facthop.ingest.fact_verification import claim_of
+from facthop.formats.json_lines import Row, read_rows
+from facthop.ingest.fact_states import MARKERS
+from facthop.ingest.fact_verification import claim_of, statement_of
 from facthop.ingest.grounding import ground
 from facthop.records import Passage
+from facthop.train.builtin.corpus_labels import labelled_windows
 from facthop.train.builtin.sources import Material, passage_of
 
 
@@ -18,7 +21,34 @@ class Claim:
 
 
 def verifier_examples(material: Material) -> list[Claim]:
-    return material.mix({"facts": _written, "proposed": _proposed, "reversed": _reversed})
+    sources = {"facts": _written, "proposed": _proposed, "reversed": _reversed, "states": _states}
+    corpus = {"corpus-facts": partial(_corpus, "corpus-facts"), "corpus-proposed": partial(_corpus, "corpus-proposed")}
+    return material.mix({**sources, **corpus})
+
+
+def _corpus(folder: str, material: Material) -> Iterator[Claim]:
+    for window in labelled_windows(material, folder):
+        for part in ("facts", "wrong"):
+            for triple in window.triples(part):
+                if fact := ground(triple, window.passage, window.span):
+                    yield Claim(*claim_of(fact, window.passage), part == "facts")
+
+
+def _states(material: Material) -> Iterator[Claim]:
+    """Sentences with names filled in. Each value gets its plain statement, and is tried in its state and another."""
+    examples, rng = material.recipe.examples, material.random
+    names = {row["kind"]: row["names"].split("|") for row in read_rows(examples / "statements.jsonl") if "kind" in row}
+    roles = read_rows(examples / "roles.jsonl")[0]["roles"].split("|")
+    for row in read_rows(examples / "states.jsonl"):
+        values = rng.sample(names[row["kind"]], 2)
+        firm = rng.choice([name for name in names["firm"] if name not in values])
+        slots = {"A": firm, "B": values[0], "C": values[1], "R": rng.choice(roles)}
+        text, relation = f"{firm}: {row['says'].format(**slots)}", row["relation"].format(**slots)
+        for slot, state in row["states"].items():
+            other = rng.choice([each for each in MARKERS if each != state])
+            for tried in dict.fromkeys(("asserted", state, other)):
+                marked = f"{MARKERS[tried]} {relation}" if tried in MARKERS else relation
+                yield Claim(text, statement_of(firm, marked, slots[slot]), tried == state)
 
 
 def _claims(row: Row, passage: Passage) -> Iterator[Claim]:
