@@ -6,7 +6,7 @@ from itertools import pairwise
 from facthop.answering.lookup.pool import Pool
 from facthop.edits.answers import under_edits, withheld
 from facthop.edits.arbiter import agree
-from facthop.edits.conflicts import Disputes
+from facthop.edits.conflicts import ConflictFinder
 from facthop.edits.overlay import LONGEST_VALUE
 from facthop.ingest.fact_verification import odds_of
 from facthop.ingest.names import names_in
@@ -19,7 +19,7 @@ _NOT_STATED = -2.0  # the checker's log-odds
 
 
 def reviewed(answer: Answer, pool: Pool, models: Models, *, guess: bool) -> Answer:
-    """A guess is given for all its doubts, and sentences that are quoted form no chain."""
+    """The answer after every check. A guess is given for all its doubts, and quoted sentences form no chain."""
     if not all(pool.timeline.admits(step.source) for step in answer.steps):
         answer = withheld(answer, f"What was found is stated only after {pool.timeline.as_of}.")
     elif not answer.answers and pool.timeline.as_of:
@@ -32,7 +32,7 @@ def reviewed(answer: Answer, pool: Pool, models: Models, *, guess: bool) -> Answ
 
 
 def _with_replaced(answer: Answer, pool: Pool) -> Answer:
-    """A chat model may dispute a line that time settles. What is yet to come has not been replaced."""
+    """The answer with the conflicts that time settles moved to `replaced`, but for what is yet to come."""
     timeline = pool.timeline
     own = [s for s in answer.steps if s.source and any(contains(s.source.quote, member) for member in answer.answers)]
     weighed = (step for step in answer.conflicts if _can_change(step, pool))
@@ -49,7 +49,7 @@ def _can_change(step: Step, pool: Pool) -> bool:
 
 
 def _of_other_relation(answer: Answer, pool: Pool, models: Models) -> Answer | None:
-    """A reader takes "Acme supplies Zeta" for what Acme bought. The stored fact shows what the sentence does say."""
+    """An unknown answer, if a stored fact shows a hop's sentence to state another relation than was asked."""
     for place, step in enumerate(answer.steps):
         hop, source = step.fact, step.source
         if not (isinstance(hop, ReadFact) and source):
@@ -67,14 +67,14 @@ def _of_other_relation(answer: Answer, pool: Pool, models: Models) -> Answer | N
 
 
 def _across_namesakes(answer: Answer, pool: Pool, models: Models) -> Answer | None:
-    """A chain may not pass from one document to another by a name that they use for different things."""
+    """An unknown answer, if the chain passes between documents by a name that they use for different things."""
     cited = [(place, step.source) for place, step in enumerate(answer.steps) if step.source]
     for (place, one), (_, other) in pairwise(cited):
         shared = (one.quote[start:end] for start, end in names_in(one.quote) if one.document != other.document)
         later = " ".join([*other.section, other.quote])
         for name in (name for name in shared if contains(later, name) and not contains(answer.question, name)):
-            disputes = Disputes(pool.store, pool.log, models, pool.arbiter)
-            found = disputes.tell_apart(name, [one.document, other.document])
+            finder = ConflictFinder(pool.store, pool.log, models, pool.arbiter)
+            found = finder.namesake_conflicts(name, [one.document, other.document])
             facts = [fact for conflict in found for fact in conflict.facts]
             if facts and not any(agree(fact.value, member) for fact in facts for member in answer.answers):
                 note = f"The {name} of {other.document} may be another than that of {one.document}: they disagree."

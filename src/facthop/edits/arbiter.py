@@ -24,26 +24,26 @@ def agree(one: str, other: str) -> bool:
         are_dates = all(isinstance(parse_value(text), Date) for text in (one, other))
         if (are_dates or not any(map(str.isupper, one + other))) and (order := comparable([one, other])):
             return order[0] == order[1] and (are_dates or _later_numbers_agree(one, other))
-    shorter, longer = sorted(map(_telling_words, (one, other)), key=len)
+    shorter, longer = sorted(map(_content_words, (one, other)), key=len)
     return shorter <= longer
 
 
 def _later_numbers_agree(one: str, other: str) -> bool:
-    """A telephone number or a range is more than its first number."""
+    """Whether the numbers after the first agree too, as those of a telephone number or a range must."""
     firsts, seconds = ([text[start:end] for start, end in find_values(text)][1:] for text in (one, other))
     orders = map(comparable, map(list, zip(firsts, seconds, strict=False)))
     return all(order[0] == order[1] for order in orders if order)
 
 
-def _telling_words(value: str) -> set[str]:
-    """A capital letter after the first word tells "Room A" from "Room B"."""
+def _content_words(value: str) -> set[str]:
+    """Its words but for stop words. A later capital letter counts, to tell "Room A" from "Room B"."""
     letters = {word.lower() for word in WORD.findall(value)[1:] if len(word) == 1 and word.isupper()}
     return (set(words(value)) - STOP_WORDS) | letters or {value.strip()}
 
 
 @dataclass(frozen=True)
 class Verdict(Generic[Item]):
-    """If the `current` statements give several values, they are a conflict."""
+    """The statements that hold, and those that they beat. If the first give several values, they conflict."""
 
     current: list[Item]
     outranked: list[Item]
@@ -55,10 +55,12 @@ class Arbiter:
 
     def values_of(self, relation: str) -> str:
         """`lifelong`, `single` or `many`. The base's own lists count, unless the wording leaves no doubt."""
-        chances = self._models.phrases.probabilities("values", relation)
-        if chances["many"] > 0.5 or (chances["many"] > _SURELY_NOT_MANY and self._store.facts.is_many_valued(relation)):
+        probabilities = self._models.phrases.probabilities("values", relation)
+        if probabilities["many"] > 0.5 or (
+            probabilities["many"] > _SURELY_NOT_MANY and self._store.facts.is_many_valued(relation)
+        ):
             return "many"
-        return max(("lifelong", "single"), key=chances.__getitem__)
+        return max(("lifelong", "single"), key=probabilities.__getitem__)
 
     def weigh(
         self, relation: str, stated: Sequence[Item], view: Callable[[Item], tuple[str, Step]]
@@ -77,7 +79,7 @@ class Arbiter:
 
 
 def _differ(one: str, other: str) -> bool:
-    """A place is no rival to a year, nor is "7 am on weekdays" to "9 am on Sundays"."""
+    """Whether two values are rivals. A place and a year are not, nor are "7 am on weekdays" and "9 am on Sundays"."""
     one, other = HONORIFIC.sub("", one), HONORIFIC.sub("", other)
     are_alike = has_digit(one) == has_digit(other) or (parse_value(one) is None) == (parse_value(other) is None)
     conditions = _condition(one), _condition(other)

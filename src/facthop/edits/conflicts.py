@@ -43,7 +43,7 @@ class Statement(NamedTuple):
         return self.value, Step(self.fact, self.source)
 
 
-class Disputes:
+class ConflictFinder:
     def __init__(self, store: Store, log: EditLog, models: Models, arbiter: Arbiter) -> None:
         self._store, self._log, self._models, self._arbiter = store, log, models, arbiter
         self._values_of, self._has_prose = cache(arbiter.values_of), store.documents.has_prose()
@@ -61,7 +61,7 @@ class Disputes:
             passages = self._prose_naming(own, entity) if own else []
             if len({voice_of(source) for source in (*(s.source for s in stated), *map(Passage.source, passages))}) > 1:
                 for group in self._by_relation(stated):
-                    yield from self._conflict([*group, *self._unextracted(group, passages)])
+                    yield from self._conflict([*group, *self._unextracted_statements(group, passages)])
 
     def _conflict(self, group: list[Statement]) -> Iterator[Conflict]:
         first = group[0].fact
@@ -80,7 +80,7 @@ class Disputes:
         return groups
 
     def _are_one(self, first: Statement, other: Statement) -> bool:
-        """Two columns of one table are two relations, however alike their names."""
+        """Whether they have one relation. Two columns of one table never do, however alike their names."""
         relation, theirs = first.fact.relation, other.fact.relation
         if same_wording(relation, theirs):
             return not other.backwards
@@ -94,14 +94,14 @@ class Disputes:
         found = (passage for passage in documents.passages(numbers).values() if not passage.cells)
         return [passage for passage in found if entity in identity.group(identity.meaning(name, passage.document))]
 
-    def _unextracted(self, group: list[Statement], passages: list[Passage]) -> Iterator[Statement]:
-        """The extractor misses much. So the checker tries each like value of the other sentences about the subject."""
-        first, heard = group[0].fact, {voice_of(statement.source) for statement in group}
+    def _unextracted_statements(self, group: list[Statement], passages: list[Passage]) -> Iterator[Statement]:
+        """Rival statements that the verifier finds in other sentences about the subject, and the extractor missed."""
+        first, covered = group[0].fact, {voice_of(statement.source) for statement in group}
         wanted, claims = terms(first.relation), list[tuple[Fact, Passage]]()
         options = [
             (passage, passage.source(*span), plain)
             for passage in passages
-            if voice_of(passage.source()) not in heard and not contains(passage.text, first.value)
+            if voice_of(passage.source()) not in covered and not contains(passage.text, first.value)
             for span, plain, _ in plain_sentences(passage.text)
             if contains(plain, first.subject) or share(wanted, plain) == 1
         ]
@@ -114,16 +114,16 @@ class Disputes:
             if odds >= _STATED and not self._log.against(fact):
                 yield Statement(fact, fact.sources[0], backwards=False)
 
-    def tell_apart(self, name: str, documents: Sequence[str]) -> list[Conflict]:
+    def namesake_conflicts(self, name: str, documents: Sequence[str]) -> list[Conflict]:
         """What shows that these documents mean different things by the name: they disagree on something that never
         changes, or on several things."""
         with self._store.database.scoped(documents.__contains__):
-            facts = self._log.in_force([*self._store.facts.about([key(name)]), *self._read_now(name, documents)])
+            facts = self._log.in_force([*self._store.facts.about([key(name)]), *self._extracted_now(name, documents)])
             found = [c for c in self.among(facts) if key(c.subject) == key(name)]
         lifelong = [conflict for conflict in found if self._values_of(conflict.relation) == "lifelong"]
         return [replace(conflict, subject=name) for conflict in lifelong or found * (len(found) > 1)]
 
-    def _read_now(self, name: str, documents: Sequence[str]) -> Iterator[Fact]:
+    def _extracted_now(self, name: str, documents: Sequence[str]) -> Iterator[Fact]:
         """The facts about the name in the passages that still await extraction, as after `add --no-extract`."""
         stored = self._store.documents
         numbers = stored.not_extracted(stored.with_phrases([name], _MOST_PASSAGES))

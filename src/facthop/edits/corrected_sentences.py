@@ -54,7 +54,7 @@ def judge_new_sentences(store: Store, log: EditLog, models: Models) -> None:
 
 
 def _states_relation(correction: Correction, source: Source, passage: Passage, models: Models) -> bool:
-    """The sentence is weighed without those before it, which may state the fact themselves."""
+    """Whether the sentence states the fact by itself, without those before it."""
     sentence, header = flatten(source.quote)[0], passage.header[:LONGEST_HEADER]
     name = next((n for n in correction.spellings if contains(f"{header} {passage.text}", n)), correction.subject)
     text = f"{header}: {sentence}" if contains(f"{header} {sentence}", name) else f"{header}: {name}. {sentence}"

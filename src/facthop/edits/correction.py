@@ -19,7 +19,7 @@ BACKWARDS = "← "
 
 @dataclass(eq=False)
 class Correction:
-    """`claim` is the fact that a `set` gives, or that a `retract` takes away."""
+    """An edit and its effect. `claim` is the fact that a `set` gives, or that a `retract` takes away."""
 
     store: Store
     identity: Identity
@@ -41,7 +41,7 @@ class Correction:
 
     @property
     def _matched_relations(self) -> tuple[str, ...]:
-        """An edit that replaces a whole hop has matched those for its new fact alone."""
+        """The stored relations that it matched. One that replaces a whole hop matched them for its new fact alone."""
         return self.edit.matched_relations if self.fact else ()
 
     @cached_property
@@ -50,7 +50,7 @@ class Correction:
 
     @cached_property
     def _own_names(self) -> frozenset[str]:
-        """Without the name that a split took it from."""
+        """The subject's names, without the one that a split took it from."""
         return self.identity.names(self.subject) | set(map(key, self.spellings))
 
     @property
@@ -88,7 +88,7 @@ class Correction:
         return same_wording(other, self.edit.replaces) or (fact.origin == "text" and agree(other, self.edit.replaces))
 
     def supersedes(self, fact: Fact) -> bool:
-        """An extractor may have stored the same words again under another relation."""
+        """Whether it overrides the fact, which may be the same words stored again under another relation."""
         if self.supersedes_by_relation(fact):
             return True
         other = self.other_end(fact) if fact.origin == "text" else None
@@ -126,7 +126,7 @@ class Correction:
         return _by_document(self.spared)
 
     def digest(self, source: Source) -> str:
-        """Stands for a sentence in the log, wherever it moves in its section."""
+        """The hash that identifies a sentence in the log, wherever it moves in its section."""
         return digest_of(self.subject, self.claim.relation, *source.section, source.quote)
 
     @cached_property
@@ -167,7 +167,7 @@ class Correction:
                 yield passage.source(*sentence_around(passage, *span)), passage
 
     def _is_about_another(self, sentence: str, old: str) -> bool:
-        """It opens with someone else's full name, and has no word of the subject's."""
+        """Whether it opens with someone else's full name, and has no word of the subject's."""
         start, end = next(names_in(sentence), (1, 1))
         opening, own = sentence[start:end], {word for name in self.names for word in name.split()}
         is_named = start == 0 and " " in opening and not agree(opening, old)
@@ -186,5 +186,5 @@ def _overlaps(source: Source, others: dict[str, list[Source]]) -> bool:
 
 
 def same_wording(one: str, other: str) -> bool:
-    """Stems are too coarse here: "manager" and "manages" point in opposite directions."""
+    """Whether two relations have the same words. Stems would confuse "manager" with "manages"."""
     return (key(one) or one) == (key(other) or other)

@@ -6,7 +6,7 @@ from facthop.records import Edit, Fact
 
 
 def summary_of(edit: Edit, retracted: Fact | None, old_values: Sequence[str]) -> str:
-    """`retracted` is the fact that the edit names by its id, if the base still knows its words."""
+    """The edit in words. `retracted` is the fact that the edit names by its id, if the base still knows its words."""
     gone = _statement(retracted) if retracted else "a fact whose words the base does not hold"
     new = f"({edit.subject} → {edit.relation} → {edit.value})"
     match edit.action:

@@ -24,7 +24,7 @@ class Editor:
         self._store, self._log, self._models, self._read_value = store, log, models, read_value
 
     def set(self, given: Edit, *, is_new: bool, force: bool, dry_run: bool) -> EditReport:
-        """`given` has the user's words, and in `fact_id` any fact or hop that they correct."""
+        """Log a `set`. `given` has the user's words, and in `fact_id` any fact or hop that they correct."""
         subject, relation, value = (_text(getattr(given, part), part) for part in ("subject", "relation", "value"))
         replaces = None if given.replaces is None else _text(given.replaces, "old value")
         fact_id = None if given.fact_id is None else self._checked_id(given.fact_id)
@@ -80,20 +80,20 @@ class Editor:
         if edit is None:
             which = "" if edit_id is None else f" {edit_id}"
             raise InputError(f"There is no edit{which} to undo. `facthop history` lists the edits.")
-        told = self._log.told(edit)
+        described = self._log.described(edit)
         self._store.edits.delete(edit.id)
         self._follow_names(edit)
-        return told
+        return described
 
     def _follow_names(self, edit: Edit) -> None:
-        """Other names bring other sentences within the reach of the earlier edits."""
+        """After a merge or a split, judge the sentences that come within the reach of earlier edits."""
         if edit.action in ("merge", "split"):
             judge_new_sentences(self._store, EditLog(self._store), self._models)
 
     def _logged(
         self, edit: Edit, before: list[Fact], *, force: bool = False, dry_run: bool = False, typed: str = ""
     ) -> EditReport:
-        """`before` are the facts in force about its subject, which the user `typed`."""
+        """Log the edit and report on it. `before` are the facts in force about its subject, which the user `typed`."""
         store = self._store
         with store.database.transaction(writing=False):
             log = EditLog(store, [edit])
@@ -106,7 +106,7 @@ class Editor:
         return replace(report, edit=replace(report.edit, id=edit.id))
 
     def _report(self, log: EditLog, before: list[Fact], typed: str) -> EditReport:
-        """Of the last edit of the log."""
+        """The report on the last edit of the log."""
         edit = log.edits[-1]
         made, named = log.made_by(edit), self._fact(edit.fact_id) if edit.fact_id else None
         before = (
@@ -118,7 +118,7 @@ class Editor:
         left = (fact for fact in facts for c in made if c.fact and c.has_relation(fact) and fact not in superseded)
         given = {(key(typed), key(edit.relation)), *([(key(named.subject), key(named.relation))] if named else [])}
         return EditReport(
-            log.told(edit),
+            log.described(edit),
             tuple(superseded),
             tuple(dict.fromkeys(source for correction in made for source in correction.sources)),
             tuple(fact for fact in left if not same_wording(fact.value, edit.value)),

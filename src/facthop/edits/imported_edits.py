@@ -26,12 +26,12 @@ def with_new_edits(store: Store, graph: Graph) -> tuple[Graph, tuple[Problem, ..
         new += [edit] * (unmatched[_as_typed(edit)] < 0)
     own = [edit for edit in log.history() if unmatched[_as_typed(log.logged(edit.id))] > 0]
     together, kept, warnings = EditLog(store, new), list[Edit](), list[Problem]()
-    for edit, told in zip(together.edits[len(log.edits) :], together.history()[len(log.edits) :], strict=True):
+    for edit, described in zip(together.edits[len(log.edits) :], together.history()[len(log.edits) :], strict=True):
         rival = next((mine for mine in own if _clash(together, together.logged(mine.id), edit)), None)
         if rival:
             reason = f"was left out, since it would override edit {rival.id}, which {rival.summary}"
             warnings.append(
-                Problem(f"The edit that {told.summary}", f"{reason}. To have it, undo that and import again")
+                Problem(f"The edit that {described.summary}", f"{reason}. To have it, undo that and import again")
             )
         else:
             kept.append(edit)
@@ -39,7 +39,7 @@ def with_new_edits(store: Store, graph: Graph) -> tuple[Graph, tuple[Problem, ..
 
 
 def _as_typed(edit: Edit) -> tuple[object, ...]:
-    """Without what was worked out for it, which changes with the documents."""
+    """The edit without what was worked out for it, which changes with the documents."""
     named = short_id(edit.fact_id or "")
     return edit.action, edit.subject, edit.relation, edit.value, edit.replaces, named, edit.documents
 

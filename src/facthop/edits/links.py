@@ -36,14 +36,14 @@ class Link:
 
 
 def is_asked_backwards(relation: str, lookup: Lookup) -> bool:
-    """In "who reports to Ida?" the relation comes before the subject, which is then the fact's value."""
+    """Whether the subject of the question is the fact's value, as in "who reports to Ida?"."""
     asked, wording = " ".join(words(lookup.question)), key(plain_wording(relation))
     endings = (f" {wording} {article}{key(lookup.subject)}" for article in ("", "the "))
     return any(asked.endswith(ending) and len(asked.removesuffix(ending).split()) <= _OPENING for ending in endings)
 
 
 def is_wrong_way(fact: Fact, lookup: Lookup) -> bool:
-    """Such as whom Ida reports to, for "who reports to Ida?". A bare "approved" may well mean "approved by"."""
+    """Whether the link points the other way than was asked. A bare "approved" may well mean "approved by"."""
     has_direction = not STOP_WORDS.isdisjoint(words(plain_wording(fact.relation))[-1:])
     return has_direction and key(fact.subject) == key(lookup.subject) and is_asked_backwards(fact.relation, lookup)
 

@@ -46,7 +46,7 @@ class EditLog:
         self._keep(new)
 
     def _retract(self, edit: Edit, fact_id: str) -> None:
-        """Only the id is logged, so that no words of a removed document stay behind."""
+        """Apply a retraction. Only its id is logged, so that no words of a removed document stay behind."""
         own = [earlier for earlier in self.corrections if self._is_live(earlier) and earlier.claim.id == fact_id]
         self._ended |= dict.fromkeys(own)
         if own:
@@ -64,7 +64,7 @@ class EditLog:
             self._by_name.setdefault(name, []).append(correction)
 
     def _about(self, names: Iterable[str]) -> list[Correction]:
-        """Newest first."""
+        """The corrections about these names, newest first."""
         found = {correction for name in names for correction in self._by_name.get(name, ())}
         return sorted(found, key=lambda correction: -correction.edit.id)
 
@@ -80,13 +80,13 @@ class EditLog:
         return self.edits[bisect_left(self.edits, edit_id, key=lambda edit: edit.id)]
 
     def made_by(self, edit: Edit) -> list[Correction]:
-        """Its retraction, if it has one, and then its new fact."""
+        """The corrections that an edit makes: its retraction, if it has one, and then its new fact."""
         return self._by_edit.get(edit.id, [])
 
     def history(self) -> list[Edit]:
-        return list(map(self.told, self.edits))
+        return list(map(self.described, self.edits))
 
-    def told(self, edit: Edit) -> Edit:
+    def described(self, edit: Edit) -> Edit:
         """The edit with its summary. A retraction also gets the words of its fact."""
         gone, made = self._retracted.get(edit.id), [found for found in self.made_by(edit) if found.fact]
         earlier = [before.claim.value for before, after in self._ended.items() if after in made]

@@ -21,7 +21,7 @@ def shown_variants(entities: Entities, name: str) -> set[str]:
     cuts = [(" ".join(parts[:at]), " ".join(parts[at:])) for at in range(1, len(parts))]
     cuts += [(rest, end) for end, rest in cuts]
     shorts = {_initials(end) if " " in end else end for end, _ in cuts}
-    pairs = entities.spelt_out([*shorts, *(f"{short}s" for short in shorts)])
+    pairs = entities.expansions([*shorts, *(f"{short}s" for short in shorts)])
     pairs += [(short[:-1], full[:-1]) for short, full in pairs if short.endswith("s") and full.endswith("s")]
     forms = [(form, rest) for end, rest in cuts for pair in pairs if end in pair for form in pair]
     options = {f"{one} {other}" for form, rest in forms for one, other in ((form, rest), (rest, form))} - {key(name)}
@@ -45,7 +45,7 @@ def likely_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def _signatures(name: str) -> Iterator[tuple[tuple[str, ...], bool]]:
-    """Each with whether it may pair the name with another. Two names that only shorten alike are no pair."""
+    """Keys that similar names share, each with whether it makes a pair. Two that only shorten alike do not."""
     parts = [word for word in name.split() if word not in STOP_WORDS or len(word) == 1]
     if not 0 < len(parts) <= _LONGEST_NAME:
         return

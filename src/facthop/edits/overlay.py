@@ -20,7 +20,7 @@ LONGEST_VALUE = 6
 @dataclass(frozen=True)
 class Line:
     """A sentence, a table row or a fact, as a reader sees it. `step` cites it, and `edits` are the facts whose values
-    stand in it in place of its own."""
+    appear in it in place of its own."""
 
     header: str
     text: str
@@ -44,7 +44,7 @@ class Line:
 
 
 def unedited_lines(passage: Passage) -> list[Line]:
-    """A table row is one line, with its column names, and prose has one for each sentence."""
+    """The passage's lines: one for a table row, with its column names, and one for each sentence of prose."""
     header = passage.header or passage.document
     if passage.cells:
         return [Line(header, _row(passage), Step(None, passage.source()))]
@@ -61,7 +61,7 @@ class Overlay:
         self._log = log
 
     def lines(self, passage: Passage) -> list[Line]:
-        """With superseded values replaced, retracted ones masked or left out, and namesakes under their own names."""
+        """Its lines, with superseded values replaced, retracted ones masked or left out, and namesakes renamed."""
         return list(self._edited_lines(passage)) if self._log.edits else unedited_lines(passage)
 
     def merged_names(self, text: str) -> list[str]:
@@ -75,7 +75,7 @@ class Overlay:
         for line in unedited_lines(passage):
             source = line.step.source or passage.source()
             part = replace(passage, start=source.start, end=source.end, text=source.quote)
-            part = replace(part, title=f"{passage.title} {passage.text}")  # its subject may stand in another sentence
+            part = replace(part, title=f"{passage.title} {passage.text}")  # its subject may be in another sentence
             new = edited(self._log, part)
             successors = (self._log.successor(correction) for correction in applying(self._log, part))
             edits = tuple(f for f in dict.fromkeys(successors) if f and new != part and contains(new.text, f.value))
@@ -87,7 +87,7 @@ class Overlay:
                 yield Line(header, self._renamed(text, passage.document), line.step, edits)
 
     def _header(self, passage: Passage) -> str:
-        """A list parent repeats words of an earlier passage, which an edit may have overridden there."""
+        """The header with edits applied, since a list parent repeats words of an earlier passage."""
         corrections = self._log.corrections if passage.parents else ()
         here = (c for c in corrections if any(source.document == passage.document for source in c.sources))
         old = [value for correction in here for value in correction.old_values]
@@ -99,7 +99,7 @@ class Overlay:
         return replace(passage, parents=parents).header or passage.document
 
     def _is_retracted(self, subjects: list[str], text: str) -> bool:
-        """A retracted fact that was only read is known by a hash of its two ends, so each phrase is tried as one."""
+        """Whether it states a retracted hop. That is known only by a hash of its ends, so each phrase is tried."""
         parts = words(text) if self._log.retracts_readings else []
         phrases = (
             " ".join(parts[at : at + length]) for at in range(len(parts)) for length in range(1, LONGEST_VALUE + 1)
@@ -107,7 +107,7 @@ class Overlay:
         return any(self._log.against_reading(subjects, phrase) for phrase in phrases)
 
     def _renamed(self, text: str, document: str) -> str:
-        """With a namesake under the name that a split gave them."""
+        """The text with a namesake under the name that a split gave them."""
         for name in sorted(self._log.identity.edited_names):
             meant = self._log.identity.meaning(name, document)
             for start, end in reversed(find_all(text, name) if meant != name else []):

@@ -51,15 +51,15 @@ def _fact(sentence: str, slot: Span, source: Source, models: Models) -> Fact | N
     rest = before if is_last else after
     subject = next((rest[a:b] for a, b in names_in(rest) if a or " " in rest[:b]), "")
     parts = words(rest.replace(subject, " ") if subject else rest)
-    telling = [word for word in parts if word not in STOP_WORDS]
-    if not 0 < len(telling) <= _LONGEST_RELATION:
+    content = [word for word in parts if word not in STOP_WORDS]
+    if not 0 < len(content) <= _LONGEST_RELATION:
         return None
-    relation = " ".join(telling)
+    relation = " ".join(content)
     if not is_last and (terms(before) or not re.match(r" \w+ the ", after) or models.kind_of(relation) != "role"):
         return None
     if not subject:
         titled = (part for part in reversed(source.section) if part != part.lower())  # not a bare file name
         subject = next((part for part in titled if models.kind_of(part) != "label"), relation)
-    ending = [word for word in parts[-1:] if is_last and word in STOP_WORDS and parts[-2:-1] == telling[-1:]]
+    ending = [word for word in parts[-1:] if is_last and word in STOP_WORDS and parts[-2:-1] == content[-1:]]
     triple = subject, " ".join([relation, *ending]), value
     return ReadFact(*triple, "text", state_of(models, f"{' / '.join(source.section)}: {sentence}", triple), (source,))

@@ -11,7 +11,7 @@ MASK = "[retracted]"
 
 
 def with_edits(log: EditLog, question: str, hits: list[Hit]) -> list[Hit]:
-    """An edit ranks first if the question asks for it, or else just above the first passage that it corrects."""
+    """The hits with the edits among them: first if asked for, or else above the first passage that they correct."""
     if not log.corrections:
         return hits
     live = log.live()

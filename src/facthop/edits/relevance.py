@@ -24,8 +24,8 @@ def bears_on(question: str, correction: Correction, matcher: RelationMatcher) ->
     plain = [word for place, word in enumerate(WORD.findall(question)[:_MOST_WORDS]) if not place or word.islower()]
     phrases = [*plain, *map(" ".join, pairwise(plain))]
     ways = [(relation, backwards) for relation in correction.relations for backwards in (False, True)]
-    telling = (phrase for phrase in dict.fromkeys(phrases) if not set(phrase.lower().split()) <= STOP_WORDS)
-    return any(max(matcher.likeness(phrase, ways)) >= _ASKED for phrase in telling)
+    meaningful = (phrase for phrase in dict.fromkeys(phrases) if not set(phrase.lower().split()) <= STOP_WORDS)
+    return any(max(matcher.likeness(phrase, ways)) >= _ASKED for phrase in meaningful)
 
 
 def is_asked_about(question: str, log: EditLog, matcher: RelationMatcher) -> bool:
@@ -50,7 +50,7 @@ def may_change(answer: Answer, log: EditLog, matcher: RelationMatcher) -> bool:
 
 
 def _is_overridden(step: Step, log: EditLog, *, is_alone: bool) -> bool:
-    """A lone hop may take another value from a corrected sentence, as its year from "founded by Ida Moss in 1987"."""
+    """Whether an edit overrides the step. A lone hop may take another value, such as a year, from its sentence."""
     fact, source = step.fact, step.source
     if fact and log.against(fact):
         return True

@@ -42,7 +42,7 @@ def forget(store: Store, names: Sequence[str] = ()) -> None:
 
 
 def prune_edits(store: Store) -> None:
-    """Edits keep the words that the user typed, but lose those that `set` took from text that is gone."""
+    """Drop from the edits the words that `set` took from text that is gone. The user's own words stay."""
     edits = store.edits.all()
     typed = {edit.relation for edit in edits}
     for edit in edits:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from facthop.edits.arbiter import Arbiter, agree
-from facthop.edits.conflicts import ONE_RELATION, Disputes
+from facthop.edits.conflicts import ONE_RELATION, ConflictFinder
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.edits.name_variants import likely_pairs
@@ -30,7 +30,7 @@ def open_conflicts(store: Store, log: EditLog, models: Models) -> list[Conflict]
     names = store.documents.names() if store.documents.has_prose() else []
     passages = (p for name in names for p in store.documents.passages(store.documents.passage_ids(name)).values())
     facts = log.in_force([*stored, *filter(is_new, parallel_facts(passages, models))])
-    return list(Disputes(store, log, models, Arbiter(store, models, Timeline(store, models))).among(facts))
+    return list(ConflictFinder(store, log, models, Arbiter(store, models, Timeline(store, models))).among(facts))
 
 
 def similar_names(store: Store, log: EditLog) -> list[tuple[str, str]]:
@@ -47,7 +47,7 @@ def contradictions(log: EditLog, models: Models, changed: set[str]) -> tuple[Con
     live = set(log.live())
     current = [c for c in log.corrections if c.fact is None or c in live]
     return tuple(
-        Contradiction(log.told(correction.edit), source)
+        Contradiction(log.described(correction.edit), source)
         for correction in current
         for source in dict.fromkeys([*correction.sources, *_third_values(correction, models)])
         if source.document in changed

@@ -30,7 +30,7 @@ ReadValue = Callable[[Lookup], str | None]
 
 
 class Resolver:
-    """With `force`, an edit that names its old value means every relation that has it."""
+    """Matches edits with the base. With `force`, one that names its old value means every relation that has it."""
 
     def __init__(self, store: Store, log: EditLog, models: Models, read_value: ReadValue, *, force: bool) -> None:
         self._force = force
@@ -86,15 +86,15 @@ class Resolver:
         scores = self._models.relations.likeness(edit.relation, [(o.fact.relation, o.backwards) for o in others])
         least = _SYNONYM if exact else max(max(scores) - _NEAR_BEST, _UNRELATED if edit.replaces else _SAME_RELATION)
         like = ((link, score) for link, score in zip(others, scores, strict=True) if score >= least)
-        return exact + [link for link, score in like if score >= _SAME_RELATION or self._says_so(edit, link)]
+        return exact + [link for link, score in like if score >= _SAME_RELATION or self._supports(edit, link)]
 
-    def _says_so(self, edit: Edit, link: Link) -> bool:
+    def _supports(self, edit: Edit, link: Link) -> bool:
         """Whether a fact of a less like relation still states the edit's: a managing director is no sales manager."""
         fact = link.fact
-        told = f"{fact.subject}, {fact.relation}: {fact.value}."
+        as_sentence = f"{fact.subject}, {fact.relation}: {fact.value}."
         quotes = [source.quote for source in fact.sources[:1] if fact.origin == "text"]
         claim = edit.subject, edit.relation, link.value
-        return any(odds_of(self._models, text, *claim) >= STATED for text in (told, *quotes))
+        return any(odds_of(self._models, text, *claim) >= STATED for text in (as_sentence, *quotes))
 
     def _has_many(self, links: list[Link]) -> bool:
         """Whether one place gives several values, here or as a rule."""
@@ -114,7 +114,7 @@ class Resolver:
 
 
 def _question(edit: Edit, subject: str) -> str:
-    """The reader needs good English: "based in what?" can get a person. A looser "Where is it?" gets any place."""
+    """The question for the old value. It must be good English: "based in what?" can get a person."""
     if placed := _PARTICIPLE_IN.fullmatch(edit.relation):
         return f"{'When was' if as_date(parse_value(edit.value)) else 'Where is'} {subject} {placed[1]}?"
     if set(words(edit.relation)[-1:]) & STOP_WORDS:

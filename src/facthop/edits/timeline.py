@@ -31,7 +31,7 @@ class Timeline:
         self._is_archived = cache(self._is_archived_document)
 
     def for_hop(self, question: str) -> "Timeline":
-        """A hop may ask about a time of its own, as in a comparison of two years."""
+        """The timeline of a hop, which may ask about a time of its own, as in a comparison of two years."""
         return Timeline(self._store, self._models, question, self.as_of) if asked_time(question) else self
 
     @property

@@ -21,7 +21,7 @@ from facthop.store.store import Store
 
 
 class Adder:
-    """`encoder` is called only when there is something to embed. A dry run changes nothing."""
+    """Adds files to a base. `encoder` is called only when there is something to embed. A dry run changes nothing."""
 
     def __init__(
         self, store: Store, encoder: Callable[[], Encoder], workers: Workers, progress: Progress, *, dry_run: bool
@@ -32,7 +32,7 @@ class Adder:
     def add_paths(
         self, paths: Sequence[Path], exclude: Sequence[str], *, sync: bool, force: bool, among: Collection[Path] = ()
     ) -> AddReport:
-        """With `sync`, the report's `removed` names the documents that are gone; the caller removes them."""
+        """Add files and folders. With `sync`, the report's `removed` names the documents for the caller to remove."""
         store, own = self._store, own_files(self._store.database.path)
         listings = {path: list_files(path, exclude, own, among) for path in paths}
         files = _once_each(file for listing in listings.values() for file in listing.files)
@@ -91,7 +91,7 @@ class Adder:
 
 
 def _once_each(files: Iterable[File]) -> list[File]:
-    """A file that is reached twice keeps its first name, and counts as named if it was named at all."""
+    """The files without repeats. Each keeps its first name, and counts as named if it was named at all."""
     by_path: dict[Path, File] = {}
     for file in files:
         first = by_path.setdefault(file.path, file)

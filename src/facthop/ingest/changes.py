@@ -65,7 +65,7 @@ class Intake:
         return [replace(item, is_named=file.is_named) if isinstance(item, Change) else item for item in found]
 
     def _whole(self, content: Content, match: Match) -> Change:
-        """A file that held many documents and is now one supersedes them all."""
+        """The change for a file that is one document. If it held many before, it supersedes them all."""
         path, digest, own = match.path, content.digest, [known.name for known in (*match.earlier, *match.copies)]
         known = next((known for known in match.earlier if not is_member(known)), None)
         if known and (known.path == path or content.file.origin):
@@ -82,7 +82,7 @@ class Intake:
         return Change("updated" if known else "added", name, path, digest, content, former, supersedes)
 
     def _members(self, collection: list[Layout | Problem], match: Match) -> Iterator[Change | Problem]:
-        """A member that changed replaces the document of the same title that this file gave before."""
+        """The changes for a file of many documents. A changed one replaces that of its title from this file."""
         path, problems = match.path, [item for item in collection if isinstance(item, Problem)]
         yield from problems
         layouts = {titled_digest(item.title, item.text): item for item in collection if isinstance(item, Layout)}

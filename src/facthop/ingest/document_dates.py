@@ -21,7 +21,7 @@ _HEADERS = re.compile(r"(?:[-_ ]{3,}[^\n]*\n)?From:[^\n]+\n(?:[^\n]*\n){0,4}?(?:
 
 
 def document_date(name: str, layout: Layout, is_own_date: IsOwnDate | None) -> str:
-    """From a field or a date line at its top; or else its title or name; or else what the file says of itself."""
+    """The date in a field or line at its top; or else in its title or name; or else what the file says of itself."""
     if fields := list(_opening_dates(layout, is_own_date)):
         return max(fields)
     named = max(date_in_name(layout.title), date_in_name(name), key=len)
@@ -29,7 +29,7 @@ def document_date(name: str, layout: Layout, is_own_date: IsOwnDate | None) -> s
 
 
 def _opening_dates(layout: Layout, is_own_date: IsOwnDate | None) -> Iterator[str]:
-    """Front matter is a run of rows, so it counts as one block."""
+    """The dates at the top of the document. Front matter is a run of rows, so it counts as one block."""
     blocks = [block for block in layout.blocks[:_OPENING_LINES] if block.kind != "note"]
     prose = [block for block in blocks if not block.cells][:_OPENING_BLOCKS]
     lines = [": ".join(b.cells[1]) for b in blocks if len(b.cells) == 2 and b.cells[0][1] == layout.title]
@@ -87,7 +87,7 @@ def with_quotes(layout: Layout) -> tuple[Layout, dict[int, str]]:
 
 
 def _is_attribution(line: str, is_marked: bool) -> bool:
-    """Without marks below it, the line must also have an address or a time of day."""
+    """Whether the line introduces a quoted mail. With no marks below, it must have an address or a time of day."""
     is_dated = line.rstrip().endswith(":") and len(line) <= _LONGEST_LINE and any(dates_in(line))
     return is_dated and (is_marked or "@" in line or minutes_in(line) is not None)
 

@@ -30,7 +30,7 @@ Proposals = list[Fact | None] | ReplyError
 def _propose(
     extractor_of: Callable[[Models], Extractor], models: Models, groups: list[dict[int, Passage]]
 ) -> tuple[list[dict[int, Passage]], list[tuple[int, Proposals]]]:
-    """Needs no base, so any machine can do it."""
+    """The groups, and each window's facts by its passage's id. It needs no base, so any machine can do it."""
     extractor = extractor_of(models)
     batches = [[(n, p, span) for n, p in group.items() for span in _unread(p, extractor, models)] for group in groups]
     excerpts = [[_excerpt(passage, span) for _, passage, span in batch] for batch in batches]
@@ -63,7 +63,7 @@ def _repeats(fact: Fact, listed: Fact) -> bool:
 
 
 def _unread(passage: Passage, extractor: Extractor, models: Models) -> list[Span]:
-    """Its windows. The built-in extractor is spared those whose every line has given a fact by its form."""
+    """The windows to extract from. The built-in extractor skips those whose every line gave a fact by its form."""
     facts = structure_facts(passage, models.kind_of) if models.verifier else []
     taken = [(fact.sources[0].start - passage.start, fact.sources[0].end - passage.start) for fact in facts]
     left = [start for start, _ in sentences(passage.text) if not any(a <= start < b for a, b in taken)]

@@ -86,7 +86,7 @@ def _ground_claims(store: Store, models: Models, graph: Graph, names: list[str],
 
     @cache
     def prose(name: str) -> list[tuple[int, Passage, str]]:
-        """Table rows are left out: they have their own facts, and `extract --redo` never reads them."""
+        """The document's passages but for its rows, which have their own facts that `extract --redo` never reads."""
         passages = store.documents.passages(store.documents.passage_ids(name))
         return [(number, p, f" {' '.join(words(p.text))} ") for number, p in passages.items() if not p.cells]
 
@@ -115,7 +115,7 @@ def _ground_claims(store: Store, models: Models, graph: Graph, names: list[str],
 
 
 def _best_quote(claim: Claim, passages: dict[int, Passage]) -> tuple[int, Fact] | None:
-    """Only one passage is cited: an edge that was merged from many may owe each of its relations to just one."""
+    """The one passage and fact to cite. An edge merged from many may owe each of its relations to just one."""
     subject, relation, value = claim.triple
     ways = [claim.triple] if claim.is_directed else [claim.triple, (value, relation, subject)]
     wanted = terms(relation) - terms(f"{subject} {value}")
@@ -130,7 +130,7 @@ def _best_quote(claim: Claim, passages: dict[int, Passage]) -> tuple[int, Fact] 
 
 
 def _ground_late_subject(triple: Triple, passage: Passage) -> Fact | None:
-    """For (Ida, founded, Orla) in "Orla is a press. It was founded by Ida.", the quote runs over both sentences."""
+    """The fact whose subject follows its value, as in "Orla is a press. Ida founded it.", with both sentences."""
     subject, relation, value = triple
     if (turned := ground((value, relation, subject), passage)) is None:
         return None
@@ -142,7 +142,7 @@ def _ground_late_subject(triple: Triple, passage: Passage) -> Fact | None:
 
 
 def _add_facts(store: Store, passage: int, facts: list[Fact], extractor: str | None, tool: str) -> None:
-    """A passage that was read before keeps its facts, and then names both extractors."""
+    """Store the facts. A passage that was read before keeps its own, and then names both extractors."""
     earlier = store.facts.stated_in(passage)
     if {fact.id for fact in facts} - {fact.id for fact in earlier}:
         both = " + ".join(dict.fromkeys([*(extractor.split(" + ") if extractor else ()), tool]))
@@ -151,7 +151,7 @@ def _add_facts(store: Store, passage: int, facts: list[Fact], extractor: str | N
 
 
 def whole_base(store: Store) -> Graph:
-    """Vectors and mentions are left out, since they follow from the text; so are this machine's paths."""
+    """The base as a graph, without this machine's paths, or the vectors and mentions that follow from the text."""
     with store.database.transaction(writing=False):
         graph = Graph(store.facts.imported(), edits=store.edits.all(), qualifiers=store.facts.all_qualifiers())
         for name in store.documents.names():

@@ -15,7 +15,7 @@ _PRONOUN = re.compile(r"i|we|you|he|she|it|they|him|her|them|us|this|that|these|
 def ground(triple: Triple, passage: Passage, window: Span | None = None) -> Fact | None:
     """The fact with the sentence that states it, spelt as the passage spells it.
 
-    The value must stand in the passage (in `window`, if given). The subject must stand in the value's
+    The value must appear in the passage (in `window`, if given). The subject must appear in the value's
     sentence, before it, or in the title or headings.
     """
     subject, relation, value = (" ".join(part.split()) for part in triple)

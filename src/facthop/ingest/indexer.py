@@ -14,7 +14,7 @@ from facthop.ingest.changes import Change, Intake
 from facthop.ingest.grounding import row_facts
 from facthop.ingest.passage_views import view_of
 from facthop.ingest.passages import split_passages
-from facthop.ingest.reindex import Extracted
+from facthop.ingest.reindex import EarlierFacts
 from facthop.ingest.structure_facts import mentions_with, structure_facts
 from facthop.ingest.workers import Workers
 from facthop.models.protocols import Encoder, Vectors
@@ -45,7 +45,7 @@ class _Part:
 
 @dataclass(frozen=True)
 class _Read:
-    """`first` is the part that is saved with the document. A secret that is passed over has only its note."""
+    """A file as read. `first` is the part saved with the document. A secret that is passed over has only its note."""
 
     change: Change
     document: Document | None = None
@@ -53,13 +53,13 @@ class _Read:
     notes: Sequence[str] = ()
     first: _Part | None = None
     is_passed_over: bool = False
-    earlier: Extracted | None = None
+    earlier: EarlierFacts | None = None
     layout: int = LAYOUT
 
 
 @dataclass
 class _Batch:
-    """Small documents are embedded and committed together. `done` is the progress that these complete."""
+    """Small documents that are embedded and committed together. `done` is the progress that these complete."""
 
     changes: list[Change] = field(default_factory=list)
     done: int = 0
@@ -67,7 +67,7 @@ class _Batch:
 
 
 class Indexer:
-    """`encoder` is called only when there is something to embed. A dry run reads the files, and stores nothing."""
+    """Reads, embeds and stores files. `encoder` is called only if needed. A dry run stores nothing."""
 
     def __init__(
         self, store: Store, encoder: Callable[[], Encoder], workers: Workers, progress: Progress, *, dry_run: bool
@@ -114,7 +114,7 @@ class Indexer:
             return
         store, encoder = self._store, batch.encoder or ("", "")
         with store.database.transaction():
-            read = [replace(r, earlier=Extracted(store, r.document)) if r.document else r for r in read]
+            read = [replace(r, earlier=EarlierFacts(store, r.document)) if r.document else r for r in read]
             for each in read:
                 _apply(store, each, encoder[1])
                 if each.earlier:
@@ -240,7 +240,7 @@ def _extend(store: Store, read: _Read, first: int, part: _Part, fingerprint: str
             documents.set_digest(name, digest)
 
 
-def _index(store: Store, ids: list[int], part: _Part, fingerprint: str, earlier: Extracted | None) -> None:
+def _index(store: Store, ids: list[int], part: _Part, fingerprint: str, earlier: EarlierFacts | None) -> None:
     store.vectors.put(ids, fingerprint, part.vectors)
     for number, facts in zip(ids, part.facts, strict=True):
         store.facts.add(number, facts, STRUCTURE_EXTRACTOR)
@@ -253,7 +253,7 @@ def _index(store: Store, ids: list[int], part: _Part, fingerprint: str, earlier:
 
 
 def _rename_in_edits(store: Store, names: dict[str, str]) -> None:
-    """A split holds for the documents that it names, so it follows them."""
+    """Rename the documents that splits name."""
     for edit in store.edits.all() if names else ():
         if names.keys() & edit.documents:
             store.edits.update(replace(edit, documents=tuple(names.get(name, name) for name in edit.documents)))

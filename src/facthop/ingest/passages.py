@@ -121,7 +121,7 @@ def _cuts(block: Block, text: str) -> list[tuple[int, int, int]]:
 
 
 def _with_needs(pieces: list[_Piece]) -> Iterator[_Piece]:
-    """A lead-in or an item needs room for all that stands under it or, if no passage has that, for the first of it."""
+    """The pieces with their `needs`: all that is under a lead-in or an item or, if that is too much, its start."""
     for place, piece in enumerate(pieces):
         needs, later = piece.size, place + 1
         while needs <= LONGEST_PASSAGE and later < len(pieces) and pieces[later].block.level > piece.block.level:

@@ -13,7 +13,7 @@ from facthop.text.markup import struck_spans, without_wiki_links
 from facthop.text.words import contains, key
 
 
-class Extracted:
+class EarlierFacts:
     """The facts of a stored document's prose, if its layout is older. Make it before the document is replaced."""
 
     def __init__(self, store: Store, document: Document) -> None:
@@ -28,7 +28,7 @@ class Extracted:
         self._places = {(old.header, old.text): place for place, old in enumerate(self._passages)}
 
     def carry_over(self, ids: Sequence[int], passages: Sequence[Passage]) -> None:
-        """A new passage gets the facts that it quotes, and counts as read if all its words were.
+        """Give each new passage the facts that it quotes. It counts as read if all its words were.
 
         One with struck-out text or wiki links gets none, since earlier rules took those for ordinary words.
         """

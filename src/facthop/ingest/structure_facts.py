@@ -33,7 +33,7 @@ _ADDRESSED = re.compile(r"<[^<>\s]+@[^<>\s]+>")
 
 @dataclass
 class _Line:
-    """With the lines that continue it. `indent` is None outside a list."""
+    """A line with those that continue it. `indent` is None outside a list."""
 
     span: Span
     indent: int | None
@@ -42,7 +42,7 @@ class _Line:
 
 
 def structure_facts(passage: Passage, kind_of: KindOf) -> list[Fact]:
-    """Each cites its line, which holds its value as it is written."""
+    """The passage's facts of form. Each cites its line, which holds its value as it is written."""
     if passage.cells or QUOTED in passage.parents:
         return []
     facts, lines = list[Fact](), _lines(passage.text)
@@ -95,9 +95,9 @@ class _Context:
             head = parts["head"] if parts and (is_item or parts["rest"]) and _is_name(parts["head"]) else ""
             if parts and head and (kind := self._kind_of(head)) in ("person", "thing"):
                 rest = parts["rest"] or (parts["aside"] or "").strip(" ()")
-                told = list(self._about(head, kind, rest, is_item and parts["mark"] not in (None, ", ")))
-                yield from told
-                text = head if told or kind == "person" else text
+                triples = list(self._about(head, kind, rest, is_item and parts["mark"] not in (None, ", ")))
+                yield from triples
+                text = head if triples or kind == "person" else text
             is_step = line.is_numbered and not any(parent.endswith(":") for parent in self._parents[-1:])
             if is_item and not is_step and _is_short(text, _LONGEST_ITEM):
                 yield from self._listed(text)
@@ -158,7 +158,7 @@ class _Context:
 
 
 def _lines(text: str) -> list[_Line]:
-    """Code is left out, and a definition's line joins its term."""
+    """The text's lines. Code is left out, and a definition's line joins its term."""
     lines, is_code, ends = list[_Line](), False, {end for _, end in sentences(text)}
     for match in _LINE.finditer(text):
         if (is_fence := bool(_CODE.match(match[0]))) or is_code or not match[0].strip():
@@ -184,7 +184,7 @@ def _is_under(item: _Line, line: str) -> bool:
 
 
 def _is_bare_item(lines: list[_Line], place: int) -> bool:
-    """Not every format keeps its bullets. So a name on a line of its own, beside another, is an item too."""
+    """Whether it is a name on a line of its own, beside another. Not every format keeps its bullets."""
 
     def is_bare(line: _Line) -> bool:
         return line.indent is None and line.text[-1:] not in ".:!?" and _is_name(re.split(r", | \(", line.text)[0])
@@ -202,5 +202,5 @@ def _is_short(text: str, most: int) -> bool:
 
 
 def _bare(label: str) -> str:
-    """Without its number, its emblem and its colon."""
+    """The label without its number, its emblem and its colon."""
     return re.sub(r"^(?:[^\w(]|_|\d+(?:\.\d+)+\.? |\d+[.)] )+|[\s:_]+$", "", label)

@@ -24,7 +24,7 @@ _SERVER_VARIABLES = ("FACTHOP_API_KEY", "FACTHOP_TIMEOUT", "FACTHOP_CONTEXT")
 
 class Workers(Protocol):
     def map(self, work: Callable[[Models, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results come in order. Items are drawn only a little ahead of them."""
+        """The results of the work, in order. Items are drawn only a little ahead of them."""
 
 
 class ThisProcess:
@@ -53,7 +53,7 @@ def _environment(base_url: str | None) -> _Environment:
 
 
 class Cluster:
-    """A task whose worker dies runs again elsewhere. Workers write nothing, so that is harmless."""
+    """Ray's workers. A task whose worker dies runs again elsewhere, which is harmless since workers write nothing."""
 
     def __init__(self, ray: Any, models: Models) -> None:
         self._ray, self._choice = ray, (*models.choice, _environment(models.choice[1]))
@@ -83,7 +83,7 @@ class Cluster:
 
 @contextmanager
 def workers_at(address: str | None, models: Models) -> Iterator[Workers]:
-    """It only joins a cluster. One that it started would look for a cloud's metadata service."""
+    """This process, or the cluster at the address. It starts none, which would look for a cloud's metadata service."""
     if address is None:
         yield ThisProcess(models)
         return
@@ -108,7 +108,7 @@ def workers_at(address: str | None, models: Models) -> Iterator[Workers]:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would try for many minutes."""
+    """Fail at once if nothing listens at the address. Ray itself would try for many minutes."""
     if address != "auto":
         host, _, port = address.removeprefix("ray://").rpartition(":")
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()

@@ -85,7 +85,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writing: bool = True) -> Iterator[None]:
-        """All or nothing. A reading transaction sees one state of the file throughout, and may stand in another."""
+        """All or nothing. A reading transaction sees one state of the file throughout, and may be nested."""
         if not writing and self._connection.in_transaction:
             yield
             return
@@ -181,7 +181,7 @@ class Database:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit first, and a migration must be all or nothing."""
+    """The script's statements. `executescript` would commit first, and a migration must be all or nothing."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line

@@ -228,7 +228,7 @@ def parents_in(column: str | None) -> tuple[str, ...]:
 
 
 def _earliest(passage: Passage) -> str | None:
-    """None if any of it has no known start."""
+    """The earliest date that the passage tells of; None if any of it has no known start."""
     if passage.cells or not passage.date:
         return passage.date or None
     spans = sentences(passage.text)

@@ -94,7 +94,7 @@ class Entities:
     def count(self) -> int:
         return int(self._db.value(f"SELECT count(*) FROM ({_ENTITIES})", ""))
 
-    def spelt_out(self, abbreviations: Iterable[str]) -> list[tuple[str, str]]:
+    def expansions(self, abbreviations: Iterable[str]) -> list[tuple[str, str]]:
         """Those of these keys that a document gives as short for a name, each with that name's key."""
         sql = """SELECT DISTINCT alias, entity FROM aliases
             WHERE alias IN (SELECT value FROM json_each(?)) AND NOT is_partial"""

@@ -159,7 +159,7 @@ class Facts:
         return [row[0] for row in self._db.execute(sql, *[json.dumps(list(keys))] * 2)]
 
     def is_imported_name(self, name: str) -> bool:
-        """In exactly this spelling."""
+        """Whether an imported fact has the name, in exactly this spelling."""
         ends = "(subject_key = ?1 AND subject = ?2 OR value_key = ?1 AND value = ?2)"
         return bool(self._db.value(f"SELECT 1 FROM facts WHERE origin = 'import' AND {ends} LIMIT 1", key(name), name))
 
@@ -208,7 +208,7 @@ def _grouped(rows: list[Any]) -> list[Fact]:
 
 
 def period_of_fact(fact: Fact | None, quote: str, written_on: str) -> Period:
-    """The dates in a table's row are its cells' values, so a row holds from its document's date."""
+    """When the fact holds. A table's row holds from its document's date, since its own dates are values."""
     if fact and fact.origin == "table":
         return Period(written_on)
     return period_of(quote, written_on, fact.value if fact else "")

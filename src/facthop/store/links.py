@@ -11,7 +11,7 @@ from facthop.store.documents import STRUCTURE_EXTRACTOR, quoted
 
 _ANY = "IN (SELECT value FROM json_each(?))"
 MENTION, TOPIC, ALIAS, PART = 0, 1, 2, 4
-"""How a passage bears a name. `TOPIC` adds to the others."""
+"""How a passage mentions a name. `TOPIC` adds to the others."""
 
 # The graph network was not trained on the facts of lists and fields, whose words search has anyway.
 _IS_READ = f"extractor != '{STRUCTURE_EXTRACTOR}'"
@@ -56,7 +56,7 @@ class Links:
         return self._db.execute("SELECT entity, name, is_topic FROM mentions WHERE passage = ? ORDER BY 1", passage)
 
     def bearers(self, name: str, most: int) -> tuple[int, list[tuple[int, int]]]:
-        """How often the name is borne, and by which passages and how. Past `most`, only the topics are listed."""
+        """How often the name is mentioned, and by which passages and how. Past `most`, only the topics are listed."""
         rows = self._db.execute(f"{_BEARERS} LIMIT ?2", name, most + 1)
         if len(rows) <= most:
             return len({row[0] for row in rows}), rows

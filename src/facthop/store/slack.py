@@ -20,7 +20,7 @@ _BYTES_AT_ONCE = 2**20
 
 
 def zero_slack(path: Path, page_size: int) -> None:
-    """The caller holds the exclusive lock, and writes nothing more under it: closing any handle drops POSIX locks."""
+    """Zero it, as the last write under the exclusive lock: closing any handle drops POSIX locks."""
     with path.open("r+b", buffering=0) as file:
         is_changed = False
         for offset in range(0, path.stat().st_size, _BYTES_AT_ONCE):

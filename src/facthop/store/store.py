@@ -68,7 +68,7 @@ class Store:
         return [row[0] for row in self.database.execute(sql, f"{UNFINISHED}*")] if is_possible else []
 
     def mark_unfinished(self) -> None:
-        """Without this mark, `unfinished` need not look through the documents."""
+        """Note that a document is stored in part. Until then, `unfinished` need not look through them."""
         self.settings.set(_HAS_UNFINISHED, "yes")
 
     def recount_unfinished(self) -> None:
@@ -83,7 +83,7 @@ class Store:
         return self.settings.get(_HAS_TRACES) is not None
 
     def mark_traces(self) -> None:
-        """Call this in the transaction that deletes text, so that the erasing is not lost if the program stops."""
+        """Note that deleted text awaits erasing. Call it in the transaction that deletes, in case the program stops."""
         self.settings.set(_HAS_TRACES, "yes")
 
     def purge_keywords(self) -> None:
@@ -107,7 +107,7 @@ class Store:
         self.database.execute("VACUUM")
 
     def check(self) -> Iterator[Problem]:
-        """Faults in the file's structure, and every passage or citation that its document does not bear out."""
+        """Faults in the file's structure, and every passage or citation that its document does not match."""
         file = str(self.database.path)
         yield from (Problem(file, row[0]) for row in self.database.execute("PRAGMA integrity_check") if row[0] != "ok")
         for fault, sql in _FAULTS.items():

@@ -18,7 +18,7 @@ def cache_beside(base: Path) -> Path:
 
 
 class VectorCache:
-    """A file that cannot be read or written only makes the work slower."""
+    """Vectors by key. A file that cannot be read or written only makes the work slower."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -87,10 +87,10 @@ class PassageVectors:
         return [(row[0], row[2]) for row in rows], _matrix(rows)
 
     def update_index(self, progress: Progress) -> None:
-        """A few new vectors wait, so that a small addition stays quick."""
+        """Bring the approximate index up to date. A few new vectors wait, so that a small addition stays quick."""
 
         def vectors_of(keys: Keys) -> tuple[Keys, Matrix]:
-            """A few at a time, and in no transaction, so that others can write while the index is built."""
+            """Their vectors, a few at a time and in no transaction, so that others can write meanwhile."""
             sql = "SELECT digest, vector FROM vectors WHERE digest IN (SELECT value FROM json_each(?)) GROUP BY digest"
             rows = self._db.execute(sql, json.dumps(keys.tolist()))
             return np.array([row[0] for row in rows], np.uint64), _matrix(rows)
@@ -101,7 +101,7 @@ class PassageVectors:
             self._lacking = None
 
     def _keys(self) -> Keys | None:
-        """None for a small base, and for one that is part-way to another encoder."""
+        """The keys that the index should hold; None for a small base, or one part-way to another encoder."""
         if (count := self._db.value("SELECT count(*) FROM vectors")) < LARGE:
             return None
         if count != self._db.value("SELECT count(*) FROM passages"):
