@@ -191,7 +191,7 @@ def test_a_later_document_turns_a_yes_or_no_round(quick, write):
     assert quick.ask("Is Nora Finch the treasurer?").answer == "no"
 
 
-@pytest.mark.parametrize("name", ["time-1", "conflict-3", "neither-1"])
+@pytest.mark.parametrize("name", ["time-1", "time-12", "conflict-3", "conflict-6", "neither-1"])
 def test_ask_and_conflicts_agree(quick, tmp_path, name):
     del quick.add  # so that it extracts
     [case] = [case for case in read_rows(CASES) if case["id"] == name]

@@ -20,6 +20,7 @@ _NOT_STATED = -2.0  # the checker's log-odds
 
 def reviewed(answer: Answer, pool: Pool, models: Models, *, guess: bool) -> Answer:
     """The answer after every check. A guess is given for all its doubts, and quoted sentences form no chain."""
+    answer = _current_members(answer, pool)
     if not all(pool.timeline.admits(step.source) for step in answer.steps):
         answer = withheld(answer, f"What was found is stated only after {pool.timeline.as_of}.")
     elif not answer.answers and pool.timeline.as_of:
@@ -29,6 +30,28 @@ def reviewed(answer: Answer, pool: Pool, models: Models, *, guess: bool) -> Answ
     if answer.answers and not guess and len(words(answer.answers[0])) <= LONGEST_VALUE:
         answer = _of_other_relation(answer, pool, models) or _across_namesakes(answer, pool, models) or answer
     return under_edits(pool.log, _with_replaced(answer, pool))
+
+
+def _current_members(answer: Answer, pool: Pool) -> Answer:
+    """The answer without the members that time rules out. A program over facts lists each value that one ever had."""
+    facts = [step.fact for step in answer.steps if step.fact and step.fact.origin == "text"]
+    if len(answer.answers) < 2 or not len(facts) == len(answer.steps) == len(answer.answers):
+        return answer
+    pairs = [
+        (member, step)
+        for step, fact in zip(answer.steps, facts, strict=True)
+        for member in answer.answers
+        if member in (fact.subject, fact.value)
+    ]
+    admitted = [pair for pair in pairs if pool.timeline.admits(pair[1].source)]
+    if len(pairs) != len(facts) or len({fact.relation for fact in facts}) > 1 or not admitted:
+        return answer
+    verdict = pool.arbiter.weigh(facts[0].relation, admitted, lambda pair: pair)
+    outranked = verdict.outranked if verdict else []
+    members, steps = zip(*(pair for pair in admitted if pair not in outranked), strict=True)
+    if len(steps) == len(pairs):
+        return answer
+    return replace(answer, answers=members, steps=steps, replaced=(*answer.replaced, *(step for _, step in outranked)))
 
 
 def _with_replaced(answer: Answer, pool: Pool) -> Answer:

@@ -21,7 +21,7 @@ from facthop.text.words import contains, has_digit, key, plain_sentences, share,
 
 ONE_RELATION = 0.8
 
-_STATED = 2.0  # log-odds; less than extraction asks, since another document has given the subject this relation
+_STATED = 1.5  # log-odds; less than extraction asks, since another document has given the subject this relation
 _MOST_PASSAGES = 30  # that name a subject
 _MOST_SENTENCES = 3  # weighed for each relation
 _MOST_VALUES = 4  # tried in each sentence

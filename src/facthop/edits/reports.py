@@ -30,7 +30,11 @@ def open_conflicts(store: Store, log: EditLog, models: Models) -> list[Conflict]
     names = store.documents.names() if store.documents.has_prose() else []
     passages = (p for name in names for p in store.documents.passages(store.documents.passage_ids(name)).values())
     facts = log.in_force([*stored, *filter(is_new, parallel_facts(passages, models))])
-    return list(ConflictFinder(store, log, models, Arbiter(store, models, Timeline(store, models))).among(facts))
+    found: dict[frozenset[tuple[str, tuple[Source, ...]]], Conflict] = {}
+    for conflict in ConflictFinder(store, log, models, Arbiter(store, models, Timeline(store, models))).among(facts):
+        # The same values in the same sentences are one conflict, however their subject was cut out.
+        found.setdefault(frozenset((key(fact.value), fact.sources) for fact in conflict.facts), conflict)
+    return list(found.values())
 
 
 def similar_names(store: Store, log: EditLog) -> list[tuple[str, str]]:

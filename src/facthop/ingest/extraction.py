@@ -71,11 +71,28 @@ def _unread(passage: Passage, extractor: Extractor, models: Models) -> list[Span
 
 
 def _verified(models: Models, claims: list[tuple[Fact, Passage]]) -> list[Fact | None]:
-    """The built-in extractor's facts, with None for each that the verifier drops. Their relations word their states."""
-    return [
-        replace(fact, state=worded_state(models, fact.relation)) if is_stated else None
+    """The built-in extractor's facts, with None for each that the verifier drops. Their relations word their states.
+
+    The extractor leaves out a repeated subject, and may forget to change back. So a dropped fact is also tried with
+    the last other subject of its passage.
+    """
+    kept = [
+        fact if is_stated else None
         for (fact, _), is_stated in zip(claims, are_stated(models.checker, claims), strict=True)
     ]
+    retried = {}
+    for place, (fact, passage) in enumerate(claims):
+        earlier = [
+            other.subject for other, (_, own) in zip(kept[:place], claims, strict=False) if other and own is passage
+        ]
+        subjects = [name for name in earlier if name != fact.subject and not contains(name, fact.value)]
+        if not kept[place] and subjects and fact.subject == earlier[-1]:
+            retried[place] = replace(fact, subject=subjects[-1]), passage
+    for (place, (fact, _)), is_stated in zip(
+        retried.items(), are_stated(models.checker, list(retried.values())), strict=True
+    ):
+        kept[place] = fact if is_stated else None
+    return [fact and replace(fact, state=worded_state(models, fact.relation)) for fact in kept]
 
 
 def _with_state(models: Models, fact: Fact, passage: Passage) -> Fact:

@@ -29,7 +29,7 @@ _BUCKETS = 1024
 _MARK = 0.25  # beside a vector of unit length
 _REMEMBERED = 4096
 _LONGEST = 200  # characters
-_LEAST_FOR_A_NAME = 0.5
+_LEAST_FOR_A_NAME = 0.6
 
 
 def features_of(encoder: Encoder, phrase: str) -> Vectors:
