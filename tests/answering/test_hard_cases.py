@@ -70,3 +70,26 @@ def test_a_reading_does_not_pass_through_a_superseded_hop(kb, write):
 def test_adding_to_a_list_that_stands_only_in_the_text_supersedes_no_member(kb, write):
     kb.add(write("a.md", "The trustees of Vale Trust are Ann Lee, Bob Ray and Cy Mann."), extract=False)
     assert kb.set("Vale Trust", "trustees", "Dan Roe").edit.matched_values == ()
+
+
+ELECTION = "# 2025 board election\n\n## Results\n\nThe turnout was 41%. The returning officer was Pia Lund."
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What was the turnout in the 2025 board election?", "41%"),
+        ("What was the turnout in the 2022 board election?", None),
+        ("when does team north meet", "every Tuesday"),
+        ("when does team harbour meet", None),
+    ],
+)
+def test_a_like_subject_or_year_does_not_lend_its_value(quick, write, question, expected):
+    quick.add([write("election.md", ELECTION), write("north.md", "# Team North\n\nWe meet every Tuesday.")])
+    assert quick.ask(question).answer == expected
+
+
+def test_a_tables_lookup_of_the_first_hop_is_not_the_answer(quick, write):
+    table = "# Liaisons\n\n| Group | Liaison |\n|---|---|\n| Docs | Kit Orme |\n| Web | Al Ross |"
+    quick.add([write("liaisons.md", table), write("people.md", "# People\n\nKit Orme works at Pell Bank.")])
+    assert quick.ask("Where does the liaison for Docs work?").answer == "Pell Bank"

@@ -100,15 +100,15 @@ def test_a_yes_or_no_question_never_gets_a_name():
 
 
 @pytest.mark.parametrize(
-    ("question", "plan", "hops"),
+    ("question", "hops"),
     [
-        ("What is Ida's birthplace?", "birthplace: Where was [Ida] born? ; place: What is [#1]?", 1),
-        ("What is the birth date of Ida?", "town: Where was [Ida] born? ; date of birth: When was [#1] born?", 1),
-        ("Who is Ida's boss's boss?", "boss: Who is the boss of [Ida]? ; boss: Who is the boss of [#1]?", 2),
-        ("Who is Ida's grandfather?", "father: Who is the father of [Ida]? ; father: Who is the father of [#1]?", 2),
-        ("Where is Ida's employer?", "employer: Who employs [Ida]? ; location: Where is [#1]?", 2),
-        ("Who owns Ida's employer?", "employer: Who employs [Ida]? ; owner: Who owns [#1]?", 2),
+        ("What is Ida's birthplace?", 1),
+        ("What is the birth date of Ida?", 1),
+        ("Who is Ida's boss's boss?", 2),
+        ("Who is Ida's grandfather?", 2),
+        ("Where is Ida's employer?", 2),
+        ("Who owns Ida's employer?", 2),
     ],
 )
-def test_a_hop_that_the_question_has_no_words_for_is_dropped(question, plan, hops):
-    assert [len(usable) for usable in usable_plans([parse_plan(plan)], question, "name")] == [hops]
+def test_the_planner_writes_no_hop_that_the_question_has_no_words_for(warm_models, question, hops):
+    assert len(usable_plans(warm_models.planner.plan(question), question, "name")[0]) == hops

@@ -108,16 +108,16 @@ def test_words_in_title_case_and_parts_of_names_are_not_entities(quick, write):
         "| Item | Owner |\n|---|---|\n| Annual fee | Tom Reyl |"
     )
     quick.add([write("a.md", text), write("stock.csv", "item,count\napples,3")])
-    found = {name for name, _ in quick._store.entities.commonest("")}
+    found = {name for name, _ in quick._engine.store.entities.commonest("")}
     assert found == {"Ida Moss", "Leeds", "Tom Reyl", "apples"}
-    assert quick._store.entities.is_known("Renewal Date")  # search still links by it
+    assert quick._engine.store.entities.is_known("Renewal Date")  # search still links by it
 
 
 @pytest.mark.parametrize("extract", [True, False])
-def test_a_chain_does_not_cross_between_namesakes(quick, write, extract):
+@pytest.mark.parametrize("role", ["", "Jon Marsh is the finance director of Pell Bank. "])
+def test_a_chain_does_not_cross_between_namesakes(quick, write, extract, role):
     write("d/a.txt", "Jon Marsh is the chief executive of Corvo Works. Jon Marsh was born in Leeds.")
-    other = "Jon Marsh is the finance director of Pell Bank. Jon Marsh was born in Cardiff."
-    write("d/b.txt", f"{other} Jon Marsh studied at Bangor University.")
+    write("d/b.txt", f"{role}Jon Marsh was born in Cardiff. Jon Marsh studied at Bangor University.")
     quick.add("d", extract=extract)
     answer = quick.ask("Where did the chief executive of Corvo Works study?")
     assert (answer.status, {step.fact.value for step in answer.conflicts}) == ("unknown", {"Leeds", "Cardiff"})

@@ -28,6 +28,7 @@ from facthop.edits.log import EditLog
 from facthop.edits.passages import with_edits
 from facthop.edits.relevance import is_asked_about, may_change
 from facthop.errors import InputError
+from facthop.ingest.names import names_in
 from facthop.methods.kbevo.phases import TwoPhase
 from facthop.methods.kbevo.reasoner import Lookups, answer_in_two_phases
 from facthop.methods.kg_agent.graphs.protocol import Graph
@@ -255,7 +256,8 @@ class Reasoners:
         """The lookup's likely value, if it is a single one and stands only in the text."""
         found = Finder(self._store, self._log(), None, self._models, self.calibrator).find(lookup)[:1]
         likely = (f for f in found if f.sound and f.probability >= LIKELY and not (f.link or f.is_member))
-        return next((finding.value for finding in likely), None)
+        single = (f for f in likely if not (" and " in f.value and len(list(names_in(f.value))) > 1))
+        return next((finding.value for finding in single), None)
 
     def _own_lookups(self) -> Lookups:
         log = self._log()

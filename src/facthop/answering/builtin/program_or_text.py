@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from facthop.answering.builtin.list_counts import counted_noun
 from facthop.answering.evidence import Evidence, Result
 from facthop.methods.kg_agent.reasoner import SURE_BESIDE_PROSE, Planned, is_chain, is_from_whole_sources
 from facthop.records import Answer, Step
-from facthop.text.words import key
+from facthop.text.words import key, terms
 
 _SURE = 0.7
 
@@ -53,6 +54,11 @@ def combined(program: Answer, from_text: tuple[str, ...], threshold: float | Non
 
 
 def _is_sure(program: Answer, threshold: float | None) -> bool:
-    """A count or filter of the graph's planner over a document's few stated facts must be as sure as a table's."""
+    """Whether the program is confident enough. A count or filter of the graph's planner over a document's few stated
+    facts must be as sure as a table's, and a count must name what the question counts."""
     is_stray = not isinstance(program, Planned) and not is_chain(program) and all(s.source for s in program.steps)
+    counted = terms(" ".join(counted_noun(program.question)))
+    is_text = is_stray and all(step.fact and step.fact.origin == "text" for step in program.steps)
+    if is_text and counted and not counted & terms(" ".join(program.program)):
+        return False
     return program.confidence >= max(SURE_BESIDE_PROSE if is_stray else _SURE, threshold or 0)
