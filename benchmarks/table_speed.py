@@ -66,17 +66,19 @@ def grouped_sum(folder: Path, agent: Agent) -> None:
             result = TableExecutor(base.catalogue.tables, date.today()).run(PROGRAM)[-1]
             return answer_of("", PROGRAM, result, as_values(result).members, base.catalogue, date.today())
 
-        def ask() -> Answer:
+        def ask(base: BaseWithTables) -> Answer:
             return agent.answer("What is the total amount by region?", base, guess=False)
 
         base, baseline = BaseWithTables(store, EditLog(store)), seconds(lambda: plain.execute(sql).fetchall())
         wanted = {f"{region}: {round(total, 2):.12g}" for region, total in plain.execute(sql)}
-        assert set(run(base).answers) == set(ask().answers) == wanted
+        assert set(run(base).answers) == set(ask(base).answers) == wanted
         print(f"A grouped sum over 100,000 rows with its citations, against SQLite's {baseline:.3f} s:")
         print(f"  {seconds(lambda: run(base)) / baseline:.2f} times as long, once the table has been read")
-        print(f"  {seconds(ask) / baseline:.2f} with planning")
+        print(f"  {seconds(lambda: ask(base)) / baseline:.2f} with planning")
         first = seconds(lambda: run(BaseWithTables(store, EditLog(store))), 3)
         print(f"  {first / baseline:.2f} for a process's first question, which reads the table")
+        first = seconds(lambda: ask(BaseWithTables(store, EditLog(store))), 1)
+        print(f"  {first / baseline:.2f} for the first question with planning, which indexes the cells' words")
 
 
 def with_edits(folder: Path, agent: Agent, count: int) -> tuple[float, float]:

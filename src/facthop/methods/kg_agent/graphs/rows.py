@@ -90,7 +90,7 @@ def _tables(rows: list[Passage]) -> Iterator[list[Passage]]:
 def table_slices(rows: Sequence[Cells]) -> Iterator[slice]:
     """The tables among the rows under one heading. A row whose key cell is blank starts with another column."""
     start, columns = 0, set[str]()
-    for place, row in enumerate(rows):
+    for place, row in enumerate(rows if len({row[0][0] for row in rows}) > 1 else ()):
         if row[0][0] != rows[start][0][0] and not columns.issuperset(name for name, _ in row):
             yield slice(start, place)
             start, columns = place, set()

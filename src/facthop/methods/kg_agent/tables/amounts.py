@@ -85,8 +85,14 @@ class Amounts:
     A bare number is in the unit that the header names, or else in that of the others.
     """
 
+    kinds: NDArray[np.str_] | None
+    values: Floats
+
     def __init__(self, name: str, texts: Sequence[str]) -> None:
-        self._name = name
+        self._name, self.kinds = name, None
+        if all(map(_PLAIN.fullmatch, texts[1:])):  # the usual column, which needs no parser
+            self.unit, self.values = _header_unit(name), np.array([np.nan, *map(float, texts[1:])])
+            return
         found = [read_amount(text) if any(map(str.isdigit, text)) else None for text in texts]
         units = Counter(Unit(q.unit, q.scale, q.written_unit) for q in found if q and q.unit)
         has_bare = sum(bool(q and not q.unit) for q in found) > units.total()
@@ -95,7 +101,7 @@ class Amounts:
         if has_bare and units and not stated.kind:
             self.unit = replace(units.most_common(1)[0][0], written="")
         self.kinds = np.array([(q.unit or self.unit.kind) if q else "" for q in found]) if units else None
-        self.values: Floats = np.array([self._converted(q) if q else np.nan for q in found], np.float64)
+        self.values = np.array([self._converted(q) if q else np.nan for q in found], np.float64)
 
     def _converted(self, found: Quantity) -> float:
         return float(f"{found.amount / self.unit.scale:.15g}") if found.unit else found.amount

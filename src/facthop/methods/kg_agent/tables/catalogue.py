@@ -1,11 +1,15 @@
 """The tables of a base, as the edits leave them. Files with the same columns are one table."""
 
 import gc
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, chain, pairwise
 from pathlib import PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
 
 from facthop.edits.log import EditLog
 from facthop.methods.kg_agent.graphs.rows import TOTAL, Cells, is_form, table_slices
@@ -76,23 +80,30 @@ class Catalogue:
 
 def sheet_of(name: str, document: str, ids: Sequence[int], rows: Sequence[Cells]) -> Sheet:
     """From rows that leave out their empty cells. A row that only totals the others is left out."""
-    labels = {text for row in rows for _, text in row[:2] if len(text) < 16}
+    labels = {text for row in rows for _, text in row[:2] if len(text) < 16 and not text[-1:].isdigit()}
     if totals := set(filter(TOTAL.fullmatch, labels)):
         is_total = [any(text in totals for _, text in row[:2]) for row in rows]
         # "Average" may also be a rating, in any number of rows.
         kept = [n for n, row in enumerate(rows) if not is_total[n] or not _only_numbers(row, totals)]
         ids, rows = [ids[n] for n in kept], [rows[n] for n in kept]
-    shapes: dict[tuple[str, ...], list[int]] = {}
-    for number, row in enumerate(rows):
-        shapes.setdefault(tuple([cell[0] for cell in row]), []).append(number)
-    commonest = sorted(shapes, key=lambda shape: (-len(shape), -len(shapes[shape])))
-    columns: dict[str, list[str]] = {}
-    for shape in commonest:
+    return Sheet(name, document, list(ids), _by_column(rows))
+
+
+def _by_column(rows: Sequence[Cells]) -> dict[str, list[str]]:
+    """The rows' cells under their headers. Rows with the same headers are copied together, as slices of one array."""
+    flat = list(chain.from_iterable(chain.from_iterable(rows)))
+    headers, texts = tuple(flat[::2]), np.array(flat[1::2], object)
+    ends = list(accumulate(map(len, rows), initial=0))
+    shapes: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for number, (start, end) in enumerate(pairwise(ends)):
+        shapes[headers[start:end]].append(number)
+    columns: dict[str, NDArray[np.object_]] = defaultdict(lambda: np.full(len(rows), "", object))
+    starts = np.array(ends)
+    for shape in sorted(shapes, key=lambda shape: (-len(shape), -len(shapes[shape]))):
+        numbers = np.array(shapes[shape])
         for place, column in enumerate(_distinct(shape)):
-            cells = columns.get(column) or columns.setdefault(column, [""] * len(rows))
-            for number in shapes[shape]:
-                cells[number] = rows[number][place][1]
-    return Sheet(name, document, list(ids), columns)
+            columns[column][numbers] = texts[starts[numbers] + place]
+    return {column: cells.tolist() for column, cells in columns.items()}
 
 
 def _only_numbers(row: Cells, totals: set[str]) -> bool:

@@ -1,7 +1,7 @@
 """A table's column: each row's code for one of the distinct texts, and what those mean as numbers or dates."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -55,16 +55,18 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[list[str], dict[str, int], Index]:
-        names_rows = len(set(self.cells)) == len(self.cells) and 2 * sum(c[:1].isalpha() for c in self.cells) > len(
-            self.cells
-        )
+        distinct, size = list(dict.fromkeys(self.cells)), len(self.cells)
+        names_rows = len(distinct) == size and 2 * sum(text[:1].isalpha() for text in distinct) > size
         blanks = (blank for blank in _BLANKS if not (names_rows and blank.isalpha()))  # "null" may be a name
-        texts, by_form, by_text = [""], dict.fromkeys(blanks, 0), {}
-        for text in dict.fromkeys(self.cells):
-            by_text[text] = by_form.setdefault(folded(text), len(texts))
-            if by_text[text] == len(texts):
-                texts.append(text)
-        return texts, by_form, np.fromiter(map(by_text.__getitem__, self.cells), np.intp, len(self.cells))
+        by_form = dict.fromkeys(blanks, 0)
+        unused = len(by_form) - 1
+        codes = [by_form.setdefault(form, len(by_form) - unused) for form in map(folded, distinct)]
+        present, firsts = np.unique(codes, return_index=True)
+        texts = ["", *map(distinct.__getitem__, firsts[present > 0].tolist())]
+        by_row = (
+            codes if len(distinct) == size else map(dict(zip(distinct, codes, strict=True)).__getitem__, self.cells)
+        )
+        return texts, by_form, np.fromiter(by_row, np.intp, size)
 
     @property
     def texts(self) -> list[str]:
@@ -74,6 +76,10 @@ class Column:
     @cached_property
     def codes(self) -> Index:
         return self._encoded[2]
+
+    def among(self, forms: Set[str]) -> set[str]:
+        """Those of these folded texts that it holds."""
+        return {form for form in self._encoded[1].keys() & forms if self._encoded[1][form]}
 
     def code_of(self, text: str) -> int | None:
         return self._encoded[1].get(folded(text))

@@ -1,5 +1,6 @@
 """A table, and the joins that lead from it to others."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ FILE = "file"
 """The column that tells apart the rows of files with the same columns."""
 
 _LINKED_SHARE = 0.6
+_SUBTOTAL = re.compile("(?:sub)?total ", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Table:
     def subtotals(self) -> Mask:
         """The rows such as "Total assets", which can be asked for and are never added to the others."""
         first = self.columns[0]
-        named = [code for code, text in enumerate(first.texts) if text[:9].lower().startswith(("total ", "subtotal "))]
+        named = [code for code, text in enumerate(first.texts) if " " in text and _SUBTOTAL.match(text)]
         found = np.isin(first.codes, named)
         return found & self._are_sums(np.flatnonzero(found)) if named else found
 
@@ -85,9 +87,10 @@ def find_links(tables: Sequence[Table]) -> None:
     """Fills each table's `links`, from it and to it. Numbers link only columns of one name, as any may coincide."""
     keys = [(t, c) for t in tables for c in t.columns[:2] if len(t) > 1 and c.kind != "date" and c.is_unique]
     owners: dict[str, list[int]] = {}
+    sampled = {folded(text) for table in tables for column in table.columns for text in column.sample}
     for place, (_, column) in enumerate(keys):
-        for text in column.texts[1:]:
-            owners.setdefault(folded(text), []).append(place)
+        for form in column.among(sampled):
+            owners.setdefault(form, []).append(place)
     for table in tables:
         for column in table.columns:
             found = [place for text in column.sample for place in owners.get(folded(text), [])[:20]]
