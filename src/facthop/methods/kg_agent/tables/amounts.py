@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facthop.methods.kg_agent.calls import CallError
-from facthop.text.numerals import CURRENCY_SIGN, with_minus_sign
+from facthop.text.numerals import CURRENCY_SIGN, decimal_marks, with_decimal_point, with_minus_sign
 from facthop.text.values import Quantity, currency_in, parse_quantity, unit_of
 from facthop.text.words import stem
 
@@ -93,6 +93,7 @@ class Amounts:
         if all(map(_PLAIN.fullmatch, texts[1:])):  # the usual column, which needs no parser
             self.unit, self.values = _header_unit(name), np.array([np.nan, *map(float, texts[1:])])
             return
+        texts = list(map(with_decimal_point, texts)) if decimal_marks(texts) == {","} else texts
         found = [read_amount(text) if any(map(str.isdigit, text)) else None for text in texts]
         units = Counter(Unit(q.unit, q.scale, q.written_unit) for q in found if q and q.unit)
         has_bare = sum(bool(q and not q.unit) for q in found) > units.total()
