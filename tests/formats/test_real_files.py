@@ -219,7 +219,6 @@ def test_a_total_is_no_row_like_the_others(kb, write):
     assert kb.ask("How many books are there?").answer == "2"
 
 
-@pytest.mark.xfail(reason="the table planner was not trained on this wording, and gives the price for the row's name")
 def test_a_ranking_that_names_no_noun_leaves_out_the_total(kb, write):
     kb.add(write("books.csv", "Book,Price\nSalt,12.50\nReed,９５．５\nTotal,108\n"))
     assert kb.ask("What has the highest price?", reasoner="agent", guess=True).answer == "Reed"

@@ -12,7 +12,7 @@ from facthop.evaluate.table_answers import is_right  # noqa: E402
 from facthop.methods.kg_agent.tables.encoding import Encoding  # noqa: E402
 from facthop.methods.kg_agent.tables.features import Inputs  # noqa: E402
 from facthop.methods.kg_agent.tables.mentions import Question, find_mentions  # noqa: E402
-from facthop.methods.kg_agent.tables.network import Network  # noqa: E402
+from facthop.methods.kg_agent.tables.network import Network, networks_in  # noqa: E402
 from facthop.methods.kg_agent.tables.planner import load_weights, run_sketch  # noqa: E402
 from facthop.methods.kg_agent.tables.views import view_of  # noqa: E402
 from facthop.models.registry import SHIPPED, TABLES_FILE  # noqa: E402
@@ -20,7 +20,7 @@ from facthop.train.kg_agent.tables import spider, trainer  # noqa: E402
 from facthop.train.kg_agent.tables.examples import example_of  # noqa: E402
 from facthop.train.kg_agent.tables.run import TablesRecipe, train_tables  # noqa: E402
 from facthop.train.kg_agent.tables.search import Search  # noqa: E402
-from facthop.train.kg_agent.tables.sources import executor_for, table_from  # noqa: E402
+from facthop.train.kg_agent.tables.sources import Sources, executor_for, table_from  # noqa: E402
 
 EXAMPLES = Path(__file__).parents[2] / "recipes" / "data"
 MEDALS = "nation,region,gold\nNorway,north,9\nItaly,south,4\nSpain,south,7\nChad,south,1\n"
@@ -54,9 +54,19 @@ def test_a_spider_query_becomes_a_sketch():
     assert [(each.name, each.column) for each in example.sketches[0]] == [("average", 3), ("=", 2)]
 
 
+def test_questions_in_free_wording_and_on_statements_give_programs_and_refusals():
+    sources = Sources(EXAMPLES, None, [], encoding := Encoding(), 0)
+    for examples in (sources.free(90), sources.on_statements(90)):
+        planned = [each for each in examples if each.sketches]
+        assert len(planned) > 25 and any(each.stray and each.scope != "program" for each in examples)
+        for each in planned:
+            mentions = find_mentions(each.question, each.view, encoding.embed)
+            assert run_sketch(each.sketches[0], each.view, mentions, executor_for(each.view))
+
+
 def test_a_padded_batch_in_torch_gives_what_numpy_does(monkeypatch):
     monkeypatch.setattr(trainer, "_DROPOUT", 0)
-    weights, encoding = load_weights(SHIPPED / TABLES_FILE), Encoding()
+    weights, encoding = networks_in(load_weights(SHIPPED / TABLES_FILE))[-1], Encoding()
     views = [view_of(table_from("medals", text), {}) for text in (MEDALS, "nation,gold\nPeru,1\nMali,2\n")]
     texts = ["how many nations in the south won over 3 gold?", "total gold?"]
     given = [encoding.read(Question(text), view)[1] for text, view in zip(texts, views, strict=True)]
@@ -73,8 +83,11 @@ def test_a_run_writes_a_planner_that_can_be_loaded(tmp_path):
     (folder := tmp_path / "data" / "tables").mkdir(parents=True)
     for path in (EXAMPLES / "tables").glob("*.txt"):
         (folder / path.name).write_bytes(path.read_bytes())
-    recipe = TablesRecipe(written=160, examples=tmp_path / "data", held_out=["books", "films"], start_from="built-in")
+    recipe = TablesRecipe(
+        written=120, examples=tmp_path / "data", held_out=["books", "films"], start_from="built-in", epochs=1
+    )
     path, figures = train_tables(recipe, None, tmp_path / "runs", 2)
     before, after = load_weights(SHIPPED / TABLES_FILE), load_weights(path)
-    assert before.keys() == after.keys() and not np.array_equal(before["fit.weight"], after["fit.weight"])
+    assert before.keys() == after.keys() and np.array_equal(before["1/fit.weight"], after["0/fit.weight"])
+    assert not np.array_equal(after["0/fit.weight"], after["1/fit.weight"])
     assert figures["written_right"] + figures["written_wrong"] > 0

@@ -255,3 +255,26 @@ def test_an_imported_graph_is_a_table_of_its_single_values(quick, write, run):
     assert answer.answers == ("7",) and {step.fact.origin for step in answer.steps} == {"import"}
     with pytest.raises(CallError, match="no column"):
         run("shop", 'count(_, "sells")')
+
+
+def test_a_change_is_signed_and_needs_both_years():
+    columns = {"line": ["Rent", "Rates"], "FY24": ["80", "(10)"], "FY23": ["100", "5"], "Change": ["-20", "-15"]}
+
+    def between(earlier, later, call):
+        sums = (f'where(v2, "year", =, "{earlier}")', 'sum(_, "value")', f'where(v2, "year", =, "{later}")')
+        return computed(columns, "unpivot(_)", 'where(_, "line", =, "Rent")', *sums, 'sum(_, "value")', call).members
+
+    assert between(2023, 2024, "change(v4, v6)") == ["-20"]
+    assert between(2024, 2023, "percent_change(v4, v6)") == ["25%"]
+    with pytest.raises(CallError, match="2022"):
+        between(2022, 2024, "change(v4, v6)")
+
+
+@pytest.mark.parametrize("headers", [("2024", "2024 %", "2023"), ("Sales 2024", "Costs 2023"), ("2024", "Budget")])
+def test_only_one_measure_over_distinct_years_is_unpivoted(headers):
+    with pytest.raises(CallError, match="each of several years"):
+        computed({"line": ["Rent", "Rates"], **{header: ["1", "2"] for header in headers}}, "unpivot(_)")
+
+
+def test_a_column_with_decimal_commas_is_read_as_a_whole():
+    assert computed({"town": ["Ely", "Hull"], "height": ["1.200", "95,5"]}, 'sum(_, "height")').members == ["1295.5"]

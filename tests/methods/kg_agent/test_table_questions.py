@@ -118,6 +118,36 @@ def test_a_column_of_counts_is_added_up_or_unknown(quick, write):
     assert quick.ask("How many dock doors are there in total?").answers in (("92",), ())
 
 
+ACCOUNTS = """,Year ended 31 March,,
+,2021,2020,2019
+Income:,,,
+Ticket sales,"1,200","1,000",800
+Hall hire,150,200,250
+Other,30,20,10
+Costs:,,,
+Wages,700,650,600
+Other,50,40,45
+"""
+
+
+@pytest.mark.parametrize("with_prose", [False, True])
+def test_arithmetic_across_year_columns_is_computed_or_unknown(quick, write, with_prose):
+    quick.add(write("accounts.csv", ACCOUNTS))
+    if with_prose:
+        quick.add(write("notes.md", "# Notes\n\nWages rose by 50 in 2021. The hall has 300 seats.\n"))
+    expected = {
+        "What was the change in hall hire from 2020 to 2021?": ["-50"],
+        "What is the percentage change in ticket sales in 2021 from 2020?": ["20%"],
+        "What was the average hall hire for 2019 and 2020?": ["225"],
+        "In which year was hall hire the highest?": ["2019"],
+        "What is the percentage change in other between 2020 and 2021?": [],
+        "What is the compound annual growth rate of ticket sales from 2019 to 2021?": [],
+    }
+    assert answers(quick, expected) == expected
+    [shown] = quick.ask("What was the change in hall hire from 2020 to 2021?").computation.tables
+    assert [shown.rows[0][place] for place in shown.used] == ["Hall hire", "150", "200"]
+
+
 def test_an_edit_or_a_scope_holds(staff, write):
     staff.add(write("more.csv", "name,department,city,salary\nAl Roe,Sales,Hull,1000\nBo Orr,Legal,Hull,5\n"))
     staff.set("Tom Reyl", "salary", "42000")

@@ -22,7 +22,7 @@ def settles(program: Answer, threshold: float | None, *, has_text: bool) -> bool
         files = {step.source.document for step in program.steps if step.source}
         may_disagree = len(program.answers) > 1 and len(files) > 1
         is_read = _is_sure(program, threshold) and not may_disagree
-        is_closed = not program.has_prose and (program.is_computation or is_read)
+        is_closed = program.is_about_figures or (not program.has_prose and (program.is_computation or is_read))
         return is_clear or is_closed
     # Of two things that the question names, a program cites only the winner's value.
     is_choice = " or " in program.question and key(program.answer or "") in key(program.question)

@@ -35,11 +35,13 @@ _CHAIN_TOOLS = {"get_tail_entity", "get_head_entity", "union", "end"}
 @dataclass(frozen=True)
 class Planned(Answer):
     """An answer, with what a policy needs to weigh it against the text's. `is_computation` says that the question asks
-    tables or a graph for more than one cell, whether or not that could be given. `is_empty` says that no row met it."""
+    tables or a graph for more than one cell, whether or not that could be given. `is_empty` says that no row met it,
+    and `is_about_figures` that it is clearly arithmetic on a named row's years, which no reading of prose gives."""
 
     is_computation: bool = False
     is_empty: bool = False
     has_prose: bool = True
+    is_about_figures: bool = False
 
 
 class Agent:
@@ -68,7 +70,10 @@ class Agent:
         """With the built-in planners. The table planner is calibrated on questions about tables, so where one may be
         about prose it must be surer, and any guess is left to the text."""
         if isinstance(graph, BaseWithTables) and graph.catalogue.has_prose:
-            guess, threshold = False, SURE_BESIDE_PROSE if threshold is None else threshold
+            strict = False, SURE_BESIDE_PROSE if threshold is None else threshold
+            answer = self._built_in(question, graph, strict, (False, None))
+            if answer.answers or not (isinstance(answer, Planned) and answer.is_about_figures):
+                return answer
         return self._built_in(question, graph, (guess, threshold), (False, None))
 
     def can_compute(self, question: str, base: BaseWithTables) -> bool:
@@ -169,7 +174,8 @@ def _planned(answer: Answer, tabled: TableAnswer | None, has_prose: bool) -> Pla
     values = tabled and tabled.candidate and tabled.candidate.values
     own = {field.name: getattr(answer, field.name) for field in fields(Answer)}
     is_computation, is_empty = not tabled or tabled.is_computation, bool(values and values.dead_end)
-    return Planned(**own, is_computation=is_computation, is_empty=is_empty, has_prose=has_prose)
+    planned = Planned(**own, is_computation=is_computation, is_empty=is_empty, has_prose=has_prose)
+    return replace(planned, is_about_figures=bool(tabled and tabled.is_about_figures))
 
 
 def _best(question: str, outcomes: Sequence[Outcome], graph: Graph, calibration: Calibration, *, guess: bool) -> Answer:

@@ -13,6 +13,7 @@ from facthop.methods.kg_agent.tables.conditions import index_of
 from facthop.methods.kg_agent.tables.confidence import weighed
 from facthop.methods.kg_agent.tables.executor import TableExecutor
 from facthop.methods.kg_agent.tables.mentions import Question
+from facthop.methods.kg_agent.tables.periods import years_in
 from facthop.methods.kg_agent.tables.plain_words import program_in_words
 from facthop.methods.kg_agent.tables.planner import Candidate, Plan, TablePlanner
 from facthop.methods.kg_agent.tables.sketches import FIRST_MENTION
@@ -23,7 +24,7 @@ from facthop.text.words import key
 
 _MOST_TABLES = 3
 _MOST_COLUMNS = 30
-_LEAST_SCOPE, _RIVAL = 0.1, 0.5
+_LEAST_SCOPE, _RIVAL, _CLEARLY = 0.1, 0.5, 0.9
 _LINKED = {"join": 0.5, "count_related": 0.9}
 _A_WORD = 6  # how much likelier a table becomes with each word of the question that it accounts for
 
@@ -32,7 +33,8 @@ _A_WORD = 6  # how much likelier a table becomes with each word of the question 
 class TableAnswer:
     """`is_computation` says that the question asks a table for more than a named row's cell, whether or not a program
     was found. `candidate` is the likeliest program, even if the answer is unknown. `columns` has the keys of its
-    table's headers, and `strays` the words that ask for what it lacks."""
+    table's headers, and `strays` the words that ask for what it lacks. `is_about_figures` says that it asks for
+    arithmetic on a row that it names in full, across years, and so is not about prose."""
 
     answer: Answer
     candidate: Candidate | None
@@ -40,6 +42,7 @@ class TableAnswer:
     is_imported: bool
     columns: frozenset[str]
     strays: Sequence[str]
+    is_about_figures: bool
 
 
 class TableAnswerer:
@@ -71,9 +74,11 @@ class TableAnswerer:
             answer = _unknown(plan, candidate, today)
         share = plan.scope["computation"] + plan.scope["program"] * (1 - plan.lookup_share)
         is_computation = not candidate.is_lookup if candidate and answer.answers else share > 0.5
-        is_imported = catalogue.origins[plan.view.table].sheets[0].origin == "import"
-        columns = frozenset(key(column.name) for column in plan.view.table.columns)
-        return TableAnswer(answer, candidate, is_computation, is_imported, columns, plan.strays)
+        table = catalogue.tables[plan.view.table.name]
+        is_imported = catalogue.origins[table].sheets[0].origin == "import"
+        columns = frozenset(key(column.name) for column in table.columns)
+        is_about_figures = share > _CLEARLY and _names_row_and_year(plan)
+        return TableAnswer(answer, candidate, is_computation, is_imported, columns, plan.strays, is_about_figures)
 
     def _shortlist(self, question: Question, catalogue: Catalogue) -> list[View]:
         tables, embed = list(catalogue.tables.values()), self._planner.encoding.embed
@@ -83,7 +88,7 @@ class TableAnswerer:
             tables.sort(key=lambda table: -_shared_words(question, table) - 4 * similarities[table])
         views = self._views.setdefault(catalogue, {})
         views |= {table: view_of(table, catalogue.tables) for table in tables[:_MOST_TABLES] if table not in views}
-        return [self._narrowed(question, views[table]) for table in tables[:_MOST_TABLES]]
+        return [self._narrowed(question, views[table].for_question(question.text)) for table in tables[:_MOST_TABLES]]
 
     def _narrowed(self, question: Question, view: View) -> View:
         """Of a wide table, the key and the columns that are most like the question's words or that hold one."""
@@ -98,6 +103,12 @@ class TableAnswerer:
         return View(
             view.table, [view.fields[place] for place in sorted(np.argsort(-scores, kind="stable")[:_MOST_COLUMNS])]
         )
+
+
+def _names_row_and_year(plan: Plan) -> bool:
+    keys = (match for mention in plan.mentions if (match := mention.matches.get(1)))
+    has_years = any(years_in(own.name) or own.is_years for own in plan.view.table.columns[1:])
+    return has_years and bool(years_in(plan.question.text)) and any(own.exact and own.way == "same" for own in keys)
 
 
 def _holds(field: Field, words: set[str]) -> bool:

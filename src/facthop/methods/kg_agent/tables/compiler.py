@@ -1,12 +1,18 @@
 """Writes out a sketch as a program. A sketch with a part that the program would not use is refused."""
 
 from collections.abc import Sequence
+from datetime import date
 from itertools import pairwise
 
+import numpy as np
+
 from facthop.methods.kg_agent.calls import Argument, Call, Operator, Program, Variable
+from facthop.methods.kg_agent.tables.columns import Column
 from facthop.methods.kg_agent.tables.mentions import Mention
+from facthop.methods.kg_agent.tables.periods import parse_period
 from facthop.methods.kg_agent.tables.sketches import FIRST_MENTION, FLAG, HAVING, OPTIONS, SLOTS, Sketch, literal_for
 from facthop.methods.kg_agent.tables.tools import ARITHMETIC
+from facthop.methods.kg_agent.tables.unpivot import Unpivoted
 from facthop.methods.kg_agent.tables.views import View
 
 Condition = tuple[str, str, str, tuple[str, ...]]
@@ -14,6 +20,8 @@ Condition = tuple[str, str, str, tuple[str, ...]]
 
 _AGGREGATES = ("count", "distinct", "sum", "average", "minimum", "maximum")
 _SHOWN = ("show", "month", "year")
+_CHANGES = ("change", "percent_change")
+_ON_TWO_SIDES = {"gap": "difference", "gap_of_averages": "difference", "percent": "percentage"}
 _OF_GROUPS = {
     "most": "sum",
     "fewest": "sum",
@@ -21,6 +29,7 @@ _OF_GROUPS = {
     "worst_average": "average",
     "most_distinct": "distinct",
 }
+_NAMING_SHARE = 0.7  # of distinct keys, above which a key is meant as one row's name
 _UPWARDS = ("lowest", "fewest", "worst_average", "ascending")
 _FLAG_TESTS = {"above": ">", "below": "<", "equal": "=", "past": "<", "future": ">="}
 
@@ -51,11 +60,22 @@ class _Compiler:
 
     def program(self) -> Program:
         rows = self._call("rows", self._view.table.name)
+        if isinstance(self._view.table, Unpivoted):
+            self._require_one_row_for_each_name(self._view.table.source.columns[0])
+            rows = self._call("unpivot", rows)
         for tool, *arguments in filter(None, self._setup):
             rows = self._call(tool, rows, *arguments)
         answer = self._answer(rows)
         _require(not (self._slots or self._flags or self._roles))
         return *self._calls, Call("end", (answer,))
+
+    def _require_one_row_for_each_name(self, keys: Column) -> None:
+        """Accounts may have "Other" in several sections, and such lines must not be added up unasked."""
+        matches = [mention.matches.get(1) for mention, role, column in self._roles if column == 1 and role != "absent"]
+        is_narrowed = any(1 < column < len(self._view.fields) - 1 for _, _, column in self._roles)
+        if len(keys.texts) > _NAMING_SHARE * keys.filled and not is_narrowed:
+            _require(all(role != "contains" for _, role, _ in self._roles))
+            _require(all(np.isin(keys.codes, own.exact or own.holding).sum() == 1 for own in matches if own))
 
     def _call(self, tool: str, *arguments: Argument) -> Variable:
         self._calls.append(Call(tool, arguments, f"v{len(self._calls)}"))
@@ -149,6 +169,7 @@ class _Compiler:
     def _answer(self, everything: Variable) -> Variable:
         form, column = self._slot("answer")
         sides = self._sides() if form.startswith(("gap", "ratio")) else []
+        sides = self._periods() if form in _CHANGES else sides or self._part_and_whole(form)
         whole = everything
         if form == "percent":
             whole = self._filtered(everything, [self._condition(*each) for each in self._take("within")])
@@ -168,7 +189,7 @@ class _Compiler:
             groups = self._chosen_groups(rows, column)
             return self._call("count", groups) if form == "distinct" else self._call("values", groups, column)
         rows = self._ranked(rows)
-        _require(form not in ("any", "percent") or rows != whole)
+        _require(form not in ("any", "percent") or rows != whole or sides)
         if form in _SHOWN:
             rows, column = self._derived(rows, column)
             also = self._slot("also")[1]
@@ -177,14 +198,14 @@ class _Compiler:
         if form == "any":
             return self._call("any", rows)
         _require(rank in ("none", "descending", "ascending") or self._is_limited)
-        if form == "percent":
+        if form == "percent" and not sides:
             return self._call("percentage", *(self._aggregate(part, "sum", column) for part in (rows, whole)))
         rows, column = self._derived(rows, column)
         if sides:
             is_dated = any(own.column.name == column and own.column.kind == "date" for own in self._view.fields)
             aggregate = "average" if form == "gap_of_averages" else "minimum" if is_dated else "sum"
             both = [self._aggregate(self._filtered(rows, [side]), aggregate, column) for side in sides]
-            return self._call("ratio" if form == "ratio" else "difference", *both)
+            return self._call(_ON_TWO_SIDES.get(form, form), *both)
         if form == "range":
             return self._call("difference", self._call("maximum", rows, column), self._call("minimum", rows, column))
         part, by = self._slot("group")
@@ -205,6 +226,28 @@ class _Compiler:
         _require(len(paired) == 2)
         self._roles = [each for each in self._roles if each not in paired]
         return [self._condition(*each) for each in paired]
+
+    def _periods(self) -> list[Condition]:
+        """The two periods of a change, the earlier first. A year that is named alone is set against the one before."""
+        dated = [each for each in self._roles if each[1] == "=" and each[0].period]
+        _require(len({column for _, _, column in dated}) == 1)
+        self._roles = [each for each in self._roles if each not in dated]
+        _require(sum(role == "=" and column == 1 for _, role, column in self._roles) <= 1)  # each has its own change
+        sides = [self._condition(*each) for each in dated]
+        if len(dated) == 1 and (year := dated[0][0].period).isdecimal():
+            return [("where", sides[0][1], "=", (str(int(year) - 1),)), *sides]
+        starts = [period.first for mention, _, _ in dated if (period := parse_period(mention.period, date.today()))]
+        _require(len(dated) == len(set(starts)) == 2)
+        return sides if starts[0] < starts[1] else sides[::-1]
+
+    def _part_and_whole(self, form: str) -> list[Condition]:
+        """For one row as a percentage of another: two values of one column, of which the whole is `within`."""
+        wholes = {column for _, role, column in self._roles if role == "within" and form == "percent"}
+        shared = wholes & {column for _, role, column in self._roles if role == "="}
+        pair = sorted((each for each in self._roles if each[2] in shared), key=lambda each: each[1])
+        _require([role for _, role, _ in pair] in ([], ["=", "within"]))
+        self._roles = [each for each in self._roles if each not in pair]
+        return [self._condition(*each) for each in pair]
 
     def _ranked(self, rows: Variable) -> Variable:
         rank, column = self._slot("rank")

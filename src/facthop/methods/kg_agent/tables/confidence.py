@@ -13,7 +13,7 @@ from facthop.methods.kg_agent.tables.results import Rows
 from facthop.methods.kg_agent.tables.sketches import FIRST_MENTION
 from facthop.models.protocols import Vectors
 
-FEATURES, HIDDEN = 37, 12
+FEATURES, HIDDEN = 45, 12
 
 _TINY = 1e-4
 
@@ -31,6 +31,7 @@ def features_of(plan: Plan) -> Vectors:
         _odds(plan.scope["program"]),
         _odds(float(plan.stray.max())),
         len(plan.question.tokens) / 15,
+        2 * plan.disagreement,
         sum(own.column.kind != "text" and not own.column.is_pure for own in fields) / len(fields),
     ]
     rows = [
@@ -56,6 +57,10 @@ def _own(candidate: Candidate, plan: Plan) -> list[float]:
     is_ranked = not {"top", "first", "last"}.isdisjoint(tools)
     return [
         *_support(candidate, plan, covered),
+        *_coverage(candidate, plan),
+        not {"change", "percent_change"}.isdisjoint(options),
+        "unpivot" in tools,
+        any(tool in ("average", "median") and size == 1 for tool, size in zip(tools[1:], sizes, strict=False)),
         bool(candidate.error),
         not members,
         bool(candidate.values and candidate.values.dead_end),
@@ -82,6 +87,16 @@ def _own(candidate: Candidate, plan: Plan) -> list[float]:
         sum(place not in covered for place in plan.question.content) / 4,
         bool(candidate.values and any("left out" in note for note in candidate.values.notes)),
     ]
+
+
+def _coverage(candidate: Candidate, plan: Plan) -> list[float]:
+    """By the planner's links from words to columns: how surely some word is about a column that the program leaves
+    out, how surely some word is about its least supported column, and how unsure the least sure word's link is."""
+    links, used = plan.links, {0, *(each.column for each in candidate.sketch)}
+    left = 1 - links[:, sorted(used)].sum(1)
+    chosen = [c.column for c in candidate.sketch if c.column > (c.name == "show") and c.slot < FIRST_MENTION]
+    weakest = min((float(links[:, column].max()) for column in chosen), default=0.9)
+    return [_odds(max(float(left.max()), 0)), min(float(left.sum()), 2), weakest, 2 * (1 - float(links.max(1).min()))]
 
 
 def _support(candidate: Candidate, plan: Plan, covered: set[int]) -> list[float]:

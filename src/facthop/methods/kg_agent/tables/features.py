@@ -18,6 +18,8 @@ TOKEN_FEATURES, PAIR_FEATURES, MATCH_FEATURES = 12, 16, 24
 
 Array = Any
 
+_PERSON = ("person, customer or staff member", "anna smith, john okafor, priya patel, luis chen")  # a header, and cells
+
 
 class Inputs(NamedTuple):
     """By token T, column C, mention M, slot S and option K. `words` and `names` are the frozen encoder's vectors."""
@@ -48,7 +50,8 @@ def inputs_for(question: Question, states: Vectors, view: View, mentions: Sequen
     alone, names = embed(word_forms(question)), embed(name_texts(view)).reshape(len(fields), 2, -1)
     states = states / np.linalg.norm(states, axis=1, keepdims=True)
     columns = np.zeros((len(fields), COLUMN_FEATURES), np.float32)
-    columns[1:, 2:] = [own.features for own in view.fields]
+    columns[1:, 2:-2] = [own.features for own in view.fields]
+    columns[1:, -2:] = 2 * (names[1:] * embed(_PERSON)).sum(-1)
     columns[0, 0] = 1
     columns[1:, 1] = 1 / np.arange(1, len(fields))
     pairs = _pairs(question, fields, alone, states, names, embed)

@@ -11,10 +11,10 @@ import numpy as np
 
 from facthop.methods.kg_agent.tables.columns import folded
 from facthop.methods.kg_agent.tables.conditions import Stems, WordIndex, index_of, singular
-from facthop.methods.kg_agent.tables.periods import MONTHS, find_periods, parse_period
+from facthop.methods.kg_agent.tables.periods import MONTHS, find_periods, parse_period, years_in
 from facthop.methods.kg_agent.tables.views import Field, View
 from facthop.models.protocols import Vectors
-from facthop.text.values import Date, find_values, parse_value
+from facthop.text.values import Date, find_values, parse_value, unit_of
 from facthop.text.words import STOP_WORDS, WORD, words
 
 MOST_TOKENS = 60
@@ -35,6 +35,8 @@ _MORE_NUMBERS = re.compile(
     rf"\b(?:{'|'.join(_NUMBERS)}|\d+(?:st|nd|rd|th)|\d\d? ?[ap]m|\d+(?::\d\d)+\.\d+|\d+(?=[a-z]{{1,4}}\b))\b",
     re.IGNORECASE,
 )
+_FISCAL_YEAR = re.compile(r"\bFY ?'?(?:19|20)?\d\d\b", re.IGNORECASE)
+_ONE_UNIT = re.compile(r"\b(half )?an? ([a-z]{3,})\b")
 _DAY_RANGE = re.compile(
     r"\b(\d\d?)(?:st|nd|rd|th)?(?: and | to |-)(?:the )?\d\d?(?:st|nd|rd|th)? (?:of )?([A-Za-z]+.*)"
 )
@@ -104,6 +106,8 @@ class Question:
         for match in _MORE_NUMBERS.finditer(text):
             number = str(_NUMBERS.get(match[0].lower(), re.sub(r"(?:st|nd|rd|th)$", "", match[0])))
             found.append((*match.span(), number, ""))
+        found += [(*match.span(), year, year) for match in _FISCAL_YEAR.finditer(text) for year in years_in(match[0])]
+        found += [(*m.span(), f"{0.5 if m[1] else 1} {m[2]}", "") for m in _ONE_UNIT.finditer(text) if unit_of(m[2])]
         kept: list[tuple[int, int, str, str]] = []
         for new in sorted(found, key=lambda span: span[0] - span[1]):
             kept += [new] * all(new[1] <= old[0] or new[0] >= old[1] for old in kept)

@@ -4,7 +4,7 @@ How a token fits a column biases their attention, so a column is found by likene
 The equations are written once, for NumPy and for torch.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +47,22 @@ def shapes() -> dict[str, tuple[int, int]]:
         "fit": (_LOOKS * _PAIR + MATCH_FEATURES, HIDDEN),
         "options": (HIDDEN, (FIRST_MENTION + 1) * WIDTH),
         "stray": (HIDDEN, 1),
+        "link": (HIDDEN, HIDDEN + _PAIR),
     }
+
+
+def networks_in(weights: Mapping[str, Array]) -> list[dict[str, Array]]:
+    """The weights of each network of an ensemble, whose names start with its number and a slash."""
+    found: dict[str, dict[str, Array]] = {}
+    for name in sorted(name for name in weights if "/" in name):
+        number, _, own = name.partition("/")
+        found.setdefault(number, {})[own] = weights[name]
+    return list(found.values())
+
+
+def ensemble_of(networks: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    """The inverse of `networks_in`."""
+    return {f"{number}/{name}": own for number, weights in enumerate(networks) for name, own in weights.items()}
 
 
 @dataclass(frozen=True)
@@ -84,9 +99,9 @@ class Network:
         joined = self.on.xp.concatenate(inputs, -1) if len(inputs) > 1 else inputs[0]
         return joined @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
 
-    def __call__(self, given: Inputs, is_token: Array, is_column: Array) -> tuple[Array, Array]:
-        """For a padded batch: log-probabilities by slot, column and option, and each token's log-odds of asking for
-        something that the table cannot give."""
+    def __call__(self, given: Inputs, is_token: Array, is_column: Array) -> tuple[Array, Array, Array]:
+        """For a padded batch: log-probabilities by slot, column and option; each token's log-odds of asking for
+        something that the table cannot give; and by token, log-probabilities of the column that it is about, or 0."""
         xp, count = self.on.xp, is_token.shape[1]
         places = xp.arange(count)
         distances = (places[None] - places[:, None]).clip(-_FARTHEST, _FARTHEST) + _FARTHEST
@@ -103,7 +118,10 @@ class Network:
         scores = xp.where(given.allowed, scores, IMPOSSIBLE)
         whole = self.on.log_softmax(scores.reshape(*scores.shape[:2], -1)).reshape(scores.shape)
         flags = self.on.log_softmax(scores[:, FLAG : FLAG + 1])  # each column has a flag of its own
-        return xp.concatenate([whole[:, :FLAG], flags, whole[:, FLAG + 1 :]], 1), self._linear("stray", tokens)[..., 0]
+        choices = xp.concatenate([whole[:, :FLAG], flags, whole[:, FLAG + 1 :]], 1)
+        link = self._linear("link", tokens)
+        links = link[..., :HIDDEN] @ columns.swapaxes(1, 2) / HIDDEN**0.5 + (pairs @ link[..., HIDDEN:, None])[..., 0]
+        return choices, self._linear("stray", tokens)[..., 0], self.on.log_softmax(links + padding[:, None, count:])
 
     def _embedded(self, given: Inputs, is_token: Array) -> Array:
         xp, pairs = self.on.xp, given.pairs

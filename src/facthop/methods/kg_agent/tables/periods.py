@@ -36,6 +36,7 @@ _FORMS = {
     "decade": r"(?P<decade>\d{3}0)'?s",
     "weekday": rf"(?P<weekday>{'|'.join(WEEKDAYS)}|weekend|weekday)s?",
 }
+_YEAR = re.compile(r"(?<![\d,.])((?:19|20)\d\d)(?!\d|[.,]\d)|\bFY ?'?(\d\d)\b", re.IGNORECASE)
 _PATTERNS = {form: re.compile(rf"\b{pattern}\b", re.IGNORECASE) for form, pattern in _FORMS.items()}
 
 
@@ -61,6 +62,11 @@ def period_of(value: Date) -> Period | None:
         return Period(date(year, value.month or 1, value.day or 1), last, value.year is not None)
     except ValueError:
         return None
+
+
+def years_in(text: str) -> list[str]:
+    """The distinct years that the text names. FY19 is 2019."""
+    return list(dict.fromkeys(match[1] or f"20{match[2]}" for match in _YEAR.finditer(text)))
 
 
 def find_periods(text: str) -> list[tuple[int, int, str]]:

@@ -20,6 +20,7 @@ _TESTS = {
 }
 _SENTENCES = {
     "rows": "Take the rows of {0}",
+    "unpivot": "Make of {0} a row for each year",
     "join": "Add to {0} the row of {2} whose {3} is their {1}",
     "count_related": "For each of {0}, count the rows of {2} whose {3} is its {1}",
     "derive": "For each of {0}, work out {1} {2} {3}",
@@ -32,6 +33,8 @@ _SENTENCES = {
     "sum": "Add up {1} over {0}",
     **{name: f"Take the {name} of {{1}} over {{0}}" for name in ("average", "median", "minimum", "maximum")},
     "difference": "Take the difference between {0} and {1}",
+    "change": "Take the change from {0} to {1}",
+    "percent_change": "Take the change from {0} to {1}, as a percentage",
     "ratio": "Divide {0} by {1}",
     "percentage": "Give {0} as a percentage of {1}",
 }
@@ -70,7 +73,7 @@ def program_in_words(program: Program, today: date) -> tuple[str, ...]:
     )
 
 
-_ON_TWO = ("difference", "ratio", "percentage", "either")
+_ON_TWO = ("difference", "change", "percent_change", "ratio", "percentage", "either")
 
 
 def _sentence(call: Call, said: list[str], today: date) -> str:

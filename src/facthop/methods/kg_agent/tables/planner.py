@@ -16,7 +16,7 @@ from facthop.methods.kg_agent.tables.encoding import Encoding
 from facthop.methods.kg_agent.tables.executor import TableExecutor, as_values
 from facthop.methods.kg_agent.tables.features import Array, Inputs
 from facthop.methods.kg_agent.tables.mentions import Mention, Question
-from facthop.methods.kg_agent.tables.network import Network
+from facthop.methods.kg_agent.tables.network import Network, networks_in
 from facthop.methods.kg_agent.tables.results import Result, Values
 from facthop.methods.kg_agent.tables.sketches import FIRST_MENTION, FLAG, OPTIONS, SCOPE, WIDTH, Choice, Sketch
 from facthop.methods.kg_agent.tables.views import View
@@ -65,7 +65,9 @@ class Candidate:
 @dataclass(frozen=True)
 class Plan:
     """What the planner makes of a question on one table. `scope` has the probability of each of that slot's options,
-    and `stray` that of each token's asking for what the table cannot give. There is a candidate for each answer."""
+    and `stray` that of each token's asking for what the table cannot give. `links` has, by token, that of its being
+    about each column. `disagreement` is the widest gap between two networks' probabilities of one choice.
+    There is a candidate for each answer."""
 
     question: Question
     view: View
@@ -75,6 +77,8 @@ class Plan:
     candidates: list[Candidate]
     lookup_share: float
     pairs: Array
+    links: Array
+    disagreement: float
 
     @property
     def strays(self) -> list[str]:
@@ -94,7 +98,7 @@ def load_weights(path: Path) -> dict[str, Vectors]:
 
     try:
         weights = {name: tensor.astype(np.float32) for name, tensor in load_file(path).items()}
-        if "threshold" not in weights:
+        if "threshold" not in weights or not networks_in(weights):
             raise ValueError("it holds no table planner")
     except (OSError, ValueError, SafetensorError) as error:
         raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train tables`.") from error
@@ -102,15 +106,20 @@ def load_weights(path: Path) -> dict[str, Vectors]:
 
 
 class TablePlanner:
+    """Averages the probabilities of an ensemble of networks."""
+
     def __init__(self, weights: Mapping[str, Vectors], encoding: Encoding) -> None:
-        self.weights, self.encoding, self._network = weights, encoding, Network(weights)
+        self.weights, self.encoding, self._networks = weights, encoding, list(map(Network, networks_in(weights)))
         self.threshold = float(weights["threshold"][0])
 
     def plan(self, question: Question, view: View, executor: TableExecutor, *, least_scope: float = 0.0) -> Plan:
         """Runs no program if the probability that the question is about this table is below `least_scope`."""
         mentions, given = self.encoding.read(question, view)
-        present = (np.ones((1, len(part)), np.float32) for part in (given.tokens, given.columns))
-        [choices], [stray] = self._network(Inputs(*(part[None] for part in given)), *present)
+        batch = Inputs(*(part[None] for part in given))
+        present = [np.ones((1, len(part)), np.float32) for part in (given.tokens, given.columns)]
+        outputs = zip(*(network(batch, *present) for network in self._networks), strict=True)
+        by_network, log_odds, log_links = map(np.concatenate, outputs)
+        choices = np.logaddexp.reduce(by_network) - np.log(len(by_network))
         scope = dict(zip(OPTIONS["scope"], np.exp(choices[SCOPE, 0]).tolist(), strict=False))
         tried = list(_tried(choices, view, mentions, executor)) if 1 - scope["elsewhere"] >= least_scope else []
         by_answer: dict[tuple[str, ...], Candidate] = {}
@@ -120,7 +129,16 @@ class TablePlanner:
             same = tuple(sorted(each.members)) or (each.error, "")
             by_answer.setdefault(same, each).confidence += exp(each.log_probability)
         return Plan(
-            question, view, mentions, scope, 1 / (1 + np.exp(-stray)), list(by_answer.values()), lookups, given.pairs
+            question,
+            view,
+            mentions,
+            scope,
+            (1 / (1 + np.exp(-log_odds))).mean(0),
+            list(by_answer.values()),
+            lookups,
+            given.pairs,
+            np.exp(log_links).mean(0),
+            float(np.ptp(np.exp(by_network), axis=0).max()),
         )
 
 

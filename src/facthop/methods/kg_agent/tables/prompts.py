@@ -11,6 +11,7 @@ CALLS = """rows(table); where(rows, column, test, value): test is =, !=, >, >=, 
 or empty or filled with no value; value is "text", ["a", "b"], a variable, or a date like "March 2024" or "last month"
 values(rows, column); count(rows); count(rows, column) of distinct values; any(rows)
 sum, average, median, minimum, maximum(rows, column); difference, ratio, percentage(a, b) of those
+change, percent_change(earlier, later); unpivot(rows) turns a column for each year into "year" and "value"
 top(rows, column, argmax or argmin, count); first, last(rows, count); after, before, either, without(rows, rows)
 group(rows, column, "count"), or (rows, column, "sum", measure), gives rows with "count" or "sum of measure"
 join(rows, column, table, key) adds "table.column"; count_related(rows, key, table, column) adds "table"

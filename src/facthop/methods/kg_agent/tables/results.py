@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from facthop.methods.kg_agent.tables.amounts import Unit
-from facthop.methods.kg_agent.tables.columns import Column, Index
+from facthop.methods.kg_agent.tables.columns import Borrowed, Column, Index
 from facthop.methods.kg_agent.tables.table import Table, find_column
+from facthop.methods.kg_agent.tables.unpivot import Unpivoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,10 @@ class Rows:
         return replace(self, used=tuple(dict.fromkeys((*self.used, *columns))))
 
     def bases(self) -> tuple[Basis, ...]:
+        if isinstance(table := self.table, Unpivoted):
+            years = [table.melted[place] for place in np.unique(self.index % len(table.melted))]
+            used = [own.own for own in self.used if isinstance(own, Borrowed)]
+            return *self.others, Basis(table.source, np.unique(table.source_rows(self.index)), (*used, *years))
         if not self.grouped:
             return *self.others, Basis(self.table, self.index, self.used)
         rows, groups = self.grouped

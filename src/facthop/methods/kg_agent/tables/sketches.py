@@ -16,7 +16,7 @@ from facthop.methods.kg_agent.tables.views import Field, View
 # After each option, the columns that it takes: 0 for none, or any, number, date, ordered (either), or yes and no.
 _OPTIONS = {
     "answer": "count 0, show a, month d, year d, distinct a, sum n, average n, minimum o, maximum o, median n, "
-    "range o, any 0, percent 0n, gap 0o, gap_of_averages n, ratio 0n",
+    "range o, any 0, percent 0n, gap 0o, gap_of_averages n, ratio 0n, change 0n, percent_change 0n",
     "rank": "none 0, first 0, last 0, highest o, lowest o, most 0n, fewest 0n, best_average n, worst_average n, "
     "most_distinct a, descending o, ascending o",
     "group": "none 0, value a, month d, year d",

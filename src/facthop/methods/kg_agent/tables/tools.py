@@ -14,6 +14,7 @@ from facthop.methods.kg_agent.tables.periods import MONTHS, WEEKDAYS, Period
 from facthop.methods.kg_agent.tables.plain_words import condition_in_words
 from facthop.methods.kg_agent.tables.results import Rows, Values, values_from
 from facthop.methods.kg_agent.tables.table import Table, find_column, find_table, matching_rows
+from facthop.methods.kg_agent.tables.unpivot import unpivoted
 
 Given = Sequence[str] | Values
 
@@ -32,6 +33,13 @@ class TableTools:
         """All the rows of a table, in order."""
         found = find_table(self._tables, table)
         return Rows(found, np.arange(len(found)), tuple(found.columns))
+
+    def unpivot(self, rows: Rows) -> Rows:
+        """For a table with a column for each year: a row for each row and year, with "year" and that year's value."""
+        if not (table := unpivoted(rows.table)):
+            raise CallError(f"{rows.table.name} does not have one column of numbers for each of several years.")
+        index = np.flatnonzero(np.isin(table.source_rows(np.arange(len(table))), rows.index))
+        return Rows(table, index, tuple(table.columns), dead_end=rows.dead_end, notes=rows.notes)
 
     def join(self, rows: Rows, column: str, table: str, key: str) -> Rows:
         """Adds the columns of the row of another table whose key is this column's value, as "table.column"."""
@@ -213,6 +221,21 @@ class TableTools:
         found = _number([one, other], abs(left - right), _unit_after("minus", one.unit, other.unit))
         return replace(found, notes=(*found.notes, f"The two are {one.members[0]} and {other.members[0]}."))
 
+    def change(self, earlier: Values, later: Values) -> Values:
+        """The later result minus the earlier, so a fall is negative."""
+        start, end = _pair(earlier, later)
+        if missing := earlier.dead_end or later.dead_end:
+            raise CallError(missing)
+        found = _number([earlier, later], end - start, _unit_after("minus", earlier.unit, later.unit))
+        return replace(found, notes=(*found.notes, f"It went from {earlier.members[0]} to {later.members[0]}."))
+
+    def percent_change(self, earlier: Values, later: Values) -> Values:
+        """The change, as a percentage of the earlier result."""
+        change = self.change(earlier, later)
+        found = _number([change], 100 * _quotient(change, earlier), Unit("%", 1, "%").rounded)
+        is_negative = (earlier.amount or 0) < 0
+        return replace(found, notes=(*found.notes, *["It is the growth of a negative amount."] * is_negative))
+
     def ratio(self, one: Values, other: Values) -> Values:
         """One result divided by another."""
         return _number([one, other], _quotient(one, other), Unit().rounded)
@@ -312,7 +335,7 @@ def _unit_after(operation: str, left: Unit, right: Unit) -> Unit:
 
 def _pair(one: Values, other: Values) -> tuple[float, float]:
     """Their amounts in the first one's unit."""
-    if one.amount is None or other.amount is None:
+    if one.amount is None or other.amount is None or (one.dead_end and other.dead_end):
         raise CallError(one.dead_end or other.dead_end or "Give two counts, sums, averages, minima or maxima.")
     return one.amount, float(_converted(other.amount, other.unit, one.unit))
 

@@ -13,11 +13,13 @@ from facthop.methods.kg_agent.calls import CallError
 from facthop.methods.kg_agent.tables.amounts import CLOCK, Unit
 from facthop.methods.kg_agent.tables.columns import Column, Computed
 from facthop.methods.kg_agent.tables.conditions import Stems, stems
+from facthop.methods.kg_agent.tables.periods import years_in
 from facthop.methods.kg_agent.tables.table import FILE, Table
 from facthop.methods.kg_agent.tables.tools import TableTools
-from facthop.text.words import STOP_WORDS, key, words
+from facthop.methods.kg_agent.tables.unpivot import YEAR, unpivoted
+from facthop.text.words import STOP_WORDS, has_digit, key, words
 
-COLUMN_FEATURES = 28
+COLUMN_FEATURES = 31
 
 _HEAD = 200  # rows
 _MOST_CATEGORIES = 16
@@ -111,6 +113,7 @@ class Field:
             len(steps) > 1 and (steps == 1).mean() > 0.7,
             self.call[:1] == ("derive",),
             column.name == FILE,
+            column.kind == "text" and sum(" " not in text and has_digit(text) for text in sample) / len(sample),
         ]
 
 
@@ -127,6 +130,17 @@ class View:
 
     def __getitem__(self, column: int) -> Field:
         return self.fields[column - 1]
+
+    @cached_property
+    def _by_year(self) -> "View | None":
+        if not (table := unpivoted(self.table)):
+            return None
+        *others, values = table.columns
+        return View(table, [*(Field(own, in_words(own.name)) for own in others), Field(values, table.measure)])
+
+    def for_question(self, text: str) -> "View":
+        """The unpivoted table, if this one has a column for each year and the question speaks of years."""
+        return self._by_year or self if years_in(text) or YEAR in stems(text) else self
 
 
 def view_of(table: Table, tables: Mapping[str, Table]) -> View:

@@ -10,15 +10,15 @@ from facthop.methods.kg_agent.tables.mentions import Embed, Mention, Question, f
 from facthop.methods.kg_agent.tables.sketches import ROLES, Choice, Sketch, allowed_choices, choice
 from facthop.methods.kg_agent.tables.views import View
 from facthop.train.kg_agent.tables.questions import Draft, Piece
-from facthop.train.kg_agent.tables.sheets import Concept, Sheet
+from facthop.train.kg_agent.tables.sheets import DATES, Concept, Sheet
 
-_DROPPED_SHARE = 0.06
+_DROPPED_SHARE, _DROPPED_SHARE_OF_FREE = 0.06, 0.17
 
 
 @dataclass
 class Example:
     """`stray` has the tokens that ask for what the table lacks, or None if they are not known. A question whose
-    sketches were searched for has its `answers`."""
+    sketches were searched for has its `answers`. `links` has the column that each token is about, if that is known."""
 
     question: Question
     view: View
@@ -26,6 +26,7 @@ class Example:
     scope: str = "program"
     stray: Sequence[int] | None = ()
     answers: Sequence[str] = ()
+    links: Sequence[int] = ()
 
 
 def example_of(draft: Draft, sheet: Sheet, embed: Embed, chance: random.Random) -> Example | None:
@@ -50,7 +51,8 @@ def example_of(draft: Draft, sheet: Sheet, embed: Embed, chance: random.Random) 
         is_there = any(not known.isdisjoint([p.text.strip(), *p.text.split()[:1]]) for p in strays if not p.column)
         found = unsupported(sheet.view, strays)
         return None if is_there else replace(found, scope=next(o for slot, o, _ in draft.choices if slot == "scope"))
-    if sheet.concepts and chance.random() < _DROPPED_SHARE and (column := _droppable(draft, sheet, chance)):
+    share = _DROPPED_SHARE_OF_FREE if draft.is_free else _DROPPED_SHARE
+    if sheet.concepts and chance.random() < share and (column := _droppable(draft, sheet, chance)):
         fields = [own for own in sheet.view.fields if own is not sheet.view[column] and not own.call]
         found = unsupported(View(sheet.view.table, fields), [piece for piece in draft.pieces if piece.column == column])
         return found if found.stray else None
@@ -69,7 +71,11 @@ def example_of(draft: Draft, sheet: Sheet, embed: Embed, chance: random.Random) 
     except InvalidSketchError:
         return None
     is_valid = all(allowed[each] for each in sketch) and len({each[:2] for each in sketch}) == len(sketch)
-    return Example(question, sheet.view, [tuple(sketch)]) if is_valid else None
+    links = [0] * len(question.tokens)
+    for piece, span in zip(draft.pieces, places, strict=True):
+        for place in set(range(*span)).intersection(question.content) if piece.column else ():
+            links[place] = piece.column
+    return Example(question, sheet.view, [tuple(sketch)], links=links if sheet.concepts else ()) if is_valid else None
 
 
 def _nouns_of(concept: Concept) -> list[str]:
@@ -97,7 +103,8 @@ def _droppable(draft: Draft, sheet: Sheet, chance: random.Random) -> int:
     spoken = {piece.column for piece in draft.pieces if piece.text.strip()} - {0, sheet.key}
     options = [n for n in sorted(spoken) if "head" not in sheet.concepts[n - 1].words and sheet.concepts[n - 1].name]
     kinds = [concept.kind for concept in sheet.concepts]
-    options = [n for n in options if kinds[n - 1] not in ("money", "date", "later") or kinds.count(kinds[n - 1]) == 1]
+    if not draft.is_free:  # the grammar's words for money and dates fit any such column
+        options = [n for n in options if kinds[n - 1] not in ("money", *DATES) or kinds.count(kinds[n - 1]) == 1]
     return chance.choice(options) if options else 0
 
 

@@ -8,12 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from facthop.methods.kg_agent.tables.periods import MONTHS, WEEKDAYS
+from facthop.methods.kg_agent.tables.sketches import OPTIONS, ROLES
 from facthop.train.kg_agent.tables.sheets import DATES, NUMBERS, Concept, Sheet, plural, sections_of
 
 _PART = re.compile(r"(\{[^}]*\}|\[[^\]]*\]|<~?[a-z_]+(?: [A-Za-z@])?>|[()|«»])")
+_LETTER = re.compile(r"[A-Za-z@]s?(?:\..*)?")
 _OPPOSITES = {"=": "!=", ">": "<=", ">=": "<", "empty": "filled", "yes": "no", "past": "future"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
-_TEXTS = ("of", "many", "person", "company", "place", "town", "country", "title", "thing")
+_TEXTS = ("of", "many", "person", "company", "place", "town", "country", "title", "thing", "pet")
 _KINDS = {
     **dict.fromkeys("nm", NUMBERS),
     **dict.fromkeys("ceg", _TEXTS),
@@ -36,6 +38,13 @@ _RELATIVE = (
     "last quarter",
     "next year",
 )
+_WHOLE_UNITS = {
+    "min": ["an hour", "half an hour"],
+    "h": ["an hour", "a day"],
+    "cm": ["a metre", "a meter"],
+    "kg": ["a kilo", "half a kilo"],
+    "km": ["a mile", "a kilometre"],
+}
 _ABSENT_SHARE, _DOUBLE_NEGATIVE_SHARE = 0.035, 0.1
 _TRIES = 6
 
@@ -59,15 +68,16 @@ class Piece:
 
 @dataclass
 class Draft:
-    """`choices` are (slot, option, column)."""
+    """`choices` are (slot, option, column). A draft `is_free` if it was written for one kind of sheet."""
 
     pieces: list[Piece] = field(default_factory=list)
     choices: list[tuple[str, str, int]] = field(default_factory=list)
     bound: dict[str, int] = field(default_factory=dict)
     taken: set[int] = field(default_factory=set)
+    is_free: bool = False
 
     def copy(self) -> "Draft":
-        return Draft(list(self.pieces), list(self.choices), dict(self.bound), set(self.taken))
+        return Draft(list(self.pieces), list(self.choices), dict(self.bound), set(self.taken), self.is_free)
 
 
 @cache
@@ -92,13 +102,14 @@ class Grammar:
             found = [re.fullmatch(r"(?:([\d.]+)\* ?)?(.*)", line) for line in lines]
             self.rules[name] = [m[2] for m in found if m], [float(m[1] or 1) for m in found if m]
 
-    def draft(self, sheet: Sheet, chance: random.Random) -> Draft | None:
+    def draft(self, sheet: Sheet, chance: random.Random, written: str = "") -> Draft | None:
+        """From the whole grammar, or else from a question that was `written` for this kind of sheet."""
         writer = _Writer(self, sheet, chance)
         try:
-            writer.write(_parsed("<opening> <question> <closing>"), {}, is_negated=False)
+            writer.write(_parsed(f"<opening> ({written or '<question>'}) <closing>"), {}, is_negated=False)
         except _MisfitError:
             return None
-        return writer.draft
+        return replace(writer.draft, is_free=bool(written))
 
 
 class _Writer:
@@ -115,6 +126,8 @@ class _Writer:
                 self._one_of(node, [1] * len(node), local, is_negated, is_rule=False)
             elif node in "«»":
                 self._is_stray = node == "«"
+            elif node[0] in "{[" and ":" in node:
+                self._worded(node, local, is_negated)
             elif node[0] == "{":
                 self._placeholder(node[1:-1].split(), local, is_negated)
             elif node[0] == "[":
@@ -149,6 +162,8 @@ class _Writer:
         raise _MisfitError
 
     def _column(self, letter: str, local: dict[str, int], needs: tuple[str, ...] = ()) -> int:
+        if len(letter) > 1:
+            return self._named(letter)
         scope = self.draft.bound if letter.isupper() else local
         if letter == "K":
             scope[letter] = self._sheet.key
@@ -169,6 +184,13 @@ class _Writer:
         if not all(self._has(scope[letter], need) for need in needs):
             raise _MisfitError
         return scope[letter]
+
+    def _named(self, name: str) -> int:
+        names = [concept.name for concept in self._sheet.concepts]
+        if name not in names:
+            raise _MisfitError
+        self.draft.taken.add(names.index(name) + 1)
+        return names.index(name) + 1
 
     def _has(self, column: int, need: str) -> bool:
         concept, words = self._sheet.concepts[column - 1], self._sheet.concepts[column - 1].words
@@ -200,7 +222,17 @@ class _Writer:
             need, need in words or need == concept.name or need in ("s", "plain", "point", "year", "part", "once")
         )
 
+    def _worded(self, node: str, local: dict[str, int], is_negated: bool) -> None:
+        """Words about a column, as {price:charge}, or with a choice of that column, as [sum price:takings]."""
+        head, _, wordings = node[1:-1].partition(":")
+        column = self._column(head.split()[-1], local)
+        self.draft.pieces.append(Piece(self._chance.choice(wordings.split("|")), column))
+        if node[0] == "[":
+            self._choice(head.split(), local, is_negated)
+
     def _choice(self, parts: list[str], local: dict[str, int], is_negated: bool) -> None:
+        if parts[0] not in OPTIONS:
+            parts = [next(slot for slot, options in OPTIONS.items() if parts[0] in options), *parts]
         slot, option, *rest = parts
         column = self._column(rest[0], local, tuple(rest[1:])) if rest else 0
         if option == "none":
@@ -223,7 +255,8 @@ class _Writer:
             )
         elif name == "#":
             pieces.append(Piece(self._count(rest), 0, rest[0]))
-        elif rest:
+        elif rest or not _LETTER.fullmatch(name):
+            rest = rest if rest and rest[0] in ROLES else ["=", *rest]
             column = self._column(name, local, tuple(rest[1:]))
             pieces.append(self._value(column, self._negated(rest[0]) if is_negated else rest[0], rest[1:]))
         else:
@@ -251,7 +284,8 @@ class _Writer:
         concept, own, chance = self._sheet.concepts[column - 1], self._sheet.view[column].column, self._chance
         said = [piece.text.lower() for piece in self.draft.pieces if piece.column == column and piece.role]
         cell = own.cells[self._row if not said else chance.randrange(len(own.cells))]
-        if not cell or any(cell.lower()[:-1] in text or text in cell.lower() for text in said):
+        start = cell.lower()[: len(cell) - (concept.kind != "year")]  # so that a plural is known too
+        if not cell or any(start in text or text in cell.lower() for text in said):
             raise _MisfitError
         if concept.kind in (*DATES, "year"):
             return Piece(self._date(concept, cell, styles), column, role)
@@ -309,6 +343,8 @@ class _Writer:
             text = f"{value / 1000:g}k"
         if "plain" in styles:
             return text
+        if role != "=" and chance.random() < 0.08 and (whole := _WHOLE_UNITS.get(concept.settings.rpartition(" ")[2])):
+            return chance.choice(whole)
         if concept.kind == "money":
             sign = next((sign for sign in "£$€" if sign in cell), chance.choice("£$€"))
             return chance.choice(
@@ -327,7 +363,7 @@ class _Writer:
         style = next((each for each in styles if each != "bare"), "day")
         style = chance.choice(["day", "day", "month", "month", "year"]) if style == "point" else style
         if concept.kind == "year" or style == "year":
-            return year
+            return chance.choice(concept.words.get("forms", ["{}"])).format(year, year[2:])
         day = date(max(int(year), 1), chance.randint(1, 12), chance.randint(1, 28))
         month, ending = (
             MONTHS[day.month - 1],

@@ -12,6 +12,7 @@ from safetensors.numpy import save_file
 from facthop.evaluate.table_answers import is_right
 from facthop.methods.kg_agent.tables.confidence import features_of, weighed
 from facthop.methods.kg_agent.tables.encoding import Encoding
+from facthop.methods.kg_agent.tables.network import ensemble_of, networks_in
 from facthop.methods.kg_agent.tables.planner import Plan, TablePlanner, load_weights, run_sketch
 from facthop.models.protocols import Vectors
 from facthop.models.registry import BUILT_IN, SHIPPED, TABLES_FILE
@@ -19,6 +20,9 @@ from facthop.train.common.recipes import CONFIG, parse_settings, read_settings
 from facthop.train.kg_agent.tables.examples import Example
 from facthop.train.kg_agent.tables.sources import Sources, executor_for
 from facthop.train.kg_agent.tables.trainer import encoded, fit_confidence, fit_network
+
+_FREE, _STATEMENTS = 2.2, 0.28  # questions of those kinds that are drawn for each one from the grammar
+_SNAPSHOTS = 2  # the network as it was after each of the last epochs, which together are the ensemble
 
 Trial = tuple[Plan, Sequence[str]]
 """A held-out question's plan and its right answer, which is empty if it has none."""
@@ -55,23 +59,20 @@ def train_tables(
     sources = Sources(recipe.examples, data, recipe.held_out, encoding, recipe.seed)
     written = sources.written(recipe.written)
     made = [*written, *sources.on_real_tables(recipe.on_real_tables), *sources.spider()]
+    made += [*sources.free(int(_FREE * recipe.written)), *sources.on_statements(int(_STATEMENTS * recipe.written))]
     made += sources.about_prose(recipe.about_prose, [each.view for each in written])
     real = list(encoded(sources.wikitables(), encoding))
     examples = [*encoded(made, encoding), *[each for each in real if each.sketches] * recipe.repeats]
     examples += [each for each in real if not each.sketches][::2]
     folder = recipe.start_from and (SHIPPED if recipe.start_from == BUILT_IN else Path(recipe.start_from))
-    start = load_weights(Path(folder, TABLES_FILE)) if folder else None
-    weights = fit_network(
-        examples,
-        start,
-        epochs=recipe.epochs,
-        size=recipe.batch_size,
-        rate=recipe.learning_rate,
-        seed=recipe.seed,
-        most=steps,
-    )
+    networks = networks_in(load_weights(Path(folder, TABLES_FILE))) if folder else []
+    for seed in range(recipe.seed, recipe.seed + recipe.epochs):
+        start, size, rate = networks[-1] if networks else None, recipe.batch_size, recipe.learning_rate
+        networks.append(fit_network(examples, start, size=size, rate=rate, seed=seed, most=steps))
+    weights = ensemble_of(networks[-_SNAPSHOTS:])
     held_out = {
         "written": sources.written(recipe.written // 40, is_held_out=True),
+        "statements": sources.on_statements(recipe.written // 100),
         "everyday": sources.everyday(),
         "wikitables": sources.wikitables(is_held_out=True),
     }

@@ -51,11 +51,12 @@ _OF_OTHERS = [
 
 @dataclass(frozen=True)
 class Description:
-    """A kind of sheet. Its first concept is the column that names a row."""
+    """A kind of sheet. Its first concept is the column that names a row. `questions` were written for it alone."""
 
     names: list[str]
     nouns: list[str]
     concepts: list[Concept] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,17 +128,20 @@ def _concept(line: str, known: dict[str, Concept]) -> Concept:
         options = [inflect(each) for each in given.split("|")] if inflect else []
         words |= {attribute + ending: [each[ending] for each in options] for ending in (options[0] if options else ())}
         words |= {} if inflect else {attribute: [f"({given})"] if attribute == "ask" else given.split("|")}
+    cells = f"of {cells}" if cells[:1].isupper() else cells
     kind, _, settings = cells.partition(" ") if cells else (base.kind, "", base.settings)
     return Concept(base.name, headers.split("|") if headers else base.headers, kind, settings, words)
 
 
-def read_descriptions(path: Path) -> list[Description]:
+def read_descriptions(*paths: Path) -> list[Description]:
     """The columns before the first sheet may be used in any, as @name."""
     known: dict[str, Concept] = {}
     found: list[Description] = []
-    for line in lines_of(path):
+    for line in (line for path in paths for line in lines_of(path)):
         if line.startswith("# "):
             found.append(Description(*(part.split("|") for part in line[2:].split(" : "))))  # type: ignore[arg-type]
+        elif line.startswith("? "):
+            found[-1].questions.append(line[2:])
         elif not found:
             known[line.partition(":")[0]] = _concept(line, known)
         else:
@@ -149,28 +153,36 @@ class SheetMaker:
     def __init__(self, folder: Path, chance: random.Random) -> None:
         self._lists = {name: lines[0].split("|") for name, lines in sections_of(folder / "values.txt").items()}
         self._columns, self._chance = lines_of(folder / "columns.txt"), chance
+        self._is_informal = False  # whether the column at hand has first names alone
 
     def sheet(self, description: Description) -> Sheet:
         chance, (key, *others) = self._chance, description.concepts
-        chosen = [each for each in others if chance.random() < min(0.85, 7 / len(others))] or others
-        chosen += [self._invented() for _ in range(chance.choice([0, 1, 2, 3]))]
+        chosen = [
+            each for each in others if chance.random() < min(0.9 if description.questions else 0.85, 7 / len(others))
+        ] or others
+        invented = [
+            self._invented() for _ in range(chance.choice([0, 0, 1] if description.questions else [0, 1, 2, 3]))
+        ]
+        chosen += [each for each in invented if not (description.questions and each.kind == "money")]
         chosen.sort(key=lambda each: (each.name != "id", {"date": 0.4, "later": 0.6}.get(each.kind, chance.random())))
         place = int(chosen[0].name == "id" and chance.random() < 0.7)
         chosen.insert(place, key)
         size, style = chance.choice([5, 8, 12, 20, 30, 40]), chance.choice([str, str, str.title, str.lower, _snake])
-        size = min(size, key.settings.count("|") + 1) if key.kind == "of" else size
+        size = min(size, key.settings.count("|") + 1) if key.kind == "of" and "repeats" not in key.words else size
         self._dates, self._form = [date(2024, 1, 1)] * size, chance.choice(_DATE_FORMS)
         columns, concepts, unused, synonyms = list[Column](), list[Concept](), {}, Words()
         for concept in chosen:
+            self._is_informal = chance.random() < 0.25
             header, pool = chance.choice(concept.headers), self._pool(concept)
             if concept is key or header.lower() not in (in_words(each.name).lower() for each in columns):
                 synonyms |= {each.split("~")[0]: each.split("~")[1:] for each in pool}
                 values = [each.split("~")[0] for each in pool]
-                cells = self._cells(concept, header, values, size, is_key=concept is key or concept.name == "id")
+                is_key = (concept is key or concept.name == "id") and "repeats" not in concept.words
+                cells = self._cells(concept, header, values, size, is_key=is_key)
                 columns.append(Column(style(header), cells))
                 concepts.append(_with_header(concept, header))
                 unused[len(columns)] = [value for value in values if not any(value in cell for cell in cells)]
-        for concept in self._joined(concepts, columns) if chance.random() < 0.25 else ():
+        for concept in self._joined(concepts, columns) if chance.random() < 0.25 and not description.questions else ():
             values = [each.split("~")[0] for each in self._pool(concept)]
             columns.append(Column(style(concept.headers[0]), self._cells(concept, "", values, size, is_key=False)))
             concepts.append(concept)
@@ -237,6 +249,8 @@ class SheetMaker:
     def _name(self, kind: str) -> str:
         forms = {
             "person": ["first last"],
+            "pet": ["subject", "first"],
+            "surname": ["last"],
             "company": ["last business", "modifier subject", "modifier business", "last"],
             "place": ["modifier landmark", "modifier landmark", "town"],
             "title": [
@@ -252,7 +266,9 @@ class SheetMaker:
             "email": ["first . last @example.org"],
             "phone": [f"07700 {self._chance.randint(900000, 900999)}", f"555-0{self._chance.randint(100, 199)}"],
         }
-        parts = self._chance.choice(forms.get(kind, [""])).split()
+        parts = self._chance.choice(
+            ["first"] if kind == "person" and self._is_informal else forms.get(kind, [""])
+        ).split()
         made = " ".join(self._chance.choice(self._lists.get(part, [part])) for part in parts)
         return made.replace(" ", "").lower() if kind == "email" else made
 
@@ -276,7 +292,7 @@ class SheetMaker:
         elif concept.kind == "many":
             cells = ["; ".join(chance.sample(pool[1:], chance.choice([1, 1, 2]))) for _ in range(size)]
         else:
-            is_wide = concept.kind == "person" and chance.random() < 0.4
+            is_wide = "wide" in concept.words or (concept.kind == "person" and chance.random() < 0.4)
             cells = chance.choices(
                 pool[: size if is_wide else max(2, min(chance.randint(3, 7), len(pool) - 1))], k=size
             )

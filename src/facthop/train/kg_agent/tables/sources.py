@@ -2,7 +2,8 @@
 
 import random
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -16,21 +17,25 @@ from facthop.methods.kg_agent.tables.encoding import Encoding
 from facthop.methods.kg_agent.tables.executor import TableExecutor
 from facthop.methods.kg_agent.tables.mentions import Question, find_mentions
 from facthop.methods.kg_agent.tables.table import Table
+from facthop.methods.kg_agent.tables.unpivot import Unpivoted
 from facthop.methods.kg_agent.tables.views import View, view_of
 from facthop.train.kg_agent.tables import spider
 from facthop.train.kg_agent.tables.examples import Example, example_of
 from facthop.train.kg_agent.tables.questions import Grammar
 from facthop.train.kg_agent.tables.search import Search
 from facthop.train.kg_agent.tables.sheets import Sheet, SheetMaker, read_descriptions, sheet_from
+from facthop.train.kg_agent.tables.statements import StatementMaker
 
-_QUESTIONS_A_SHEET = 50
+_SHEET_FILES = ("sheets.txt", "free.txt")
+_QUESTIONS_A_SHEET, _FREE_QUESTIONS_A_SHEET = 50, 30
 _HELD_OUT_TABLES = 7  # one in this many of WikiTableQuestions' training tables
 _MOST_COLUMNS = 24
 _ELSEWHERE_SHARE = 0.04
 
 
 def executor_for(view: View) -> TableExecutor:
-    return TableExecutor({view.table.name: view.table}, date.today())
+    table = view.table.source if isinstance(view.table, Unpivoted) else view.table
+    return TableExecutor({table.name: table}, date.today())
 
 
 def table_from(name: str, text: str) -> Table | None:
@@ -53,7 +58,7 @@ class Sources:
             random.Random(seed),
         )
         self._grammar, self._maker = Grammar(self._folder / "wordings.txt"), SheetMaker(self._folder, self._chance)
-        self._descriptions, self._held_out = read_descriptions(self._folder / "sheets.txt"), held_out
+        self._descriptions, self._held_out = read_descriptions(*(self._folder / n for n in _SHEET_FILES)), held_out
 
     def written(self, count: int, *, is_held_out: bool = False) -> list[Example]:
         """Some are asked of the wrong sheet."""
@@ -68,6 +73,27 @@ class Sources:
             if known.isdisjoint(example.question.stems) and not own.isdisjoint(example.question.stems):
                 found.append(Example(example.question, other.view, scope="elsewhere", stray=None))
         return found
+
+    def free(self, count: int) -> list[Example]:
+        """From the questions that were written for one kind of sheet each, with new headers and cells every time."""
+        kinds = [each for each in self._descriptions if each.questions]
+        drawn = [kinds[n % len(kinds)] for n in range(count // _FREE_QUESTIONS_A_SHEET)]
+        pairs = [(self._maker.sheet(kind), kind.questions) for kind in drawn]
+        return self._from_own(
+            [(s, q) for s, own in pairs for q in self._chance.choices(own, k=_FREE_QUESTIONS_A_SHEET)]
+        )
+
+    def on_statements(self, count: int) -> list[Example]:
+        """On financial statements, most of which have a column for each year."""
+        maker = StatementMaker(self._folder / "statements.txt", self._chance)
+        sheets = [maker.sheet() for _ in range(count // _FREE_QUESTIONS_A_SHEET)]
+        return self._from_own([(sheet, f"<{rule}>") for sheet, rule in sheets * _FREE_QUESTIONS_A_SHEET])
+
+    def _from_own(self, written: Sequence[tuple[Sheet, str]]) -> list[Example]:
+        self._encoding.prepare([], {sheet.view for sheet, _ in written})
+        drafts = ((self._grammar.draft(sheet, self._chance, question), sheet) for sheet, question in written)
+        found = (example_of(draft, sheet, self._encoding.embed, self._chance) for draft, sheet in drafts if draft)
+        return [example for example in found if example]
 
     def on_real_tables(self, count: int) -> list[Example]:
         """The written wordings, on the headers and cells of WikiTableQuestions' training tables."""
@@ -98,9 +124,7 @@ class Sources:
         """One for which the search finds no sketch asks for a computation that the planner lacks."""
         rows = [row for row in self._rows("wikitables/train.jsonl.gz") if row["table"] in self._views]
         rows = [row for row in rows if _is_held_out(row["table"]) == is_held_out]
-        found = [
-            Example(Question(r["question"]), self._views[r["table"]], stray=None, answers=r["answers"]) for r in rows
-        ]
+        found = [replace(_answered(row, self._views[row["table"]]), stray=None) for row in rows]
         self._encoding.embed([token for each in found for token in each.question.tokens if token.isalpha()])
         self._encoding.prepare([], {each.view for each in found})
         for each in () if is_held_out else found:
@@ -115,7 +139,7 @@ class Sources:
         tables = {path.name: table_from(path.stem, path.read_text(encoding="utf-8")) for path in folder.glob("*.csv")}
         views = {name: view_of(table, {}) for name, table in tables.items() if table}
         rows = read_rows(folder / "questions.jsonl") if views else []
-        return [Example(Question(row["question"]), views[row["sheet"]], answers=row["answers"]) for row in rows]
+        return [_answered(row, views[row["sheet"]]) for row in rows]
 
     def spider(self) -> list[Example]:
         drafts = (spider.draft_of(row, self._chance) for row in self._rows("rules_and_dialogue/spider/dev.jsonl.gz"))
@@ -134,6 +158,10 @@ class Sources:
     @property
     def _written_prose(self) -> list[str]:
         return (self._folder / "prose.txt").read_text(encoding="utf-8").splitlines()[1:]
+
+
+def _answered(row: Mapping[str, Any], view: View) -> Example:
+    return Example(Question(row["question"]), view.for_question(row["question"]), answers=row["answers"])
 
 
 def _is_held_out(table: str) -> bool:

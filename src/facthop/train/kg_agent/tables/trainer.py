@@ -35,6 +35,7 @@ class Encoded:
     sketches: int
     scope: int
     stray: Array | None
+    links: Array
 
 
 def encoded(examples: Sequence[Example], encoding: Encoding) -> Iterator[Encoded]:
@@ -49,7 +50,9 @@ def encoded(examples: Sequence[Example], encoding: Encoding) -> Iterator[Encoded
             given = given._replace(names=names.setdefault(each.view, given.names))
             choices = np.array([(n, *own) for n, sketch in enumerate(each.sketches) for own in sketch], np.int16)
             stray = None if each.stray is None else np.isin(np.arange(len(given.tokens)), each.stray)
-            yield Encoded(given, choices.reshape(-1, 4), len(each.sketches), OPTIONS["scope"].index(each.scope), stray)
+            links = np.array(each.links or [-1] * len(given.tokens), np.int16)
+            scope = OPTIONS["scope"].index(each.scope)
+            yield Encoded(given, choices.reshape(-1, 4), len(each.sketches), scope, stray, links)
 
 
 def _padded(arrays: Sequence[Array]) -> Array:
@@ -80,7 +83,7 @@ def loss_of(network: Network, batch: Sequence[Encoded]) -> Array:
     is_named = given.pairs[..., [0, 11, 12]].amax((2, 3)) > 0
     given.words.mul_((torch.rand(is_token.shape) >= _WORD_DROPOUT * is_named + 0.02)[..., None])
     given.names.mul_((torch.rand(is_column.shape) >= _NAME_DROPOUT)[..., None])
-    choices, stray = network(given, is_token, is_column)
+    choices, stray, links = network(given, is_token, is_column)
     usual = choices[:, :, 0, 0].sum(1) - choices[:, SCOPE, 0, 0] + choices[:, FLAG, 1:, 0].sum(1)
     owner = torch.from_numpy(np.repeat(np.arange(len(batch)), [len(each.choices) for each in batch]))
     number, slot, column, option = torch.from_numpy(np.concatenate([each.choices for each in batch])).long().T
@@ -92,9 +95,10 @@ def loss_of(network: Network, batch: Sequence[Encoded]) -> Array:
     loss = loss - choices[torch.arange(len(batch)), SCOPE, 0, torch.tensor([each.scope for each in batch])].sum()
     wanted = _padded([np.zeros(len(e.inputs.tokens), bool) if e.stray is None else e.stray for e in batch]).float()
     known = is_token * torch.tensor([each.stray is not None for each in batch])[:, None]
-    return (loss + 0.5 * functional.binary_cross_entropy_with_logits(stray, wanted, known, reduction="sum")) / len(
-        batch
-    )
+    loss = loss + 0.5 * functional.binary_cross_entropy_with_logits(stray, wanted, known, reduction="sum")
+    columns = _padded([each.links + 1 for each in batch]).long() - 1
+    loss = loss + 0.3 * functional.nll_loss(links.flatten(0, 1), columns.flatten(), ignore_index=-1, reduction="sum")
+    return loss / len(batch)
 
 
 def _batches(examples: Sequence[Encoded], size: int, chance: random.Random) -> list[list[Encoded]]:
@@ -109,12 +113,12 @@ def fit_network(
     examples: Sequence[Encoded],
     start: Mapping[str, Vectors] | None,
     *,
-    epochs: int,
     size: int,
     rate: float,
     seed: int,
     most: int | None = None,
 ) -> dict[str, Vectors]:
+    """The weights after one epoch, over which the learning rate rises and then falls to zero."""
     torch.manual_seed(seed)
     weights = {}
     for name, (inputs, outputs) in shapes().items():
@@ -126,7 +130,7 @@ def fit_network(
         torch.optim.AdamW(weights.values(), weight_decay=0.08, betas=(0.9, 0.98), fused=True),
         random.Random(seed),
     )
-    batches = [batch for _ in range(epochs) for batch in _batches(examples, size, chance)][:most]
+    batches = _batches(examples, size, chance)[:most]
     network, losses = _network(weights), []
     for step, batch in enumerate(batches):
         optimizer.param_groups[0]["lr"] = rate * min(
