@@ -40,11 +40,8 @@ def seconds(work: Callable[[], object], times: int = 5) -> float:
 
 
 def stored(path: Path, count: int) -> tuple[Store, list[tuple[str, ...]]]:
-    chance, store, passages, start = random.Random(0), Store(path), [], 0
-    rows = [
-        (f"A{n}", chance.choice(REGIONS), chance.choice(PRODUCTS), f"{chance.uniform(1, 500):.2f}")
-        for n in range(count)
-    ]
+    rng, store, passages, start = random.Random(0), Store(path), [], 0
+    rows = [(f"A{n}", rng.choice(REGIONS), rng.choice(PRODUCTS), f"{rng.uniform(1, 500):.2f}") for n in range(count)]
     for row in rows:
         line = ",".join(row)
         cells = tuple(zip(HEADER, row, strict=True))

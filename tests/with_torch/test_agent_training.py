@@ -45,20 +45,22 @@ def test_a_batch_in_torch_scores_as_one_question_at_a_time_does_in_numpy():
 
     models, domains = Models(), read_domains(RECIPES / "data" / "domains")
     lexicon = Lexicon(models.encoder(hub.ENCODER.name))
-    lessons, model = list(invented(domains, domains, lexicon, random.Random(3))), TorchPointer(16, lexicon)
+    trajectories, model = list(invented(domains, domains, lexicon, random.Random(3))), TorchPointer(16, lexicon)
     model.load(SHIPPED / AGENT_FILE)
-    equations, loss = models.pointer.equations, 0.0
+    network, loss = models.pointer.network, 0.0
     with torch.no_grad():
-        for lesson in lessons:
-            states, focus = model.states([lesson.end.reading.words]).numpy(), None
-            in_int8 = models.pointer.states(lesson.end.reading.words)
+        for trajectory in trajectories:
+            states, focus = model.states([trajectory.end.linking.words]).numpy(), None
+            in_int8 = models.pointer.states(trajectory.end.linking.words)
             assert np.corrcoef(states.ravel(), in_int8.ravel())[0, 1] > 0.98
-            for state, moves, right in lesson.steps:
-                names, offer = lesson.describer.offer(state, moves)
-                read, start = equations.read(states, np.zeros(states.shape[:2], np.float32), lexicon.vectors(names))
-                scores, after = equations.weigh(read, focus or start, offer)
-                loss, focus = loss + np.logaddexp.reduce(scores) - scores[right], equations.chosen(after, [right])
-        together = model.move_loss(lessons, model.states([lesson.end.reading.words for lesson in lessons]))
+            for state, moves, right in trajectory.steps:
+                names, offer = trajectory.featurizer.offer(state, moves)
+                read, start = network.read(states, np.zeros(states.shape[:2], np.float32), lexicon.vectors(names))
+                scores, after = network.score_moves(read, focus or start, offer)
+                loss, focus = loss + np.logaddexp.reduce(scores) - scores[right], network.chosen(after, [right])
+        together = model.move_loss(
+            trajectories, model.states([trajectory.end.linking.words for trajectory in trajectories])
+        )
     assert float(together) == pytest.approx(loss, abs=1e-3, rel=1e-3) and loss > 0.01
 
 

@@ -50,7 +50,7 @@ def test_a_spider_query_becomes_a_sketch():
         "column_names_original": [[-1, "*"], [0, "Name"], [0, "Country"], [0, "Age"]],
         "column_types": ["text", "text", "text", "number"],
     }
-    example = example_of(*spider.draft_of(row, chance := random.Random(0)), Encoding().embed, chance)
+    example = example_of(*spider.draft_of(row, rng := random.Random(0)), Encoding().embed, rng)
     assert [(each.name, each.column) for each in example.sketches[0]] == [("average", 3), ("=", 2)]
 
 
@@ -58,7 +58,7 @@ def test_questions_in_free_wording_and_on_statements_give_programs_and_refusals(
     sources = Sources(EXAMPLES, None, [], encoding := Encoding(), 0)
     for examples in (sources.free(90), sources.on_statements(90)):
         planned = [each for each in examples if each.sketches]
-        assert len(planned) > 25 and any(each.stray and each.scope != "program" for each in examples)
+        assert len(planned) > 25 and any(each.unaccounted and each.scope != "program" for each in examples)
         for each in planned:
             mentions = find_mentions(each.question, each.view, encoding.embed)
             assert run_sketch(each.sketches[0], each.view, mentions, executor_for(each.view))

@@ -18,43 +18,43 @@ from facthop.models.protocols import Vectors
 Array = Any
 
 WIDTH, ENCODER_WIDTH = 128, 384
-WORD_SIGNS, MOVE_SIGNS = 6, 12
+WORD_FEATURES, MOVE_FEATURES = 6, 12
 
-_OWN_SIGNS = 4  # from the tuned encoder, and from where earlier moves looked
+_OWN_FEATURES = 4  # from the tuned encoder, and from where earlier moves looked
 _HIDDEN = 256
 _MOST_REMEMBERED = 2048
 
 
-def shapes(acts: int, name_signs: int) -> dict[str, tuple[int, int]]:
+def shapes(acts: int, name_features: int) -> dict[str, tuple[int, int]]:
     """Inputs and outputs of each linear layer."""
-    signs = WORD_SIGNS + _OWN_SIGNS
+    features = WORD_FEATURES + _OWN_FEATURES
     return {
         **dict.fromkeys(("memory", "keys", "start"), (ENCODER_WIDTH, WIDTH)),
         "name": (ENCODER_WIDTH, _HIDDEN),
         "meaning": (_HIDDEN, 2 * WIDTH),
-        "move": (2 * acts + MOVE_SIGNS + WIDTH, WIDTH),
-        "query": (2 * WIDTH, WIDTH + 2 * signs),
-        "hidden": (4 * WIDTH + signs + MOVE_SIGNS, _HIDDEN),
+        "move": (2 * acts + MOVE_FEATURES + WIDTH, WIDTH),
+        "query": (2 * WIDTH, WIDTH + 2 * features),
+        "hidden": (4 * WIDTH + features + MOVE_FEATURES, _HIDDEN),
         "score": (_HIDDEN, 1),
         "next": (3 * WIDTH, 2 * WIDTH),
         "span": (4 * ENCODER_WIDTH, WIDTH // 2),
-        "is_name": (WIDTH // 2 + name_signs, WIDTH // 2),
-        "name_score": (WIDTH // 2 + name_signs, 1),
+        "is_name": (WIDTH // 2 + name_features, WIDTH // 2),
+        "name_score": (WIDTH // 2 + name_features, 1),
     }
 
 
-class Question(NamedTuple):
-    """By question and word. `likeness` is also by name, and `meanings` by name and direction alone."""
+class EncodedQuestion(NamedTuple):
+    """By question and word. `similarity` is also by name, and `meanings` by name and direction alone."""
 
     memory: Array
     keys: Array
     padding: Array
-    likeness: Array
+    similarity: Array
     meanings: Array
     nearness: Array
 
 
-class Focus(NamedTuple):
+class DecoderState(NamedTuple):
     """By question: the state, where the last move looked, and where all so far did."""
 
     state: Array
@@ -62,7 +62,7 @@ class Focus(NamedTuple):
     covered: Array
 
 
-class Offer(NamedTuple):
+class MoveBatch(NamedTuple):
     """By move: its question, its name's row, its direction, its act, the words that it uses, and signs of fit."""
 
     owner: Array
@@ -70,12 +70,12 @@ class Offer(NamedTuple):
     backwards: Array
     act: Array
     mention: Array
-    word_signs: Array
-    signs: Array
+    word_features: Array
+    features: Array
 
 
 @dataclass(frozen=True)
-class Equations:
+class PointerNetwork:
     """`xp` is the module numpy or torch."""
 
     weights: Mapping[str, Array]
@@ -85,16 +85,16 @@ class Equations:
         joined = self.xp.concatenate(inputs, -1) if len(inputs) > 1 else inputs[0]
         return joined @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
 
-    def name_odds(self, states: Array, owner: Array, first: Array, last: Array, signs: Array) -> Array:
+    def name_odds(self, states: Array, owner: Array, first: Array, last: Array, features: Array) -> Array:
         """That each span is meant as a name. Places count from the start token, and `last` is just past the span."""
         around = (states[owner, place] for place in (first - 1, first, last - 1, last))
-        hidden = self._linear("is_name", self.xp.tanh(self._linear("span", *around)), signs).clip(0)
-        return self._linear("name_score", hidden, signs)[:, 0]
+        hidden = self._linear("is_name", self.xp.tanh(self._linear("span", *around)), features).clip(0)
+        return self._linear("name_score", hidden, features)[:, 0]
 
-    def read(self, states: Array, padding: Array, names: Array) -> tuple[Question, Focus]:
+    def read(self, states: Array, padding: Array, names: Array) -> tuple[EncodedQuestion, DecoderState]:
         xp, places = self.xp, self.xp.ones_like(padding[0]).cumsum(0)
         meanings = self._linear("meaning", self._linear("name", 10 * names).clip(0)).reshape(-1, 2, WIDTH)
-        question = Question(
+        question = EncodedQuestion(
             xp.tanh(self._linear("memory", states)),
             self._linear("keys", states) / WIDTH**0.5,
             padding,
@@ -102,34 +102,36 @@ class Equations:
             meanings,
             xp.exp(-abs(places[:, None] - places[None]) / 3),
         )
-        return question, Focus(xp.tanh(self._linear("start", states[:, 0])), 0 * padding, 0 * padding)
+        return question, DecoderState(xp.tanh(self._linear("start", states[:, 0])), 0 * padding, 0 * padding)
 
-    def weigh(self, question: Question, focus: Focus, offer: Offer) -> tuple[Array, Focus]:
+    def score_moves(
+        self, question: EncodedQuestion, focus: DecoderState, offer: MoveBatch
+    ) -> tuple[Array, DecoderState]:
         """Each move looks for the words that call for it. Returns its score, and the focus if it is made."""
         xp, owner = self.xp, offer.owner
         memory, state, covered = question.memory[owner], focus.state[owner], focus.covered[owner]
         mention = (offer.mention[:, None] @ memory)[:, 0]
-        move = self._linear("move", offer.act, offer.signs, mention) + question.meanings[offer.name, offer.backwards]
+        move = self._linear("move", offer.act, offer.features, mention) + question.meanings[offer.name, offer.backwards]
         move = xp.tanh(move)
         places = [(focus.last @ question.nearness)[owner], focus.last.cumsum(-1)[owner], covered.clip(0, 1)]
-        own = xp.stack([question.likeness[owner, :, offer.name], *places], -1)
-        signs = xp.concatenate([offer.word_signs, own], -1)
-        query, count = self._linear("query", state, move), signs.shape[-1]
-        fit = question.keys[owner] @ query[:, :WIDTH, None] + signs @ query[:, WIDTH : WIDTH + count, None]
+        own = xp.stack([question.similarity[owner, :, offer.name], *places], -1)
+        features = xp.concatenate([offer.word_features, own], -1)
+        query, count = self._linear("query", state, move), features.shape[-1]
+        fit = question.keys[owner] @ query[:, :WIDTH, None] + features @ query[:, WIDTH : WIDTH + count, None]
         fit = fit[..., 0] + question.padding[owner]
         attention = xp.exp(fit - xp.amax(fit, -1)[:, None])
         attention = attention / attention.sum(-1)[:, None]
-        read, seen = (attention[:, None] @ memory)[:, 0], (attention[:, None] @ signs)[:, 0]
-        hidden = self._linear("hidden", state, move, read, read * move, seen, offer.signs).clip(0)
+        read, seen = (attention[:, None] @ memory)[:, 0], (attention[:, None] @ features)[:, 0]
+        hidden = self._linear("hidden", state, move, read, read * move, seen, offer.features).clip(0)
         scores = self._linear("score", hidden)[:, 0] + (seen * query[:, WIDTH + count :]).sum(-1)
-        return scores, Focus(xp.concatenate([state, move, read], -1), attention, covered + attention)
+        return scores, DecoderState(xp.concatenate([state, move, read], -1), attention, covered + attention)
 
-    def chosen(self, after: Focus, places: Array) -> Focus:
+    def chosen(self, after: DecoderState, places: Array) -> DecoderState:
         """The focus after the moves at these places."""
         both = self.xp.tanh(self._linear("next", after.state[places]))
         kept = (1 + both[:, :WIDTH]) / 2
         state = kept * after.state[places][:, :WIDTH] + (1 - kept) * both[:, WIDTH:]
-        return Focus(state, after.last[places], after.covered[places])
+        return DecoderState(state, after.last[places], after.covered[places])
 
 
 def load_weights(path: Path) -> tuple[dict[str, Vectors], float]:
@@ -156,5 +158,5 @@ class Pointer:
         from facthop.models.ct2.cache import prepare
 
         tensors, self.threshold = load_weights(weights)
-        self.equations = Equations(tensors, np)
+        self.network = PointerNetwork(tensors, np)
         self.states = lru_cache(_MOST_REMEMBERED)(BertWords(prepare(hub.ENCODER, weights)).states)

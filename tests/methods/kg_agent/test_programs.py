@@ -242,15 +242,15 @@ QUERIES = [
 
 @pytest.mark.parametrize("text", QUERIES)
 def test_a_compiled_query_gives_what_a_sparql_engine_does(text):
-    prefixes, chance, results = (
+    prefixes, rng, results = (
         f"PREFIX : <{NS}> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> ",
         random.Random(0),
         set(),
     )
     program = from_query(read_sparql(f"{prefixes}SELECT DISTINCT {text}", NS))
     for number in range(25):
-        triples = [(s, r, o) for s in "abcdef" for r in "pq" for o in "abcdef" if chance.random() < 0.35]
-        triples += list(zip(chance.sample("abcdef", 4), "nnnn", [3, 9, 20, 100], strict=True))
+        triples = [(s, r, o) for s in "abcdef" for r in "pq" for o in "abcdef" if rng.random() < 0.35]
+        triples += list(zip(rng.sample("abcdef", 4), "nnnn", [3, 9, 20, 100], strict=True))
         engine, store = ox.Store(), Store(Path(f"{number}.db"))
         engine.extend(ox.Quad(*map(node, triple)) for triple in triples)
         if text.endswith("LIMIT 1"):  # programs keep a tie for first place
@@ -323,8 +323,8 @@ def test_sampled_programs_are_varied_and_have_answers(base):
 
 
 def test_a_relation_that_is_read_whole_gives_the_same_edges(kb, write):
-    chance, names = random.Random(0), [f"{first}{n}" for first in ("Node ", "node ", "the node ") for n in range(60)]
-    rows = [{"subject": chance.choice(names[:120]), "relation": "next", "value": chance.choice(names)} for _ in names]
+    rng, names = random.Random(0), [f"{first}{n}" for first in ("Node ", "node ", "the node ") for n in range(60)]
+    rows = [{"subject": rng.choice(names[:120]), "relation": "next", "value": rng.choice(names)} for _ in names]
     kb.import_graph(write("chain.jsonl", rows))
     store = Store(Path("facthop.db"))
     with closing(store.database):

@@ -98,7 +98,7 @@ def test_an_edit_at_a_hub_drops_none_of_its_facts(kb, write, run):
 def test_names_joined_by_or_and_numbers_in_words_are_one_mention(kb, write, graph):
     kb.import_graph(write("g.txt", "Al|knows|Bo\nCy|knows|Di\n"))
     wording = Wording("Does Di owe Al, Bo or Cy two hundred and fifty, or one of twenty-five?", graph())
-    mentions = wording.reading([(name, name.senses[0]) for name in wording.candidates]).mentions
+    mentions = wording.linking([(name, name.senses[0]) for name in wording.candidates]).mentions
     assert [m.nodes or m.text for m in mentions] == [
         ("Di",),
         ("Al", "Bo", "Cy"),

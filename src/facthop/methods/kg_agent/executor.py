@@ -65,7 +65,7 @@ class Outcome:
     """A run that a planner ended or gave up, and how likely it thought it. `error` is why it could not go on."""
 
     run: Run
-    chance: float
+    probability: float
     error: str = ""
 
 

@@ -25,7 +25,7 @@ from facthop.text.words import key, terms
 
 SURE_BESIDE_PROSE = 0.9  # below it, three programs in four were wrong on held-out documents
 
-_RIVAL = 0.5  # of the best answer's chance
+_RIVAL = 0.5  # of the best answer's probability
 _MOST_NAMED = 5
 _SURE = 0.8
 _EMPTY = "Nothing in the graph meets every condition."
@@ -112,7 +112,9 @@ class Agent:
         answer = from_graph()
         if is_sure:  # the pointer also sees the facts beside the table, and the question may be about one of those
             return answer if _avoids(answer, tabled.columns) else from_table
-        is_ruled_out = tabled.strays and len(answer.program) <= 2  # one hop is a cell, which the table planner saw
+        is_ruled_out = (
+            tabled.unaccounted_words and len(answer.program) <= 2
+        )  # one hop is a cell, which the table planner saw
         if _reads_rows(answer) and (tabled.is_computation or is_ruled_out or not _is_plain(answer)):
             return from_table
         return answer if answer.answers or isinstance(answer, Planned) else from_table
@@ -136,18 +138,18 @@ class Agent:
         pointer, wording = self._models.pointer, Wording(question, graph)
         if wording.is_too_long or not terms(question):
             raise CallError("The question is too long, or asks nothing.")
-        executor, readings = (
+        executor, linkings = (
             Executor(graph, question, lambda: self._models.ranker),
-            pointer_planner.readings_of(wording, pointer),
+            pointer_planner.linkings_of(wording, pointer),
         )
-        describer = pointer_planner.Describer(wording, graph, self._lexicon)
-        linked = [n for r in readings if r.words == readings[0].words for m in r.mentions for n in m.nodes]
+        featurizer = pointer_planner.MoveFeaturizer(wording, graph, self._lexicon)
+        linked = [n for r in linkings if r.words == linkings[0].words for m in r.mentions for n in m.nodes]
         topics = tuple(dict.fromkeys(linked))
         if writer:
             return list(
-                llm_planner.plan(Memory(graph, question, topics, describer.shortlist), executor, writer)
+                llm_planner.plan(Memory(graph, question, topics, featurizer.shortlist), executor, writer)
             ), topics
-        return pointer_planner.plan(readings, describer, executor, pointer, guess=guess), topics
+        return pointer_planner.plan(linkings, featurizer, executor, pointer, guess=guess), topics
 
 
 def _reads_rows(answer: Answer) -> bool:
@@ -181,21 +183,23 @@ def _planned(answer: Answer, tabled: TableAnswer | None, has_prose: bool) -> Pla
 def _best(question: str, outcomes: Sequence[Outcome], graph: Graph, calibration: Calibration, *, guess: bool) -> Answer:
     ranked = pooled(outcomes, guess=guess)
     confidence = calibration.confidence(ranked) if ranked else 0.0
-    likeliest = max(outcomes, key=lambda outcome: outcome.chance, default=Outcome(Run(), 0.0))
-    if likeliest.error and likeliest.chance >= _RIVAL and not guess:  # the right program, which cannot be run whole
+    likeliest = max(outcomes, key=lambda outcome: outcome.probability, default=Outcome(Run(), 0.0))
+    if (
+        likeliest.error and likeliest.probability >= _RIVAL and not guess
+    ):  # the right program, which cannot be run whole
         return _planned(Answer(question, (), 0.0, "agent", 0.0, (), likeliest.error), None, has_prose=True)
     if not ranked or confidence < calibration.threshold:
         run = likeliest.run
         note = "This program is too uncertain to count." if run.is_ended else "No relation of the graph fits the rest."
         unplanned = "No program over the graph's names and relations fits the question."
-        return _told(question, run, graph, (), 0.0, likeliest.error or (note if run.calls else unplanned))
+        return _cited_answer(question, run, graph, (), 0.0, likeliest.error or (note if run.calls else unplanned))
     run = ranked[0].run
     if not run.answers:
-        return _told(question, run, graph, (), 0.0, _EMPTY)
+        return _cited_answer(question, run, graph, (), 0.0, _EMPTY)
     notes = [
         f"Another reading of the question gives: {'; '.join(map(graph.label, rival.run.answers[:_MOST_NAMED]))}."
         for rival in ranked[1:2]
-        if rival.run.answers and rival.chance > _RIVAL * ranked[0].chance
+        if rival.run.answers and rival.probability > _RIVAL * ranked[0].probability
     ]
     return answer_of_run(question, run, graph, confidence, notes)
 
@@ -204,7 +208,7 @@ def answer_of_run(question: str, run: Run, graph: Graph, confidence: float = 1.0
     """What a finished program gives, with the facts that it rests on."""
     is_ranked = isinstance(run.last, NodeSet) and run.last.reasons.keys() == run.last.members
     nodes = tuple(run.last.reasons if is_ranked and isinstance(run.last, NodeSet) else run.answers)
-    answer, notes = _told(question, run, graph, nodes, confidence, None), list(notes)
+    answer, notes = _cited_answer(question, run, graph, nodes, confidence, None), list(notes)
     if not answer.steps:
         notes.append("No stored fact meets the conditions.")
     elif (len(nodes) > 1 or not is_chain(answer)) and not is_from_whole_sources(answer):
@@ -212,7 +216,9 @@ def answer_of_run(question: str, run: Run, graph: Graph, confidence: float = 1.0
     return replace(answer, note=" ".join(notes) or None)
 
 
-def _told(question: str, run: Run, graph: Graph, nodes: tuple[str, ...], confidence: float, note: str | None) -> Answer:
+def _cited_answer(
+    question: str, run: Run, graph: Graph, nodes: tuple[str, ...], confidence: float, note: str | None
+) -> Answer:
     """Where the last set is empty, the steps show the last one that was not."""
     sets = (value for value in reversed(list(run.variables.values())) if isinstance(value, NodeSet))
     triples = run.triples() or next((found.support(found.members) for found in sets if found.members), [])

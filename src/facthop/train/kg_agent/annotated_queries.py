@@ -11,7 +11,7 @@ from facthop.methods.kg_agent.graphs.protocol import Graph
 from facthop.methods.kg_agent.graphs.sparql import FREEBASE
 from facthop.methods.kg_agent.planning.memory import Memory
 from facthop.methods.kg_agent.planning.mentions import Wording
-from facthop.methods.kg_agent.planning.pointer_planner import Describer, Lexicon
+from facthop.methods.kg_agent.planning.pointer_planner import Lexicon, MoveFeaturizer
 from facthop.methods.kg_agent.synthesis.compiler import from_query
 from facthop.methods.kg_agent.synthesis.kopl import from_kopl
 from facthop.methods.kg_agent.synthesis.patterns import UnsupportedError
@@ -39,7 +39,7 @@ def pairs_of(question: Question, graph: Graph, lexicon: Lexicon) -> list[Pair]:
         nodes = executor.run(program).answers
         if not nodes or not set_scores(list(map(graph.label, nodes)), nodes, question.answer_sets)["exact_set"]:
             return []
-        shortlist = Describer(Wording(question.text, graph), graph, lexicon).shortlist
+        shortlist = MoveFeaturizer(Wording(question.text, graph), graph, lexicon).shortlist
         needed = {argument for call in program for argument in call.arguments if isinstance(argument, str)}
         # A shortlist that lacked the right relation would teach the model to write one that it was not shown.
         memory = Memory(

@@ -41,8 +41,8 @@ def train(
     examples = [example for pair in pairs if len((example := encode(tokenizer, pair)).ids) <= recipe.max_length]
     if not examples:
         raise InputError(f"Every step is longer than max_length, {recipe.max_length}. Raise it in the recipe.")
-    chance, size = random.Random(recipe.seed), recipe.batch_size
-    order = [example for _ in range(recipe.epochs) for example in chance.sample(examples, len(examples))]
+    rng, size = random.Random(recipe.seed), recipe.batch_size
+    order = [example for _ in range(recipe.epochs) for example in rng.sample(examples, len(examples))]
     batches = [order[first : first + size] for first in range(0, len(order), size)][:steps]
     learner = Learner(model, accelerator, Layout(recipe.device_batch_size), recipe.rank, recipe.weight_decay)
     checkpoint, losses = target.with_suffix(".checkpoint"), []

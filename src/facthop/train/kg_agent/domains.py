@@ -56,21 +56,21 @@ def read_domains(folder: Path) -> list[Domain]:
     return domains
 
 
-def disguised(domain: Domain, words: Sequence[str], chance: random.Random) -> Domain:
+def disguised(domain: Domain, words: Sequence[str], rng: random.Random) -> Domain:
     """With most of its nouns changed to random words, which can be matched to the graph's only by their likeness."""
 
     def noun() -> str:
-        return " ".join(chance.sample(words, chance.choice([1, 1, 2])))
+        return " ".join(rng.sample(words, rng.choice([1, 1, 2])))
 
     kinds = {name: dict(row) for name, row in domain.kinds.items()}
     for row in kinds.values():
-        row["nouns"] = f"{(word := chance.choice(words))}/{word}s" if chance.random() < 0.6 else row["nouns"]
+        row["nouns"] = f"{(word := rng.choice(words))}/{word}s" if rng.random() < 0.6 else row["nouns"]
     relations = dict(domain.relations)
     for name, row in domain.relations.items():
-        if chance.random() < 0.75:
+        if rng.random() < 0.75:
             new = noun()
             own = {field: text.replace("NOUN", new) for field, text in _PLAIN.items()}
-            own["names"] = chance.choice(_NAMINGS).format(new)
+            own["names"] = rng.choice(_NAMINGS).format(new)
             relations[name] = {
                 field: row[field] for field in ("relation", "from", "to", "range", "many") if field in row
             }

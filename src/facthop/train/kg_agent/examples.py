@@ -9,7 +9,7 @@ from facthop.methods.kg_agent.executor import Executor
 from facthop.methods.kg_agent.graphs.protocol import Graph
 from facthop.methods.kg_agent.planning.mentions import Candidate, Wording
 from facthop.methods.kg_agent.planning.moves import FINAL, Act, Move, Moves, State
-from facthop.methods.kg_agent.planning.pointer_planner import Describer, Lexicon
+from facthop.methods.kg_agent.planning.pointer_planner import Lexicon, MoveFeaturizer
 from facthop.models.protocols import Ranker
 from facthop.text.words import Span
 
@@ -27,13 +27,13 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Trajectory:
     """`steps` has each state with its offered moves and the place of the right one. `end` is the state after them."""
 
     graph: Graph
     wording: Wording
     names: list[Candidate]
-    describer: Describer
+    featurizer: MoveFeaturizer
     steps: list[tuple[State, list[Move], int]]
     end: State
 
@@ -45,18 +45,18 @@ def executor_for(graph: Graph, question: str = "") -> Executor:
     return Executor(graph, question, no_ranker)
 
 
-def lesson_of(script: Script, graph: Graph, lexicon: Lexicon) -> Lesson | None:
+def trajectory_of(script: Script, graph: Graph, lexicon: Lexicon) -> Trajectory | None:
     """Where the graph lacks a name or a relation, the right move is UNKNOWN. None if the script cannot be followed."""
     wording = Wording(script.question, graph)
     found = {place: _candidate(wording, span, node) for place, (span, node) in enumerate(script.slots) if node}
     names = [name for name in found.values() if name]
     senses = [(name, next(s for s in name.senses if script.slots[n][1] in s)) for n, name in found.items() if name]
-    reading, describer = wording.reading(senses), Describer(wording, graph, lexicon)
+    linking, featurizer = wording.linking(senses), MoveFeaturizer(wording, graph, lexicon)
     present = [place for place in range(len(script.slots)) if found.get(place, True)]
-    places = _places(script, present, wording, [mention.text for mention in reading.mentions])
+    places = _places(script, present, wording, [mention.text for mention in linking.mentions])
     if places is None or wording.is_too_long:
         return None
-    moves, state, steps = Moves(graph, executor_for(graph), describer.shortlist), State(reading), []
+    moves, state, steps = Moves(graph, executor_for(graph), featurizer.shortlist), State(linking), []
     for options in script.steps if all(found.values()) else [[]]:
         offered = moves.offered(state)
         wanted = [Move(m.act, m.name, m.backwards, None if m.mention is None else places[m.mention]) for m in options]
@@ -72,7 +72,7 @@ def lesson_of(script: Script, graph: Graph, lexicon: Lexicon) -> Lesson | None:
             return None
         if right.act in FINAL:
             break
-    return Lesson(graph, wording, names, describer, steps, state)
+    return Trajectory(graph, wording, names, featurizer, steps, state)
 
 
 def _candidate(wording: Wording, span: Span, node: str) -> Candidate | None:
@@ -93,5 +93,5 @@ def _places(script: Script, present: list[int], wording: Wording, said: list[str
     return places
 
 
-Source = Callable[[random.Random], Iterable[Lesson]]
+Source = Callable[[random.Random], Iterable[Trajectory]]
 """Gives a few lessons about one graph."""

@@ -38,11 +38,11 @@ class Phraser(Phrases):
         self._slots = 0
         makers = {self._chain: 46, self._written: 20, self._set: 12, self._extreme: 7, self._count: 6}
         makers |= {self._check: 3, self._commonest: 2, self._refused: 3, self._related: 1, self._compared: 3}
-        return self._chance.choices(list(makers), list(makers.values()))[0]()
+        return self._rng.choices(list(makers), list(makers.values()))[0]()
 
     def _asked(self, phrase: Phrase, *, to_things: bool = False) -> Template:
         """A question that takes one hop more."""
-        draw, (row, backwards) = self._chance.random(), self._way(phrase, to_things=to_things)
+        draw, (row, backwards) = self._rng.random(), self._way(phrase, to_things=to_things)
         steps = [*phrase.steps, *(self._back if backwards else self._forward)(phrase, row)]
         if not backwards and draw < (0.3 if row["from"] == row["to"] else 0.6) + 0.4 * (not row.get("nouns")):
             return self._any(row["asks"]).replace("{}", phrase.text), steps
@@ -69,11 +69,11 @@ class Phraser(Phrases):
         return self._any(forms).replace("{}", phrase.text), list(phrase.steps)
 
     def _chain(self) -> Template:
-        hops = self._chance.choices([0, 1, 2, 3], [28, 38, 31, 3])[0]
-        if self._chance.random() < 0.15:
+        hops = self._rng.choices([0, 1, 2, 3], [28, 38, 31, 3])[0]
+        if self._rng.random() < 0.15:
             return self._listing(self._start(hops + 1))
         phrase = self._start(hops)
-        if hops and self._chance.random() < 0.07:  # "the books by X were printed when"
+        if hops and self._rng.random() < 0.07:  # "the books by X were printed when"
             text, steps = self._asked(replace(phrase, text="{}", is_owner=False))
             if turned := re.fullmatch(r"(.+?) (is|are|was|were|did|does|do) \{\} (.+)", text):
                 return f"{phrase.text} {turned[2] if turned[2][0] != 'd' else ''} {turned[3]} {turned[1]}", steps
@@ -83,13 +83,13 @@ class Phraser(Phrases):
     def _written(self) -> Template:
         if not self._domain.questions:
             raise NoWordingError
-        row = self._chance.choice(self._domain.questions)
+        row = self._rng.choice(self._domain.questions)
         text = re.sub(r"\{([^}]*)\}", lambda match: self._slot(match[1])[0], row["question"])
         steps = [step.strip() for step in row["steps"].split(";")]
         return text, steps
 
     def _set(self) -> Template:
-        draw, conditions = self._chance.random(), self._chance.choices([0, 1, 2, 3], [8, 45, 42, 5])[0]
+        draw, conditions = self._rng.random(), self._rng.choices([0, 1, 2, 3], [8, 45, 42, 5])[0]
         if draw < 0.45 and conditions:
             phrase = self._narrowed(self._group(conditions - 1), as_predicate=True)
             text = f"{self._any('which|what')} {phrase.bare}"
@@ -97,9 +97,9 @@ class Phraser(Phrases):
         return self._asked(self._group(conditions)) if draw > 0.8 else self._listing(self._group(conditions))
 
     def _count(self) -> Template:
-        draw, conditions = self._chance.random(), self._chance.choices([0, 1, 2], [15, 55, 30])[0]
+        draw, conditions = self._rng.random(), self._rng.choices([0, 1, 2], [15, 55, 30])[0]
         if draw < 0.15:
-            phrase = self._start(self._chance.choice([0, 0, 1]))
+            phrase = self._start(self._rng.choice([0, 0, 1]))
             row, backwards = self._way(phrase, to_things=True)
             many = self._nouns(row, "back_nouns" if backwards else "nouns")[1]
             steps = [*phrase.steps, *(self._back if backwards else self._forward)(phrase, row), "count"]
@@ -111,12 +111,12 @@ class Phraser(Phrases):
         return self._any(_COUNTING).replace("{}", phrase.bare), [*phrase.steps, "count"]
 
     def _extreme(self) -> Template:
-        row, draw, end = self._relation(to=VALUE_KINDS), self._chance.random(), self._any("max|min")
+        row, draw, end = self._relation(to=VALUE_KINDS), self._rng.random(), self._any("max|min")
         group, (one, many) = (
-            self._group(self._chance.choices([0, 1, 2], [45, 48, 7])[0], row["from"]),
+            self._group(self._rng.choices([0, 1, 2], [45, 48, 7])[0], row["from"]),
             self._kind(row["from"]),
         )
-        step, is_own = f"{end} {row['relation']}", self._chance.random() < 0.6
+        step, is_own = f"{end} {row['relation']}", self._rng.random() < 0.6
         plain = self._any((_EXTREMES if row["to"] == "number" else _DATE_EXTREMES)[end])
         word = (
             self._any(options(row, "most" if end == "max" else "least")) if is_own else f"{plain} {self._nouns(row)[0]}"
@@ -145,7 +145,7 @@ class Phraser(Phrases):
         return self._asked(best) if draw > 0.8 else self._listing(best)
 
     def _check(self) -> Template:
-        phrase = self._start(self._chance.choice([0, 0, 1]))
+        phrase = self._start(self._rng.choice([0, 0, 1]))
         row = self._relation(from_=phrase.kind)
         if row["to"] in VALUE_KINDS:
             clause, steps = self._comparison(row)
@@ -157,20 +157,20 @@ class Phraser(Phrases):
 
     def _commonest(self) -> Template:
         row = self._relation(to=tuple(self._domain.kinds))
-        group, one = self._group(self._chance.choice([0, 0, 1]), row["from"]), self._nouns(row)[0]
+        group, one = self._group(self._rng.choice([0, 0, 1]), row["from"]), self._nouns(row)[0]
         form = "which {one} has the most {}|what is the most common {one} among {}|the {one} with the most {}"
         form += "|most frequent {one} of {}|which {one} has the largest number of {}"
         return self._any(form).format(group.bare, one=one), [*group.steps, row["relation"], "commonest"]
 
     def _refused(self) -> Template:
-        if self._chance.random() < 0.4:
-            return self._any(_UNPLANNED).format(self._start(self._chance.choice([0, 0, 1])).text), ["unknown"]
+        if self._rng.random() < 0.4:
+            return self._any(_UNPLANNED).format(self._start(self._rng.choice([0, 0, 1])).text), ["unknown"]
         row = self._relation(to="number")
-        (one, many), group = self._nouns(row), self._group(self._chance.choice([0, 1]), row["from"])
+        (one, many), group = self._nouns(row), self._group(self._rng.choice([0, 1]), row["from"])
         return self._any(_REFUSED).format(group.text, one=one, many=many), ["unknown"]
 
     def _compared(self) -> Template:
-        row, end, draw = self._relation(), self._any("max|min"), self._chance.random()
+        row, end, draw = self._relation(), self._any("max|min"), self._rng.random()
         name, noun, kind = row["relation"], self._nouns(row)[0], self._kind(row["from"])[0]
         one, other = self._slot(row["from"])[0], self._slot(row["from"])[0]
         if row["to"] not in VALUE_KINDS:

@@ -52,13 +52,13 @@ def _as_predicate(clause: str) -> str:
 class Phrases:
     """`stored` gives the graph's own name for a relation, which askers often use."""
 
-    def __init__(self, domain: Domain, stored: Callable[[str], str], chance: random.Random) -> None:
-        self._domain, self._stored, self._chance, self._slots = domain, stored, chance, 0
+    def __init__(self, domain: Domain, stored: Callable[[str], str], rng: random.Random) -> None:
+        self._domain, self._stored, self._rng, self._slots = domain, stored, rng, 0
 
     def _any(self, choices: str | list[str]) -> str:
         if not choices:
             raise NoWordingError
-        return self._chance.choice(choices.split("|") if isinstance(choices, str) else choices)
+        return self._rng.choice(choices.split("|") if isinstance(choices, str) else choices)
 
     def _relation(self, **wanted: str | tuple[str, ...]) -> Row:
         rows = list(self._domain.relations.values())
@@ -72,12 +72,12 @@ class Phrases:
 
     def _name(self, kind: str) -> Phrase:
         text, number = self._slot(kind)
-        if self._chance.random() < 0.08:
+        if self._rng.random() < 0.08:
             text = f"{self._any(['the ', 'the ', ''])}{self._nouns(self._domain.kinds[kind])[0]} {text}"
         return Phrase(text, kind, (f"from {number}",), is_owner=True)
 
     def _nouns(self, row: Row, field: str = "nouns") -> list[str]:
-        if field == "nouns" and "relation" in row and (not row.get(field) or self._chance.random() < 0.2):
+        if field == "nouns" and "relation" in row and (not row.get(field) or self._rng.random() < 0.2):
             name = self._stored(row["relation"])
             if name and not re.search(r"\b(?:by|of|to|in|at|on|with|from|for|has|is|was|as|under)\b", name):
                 return [name, name if name.endswith("s") else f"{name}s"]
@@ -87,8 +87,8 @@ class Phrases:
         return self._nouns(self._domain.kinds[kind])
 
     def _owned(self, owner: Phrase, nouns: list[str], kind: str, *steps: str) -> Phrase:
-        noun = nouns[self._chance.random() < 0.2]
-        if owner.is_owner and self._chance.random() < 0.5:
+        noun = nouns[self._rng.random() < 0.2]
+        if owner.is_owner and self._rng.random() < 0.5:
             return owner.then(f"{owner.text}'s {noun}", kind, *steps, is_owner=True)
         return owner.then(f"{self._any(['the '] * 5 + [''])}{noun} of {owner.text}", kind, *steps)
 
@@ -110,25 +110,25 @@ class Phrases:
         if not ways:
             raise NoWordingError
         # Chains within one kind, as in a family, are the hardest to tell apart.
-        return self._chance.choices(ways, [2 if row["from"] == row["to"] and not b else 1 for row, b in ways])[0]
+        return self._rng.choices(ways, [2 if row["from"] == row["to"] and not b else 1 for row, b in ways])[0]
 
     def _further(self, phrase: Phrase) -> Phrase:
-        draw, (row, backwards) = self._chance.random(), self._way(phrase, to_things=True)
+        draw, (row, backwards) = self._rng.random(), self._way(phrase, to_things=True)
         shortcuts = [short for short in self._domain.shortcuts if short["from"] == phrase.kind]
         if shortcuts and draw < min(0.05 + 0.015 * len(shortcuts), 0.3):
-            short = self._chance.choice(shortcuts)
+            short = self._rng.choice(shortcuts)
             hops = [step.strip() for step in short["steps"].split(";")]
             hops = [step for step in hops if step != "others" or len(phrase.steps) == 1]
             return self._owned(phrase, self._nouns(short, "shortcut"), self._end_of(phrase.kind, hops), *hops)
         if backwards and row.get("back_nouns") and draw > 0.7:
             return self._owned(phrase, self._nouns(row, "back_nouns"), row["from"], *self._back(phrase, row))
         if backwards:
-            steps, many = self._back(phrase, row), self._kind(row["from"])[self._chance.random() < 0.85]
-            many = f"other {many}" if "others" in steps and self._chance.random() < 0.3 else many
+            steps, many = self._back(phrase, row), self._kind(row["from"])[self._rng.random() < 0.85]
+            many = f"other {many}" if "others" in steps and self._rng.random() < 0.3 else many
             return self._described(phrase, f"{many} {self._clause(row, phrase.text)}", row["from"], *steps)
         if len(phrase.steps) == 1 and row["from"] != row["to"] and draw > 0.78:
             return self._sharing(phrase, row)
-        if row.get("phrases") and self._chance.random() < (0.15 if row["from"] == row["to"] else 0.4):
+        if row.get("phrases") and self._rng.random() < (0.15 if row["from"] == row["to"] else 0.4):
             text = self._any(row["phrases"]).replace("{}", phrase.text)
             return phrase.then(text, row["to"], *self._forward(phrase, row))
         return self._owned(phrase, self._nouns(row), row["to"], *self._forward(phrase, row))
@@ -139,7 +139,7 @@ class Phrases:
 
     def _sharing(self, phrase: Phrase, row: Row) -> Phrase:
         (one, many), name = self._nouns(row), row["relation"]
-        if self._chance.random() < 0.4:
+        if self._rng.random() < 0.4:
             clause = self._clause(row, f"the same {one} as {phrase.text}")
         else:
             clause = self._any(_SHARING).replace("{one}", one).replace("{many}", many).replace("{}", phrase.text)
@@ -152,7 +152,7 @@ class Phrases:
         return self._domain.relations[hops[-1].lstrip("~")]["from" if hops[-1][0] == "~" else "to"] if hops else kind
 
     def _clause(self, row: Row, value: str) -> str:
-        draw = self._chance.random()
+        draw = self._rng.random()
         ends = [{other["from"], other["to"]} for other in self._domain.relations.values()]
         if draw > 0.85 and row["from"] != row["to"] and ends.count({row["from"], row["to"]}) == 1:
             return f"{self._any('of|of|in|for|from')} {value}"  # only one relation can be meant
@@ -166,13 +166,13 @@ class Phrases:
 
     def _start(self, hops: int) -> Phrase:
         row = self._relation()
-        phrase = self._name(row["to"] if row["to"] not in VALUE_KINDS and self._chance.random() < 0.35 else row["from"])
+        phrase = self._name(row["to"] if row["to"] not in VALUE_KINDS and self._rng.random() < 0.35 else row["from"])
         for _ in range(hops):
             phrase = self._further(phrase)
         return phrase
 
     def _narrowed(self, phrase: Phrase, *, as_predicate: bool = False) -> Phrase:
-        row, draw = self._relation(from_=phrase.kind), self._chance.random()
+        row, draw = self._relation(from_=phrase.kind), self._rng.random()
         is_first = phrase.steps[-1].startswith("every")
         joint = "" if is_first or as_predicate else self._any(["", "", "and "])
         if row["to"] in VALUE_KINDS:
@@ -195,21 +195,21 @@ class Phrases:
         return Phrase(f"{self._any(['the ', 'the ', ''])}{bare}", phrase.kind, (*phrase.steps, *steps), bare)
 
     def _comparison(self, row: Row) -> tuple[str, list[str]]:
-        name, (value, number), draw = row["relation"], self._slot(f"#{row['relation']}"), self._chance.random()
+        name, (value, number), draw = row["relation"], self._slot(f"#{row['relation']}"), self._rng.random()
         if draw < 0.08:
             upper, second = self._slot(f"#{name}")
             text = f"with {self._any(['a ', ''])}{self._nouns(row)[0]} between {value} and {upper}"
             return text, [f"where {name} >= {number}", f"where {name} <= {second}"]
         if draw < 0.6:
-            field, symbol = self._chance.choice([("above", ">"), ("below", "<"), ("equal", "=")])
+            field, symbol = self._rng.choice([("above", ">"), ("below", "<"), ("equal", "=")])
             return self._any(options(row, field)).replace("{}", value), [f"where {name} {symbol} {number}"]
         symbol = self._any([">", ">", "<", "<", ">=", "<=", "="])
         test = self._any((_TESTS if row["to"] == "number" else _DATE_TESTS)[symbol])
         return f"with {self._any(['a ', ''])}{self._nouns(row)[0]} {test} {value}", [f"where {name} {symbol} {number}"]
 
     def _group(self, conditions: int, kind: str | None = None) -> Phrase:
-        if conditions and not kind and self._chance.random() < 0.25:
-            if not (phrase := self._start(self._chance.choice([1, 1, 2]))).bare:
+        if conditions and not kind and self._rng.random() < 0.25:
+            if not (phrase := self._start(self._rng.choice([1, 1, 2]))).bare:
                 raise NoWordingError
             conditions -= 1
         else:

@@ -16,14 +16,14 @@ from tokenizers import Tokenizer
 from transformers import AutoModel
 
 from facthop.errors import InputError
-from facthop.methods.kg_agent.planning.mentions import NAME_SIGNS
+from facthop.methods.kg_agent.planning.mentions import NAME_FEATURES
 from facthop.methods.kg_agent.planning.moves import Act
 from facthop.methods.kg_agent.planning.pointer_planner import Lexicon, spans_of
 from facthop.models import hub
-from facthop.models.pointer import Equations, Focus, Offer, load_weights, shapes
+from facthop.models.pointer import DecoderState, MoveBatch, PointerNetwork, load_weights, shapes
 from facthop.models.word_tokens import Words, token_ids
 from facthop.train.common import checkpoints
-from facthop.train.kg_agent.examples import Lesson
+from facthop.train.kg_agent.examples import Trajectory
 from facthop.train.kg_agent.recipe import AgentRecipe
 
 log = logging.getLogger(__name__)
@@ -47,11 +47,11 @@ class TorchPointer(torch.nn.Module):  # type: ignore[misc]
         self.weights = {
             n.replace(".default.weight", ""): w for n, w in self.encoder.named_parameters() if w.requires_grad
         }
-        for name, (inputs, outputs) in shapes(len(Act), NAME_SIGNS).items():
+        for name, (inputs, outputs) in shapes(len(Act), NAME_FEATURES).items():
             self.weights[f"{name}.weight"] = torch.nn.Parameter(torch.randn(inputs, outputs) / inputs**0.5)
             self.weights[f"{name}.bias"] = torch.nn.Parameter(torch.zeros(outputs))
         self.own = torch.nn.ParameterList([weight for name, weight in self.weights.items() if "lora" not in name])
-        self.equations = Equations(self.weights, torch)
+        self.network = PointerNetwork(self.weights, torch)
         self.eval()  # no dropout: on a CPU it is slow, and few questions are seen twice
 
     def load(self, path: Path) -> None:
@@ -79,28 +79,41 @@ class TorchPointer(torch.nn.Module):  # type: ignore[misc]
             parts.append(hidden[self._tensor(np.arange(len(group)))[:, None], firsts])
         return torch.cat(parts)[self._tensor(np.argsort(order))]
 
-    def forward(self, lessons: Sequence[Lesson]) -> Any:
+    def forward(self, trajectories: Sequence[Trajectory]) -> Any:
         """The loss on the moves and on the names, for each lesson on average."""
-        linked = [lesson for lesson in lessons[::_LINKED_SHARE] if lesson.wording.candidates]
-        states = self.states([*(each.end.reading.words for each in lessons), *(each.wording.words for each in linked)])
-        width = max(len(lesson.end.reading.words) for lesson in lessons) + 2
-        loss = self.move_loss(lessons, states[: len(lessons), :width]) / len(lessons)
+        linked = [trajectory for trajectory in trajectories[::_LINKED_SHARE] if trajectory.wording.candidates]
+        states = self.states(
+            [*(each.end.linking.words for each in trajectories), *(each.wording.words for each in linked)]
+        )
+        width = max(len(trajectory.end.linking.words) for trajectory in trajectories) + 2
+        loss = self.move_loss(trajectories, states[: len(trajectories), :width]) / len(trajectories)
         unused = sum(weight.sum() for weight in self.own) * 0  # every process must have a gradient for every weight
-        return loss + unused + (self._name_loss(linked, states[len(lessons) :]) / len(linked) if linked else 0)
+        return loss + unused + (self._name_loss(linked, states[len(trajectories) :]) / len(linked) if linked else 0)
 
-    def _name_loss(self, lessons: Sequence[Lesson], states: Any) -> Any:
-        owner = [number for number, lesson in enumerate(lessons) for _ in lesson.wording.candidates]
-        spans = (np.concatenate(part) for part in zip(*(spans_of(lesson.wording) for lesson in lessons), strict=True))
-        odds = self.equations.name_odds(states, self._tensor(owner), *map(self._tensor, spans))
-        is_name = self._tensor([name in lesson.names for lesson in lessons for name in lesson.wording.candidates])
+    def _name_loss(self, trajectories: Sequence[Trajectory], states: Any) -> Any:
+        owner = [number for number, trajectory in enumerate(trajectories) for _ in trajectory.wording.candidates]
+        spans = (
+            np.concatenate(part)
+            for part in zip(*(spans_of(trajectory.wording) for trajectory in trajectories), strict=True)
+        )
+        odds = self.network.name_odds(states, self._tensor(owner), *map(self._tensor, spans))
+        is_name = self._tensor(
+            [name in trajectory.names for trajectory in trajectories for name in trajectory.wording.candidates]
+        )
         return torch.nn.functional.binary_cross_entropy_with_logits(odds.float(), is_name.float(), reduction="sum")
 
-    def move_loss(self, lessons: Sequence[Lesson], states: Any) -> Any:
-        offers = [[lesson.describer.offer(state, moves) for state, moves, _ in lesson.steps] for lesson in lessons]
+    def move_loss(self, trajectories: Sequence[Trajectory], states: Any) -> Any:
+        offers = [
+            [trajectory.featurizer.offer(state, moves) for state, moves, _ in trajectory.steps]
+            for trajectory in trajectories
+        ]
         rows = {name: row for row, name in enumerate({n: 0 for steps in offers for names, _ in steps for n in names})}
-        width, lengths = states.shape[1], np.array([len(lesson.end.reading.words) + 2 for lesson in lessons])
+        width, lengths = (
+            states.shape[1],
+            np.array([len(trajectory.end.linking.words) + 2 for trajectory in trajectories]),
+        )
         padding = self._tensor(np.where(np.arange(width) < lengths[:, None], 0, -1e4).astype(np.float32))
-        question, focus = self.equations.read(states, padding, self._tensor(self._lexicon.vectors(list(rows))))
+        question, focus = self.network.read(states, padding, self._tensor(self._lexicon.vectors(list(rows))))
         # A name's learnt meaning misleads on a new graph, so it is made unreliable in training too.
         places = torch.arange(len(rows))
         places = torch.where(torch.rand(len(rows)) < self._swapped, torch.randperm(len(rows)), places)
@@ -109,14 +122,14 @@ class TorchPointer(torch.nn.Module):  # type: ignore[misc]
         for step in range(max(map(len, offers))):
             going = [number for number, steps in enumerate(offers) if step < len(steps)]
             parts = [_placed(*offers[number][step], number, rows, width) for number in going]
-            offer = Offer(*(self._tensor(np.concatenate(column)) for column in zip(*parts, strict=True)))
-            scores, after = self.equations.weigh(question, focus, offer)
+            offer = MoveBatch(*(self._tensor(np.concatenate(column)) for column in zip(*parts, strict=True)))
+            scores, after = self.network.score_moves(question, focus, offer)
             sizes = [len(part.owner) for part in parts]
-            rights = np.cumsum([0, *sizes[:-1]]) + [lessons[number].steps[step][2] for number in going]
+            rights = np.cumsum([0, *sizes[:-1]]) + [trajectories[number].steps[step][2] for number in going]
             table = torch.nn.utils.rnn.pad_sequence(scores.float().split(sizes), batch_first=True, padding_value=-1e4)
             loss += (table.logsumexp(1) - scores[self._tensor(rights)]).sum()
-            chosen = self.equations.chosen(after, self._tensor(rights))
-            focus = Focus(
+            chosen = self.network.chosen(after, self._tensor(rights))
+            focus = DecoderState(
                 *(
                     old.index_copy(0, self._tensor(going), new.to(old.dtype))
                     for old, new in zip(focus, chosen, strict=True)
@@ -130,16 +143,16 @@ def _padded(arrays: Sequence[Any], width: int, axis: int) -> Any:
     return [np.pad(array, [*room[:axis], (0, width - array.shape[axis]), *room[axis + 1 :]]) for array in arrays]
 
 
-def _placed(names: list[str], offer: Offer, owner: int, rows: dict[str, int], width: int) -> Offer:
+def _placed(names: list[str], offer: MoveBatch, owner: int, rows: dict[str, int], width: int) -> MoveBatch:
     """One question's offer as part of a batch's."""
-    mention, word_signs = (_padded([part], width, 1)[0] for part in (offer.mention, offer.word_signs))
+    mention, word_features = (_padded([part], width, 1)[0] for part in (offer.mention, offer.word_features))
     name = np.array([rows[name] for name in names])[offer.name]
-    return offer._replace(owner=offer.owner + owner, name=name, mention=mention, word_signs=word_signs)
+    return offer._replace(owner=offer.owner + owner, name=name, mention=mention, word_features=word_features)
 
 
 def fit(
     model: TorchPointer,
-    draw: Callable[[random.Random, int], list[Lesson]],
+    draw: Callable[[random.Random, int], list[Trajectory]],
     recipe: AgentRecipe,
     steps: int,
     accelerator: Accelerator,
@@ -154,9 +167,9 @@ def fit(
         optimizer.param_groups[0]["lr"] = recipe.learning_rate * min(
             (step + 1) / (_WARM_UP * steps), 1 - step / steps, 1
         )
-        chance = random.Random(f"{recipe.seed} {step} {accelerator.process_index}")
-        torch.manual_seed(chance.getrandbits(32))
-        loss = wrapped(draw(chance, max(recipe.batch_size // accelerator.num_processes, 1)))
+        rng = random.Random(f"{recipe.seed} {step} {accelerator.process_index}")
+        torch.manual_seed(rng.getrandbits(32))
+        loss = wrapped(draw(rng, max(recipe.batch_size // accelerator.num_processes, 1)))
         accelerator.backward(loss)
         accelerator.clip_grad_norm_(model.weights.values(), 1.0)
         optimizer.step()

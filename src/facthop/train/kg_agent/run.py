@@ -21,7 +21,7 @@ from facthop.models.registry import AGENT_FILE, AGENT_FOLDER, BUILT_IN, SHIPPED,
 from facthop.records import Progress
 from facthop.train.common.causal_trainer import join
 from facthop.train.kg_agent import causal, pointer
-from facthop.train.kg_agent.examples import Lesson
+from facthop.train.kg_agent.examples import Trajectory
 from facthop.train.kg_agent.recipe import POINTER, AgentRecipe
 from facthop.train.kg_agent.sources import Given, Sources
 
@@ -77,12 +77,12 @@ def _train_pointer(
     return figures
 
 
-def measure(folder: Path, lessons: Iterable[Lesson]) -> dict[str, float]:
+def measure(folder: Path, trajectories: Iterable[Trajectory]) -> dict[str, float]:
     """Fits and saves the confidence, with the reasoner that answers users."""
     agent, features, rows = Agent(Models(planner=str(folder))), [], []
-    for lesson in lessons:
-        ranked = confidence.pooled(agent.outcomes(lesson.wording.text, lesson.graph, guess=True)[0], guess=True)
-        wanted = lesson.end.run.answers if lesson.end.run.is_ended else []
+    for trajectory in trajectories:
+        ranked = confidence.pooled(agent.outcomes(trajectory.wording.text, trajectory.graph, guess=True)[0], guess=True)
+        wanted = trajectory.end.run.answers if trajectory.end.run.is_ended else []
         features.append(confidence.features_of(ranked) if ranked else [1.0, _HOPELESS, _HOPELESS])
         rows.append((bool(wanted), bool(wanted and ranked) and ranked[0].run.answers == wanted))
     given, (has_answer, is_right) = np.array(features), np.array(rows).T

@@ -26,7 +26,7 @@ from facthop.store.store import Store
 from facthop.text.words import STOP_WORDS
 from facthop.train.kg_agent import annotated_queries, user_graph
 from facthop.train.kg_agent.domains import Domain, disguised, read_domains
-from facthop.train.kg_agent.examples import Lesson, Script, Source, executor_for, lesson_of
+from facthop.train.kg_agent.examples import Script, Source, Trajectory, executor_for, trajectory_of
 from facthop.train.kg_agent.recipe import AgentRecipe
 from facthop.train.kg_agent.synthetic_questions import invented
 
@@ -70,36 +70,36 @@ class Sources:
         }
         self._sources = {name: make() for name, make in makers.items() if name in self._mix}
 
-    def draw(self, chance: random.Random, count: int) -> list[Lesson]:
+    def draw(self, rng: random.Random, count: int) -> list[Trajectory]:
         shares = [self._mix[name] for name in self._sources]
-        return _taken(lambda: chance.choices(list(self._sources.values()), shares)[0](chance), count)
+        return _taken(lambda: rng.choices(list(self._sources.values()), shares)[0](rng), count)
 
-    def unseen(self, count: int) -> Iterator[Lesson]:
+    def unseen(self, count: int) -> Iterator[Trajectory]:
         """From the held-out domains. Use each before taking the next, which changes the names in its graph."""
-        chance, made = random.Random(self._recipe.seed), 0
+        rng, made = random.Random(self._recipe.seed), 0
         while self.held_out and made < count:
-            for lesson in invented(self.held_out, self.held_out, self._lexicon, chance):
+            for trajectory in invented(self.held_out, self.held_out, self._lexicon, rng):
                 made += 1
-                yield lesson
+                yield trajectory
 
     def pairs(self) -> list[annotated_queries.Pair]:
         """For a language model: each source's share of the questions, a pair for every step."""
-        chance, pairs = random.Random(self._recipe.seed), []
+        rng, pairs = random.Random(self._recipe.seed), []
         for name, share in self._mix.items():
             count = round(self._recipe.questions * share / sum(self._mix.values()))
             if name not in self._sources:
-                pairs += self._annotated(name, count, chance)
+                pairs += self._annotated(name, count, rng)
                 continue
-            for lesson in _taken(partial(self._sources[name], chance), count):
-                linked = [node for mention in lesson.end.reading.mentions for node in mention.nodes]
-                memory = Memory(lesson.graph, lesson.wording.text, linked, lesson.describer.shortlist)
-                pairs += memory.pairs(executor_for(lesson.graph), lesson.end.run.calls)
+            for trajectory in _taken(partial(self._sources[name], rng), count):
+                linked = [node for mention in trajectory.end.linking.mentions for node in mention.nodes]
+                memory = Memory(trajectory.graph, trajectory.wording.text, linked, trajectory.featurizer.shortlist)
+                pairs += memory.pairs(executor_for(trajectory.graph), trajectory.end.run.calls)
         return pairs
 
-    def _annotated(self, name: str, count: int, chance: random.Random) -> list[annotated_queries.Pair]:
+    def _annotated(self, name: str, count: int, rng: random.Random) -> list[annotated_queries.Pair]:
         pairs: list[annotated_queries.Pair] = []
         questions, kept, tried = load_dataset(str(self._file(name)), None, 0).questions, 0, 0
-        for question in chance.sample(questions, len(questions)):
+        for question in rng.sample(questions, len(questions)):
             if kept < count:
                 self._progress(f"Running the programs of {name}", kept, count)
                 found = annotated_queries.pairs_of(
@@ -142,9 +142,7 @@ class Sources:
         vocabulary = Tokenizer.from_file(str(hub.fetch(hub.ENCODER) / "tokenizer.json")).get_vocab()
         words = sorted(word for word in vocabulary if re.fullmatch(r"[a-z]{3,11}(?<!ed|ly)(?<!s)", word))
         words, domains = [word for word in words if word not in STOP_WORDS], self._training_domains()
-        return lambda chance: invented(
-            [disguised(chance.choice(domains), words, chance)], domains, self._lexicon, chance
-        )
+        return lambda rng: invented([disguised(rng.choice(domains), words, rng)], domains, self._lexicon, rng)
 
     def _asked(self) -> Source:
         graph, recipe = self._graph, self._recipe
@@ -164,20 +162,20 @@ class Sources:
         if not (scripts := user_graph.sampled(self._graph, count, random.Random(self._recipe.seed))):
             raise InputError("The graph has no facts to sample programs from. Add a table, or import a graph.")
         self.notes["sampled"] = len(scripts)
-        return self._scripted(lambda chance: chance.choice(scripts))
+        return self._scripted(lambda rng: rng.choice(scripts))
 
     def _scripted(self, draw: Callable[[random.Random], Script]) -> Source:
-        def lessons(chance: random.Random) -> Iterator[Lesson]:
-            found = (lesson_of(draw(chance), self._graph, self._lexicon) for _ in range(8))
-            return (lesson for lesson in found if lesson and lesson.end.run.is_ended)
+        def trajectories(rng: random.Random) -> Iterator[Trajectory]:
+            found = (trajectory_of(draw(rng), self._graph, self._lexicon) for _ in range(8))
+            return (trajectory for trajectory in found if trajectory and trajectory.end.run.is_ended)
 
-        return lessons
+        return trajectories
 
 
-def _taken(draw: Callable[[], Iterable[Lesson]], count: int) -> list[Lesson]:
-    lessons: list[Lesson] = []
+def _taken(draw: Callable[[], Iterable[Trajectory]], count: int) -> list[Trajectory]:
+    trajectories: list[Trajectory] = []
     for _ in range(count + _FRUITLESS_DRAWS):
-        lessons += islice(draw(), count - len(lessons))
-        if len(lessons) == count:
-            return lessons
+        trajectories += islice(draw(), count - len(trajectories))
+        if len(trajectories) == count:
+            return trajectories
     raise InputError("The sources give too few usable questions. Check the recipe's mix and the graph.")

@@ -10,12 +10,12 @@ from facthop.methods.kg_agent.planning.moves import FINAL, TESTS, Act, Move
 from facthop.methods.kg_agent.planning.pointer_planner import Lexicon
 from facthop.text.words import Span, key
 from facthop.train.kg_agent.domains import VALUE_KINDS, Domain
-from facthop.train.kg_agent.examples import Lesson, Script, lesson_of
+from facthop.train.kg_agent.examples import Script, Trajectory, trajectory_of
 from facthop.train.kg_agent.nested_questions import Phraser
 from facthop.train.kg_agent.noun_phrases import NoWordingError
 from facthop.train.kg_agent.synthetic_graphs import Way, World
 
-LESSONS_A_WORLD = 8
+TRAJECTORIES_A_WORLD = 8
 
 _SLOT = re.compile(r"\{(\d+):([^}]*)\}")
 _TEST_OF = {symbol: act for act, symbol in TESTS.items()}
@@ -26,39 +26,37 @@ _TRIES = 12
 
 
 def invented(
-    domains: Sequence[Domain], others: Sequence[Domain], lexicon: Lexicon, chance: random.Random
-) -> Iterator[Lesson]:
+    domains: Sequence[Domain], others: Sequence[Domain], lexicon: Lexicon, rng: random.Random
+) -> Iterator[Trajectory]:
     """A domain with more written questions is drawn more often. `others` lend names and relations."""
-    [domain] = chance.choices(domains, [max(len(domain.questions), 30) ** 3 for domain in domains])
-    world, made = World(domain, others, chance), 0
-    phraser = Phraser(
-        domain, lambda name: next((n.rpartition(".")[2] for n, b in world.ways[name] if not b), ""), chance
-    )
-    for _ in range(20 * LESSONS_A_WORLD):
+    [domain] = rng.choices(domains, [max(len(domain.questions), 30) ** 3 for domain in domains])
+    world, made = World(domain, others, rng), 0
+    phraser = Phraser(domain, lambda name: next((n.rpartition(".")[2] for n, b in world.ways[name] if not b), ""), rng)
+    for _ in range(20 * TRAJECTORIES_A_WORLD):
         with suppress(NoWordingError):
             text, steps = phraser.question()
-            lesson = lesson_of(_script(text, steps, world, chance), world, lexicon)
-            is_refusal = lesson is not None and not lesson.end.run.is_ended and steps != ["unknown"]
-            if lesson and not (is_refusal and chance.random() < 0.7):
-                yield lesson
-                if (made := made + 1) == LESSONS_A_WORLD:
+            trajectory = trajectory_of(_script(text, steps, world, rng), world, lexicon)
+            is_refusal = trajectory is not None and not trajectory.end.run.is_ended and steps != ["unknown"]
+            if trajectory and not (is_refusal and rng.random() < 0.7):
+                yield trajectory
+                if (made := made + 1) == TRAJECTORIES_A_WORLD:
                     return
 
 
-def _script(text: str, steps: list[str], world: World, chance: random.Random) -> Script:
+def _script(text: str, steps: list[str], world: World, rng: random.Random) -> Script:
     kinds = {int(number) - 1: kind for number, kind in _SLOT.findall(text)}
     steps = _from_a_name(steps, [int(number) for number, _ in _SLOT.findall(text)], world)
     for _ in range(_TRIES):
-        values = {slot: _drawn(kind, world, chance) for slot, kind in kinds.items()}
-        if _leads_somewhere(steps, values, world, chance):
+        values = {slot: _drawn(kind, world, rng) for slot, kind in kinds.items()}
+        if _leads_somewhere(steps, values, world, rng):
             break
     names = {slot: value for slot, value in values.items() if kinds[slot] in world.things}
     if len(set(names.values())) < len(names) or sorted(kinds) != list(range(len(kinds))):
         raise NoWordingError
-    question, spans = _typed(text, values, set(names), chance)
-    world.hidden = {chance.choice(list(names.values()))} if names and chance.random() < 0.07 else set()
+    question, spans = _typed(text, values, set(names), rng)
+    world.hidden = {rng.choice(list(names.values()))} if names and rng.random() < 0.07 else set()
     world.decoys = {}
-    world.decoys = _decoys(Wording(question, world), chance)
+    world.decoys = _decoys(Wording(question, world), rng)
     moves = [_moves(step.split(), world) for step in steps]
     ending = [] if moves[-1] and moves[-1][0].act in FINAL else [[Move(Act.END)]]
     return Script(question, [(spans[slot], names.get(slot)) for slot in sorted(kinds)], moves + ending)
@@ -87,14 +85,14 @@ def _from_a_name(steps: list[str], order: list[int], world: World) -> list[str]:
     ]
 
 
-def _drawn(kind: str, world: World, chance: random.Random) -> str:
+def _drawn(kind: str, world: World, rng: random.Random) -> str:
     if kind == "k":
-        return chance.choice(["2", "3", "5", "10", "two", "three", "four", "five"])
+        return rng.choice(["2", "3", "5", "10", "two", "three", "four", "five"])
     if kind[0] == "#":
         return world.value(world.domain.relations[kind[1:]], as_asked=True)
     if not world.things[kind]:
         raise NoWordingError
-    return chance.choice(world.things[kind])
+    return rng.choice(world.things[kind])
 
 
 def _ways(relation: str, world: World) -> list[Way]:
@@ -103,7 +101,7 @@ def _ways(relation: str, world: World) -> list[Way]:
     return sorted(ways, key=lambda way: way[1])
 
 
-def _leads_somewhere(steps: list[str], values: dict[int, str], world: World, chance: random.Random) -> bool:
+def _leads_somewhere(steps: list[str], values: dict[int, str], world: World, rng: random.Random) -> bool:
     """Whether every hop finds something. A name in a test is changed to one that some member has."""
     members: set[str] = set()
     for words in map(str.split, steps):
@@ -117,7 +115,7 @@ def _leads_somewhere(steps: list[str], values: dict[int, str], world: World, cha
             if len(words) == 1:
                 members = {end for _, end in edges}
             elif words[0] == "where" and world.domain.relations[relation.lstrip("~")]["to"] not in VALUE_KINDS:
-                values[int(words[3]) - 1] = wanted = chance.choice(edges)[1]
+                values[int(words[3]) - 1] = wanted = rng.choice(edges)[1]
                 members = {start for start, end in edges if (end == wanted) == (words[2] == "=")}
     return True
 
@@ -142,17 +140,13 @@ def _moves(words: list[str], world: World) -> list[Move]:
     return [Move(Act.HOP, *way) for way in _ways(words[0], world)]
 
 
-def _typed(text: str, values: dict[int, str], names: set[int], chance: random.Random) -> tuple[str, dict[int, Span]]:
+def _typed(text: str, values: dict[int, str], names: set[int], rng: random.Random) -> tuple[str, dict[int, Span]]:
     """The question with its slots filled, and where they stand."""
     text = " ".join(text.rstrip("?. ").split())
-    text = (
-        _SMALL_WORDS.sub(lambda match: "" if chance.random() < 0.5 else match[0], text)
-        if chance.random() < 0.1
-        else text
-    )
-    text = chance.choice(_OPENINGS) + text if chance.random() < 0.04 else text
-    is_careless, is_quoting = chance.random() < 0.15, chance.random() < 0.04
-    text = text[0].upper() + text[1:] if not is_careless and chance.random() < 0.6 else text
+    text = _SMALL_WORDS.sub(lambda match: "" if rng.random() < 0.5 else match[0], text) if rng.random() < 0.1 else text
+    text = rng.choice(_OPENINGS) + text if rng.random() < 0.04 else text
+    is_careless, is_quoting = rng.random() < 0.15, rng.random() < 0.04
+    text = text[0].upper() + text[1:] if not is_careless and rng.random() < 0.6 else text
     question, spans = "", {}
     for place, part in enumerate(re.split(r"\{(\d+):[^}]*\}", text)):
         if place % 2:
@@ -162,14 +156,14 @@ def _typed(text: str, values: dict[int, str], names: set[int], chance: random.Ra
             spans[slot] = len(question) + len(mark), len(question) + len(mark) + len(part)
             part = mark + part + mark
         question += part
-    return question + chance.choice(["?", "?", "", "", "."]), spans
+    return question + rng.choice(["?", "?", "", "", "."]), spans
 
 
-def _decoys(wording: Wording, chance: random.Random) -> dict[str, str]:
+def _decoys(wording: Wording, rng: random.Random) -> dict[str, str]:
     """A large graph has a song or a tag named after almost any word."""
-    decoys, share = {}, chance.choice([0, 0.15, 0.4])
+    decoys, share = {}, rng.choice([0, 0.15, 0.4])
     for first in range(len(wording.words)):
-        if chance.random() < share:
-            said = wording.said(first, min(first + chance.choice([1, 1, 1, 2, 2, 3]), len(wording.words)))
-            decoys[key(said)] = chance.choice([said.lower(), said.title(), said.title(), said])
+        if rng.random() < share:
+            said = wording.said(first, min(first + rng.choice([1, 1, 1, 2, 2, 3]), len(wording.words)))
+            decoys[key(said)] = rng.choice([said.lower(), said.title(), said.title(), said])
     return decoys

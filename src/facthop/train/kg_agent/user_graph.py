@@ -152,34 +152,34 @@ class Variations:
         self._solved, self._graph = solved, graph
         self._topics: dict[Move, list[str]] = {}
 
-    def script(self, chance: random.Random) -> Script:
-        example, chain = chance.choice(self._solved)
+    def script(self, rng: random.Random) -> Script:
+        example, chain = rng.choice(self._solved)
         if chain[1] not in self._topics:
             edges = self._graph.edges(None, chain[1].name, _SAMPLED_EDGES, backwards=chain[1].backwards)
             self._topics[chain[1]] = sorted({start for start, _ in edges})
-        others = (chance.choice(self._topics[chain[1]] or [example.topic]) for _ in range(10))
+        others = (rng.choice(self._topics[chain[1]] or [example.topic]) for _ in range(10))
         topic = next((topic for topic in others if _reached(self._graph, topic, chain)), example.topic)
         name, start = self._graph.label(topic), example.span[0]
         return Script(example.with_topic(name), [((start, start + len(name)), topic)], [[move] for move in chain])
 
 
-def sampled(graph: Graph, count: int, chance: random.Random) -> list[Script]:
+def sampled(graph: Graph, count: int, rng: random.Random) -> list[Script]:
     """Questions put together from the relations' own names."""
     relations = sorted(graph.relations(None, backwards=False))
     ends = {
         end for name in relations for edge in graph.edges(None, name, count, backwards=False)[:count] for end in edge
     }
-    programs = sample_programs(executor_for(graph), sorted(ends), count, chance)
-    return [_worded(program, graph, chance) for program in programs]
+    programs = sample_programs(executor_for(graph), sorted(ends), count, rng)
+    return [_worded(program, graph, rng) for program in programs]
 
 
-def _worded(program: Sequence[Call], graph: Graph, chance: random.Random) -> Script:
+def _worded(program: Sequence[Call], graph: Graph, rng: random.Random) -> Script:
     chain, topic, text, opening = chain_of(tuple(program)), str(program[0].arguments[0]), "\0", "what is"
     for move in chain:
         name = plain_wording(move.name.rpartition(".")[2])
         if move.act == Act.HOP:
             forms = ["those whose {0} is {1}", "the things with {0} {1}"] if move.backwards else ["the {0} of {1}"]
-            text = chance.choice(forms).format(name, text)
+            text = rng.choice(forms).format(name, text)
         elif move.act in ORDERS:
             text += f" with the {'highest' if move.act == Act.MOST else 'lowest'} {name}"
         elif move.mention == 1:

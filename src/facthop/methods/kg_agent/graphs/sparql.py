@@ -51,8 +51,10 @@ class SparqlGraph:
 
     @cached_property
     def _names(self) -> Namespaces:
-        signs = {FREEBASE: _LABELS[1], WIKIDATA: f"{WIKIDATA.relations}P31"}
-        found = (names for names, sign in signs.items() if self._ask(f"SELECT ?s WHERE {{ ?s <{sign}> ?o }} LIMIT 1"))
+        markers = {FREEBASE: _LABELS[1], WIKIDATA: f"{WIKIDATA.relations}P31"}
+        found = (
+            names for names, marker in markers.items() if self._ask(f"SELECT ?s WHERE {{ ?s <{marker}> ?o }} LIMIT 1")
+        )
         return self._given or next(found, Namespaces("", ""))
 
     def close(self) -> None:

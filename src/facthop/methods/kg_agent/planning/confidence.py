@@ -19,19 +19,21 @@ def pooled(outcomes: Sequence[Outcome], *, guess: bool) -> list[Outcome]:
     for outcome in outcomes:
         if outcome.run.is_ended and (outcome.run.answers or not guess):
             groups.setdefault(tuple(outcome.run.answers), []).append(outcome)
-    summed = (Outcome(group[0].run, sum(each.chance for each in group)) for group in groups.values())
-    return sorted(summed, key=lambda outcome: -outcome.chance)
+    summed = (Outcome(group[0].run, sum(each.probability for each in group)) for group in groups.values())
+    return sorted(summed, key=lambda outcome: -outcome.probability)
 
 
 def _probability(ranked: Sequence[Outcome]) -> float:
     """Namesakes that give different answers share a probability of 1."""
-    return ranked[0].chance / max(sum(each.chance for each in ranked), 1)
+    return ranked[0].probability / max(sum(each.probability for each in ranked), 1)
 
 
 def features_of(ranked: Sequence[Outcome]) -> list[float]:
     """The log-odds of the first answer, and of its share among those that are not empty. A long program loses some
     probability to giving up at every step, and may still have no rival."""
-    share = ranked[0].chance / (ranked[0].chance + sum(each.chance for each in ranked[1:] if each.run.answers) or 1)
+    share = ranked[0].probability / (
+        ranked[0].probability + sum(each.probability for each in ranked[1:] if each.run.answers) or 1
+    )
     return [1.0, *(log((each + _TINY) / (1 - each + _TINY)) for each in (_probability(ranked), share))]
 
 

@@ -38,16 +38,16 @@ def plan(memory: Memory, executor: Executor, writer: CallWriter) -> list[Outcome
         if (prompt := memory.prompt(branch.run, branch.refusals)) in asked:
             continue
         asked.add(prompt)
-        for text, log_chance in writer.write_call(prompt, partial(grammar.pattern, branch.run)):
+        for text, log_probability in writer.write_call(prompt, partial(grammar.pattern, branch.run)):
             if text.strip().lower() == UNKNOWN:
-                given_up.append(Outcome(branch.run, exp(log_chance - cost)))
+                given_up.append(Outcome(branch.run, exp(log_probability - cost)))
                 if not branch.parent:
-                    queue = [entry for entry in queue if entry[0] < cost - log_chance]
+                    queue = [entry for entry in queue if entry[0] < cost - log_probability]
                 following, more = _back(branch), _RETRY_COST
             else:
                 following, more = _tried(branch, text, memory, executor)
             if following:
-                heapq.heappush(queue, (cost - log_chance + more, next(ties), following))
+                heapq.heappush(queue, (cost - log_probability + more, next(ties), following))
     return given_up
 
 

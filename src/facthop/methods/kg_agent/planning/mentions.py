@@ -11,12 +11,12 @@ from facthop.methods.kg_agent.graphs.protocol import Graph, Sense
 from facthop.text.values import find_values
 from facthop.text.words import STOP_WORDS, WORD, Span, key
 
-NAME_SIGNS = 12
+NAME_FEATURES = 12
 
 _TOKEN = re.compile(rf"{WORD.pattern}|[^\w\s]")
 _MOST_WORDS = 80
 _LONGEST_NAME = 20
-_MOST_READINGS = 4
+_MOST_LINKINGS = 4
 _MOST_SENSES = 8
 _OTHER_SPELLING = log(0.1)
 
@@ -43,12 +43,12 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Linking:
     """The question's words with None for each name, so that a title's words are not taken for the asker's."""
 
     words: tuple[str | None, ...]
     mentions: tuple[Mention, ...]
-    log_chance: float = 0.0
+    log_probability: float = 0.0
 
 
 class Wording:
@@ -100,12 +100,12 @@ class Wording:
                 return self.places((at, at + len(name)))
         return None
 
-    def signs(self, candidate: Candidate) -> list[float]:
+    def features(self, candidate: Candidate) -> list[float]:
         """What speaks for or against the words being meant as a name."""
         first, last = candidate.first, candidate.last
         around = [c for c in self.candidates if c.first <= first and last <= c.last and c.last - c.first > last - first]
         text = self.said(first, last)
-        signs = [
+        features = [
             bool(candidate.exact),
             candidate.is_plural,
             text != text.lower() and (first > 0 or text[1:] != text[1:].lower()),
@@ -119,24 +119,24 @@ class Wording:
             first == 0,
             any(c.exact and c.last - c.first > 1 and (c.last <= first or c.first >= last) for c in self.candidates),
         ]
-        return [float(sign) for sign in signs]
+        return [float(feature) for feature in features]
 
-    def readings(self, log_odds: Sequence[float]) -> list[Reading]:
+    def linkings(self, log_odds: Sequence[float]) -> list[Linking]:
         """The likeliest choices of names that do not overlap, each with every sense of its names."""
         beam: list[tuple[float, tuple[Candidate, ...]]] = [(0.0, ())]
         for odds, new in sorted(zip(log_odds, self.candidates, strict=True), key=lambda pair: -pair[0]):
             free = [(s, kept) for s, kept in beam if all(c.last <= new.first or c.first >= new.last for c in kept)]
-            beam = nlargest(_MOST_READINGS, beam + [(s + odds, (*kept, new)) for s, kept in free], key=lambda b: b[0])
+            beam = nlargest(_MOST_LINKINGS, beam + [(s + odds, (*kept, new)) for s, kept in free], key=lambda b: b[0])
         total = beam[0][0] + log1p(sum(exp(score - beam[0][0]) for score, _ in beam[1:]))
-        readings = []
+        linkings = []
         for score, chosen in beam:
             for _, senses in zip(range(_MOST_SENSES), product(*map(_exact_first, chosen)), strict=False):
                 pairs = list(zip(chosen, senses, strict=True))
                 others = sum(bool(name.exact) and sense not in name.exact for name, sense in pairs)
-                readings.append(replace(self.reading(pairs), log_chance=score - total + others * _OTHER_SPELLING))
-        return readings
+                linkings.append(replace(self.linking(pairs), log_probability=score - total + others * _OTHER_SPELLING))
+        return linkings
 
-    def reading(self, names: Sequence[tuple[Candidate, Sense]]) -> Reading:
+    def linking(self, names: Sequence[tuple[Candidate, Sense]]) -> Linking:
         """Names that are joined by "or" become one mention."""
         named: list[Mention] = []
         listed = 0  # of the last names, how many have only commas between them
@@ -159,7 +159,7 @@ class Wording:
             if first < last and hidden.isdisjoint(range(first, last)):
                 mentions.append(Mention(kept.index(first), kept.index(last - 1) + 1, self.said(first, last)))
         words = tuple(None if place in starts else self.words[place] for place in kept)
-        return Reading(words, tuple(sorted(mentions, key=lambda mention: mention.first)))
+        return Linking(words, tuple(sorted(mentions, key=lambda mention: mention.first)))
 
 
 def _exact_first(candidate: Candidate) -> list[Sense]:

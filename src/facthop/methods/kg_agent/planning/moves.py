@@ -10,7 +10,7 @@ from facthop.methods.kg_agent.calls import EXISTS, Argument, Call, Nodes, Operat
 from facthop.methods.kg_agent.comparison import as_count, order_of
 from facthop.methods.kg_agent.executor import MOST_RESULTS, Executor, Run
 from facthop.methods.kg_agent.graphs.protocol import Graph
-from facthop.methods.kg_agent.planning.mentions import Reading
+from facthop.methods.kg_agent.planning.mentions import Linking
 from facthop.methods.kg_agent.sets import NodeSet
 from facthop.models.classifiers.relations import plain_wording
 from facthop.text.words import STOP_WORDS
@@ -43,7 +43,7 @@ class Move:
 class State:
     """`current` is the set in hand. It is None at the start, and after ANY, which stands for all entities."""
 
-    reading: Reading
+    linking: Linking
     run: Run = field(default_factory=Run)
     current: Nodes | None = None
     moves: tuple[Move, ...] = ()
@@ -59,7 +59,7 @@ class State:
     @cached_property
     def unused(self) -> list[int]:
         used = {move.mention for move in self.moves}
-        return [place for place in range(len(self.reading.mentions)) if place not in used]
+        return [place for place in range(len(self.linking.mentions)) if place not in used]
 
     @property
     def start(self) -> "State":
@@ -80,7 +80,7 @@ class Moves:
 
     def offered(self, state: State) -> list[Move]:
         """A program cannot end while a name of the question is unused, so none is silently left out."""
-        names = [place for place in state.unused if state.reading.mentions[place].nodes]
+        names = [place for place in state.unused if state.linking.mentions[place].nodes]
         moves = [Move(Act.UNKNOWN)]
         if not state.moves:
             moves += [Move(Act.FROM, mention=place) for place in names]
@@ -103,11 +103,11 @@ class Moves:
                 if backwards or name not in sides[True] or not _is_object_of(name, state):
                     yield Move(Act.HOP, name, bool(backwards))
                 if not backwards and order_of(graph.sample(name)):
-                    counts = [place for place in values if as_count(state.reading.mentions[place].text)]
+                    counts = [place for place in values if as_count(state.linking.mentions[place].text)]
                     yield from (Move(act, name, mention=place) for act in TESTS for place in values)
                     yield from (Move(act, name, mention=place) for act in ORDERS for place in [None, *counts])
             for place in names if members is not None else ():
-                shared = relations & graph.relations(state.reading.mentions[place].nodes, backwards=not backwards)
+                shared = relations & graph.relations(state.linking.mentions[place].nodes, backwards=not backwards)
                 for name in self._shortlist(shared):
                     yield from (Move(act, name, bool(backwards), place) for act in (Act.MEET, Act.WITHOUT))
         if last.act == Act.HOP and members:
@@ -131,7 +131,7 @@ class Moves:
 
     def _called(self, state: State, move: Move) -> State:
         run, act = self._executor, move.act
-        mention = None if move.mention is None else state.reading.mentions[move.mention]
+        mention = None if move.mention is None else state.linking.mentions[move.mention]
         if act in (Act.ANY, Act.UNKNOWN):
             return state
         if act in TESTS or act in ORDERS:
@@ -182,7 +182,7 @@ class Moves:
     def _judged(self, state: State) -> State:
         """The last test is asked again as a judgement, which can also show why the answer is no."""
         move, before = state.moves[-1], state.before or state
-        mention, here = state.reading.mentions[move.mention or 0], before.current or ""
+        mention, here = state.linking.mentions[move.mention or 0], before.current or ""
         if move.act in TESTS:
             return before.after(self._executor, "judge", here, move.name, Operator(TESTS[move.act]), mention.text)
         subjects, values = (mention.nodes, before.members or ())[:: 1 if move.backwards else -1]
@@ -197,7 +197,7 @@ def _is_object_of(relation: str, state: State) -> bool:
     """In "who reports to Ann", Ann is the value of "reports to", whichever way the planner leans."""
     if state.moves[-1].act != Act.FROM:
         return False
-    words, mention = state.reading.words, state.reading.mentions[state.moves[-1].mention or 0]
+    words, mention = state.linking.words, state.linking.mentions[state.moves[-1].mention or 0]
     name = tuple(plain_wording(relation).split())
     is_owner = words[mention.last : mention.last + 1] in (("'",), ("’",))
     return len(name) > 1 and name[-1] in STOP_WORDS and words[: mention.first][-len(name) :] == name and not is_owner

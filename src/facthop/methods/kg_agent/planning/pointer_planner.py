@@ -1,4 +1,4 @@
-"""Plans with the built-in planner: a best-first search over the readings of a question and their valid moves."""
+"""Plans with the built-in planner: a best-first search over the linkings of a question and their valid moves."""
 
 import heapq
 import re
@@ -14,17 +14,17 @@ from facthop.methods.kg_agent.calls import CallError, SlowGraphError
 from facthop.methods.kg_agent.comparison import order_of
 from facthop.methods.kg_agent.executor import Executor, Outcome
 from facthop.methods.kg_agent.graphs.protocol import Graph
-from facthop.methods.kg_agent.planning.mentions import Reading, Wording
+from facthop.methods.kg_agent.planning.mentions import Linking, Wording
 from facthop.methods.kg_agent.planning.moves import FINAL, Act, Move, Moves, State
 from facthop.models.classifiers.relations import plain_wording
-from facthop.models.pointer import ENCODER_WIDTH, Array, Focus, Offer, Pointer
+from facthop.models.pointer import ENCODER_WIDTH, Array, DecoderState, MoveBatch, Pointer
 from facthop.models.protocols import Encoder, Vectors
 from facthop.text.words import STOP_WORDS, stem, terms
 
 _SHORTLIST = 30
 _MOST_STATES = 60
 _MOST_REMEMBERED = 50_000
-_NEGLIGIBLE = 0.02  # of the best program's chance
+_NEGLIGIBLE = 0.02  # of the best program's probability
 _HOPELESS = 1e-3
 
 
@@ -45,7 +45,7 @@ class Lexicon:
         return np.array([self._known[text] for text in texts])
 
 
-class Describer:
+class MoveFeaturizer:
     """Puts moves into numbers, for one question on one graph."""
 
     def __init__(self, wording: Wording, graph: Graph, lexicon: Lexicon) -> None:
@@ -64,36 +64,38 @@ class Describer:
             asked = terms(self._wording.text)
             listed = sorted(listed, key=lambda name: (-len(terms(name) & asked), len(name)))[: 10 * _SHORTLIST]
         words = self.lexicon.vectors([self._wording.text, *map(_meaningful, self._wording.words)])
-        likeness = self.lexicon.vectors(list(map(self.in_words, listed))) @ words.T
-        best = np.argsort(-likeness[:, 0] - likeness.max(axis=1), kind="stable")[:_SHORTLIST]
+        similarity = self.lexicon.vectors(list(map(self.in_words, listed))) @ words.T
+        best = np.argsort(-similarity[:, 0] - similarity.max(axis=1), kind="stable")[:_SHORTLIST]
         return sorted(listed[place] for place in best)
 
-    def offer(self, state: State, moves: Sequence[Move]) -> tuple[list[str], Offer]:
+    def offer(self, state: State, moves: Sequence[Move]) -> tuple[list[str], MoveBatch]:
         """The names that the offer's rows refer to, and the offer. Words count from the start token."""
         texts = [self.in_words(move.name) for move in moves]
-        names, words = list(dict.fromkeys(texts)), ["", *map(_meaningful, state.reading.words), ""]
+        names, words = list(dict.fromkeys(texts)), ["", *map(_meaningful, state.linking.words), ""]
         rows = np.array([names.index(text) for text in texts])
-        likeness = self.lexicon.vectors(names) @ self.lexicon.vectors(words).T
+        similarity = self.lexicon.vectors(names) @ self.lexicon.vectors(words).T
         stems, named = [stem(word) for word in words], [terms(name) for name in names]
         is_same = np.array([[word in name for word in stems] for name in named], np.float32)
         shares = [len(name.intersection(stems)) / max(len(name), 1) for name in named]
         used = np.zeros((len(moves), len(words)), np.float32)
         for place, move in enumerate(moves):
             if move.mention is not None:
-                mention = state.reading.mentions[move.mention]
+                mention = state.linking.mentions[move.mention]
                 used[place, mention.first + 1 : mention.last + 1] = 1 / (mention.last - mention.first)
-        is_open = np.zeros_like(likeness)
-        for mention in map(state.reading.mentions.__getitem__, state.unused):
+        is_open = np.zeros_like(similarity)
+        for mention in map(state.linking.mentions.__getitem__, state.unused):
             is_open[:, mention.first + 1 : mention.last + 1] = 1
-        by_name = np.stack([likeness, (likeness - 0.5).clip(0), likeness - likeness.max(axis=0), is_same, is_open], -1)
-        word_signs = np.concatenate([3 * by_name[rows], 3 * used[..., None]], -1)
+        by_name = np.stack(
+            [similarity, (similarity - 0.5).clip(0), similarity - similarity.max(axis=0), is_same, is_open], -1
+        )
+        word_features = np.concatenate([3 * by_name[rows], 3 * used[..., None]], -1)
         acts = np.eye(2 * len(Act), dtype=np.float32)[[2 * move.act + move.backwards for move in moves]]
-        signs = np.array(list(self._signs(state, moves, [shares[row] for row in rows])), np.float32)
+        features = np.array(list(self._features(state, moves, [shares[row] for row in rows])), np.float32)
         backwards = np.array([int(move.backwards) for move in moves])
-        return names, Offer(np.zeros(len(moves), int), rows, backwards, acts, used, word_signs, signs)
+        return names, MoveBatch(np.zeros(len(moves), int), rows, backwards, acts, used, word_features, features)
 
-    def _signs(self, state: State, moves: Sequence[Move], shares: list[float]) -> Iterator[list[float]]:
-        mentions, hops = state.reading.mentions, [move for move in state.moves if move.act == Act.HOP]
+    def _features(self, state: State, moves: Sequence[Move], shares: list[float]) -> Iterator[list[float]]:
+        mentions, hops = state.linking.mentions, [move for move in state.moves if move.act == Act.HOP]
         ways = {(move.name, move.backwards) for move in moves if move.act == Act.HOP}
         has_name = any(mentions[place].nodes for place in state.unused)
         has_value = any(not mentions[place].nodes for place in state.unused)
@@ -123,20 +125,20 @@ def _meaningful(word: str | None) -> str:
 
 
 def spans_of(wording: Wording) -> tuple[Array, Array, Array]:
-    """The candidates for names, as `Equations.name_odds` takes them."""
+    """The candidates for names, as `PointerNetwork.name_odds` takes them."""
     places = np.array([(candidate.first + 1, candidate.last + 1) for candidate in wording.candidates])
-    return places[:, 0], places[:, 1], np.array(list(map(wording.signs, wording.candidates)), np.float32)
+    return places[:, 0], places[:, 1], np.array(list(map(wording.features, wording.candidates)), np.float32)
 
 
 def plan(
-    readings: Sequence[Reading], describer: Describer, executor: Executor, planner: Pointer, *, guess: bool
+    linkings: Sequence[Linking], featurizer: MoveFeaturizer, executor: Executor, planner: Pointer, *, guess: bool
 ) -> list[Outcome]:
     """The programs that it finished or gave up, likeliest first. With `guess` it looks on until one has an answer."""
-    equations, ties = planner.equations, count()
-    moves, outcomes, best = Moves(describer.graph, executor, describer.shortlist), [], 0.0
+    network, ties = planner.network, count()
+    moves, outcomes, best = Moves(featurizer.graph, executor, featurizer.shortlist), [], 0.0
     queue: list[tuple[float, int, State, Move | None, Any]] = []
-    for reading in readings:
-        heapq.heappush(queue, (-reading.log_chance, next(ties), State(reading), None, None))
+    for linking in linkings:
+        heapq.heappush(queue, (-linking.log_probability, next(ties), State(linking), None, None))
     for _ in range(_MOST_STATES):
         if not queue or exp(-queue[0][0]) < max(best * _NEGLIGIBLE, 0 if guess else _HOPELESS):
             break
@@ -154,12 +156,12 @@ def plan(
             is_answered = state.run.is_ended and bool(state.run.answers)
             best = max(best, exp(-cost)) if is_answered else best
             continue
-        names, offer = describer.offer(state, offered)
-        states = planner.states(state.reading.words)[None]
-        read, start = equations.read(states, np.zeros(states.shape[:2], np.float32), describer.lexicon.vectors(names))
-        scores, after = equations.weigh(read, equations.chosen(*focus) if focus else start, offer)
+        names, offer = featurizer.offer(state, offered)
+        states = planner.states(state.linking.words)[None]
+        read, start = network.read(states, np.zeros(states.shape[:2], np.float32), featurizer.lexicon.vectors(names))
+        scores, after = network.score_moves(read, network.chosen(*focus) if focus else start, offer)
         for place, more in _best(np.logaddexp.reduce(scores) - scores):
-            entry: tuple[Focus, list[int]] = after, [place]
+            entry: tuple[DecoderState, list[int]] = after, [place]
             heapq.heappush(queue, (cost + more, next(ties), state, offered[place], entry))
     return outcomes
 
@@ -168,9 +170,9 @@ def _best(costs: Vectors) -> Iterable[tuple[int, float]]:
     return ((int(place), float(costs[place])) for place in np.argsort(costs, kind="stable")[:8])
 
 
-def readings_of(wording: Wording, planner: Pointer) -> list[Reading]:
+def linkings_of(wording: Wording, planner: Pointer) -> list[Linking]:
     if not wording.candidates:
-        return wording.readings([])
+        return wording.linkings([])
     owner = np.zeros(len(wording.candidates), int)
-    odds = planner.equations.name_odds(planner.states(wording.words)[None], owner, *spans_of(wording))
-    return wording.readings(odds.tolist())
+    odds = planner.network.name_odds(planner.states(wording.words)[None], owner, *spans_of(wording))
+    return wording.linkings(odds.tolist())

@@ -44,43 +44,43 @@ def search_programs(executor: Executor, topic: str, answers: Collection[str]) ->
         frontier = reached
 
 
-def sample_programs(executor: Executor, topics: Sequence[str], count: int, chance: random.Random) -> list[Program]:
+def sample_programs(executor: Executor, topics: Sequence[str], count: int, rng: random.Random) -> list[Program]:
     """Distinct programs that have an answer: a chain, which may end in a count, a filter or a superlative."""
     found: dict[Program, None] = {}
     for _ in range(count * _TRIES if topics else 0):
         if len(found) < count:
             with suppress(CallError):
-                program = _sample(executor, chance.choice(topics), chance.randint(1, _MOST_HOPS), chance)
+                program = _sample(executor, rng.choice(topics), rng.randint(1, _MOST_HOPS), rng)
                 found |= {program: None} if executor.run(program).answers else {}
     return list(found)
 
 
-def _sample(executor: Executor, topic: str, hops: int, chance: random.Random) -> Program:
+def _sample(executor: Executor, topic: str, hops: int, rng: random.Random) -> Program:
     members, path = NodeSet(frozenset([topic])), []
     for _ in range(hops):
-        path.append(_choice(chance, _ways(executor, members)))
+        path.append(_choice(rng, _ways(executor, members)))
         members = _hop(executor, members, *path[-1])
     *calls, _ = from_path(topic, path, leaves_topic_after=hops if topic in members.members else None)
-    last, ending, members = Variable(str(calls[-1].target)), chance.choice(_ENDINGS), NodeSet(members.members - {topic})
+    last, ending, members = Variable(str(calls[-1].target)), rng.choice(_ENDINGS), NodeSet(members.members - {topic})
     if ending == "plain" or len(members.members) < 2:
         return (*calls, Call("end", (last,)))
     if ending == "count":
         closing = Call("count", (last,), f"v{len(calls)}")
     else:
-        relation = _choice(chance, [name for name, backwards in _ways(executor, members) if not backwards])
-        value = chance.choice(sorted(_hop(executor, members, relation, False).members))
+        relation = _choice(rng, [name for name, backwards in _ways(executor, members) if not backwards])
+        value = rng.choice(sorted(_hop(executor, members, relation, False).members))
         if ending == "extreme" and is_only_a_value(value):
-            test: tuple[Operator | str, ...] = (Operator(chance.choice(["argmax", "argmin"])),)
+            test: tuple[Operator | str, ...] = (Operator(rng.choice(["argmax", "argmin"])),)
         else:
-            test = Operator(chance.choice(["=", "<", ">"]) if is_only_a_value(value) else "="), value
+            test = Operator(rng.choice(["=", "<", ">"]) if is_only_a_value(value) else "="), value
         closing = Call("get_entity_by_constraint", (last, relation, *test), f"v{len(calls)}")
     return (*calls, closing, Call("end", (Variable(f"v{len(calls)}"),)))
 
 
-def _choice(chance: random.Random, options: Sequence[Option]) -> Option:
+def _choice(rng: random.Random, options: Sequence[Option]) -> Option:
     if not options:
         raise CallError("The chain has come to a dead end.")
-    return chance.choice(options)
+    return rng.choice(options)
 
 
 def _ways(executor: Executor, members: NodeSet) -> list[tuple[str, bool]]:

@@ -10,7 +10,7 @@ import numpy as np
 from facthop.methods.kg_agent.tables.catalogue import Catalogue
 from facthop.methods.kg_agent.tables.citations import answer_of
 from facthop.methods.kg_agent.tables.conditions import index_of
-from facthop.methods.kg_agent.tables.confidence import weighed
+from facthop.methods.kg_agent.tables.confidence import with_confidence
 from facthop.methods.kg_agent.tables.executor import TableExecutor
 from facthop.methods.kg_agent.tables.mentions import Question
 from facthop.methods.kg_agent.tables.periods import years_in
@@ -33,15 +33,15 @@ _A_WORD = 6  # how much likelier a table becomes with each word of the question 
 class TableAnswer:
     """`is_computation` says that the question asks a table for more than a named row's cell, whether or not a program
     was found. `candidate` is the likeliest program, even if the answer is unknown. `columns` has the keys of its
-    table's headers, and `strays` the words that ask for what it lacks. `is_about_figures` says that it asks for
-    arithmetic on a row that it names in full, across years, and so is not about prose."""
+    table's headers, and `unaccounted_words` the words that ask for what it lacks. `is_about_figures` says that it asks
+    for arithmetic on a row that it names in full, across years, and so is not about prose."""
 
     answer: Answer
     candidate: Candidate | None
     is_computation: bool
     is_imported: bool
     columns: frozenset[str]
-    strays: Sequence[str]
+    unaccounted_words: Sequence[str]
     is_about_figures: bool
 
 
@@ -59,7 +59,7 @@ class TableAnswerer:
         self._planner.encoding.prepare([question], views)
         plans = [self._planner.plan(question, view, executor, least_scope=_LEAST_SCOPE * (not guess)) for view in views]
         plans = [
-            weighed(plan, self._planner.weights)
+            with_confidence(plan, self._planner.weights)
             for plan in plans
             if guess or 1 - plan.scope["elsewhere"] >= _LEAST_SCOPE
         ]
@@ -78,7 +78,9 @@ class TableAnswerer:
         is_imported = catalogue.origins[table].sheets[0].origin == "import"
         columns = frozenset(key(column.name) for column in table.columns)
         is_about_figures = share > _CLEARLY and _names_row_and_year(plan)
-        return TableAnswer(answer, candidate, is_computation, is_imported, columns, plan.strays, is_about_figures)
+        return TableAnswer(
+            answer, candidate, is_computation, is_imported, columns, plan.unaccounted_words, is_about_figures
+        )
 
     def _shortlist(self, question: Question, catalogue: Catalogue) -> list[View]:
         tables, embed = list(catalogue.tables.values()), self._planner.encoding.embed
@@ -173,9 +175,9 @@ def _topics(plan: Plan, candidate: Candidate) -> tuple[str, ...]:
 def _unknown(plan: Plan, candidate: Candidate | None, today: date) -> Answer:
     """It says which part could not be computed. A program is shown only if it leaves no word unaccounted for."""
     unknown, table = Answer(plan.question.text, (), 0.0, "agent", 0.0, ()), plan.view.table.name
-    if strays := plan.strays:
+    if unaccounted_words := plan.unaccounted_words:
         return replace(
-            unknown, note=f"No column, value or computation of {table} accounts for “{'”, “'.join(strays)}”."
+            unknown, note=f"No column, value or computation of {table} accounts for “{'”, “'.join(unaccounted_words)}”."
         )
     if not candidate or plan.scope["program"] < 0.5:
         return replace(unknown, note=f"No program over {table} accounts for the whole question.")

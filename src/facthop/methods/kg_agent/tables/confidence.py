@@ -29,7 +29,7 @@ def features_of(plan: Plan) -> Vectors:
     shared = [
         log(total + _TINY) / 4,
         _odds(plan.scope["program"]),
-        _odds(float(plan.stray.max())),
+        _odds(float(plan.unaccounted.max())),
         len(plan.question.tokens) / 15,
         2 * plan.disagreement,
         sum(own.column.kind != "text" and not own.column.is_pure for own in fields) / len(fields),
@@ -121,7 +121,7 @@ def scores_of(weights: Mapping[str, Array], features: Array) -> Array:
     return features @ weights["confidence.linear"] + hidden @ weights["confidence.output"] + weights["confidence.bias"]
 
 
-def weighed(plan: Plan, weights: Mapping[str, Vectors]) -> Plan:
+def with_confidence(plan: Plan, weights: Mapping[str, Vectors]) -> Plan:
     """With its candidates' calibrated confidences, best first."""
     scores = np.append(scores_of(weights, features_of(plan)), 0)
     shares = np.exp(scores - np.logaddexp.reduce(scores)).tolist()

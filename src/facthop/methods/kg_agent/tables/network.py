@@ -1,6 +1,6 @@
 """The planner's network: a small transformer over a question's tokens and a table's columns, on frozen vectors.
 
-How a token fits a column biases their attention, so a column is found by likeness and not by a name seen in training.
+How a token fits a column biases their attention, so a column is found by similarity, not by a name seen in training.
 The equations are written once, for NumPy and for torch.
 """
 
@@ -147,8 +147,8 @@ class Network:
         shares = self.on.softmax(scores)
         by_item = shares.swapaxes(1, 2)
         fits = by_item[:, :count, :, count:] @ pairs, by_item[:, count:, :, :count] @ pairs.swapaxes(1, 2)
-        heard = (shares @ values).swapaxes(1, 2).reshape(batch, size, -1)
-        return self._linear(f"{layer}.heard", heard, xp.concatenate(fits, 1).reshape(batch, size, -1))
+        attended = (shares @ values).swapaxes(1, 2).reshape(batch, size, -1)
+        return self._linear(f"{layer}.heard", attended, xp.concatenate(fits, 1).reshape(batch, size, -1))
 
     def _scores(
         self, given: Inputs, tokens: Array, columns: Array, pairs: Array, distances: Array, padding: Array

@@ -25,7 +25,7 @@ from facthop.text.words import STOP_WORDS, words
 
 _BEAM = 64
 _MOST_RUN = 16
-_STRAY = 0.5
+_UNACCOUNTED = 0.5
 _NEGLIGIBLE = -7.0  # in log-probability, below the best
 
 
@@ -65,15 +65,15 @@ class Candidate:
 @dataclass(frozen=True)
 class Plan:
     """What the planner makes of a question on one table. `scope` has the probability of each of that slot's options,
-    and `stray` that of each token's asking for what the table cannot give. `links` has, by token, that of its being
-    about each column. `disagreement` is the widest gap between two networks' probabilities of one choice.
-    There is a candidate for each answer."""
+    and `unaccounted` that of each token's asking for what the table cannot give. `links` has, by token, that of its
+    being about each column. `disagreement` is the widest gap between two networks' probabilities of one choice. There
+    is a candidate for each answer."""
 
     question: Question
     view: View
     mentions: Sequence[Mention]
     scope: Mapping[str, float]
-    stray: Vectors
+    unaccounted: Vectors
     candidates: list[Candidate]
     lookup_share: float
     pairs: Array
@@ -81,15 +81,18 @@ class Plan:
     disagreement: float
 
     @property
-    def strays(self) -> list[str]:
+    def unaccounted_words(self) -> list[str]:
         """The runs of words that ask for something which the table cannot give."""
-        runs = groupby(range(len(self.stray)), lambda place: self.stray[place] > _STRAY)
-        return [self.question.said(run[0], run[-1] + 1) for run in (list(run) for is_stray, run in runs if is_stray)]
+        runs = groupby(range(len(self.unaccounted)), lambda place: self.unaccounted[place] > _UNACCOUNTED)
+        return [
+            self.question.said(run[0], run[-1] + 1)
+            for run in (list(run) for is_unaccounted, run in runs if is_unaccounted)
+        ]
 
     def answer(self, threshold: float) -> Candidate | None:
         """The first candidate, if it is sure enough and leaves no word unaccounted for."""
         best = next(iter(self.candidates), None)
-        return best if best and best.members and best.confidence >= threshold and not self.strays else None
+        return best if best and best.members and best.confidence >= threshold and not self.unaccounted_words else None
 
 
 def load_weights(path: Path) -> dict[str, Vectors]:

@@ -63,7 +63,7 @@ class Piece:
     text: str
     column: int = 0
     role: str = ""
-    is_stray: bool = False
+    is_unaccounted: bool = False
 
 
 @dataclass
@@ -102,9 +102,9 @@ class Grammar:
             found = [re.fullmatch(r"(?:([\d.]+)\* ?)?(.*)", line) for line in lines]
             self.rules[name] = [m[2] for m in found if m], [float(m[1] or 1) for m in found if m]
 
-    def draft(self, sheet: Sheet, chance: random.Random, written: str = "") -> Draft | None:
+    def draft(self, sheet: Sheet, rng: random.Random, written: str = "") -> Draft | None:
         """From the whole grammar, or else from a question that was `written` for this kind of sheet."""
-        writer = _Writer(self, sheet, chance)
+        writer = _Writer(self, sheet, rng)
         try:
             writer.write(_parsed(f"<opening> ({written or '<question>'}) <closing>"), {}, is_negated=False)
         except _MisfitError:
@@ -115,17 +115,17 @@ class Grammar:
 class _Writer:
     """A capital letter stands for one column in the whole question, and a small one within its line of the grammar."""
 
-    def __init__(self, grammar: Grammar, sheet: Sheet, chance: random.Random) -> None:
-        self._grammar, self._sheet, self._chance, self.draft = grammar, sheet, chance, Draft()
-        self._row, self._is_stray = chance.randrange(len(sheet.view.table)), False
-        self._noun = chance.choice(sheet.nouns).split("/")
+    def __init__(self, grammar: Grammar, sheet: Sheet, rng: random.Random) -> None:
+        self._grammar, self._sheet, self._rng, self.draft = grammar, sheet, rng, Draft()
+        self._row, self._is_unaccounted = rng.randrange(len(sheet.view.table)), False
+        self._noun = rng.choice(sheet.nouns).split("/")
 
     def write(self, nodes: list[Node], local: dict[str, int], *, is_negated: bool) -> None:
         for node in nodes:
             if isinstance(node, list):
                 self._one_of(node, [1] * len(node), local, is_negated, is_rule=False)
             elif node in "«»":
-                self._is_stray = node == "«"
+                self._is_unaccounted = node == "«"
             elif node[0] in "{[" and ":" in node:
                 self._worded(node, local, is_negated)
             elif node[0] == "{":
@@ -137,12 +137,12 @@ class _Writer:
                 inner = {"@": self._column(rule[3], local, _needs_of(rule[2]))} if rule[3] else {}
                 self._one_of(list(map(_parsed, templates)), weights, inner, is_negated != bool(rule[1]), is_rule=True)
             else:
-                self.draft.pieces.append(Piece(node, is_stray=self._is_stray))
+                self.draft.pieces.append(Piece(node, is_unaccounted=self._is_unaccounted))
 
     def _one_of(
         self, options: list[list[Node]], weights: list[float], local: dict[str, int], is_negated: bool, *, is_rule: bool
     ) -> None:
-        for option in self._chance.choices(options, weights, k=min(_TRIES, 2 * len(options) - 1)):
+        for option in self._rng.choices(options, weights, k=min(_TRIES, 2 * len(options) - 1)):
             before, own = self.draft.copy(), dict(local)
             try:
                 self.write(option, own, is_negated=is_negated)
@@ -179,7 +179,7 @@ class _Writer:
             weights = [1 + 8 * (letter == "z" and fields[n].column.filled < len(fields.table)) for n in free]
             if not free:
                 raise _MisfitError
-            scope[letter] = self._chance.choices(free, weights)[0]
+            scope[letter] = self._rng.choices(free, weights)[0]
             self.draft.taken.add(scope[letter])
         if not all(self._has(scope[letter], need) for need in needs):
             raise _MisfitError
@@ -226,7 +226,7 @@ class _Writer:
         """Words about a column, as {price:charge}, or with a choice of that column, as [sum price:takings]."""
         head, _, wordings = node[1:-1].partition(":")
         column = self._column(head.split()[-1], local)
-        self.draft.pieces.append(Piece(self._chance.choice(wordings.split("|")), column))
+        self.draft.pieces.append(Piece(self._rng.choice(wordings.split("|")), column))
         if node[0] == "[":
             self._choice(head.split(), local, is_negated)
 
@@ -237,7 +237,7 @@ class _Writer:
         column = self._column(rest[0], local, tuple(rest[1:])) if rest else 0
         if option == "none":
             option = "no" if "zero" in self._sheet.concepts[column - 1].words else "empty"
-        if is_negated and option in ("empty", "no") and self._chance.random() > _DOUBLE_NEGATIVE_SHARE:
+        if is_negated and option in ("empty", "no") and self._rng.random() > _DOUBLE_NEGATIVE_SHARE:
             raise _MisfitError
         self.draft.choices.append((slot, self._negated(option) if is_negated else option, column))
 
@@ -248,7 +248,7 @@ class _Writer:
 
     def _placeholder(self, parts: list[str], local: dict[str, int], is_negated: bool) -> None:
         name, *rest = parts
-        pieces, chance = self.draft.pieces, self._chance
+        pieces, rng = self.draft.pieces, self._rng
         if name in ("row", "rows"):
             pieces.append(
                 Piece(self._noun[0] if name == "row" else self._noun[1] if self._noun[1:] else plural(self._noun[0]))
@@ -264,26 +264,28 @@ class _Writer:
             column = self._column(name[0], local, (attribute,))
             words = self._sheet.concepts[column - 1].words
             attribute = "noun" if attribute == "zeroed" else attribute.removeprefix("zeroed_")
-            text = chance.choice(words.get(attribute, [""]))
+            text = rng.choice(words.get(attribute, [""]))
             if attribute == "ask":
                 start = len(pieces)
                 self.write(_parsed(text), {}, is_negated=False)
                 self.draft.pieces[start:] = [replace(p, column=p.column or column) for p in self.draft.pieces[start:]]
             else:
-                pieces.append(Piece(plural(text) if name[1:] == "s" else text, column, is_stray=self._is_stray))
+                pieces.append(
+                    Piece(plural(text) if name[1:] == "s" else text, column, is_unaccounted=self._is_unaccounted)
+                )
 
     def _count(self, settings: list[str]) -> str:
         if "once" in settings:
-            return self._chance.choice(["once", "once", "twice"])
+            return self._rng.choice(["once", "once", "twice"])
         if settings[0] == "position":
-            return self._chance.choice(["second", "second", "third", "2nd", "3rd", "fourth", "fifth"])
-        number = self._chance.choice([2, 3, 3, 4, 5, 10, *[1] * 2 * (settings[0] != "limit")])
-        return self._chance.choice([str(number), _NUMBER_WORDS[number]])
+            return self._rng.choice(["second", "second", "third", "2nd", "3rd", "fourth", "fifth"])
+        number = self._rng.choice([2, 3, 3, 4, 5, 10, *[1] * 2 * (settings[0] != "limit")])
+        return self._rng.choice([str(number), _NUMBER_WORDS[number]])
 
     def _value(self, column: int, role: str, styles: list[str]) -> Piece:
-        concept, own, chance = self._sheet.concepts[column - 1], self._sheet.view[column].column, self._chance
+        concept, own, rng = self._sheet.concepts[column - 1], self._sheet.view[column].column, self._rng
         said = [piece.text.lower() for piece in self.draft.pieces if piece.column == column and piece.role]
-        cell = own.cells[self._row if not said else chance.randrange(len(own.cells))]
+        cell = own.cells[self._row if not said else rng.randrange(len(own.cells))]
         start = cell.lower()[: len(cell) - (concept.kind != "year")]  # so that a plural is known too
         if not cell or any(start in text or text in cell.lower() for text in said):
             raise _MisfitError
@@ -291,85 +293,83 @@ class _Writer:
             return Piece(self._date(concept, cell, styles), column, role)
         if concept.kind in (*NUMBERS, "duration", "time"):
             return Piece(self._number(concept, cell, role, styles), column, role)
-        if role == "=" and chance.random() < _ABSENT_SHARE and self._sheet.unused.get(column):
-            cell, role = chance.choice(self._sheet.unused[column]), "absent"
-        text = chance.choice(cell.split("; ")) if concept.kind == "many" else cell
+        if role == "=" and rng.random() < _ABSENT_SHARE and self._sheet.unused.get(column):
+            cell, role = rng.choice(self._sheet.unused[column]), "absent"
+        text = rng.choice(cell.split("; ")) if concept.kind == "many" else cell
         synonyms = self._sheet.synonyms.get(text) or self._sheet.synonyms.get(text.capitalize())
         if "part" in styles:
             if concept.name != "notes":
                 raise _MisfitError
             text = max(text.replace(",", "").split(), key=len)
-        elif synonyms and chance.random() < (0.9 if len(text) < 2 else 0.45):
-            text = chance.choice(synonyms)
+        elif synonyms and rng.random() < (0.9 if len(text) < 2 else 0.45):
+            text = rng.choice(synonyms)
         elif (
             role != "absent"
             and " " in text
             and concept.kind in ("person", "company", "place", "thing", "of")
-            and chance.random() < 0.14
+            and rng.random() < 0.14
         ):
             text = (
-                chance.choice([word for word in text.split() if len(word) > 2] or [text])
+                rng.choice([word for word in text.split() if len(word) > 2] or [text])
                 if concept.kind == "person"
                 else max(text.split()[:2], key=len)
             )
-        elif role != "absent" and len(text) > 6 and text.isalpha() and chance.random() < 0.02:
+        elif role != "absent" and len(text) > 6 and text.isalpha() and rng.random() < 0.02:
             text = text[:4] + text[5:]
         if (
             concept.kind in ("of", "many", "thing", "chore")
             and concept.name
             and not text.isupper()
-            and chance.random() < 0.7
+            and rng.random() < 0.7
         ):
             text = text.lower()
         return Piece(plural(text) if "s" in styles and not text.endswith("men") else text, column, role)
 
     def _number(self, concept: Concept, cell: str, role: str, styles: list[str]) -> str:
-        chance = self._chance
+        rng = self._rng
         if concept.kind in ("time", "clock"):
             hour = int(cell.partition(":")[0])
-            return chance.choice(
+            return rng.choice(
                 [cell, f"{(hour - 1) % 12 + 1}{'am' if hour < 12 else 'pm'}" if concept.kind == "time" else cell]
             )
         if not (found := re.search(r"\d[\d,]*(?:\.\d+)?", cell)):
             raise _MisfitError
         value = float(found[0].replace(",", ""))
-        value = value if role in ("=", "!=") else float(f"{value * chance.uniform(0.8, 1.2):.{chance.choice([1, 2])}g}")
-        text = (
-            f"{round(value) if concept.kind in ('int', 'duration', 'serial') else value:{chance.choice(['', ','])}.10g}"
-        )
-        if value in range(11) and concept.kind != "money" and chance.random() < 0.3:
+        value = value if role in ("=", "!=") else float(f"{value * chance.uniform(0.8, 1.2):.{rng.choice([1, 2])}g}")
+        text = f"{round(value) if concept.kind in ('int', 'duration', 'serial') else value:{rng.choice(['', ','])}.10g}"
+        if value in range(11) and concept.kind != "money" and rng.random() < 0.3:
             text = _NUMBER_WORDS[int(value)]
-        elif value >= 2000 and not value % 1000 and chance.random() < 0.2:
+        elif value >= 2000 and not value % 1000 and rng.random() < 0.2:
             text = f"{value / 1000:g}k"
         if "plain" in styles:
             return text
-        if role != "=" and chance.random() < 0.08 and (whole := _WHOLE_UNITS.get(concept.settings.rpartition(" ")[2])):
-            return chance.choice(whole)
+        if role != "=" and rng.random() < 0.08 and (whole := _WHOLE_UNITS.get(concept.settings.rpartition(" ")[2])):
+            return rng.choice(whole)
         if concept.kind == "money":
-            sign = next((sign for sign in "£$€" if sign in cell), chance.choice("£$€"))
-            return chance.choice(
+            sign = next((sign for sign in "£$€" if sign in cell), rng.choice("£$€"))
+            return rng.choice(
                 [text, sign + text, sign + text, f"{text} { {'£': 'pounds', '$': 'dollars', '€': 'euros'}[sign] }"]
             )
         units = concept.words.get("unit")
         return (
-            f"{text}{chance.choice(['', ' ', ' ']) if len(unit := chance.choice(units)) < 3 else ' '}{unit}"
-            if units and chance.random() < 0.8
+            f"{text}{rng.choice(['', ' ', ' ']) if len(unit := rng.choice(units)) < 3 else ' '}{unit}"
+            if units and rng.random() < 0.8
             else text
         )
 
     def _date(self, concept: Concept, cell: str, styles: list[str]) -> str:
-        chance = self._chance
+        rng = self._rng
         year = found[0] if (found := re.search(r"\d{4}", cell)) else "2024"
         style = next((each for each in styles if each != "bare"), "day")
-        style = chance.choice(["day", "day", "month", "month", "year"]) if style == "point" else style
+        style = rng.choice(["day", "day", "month", "month", "year"]) if style == "point" else style
         if concept.kind == "year" or style == "year":
-            return chance.choice(concept.words.get("forms", ["{}"])).format(year, year[2:])
-        day = date(max(int(year), 1), chance.randint(1, 12), chance.randint(1, 28))
+            return rng.choice(concept.words.get("forms", ["{}"])).format(year, year[2:])
+        day = date(max(int(year), 1), rng.randint(1, 12), rng.randint(1, 28))
         month, ending = (
             MONTHS[day.month - 1],
             {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd"}.get(day.day, "th"),
         )
-        month, of_year = month[:3] if chance.random() < 0.1 else month, chance.choice(["", f" {year}"])
+        month, of_year = month[:3] if rng.random() < 0.1 else month, rng.choice(["", f" {year}"])
         options = {
             "day": [
                 cell,
@@ -393,7 +393,7 @@ class _Writer:
             "weekday": [*WEEKDAYS, "weekend", "Saturdays"],
             "ago": ["30 days ago", "a year ago", "six months ago", "2 weeks ago"],
         }
-        return chance.choice(options[style])
+        return rng.choice(options[style])
 
 
 def _needs_of(rule: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from pydantic.dataclasses import dataclass
 from safetensors.numpy import save_file
 
 from facthop.evaluate.table_answers import is_right
-from facthop.methods.kg_agent.tables.confidence import features_of, weighed
+from facthop.methods.kg_agent.tables.confidence import features_of, with_confidence
 from facthop.methods.kg_agent.tables.encoding import Encoding
 from facthop.methods.kg_agent.tables.network import ensemble_of, networks_in
 from facthop.methods.kg_agent.tables.planner import Plan, TablePlanner, load_weights, run_sketch
@@ -104,7 +104,7 @@ def calibrated(
     fitted = {**weights, **fit_confidence([features_of(plan) for plan, _ in every], labels, 0)}
     figures = {"threshold": (threshold := wrong_cost / (1 + wrong_cost))}
     for name, own in trials.items():
-        plans = [(weighed(plan, fitted), wanted) for plan, wanted in own]
+        plans = [(with_confidence(plan, fitted), wanted) for plan, wanted in own]
         given = [(plan.answer(threshold), wanted) for plan, wanted in plans]
         right = sum(is_right(found.members, wanted) if found else not wanted for found, wanted in given)
         wrong = sum(not is_right(found.members, wanted) for found, wanted in given if found)

@@ -150,30 +150,28 @@ def read_descriptions(*paths: Path) -> list[Description]:
 
 
 class SheetMaker:
-    def __init__(self, folder: Path, chance: random.Random) -> None:
+    def __init__(self, folder: Path, rng: random.Random) -> None:
         self._lists = {name: lines[0].split("|") for name, lines in sections_of(folder / "values.txt").items()}
-        self._columns, self._chance = lines_of(folder / "columns.txt"), chance
+        self._columns, self._rng = lines_of(folder / "columns.txt"), rng
         self._is_informal = False  # whether the column at hand has first names alone
 
     def sheet(self, description: Description) -> Sheet:
-        chance, (key, *others) = self._chance, description.concepts
+        rng, (key, *others) = self._rng, description.concepts
         chosen = [
-            each for each in others if chance.random() < min(0.9 if description.questions else 0.85, 7 / len(others))
+            each for each in others if rng.random() < min(0.9 if description.questions else 0.85, 7 / len(others))
         ] or others
-        invented = [
-            self._invented() for _ in range(chance.choice([0, 0, 1] if description.questions else [0, 1, 2, 3]))
-        ]
+        invented = [self._invented() for _ in range(rng.choice([0, 0, 1] if description.questions else [0, 1, 2, 3]))]
         chosen += [each for each in invented if not (description.questions and each.kind == "money")]
-        chosen.sort(key=lambda each: (each.name != "id", {"date": 0.4, "later": 0.6}.get(each.kind, chance.random())))
-        place = int(chosen[0].name == "id" and chance.random() < 0.7)
+        chosen.sort(key=lambda each: (each.name != "id", {"date": 0.4, "later": 0.6}.get(each.kind, rng.random())))
+        place = int(chosen[0].name == "id" and rng.random() < 0.7)
         chosen.insert(place, key)
-        size, style = chance.choice([5, 8, 12, 20, 30, 40]), chance.choice([str, str, str.title, str.lower, _snake])
+        size, style = rng.choice([5, 8, 12, 20, 30, 40]), rng.choice([str, str, str.title, str.lower, _snake])
         size = min(size, key.settings.count("|") + 1) if key.kind == "of" and "repeats" not in key.words else size
-        self._dates, self._form = [date(2024, 1, 1)] * size, chance.choice(_DATE_FORMS)
+        self._dates, self._form = [date(2024, 1, 1)] * size, rng.choice(_DATE_FORMS)
         columns, concepts, unused, synonyms = list[Column](), list[Concept](), {}, Words()
         for concept in chosen:
-            self._is_informal = chance.random() < 0.25
-            header, pool = chance.choice(concept.headers), self._pool(concept)
+            self._is_informal = rng.random() < 0.25
+            header, pool = rng.choice(concept.headers), self._pool(concept)
             if concept is key or header.lower() not in (in_words(each.name).lower() for each in columns):
                 synonyms |= {each.split("~")[0]: each.split("~")[1:] for each in pool}
                 values = [each.split("~")[0] for each in pool]
@@ -182,26 +180,26 @@ class SheetMaker:
                 columns.append(Column(style(header), cells))
                 concepts.append(_with_header(concept, header))
                 unused[len(columns)] = [value for value in values if not any(value in cell for cell in cells)]
-        for concept in self._joined(concepts, columns) if chance.random() < 0.25 and not description.questions else ():
+        for concept in self._joined(concepts, columns) if rng.random() < 0.25 and not description.questions else ():
             values = [each.split("~")[0] for each in self._pool(concept)]
             columns.append(Column(style(concept.headers[0]), self._cells(concept, "", values, size, is_key=False)))
             concepts.append(concept)
-        if chance.random() < 0.08:
-            files = chance.choice(
+        if rng.random() < 0.08:
+            files = rng.choice(
                 [MONTHS[:3], MONTHS[5:7], ("north", "south"), ("sales 2023", "sales 2024"), ("Leeds", "York")]
             )
             columns.append(Column(FILE, [files[len(files) * row // size].lower() for row in range(size)]))
             concepts.append(
                 Concept(FILE, [FILE], "of", "", {"noun": [FILE, "sheet"], "is": ["in", "from"], "adj": [""]})
             )
-        name = chance.choice([*description.names * 4, "data", "Sheet1", "export", "table"])
+        name = rng.choice([*description.names * 4, "data", "Sheet1", "export", "table"])
         return _sheet(Table(style(name), columns), description.nouns, concepts, place + 1, unused, synonyms)
 
     def _invented(self) -> Concept:
         """A column that is foreign to the sheet. Many are named after a random word, whose forms alone tell of them."""
-        drawn = {name: self._chance.choice(self._lists[name]) for name in ("verb", "stuff", "counted")}
+        drawn = {name: self._rng.choice(self._lists[name]) for name in ("verb", "stuff", "counted")}
         forms, doer = _verb_forms(drawn["verb"]), drawn["verb"].removesuffix("e") + "er"
-        line = self._chance.choice(self._columns)
+        line = self._rng.choice(self._columns)
         return _concept(line.format(**drawn, done=forms["_done"], doing=forms["_ing"], doer=doer), {})
 
     def _joined(self, concepts: list[Concept], columns: list[Column]) -> Iterator[Concept]:
@@ -209,15 +207,15 @@ class SheetMaker:
         links = [(c, own) for c, own in zip(concepts[1:], columns[1:], strict=True) if c.kind in ("person", "company")]
         if not links:
             return
-        link, column = self._chance.choice(links)
+        link, column = self._rng.choice(links)
         name, is_own = link.words["noun"][0], concepts[0].kind == "person" and link.kind == "person"
         pairs = (
             [(c, c.words["noun"][0]) for c in concepts[1:]]
             if is_own
             else [(_with_header(c, c.headers[0]), c.headers[0].lower()) for c in _OF_OTHERS]
         )
-        for concept, header in self._chance.sample(pairs, min(len(pairs), 6 if is_own else 3)):
-            noun = self._chance.choice(concept.words["noun"])
+        for concept, header in self._rng.sample(pairs, min(len(pairs), 6 if is_own else 3)):
+            noun = self._rng.choice(concept.words["noun"])
             asks = [f"<whats> the {noun} of (the {name} of <x>|<x>'s {name})", f"<whats> <x>'s {name}'s {noun}"]
             asks += [
                 ask[1:-1].replace("<x>", f"(the {name} of <x>|<x>'s {name})") for ask in concept.words.get("ask", ())
@@ -237,13 +235,13 @@ class SheetMaker:
         elif concept.kind in ("town", "country"):
             pool = list(self._lists[concept.kind])
         else:
-            prefix = self._chance.choice(["{}-{:03}", "{}{:02}", "{}-1{:03}", "{}{:03}", "{1}", "10{1:02}"])
-            letters = "".join(self._chance.choices("ABCDEHJKLMPRSTVW", k=self._chance.randint(1, 3)))
+            prefix = self._rng.choice(["{}-{:03}", "{}{:02}", "{}-1{:03}", "{}{:03}", "{1}", "10{1:02}"])
+            letters = "".join(self._rng.choices("ABCDEHJKLMPRSTVW", k=self._rng.randint(1, 3)))
             made = (
                 prefix.format(letters, n) if concept.kind == "code" else self._name(concept.kind) for n in range(1, 60)
             )
             return list(dict.fromkeys(filter(None, made)))
-        self._chance.shuffle(pool)
+        self._rng.shuffle(pool)
         return pool
 
     def _name(self, kind: str) -> str:
@@ -262,64 +260,56 @@ class SheetMaker:
             ],
             "thing": ["modifier object", "modifier object", "last object"],
             "chore": ["chore the object", "chore object"],
-            "address": [f"{self._chance.randint(1, 99)} modifier landmark"],
+            "address": [f"{self._rng.randint(1, 99)} modifier landmark"],
             "email": ["first . last @example.org"],
-            "phone": [f"07700 {self._chance.randint(900000, 900999)}", f"555-0{self._chance.randint(100, 199)}"],
+            "phone": [f"07700 {self._rng.randint(900000, 900999)}", f"555-0{self._rng.randint(100, 199)}"],
         }
-        parts = self._chance.choice(
-            ["first"] if kind == "person" and self._is_informal else forms.get(kind, [""])
-        ).split()
-        made = " ".join(self._chance.choice(self._lists.get(part, [part])) for part in parts)
+        parts = self._rng.choice(["first"] if kind == "person" and self._is_informal else forms.get(kind, [""])).split()
+        made = " ".join(self._rng.choice(self._lists.get(part, [part])) for part in parts)
         return made.replace(" ", "").lower() if kind == "email" else made
 
     def _cells(self, concept: Concept, header: str, pool: list[str], size: int, *, is_key: bool) -> list[str]:
-        chance = self._chance
+        rng = self._rng
         if concept.kind in (*NUMBERS, "year"):
             cells = list(self._numbers(concept, header, size))
         elif concept.kind in DATES:
-            first, last = map(int, concept.settings.split() or [chance.choice(["2023", "2024", "2025", "2026"])] * 2)
-            span = (last - first) * 365 + chance.choice([90, 360, 700])
-            fresh = [date(first, 1, 1) + timedelta(chance.randrange(span)) for _ in range(size)]
-            later = [day + timedelta(chance.randint(1, 60)) for day in self._dates]
-            self._dates = later if concept.kind == "later" else sorted(fresh) if chance.random() < 0.5 else fresh
+            first, last = map(int, concept.settings.split() or [rng.choice(["2023", "2024", "2025", "2026"])] * 2)
+            span = (last - first) * 365 + rng.choice([90, 360, 700])
+            fresh = [date(first, 1, 1) + timedelta(rng.randrange(span)) for _ in range(size)]
+            later = [day + timedelta(rng.randint(1, 60)) for day in self._dates]
+            self._dates = later if concept.kind == "later" else sorted(fresh) if rng.random() < 0.5 else fresh
             cells = [day.strftime(self._form) for day in self._dates]
         elif concept.kind == "time":
-            cells = [f"{chance.randint(7, 20):02}:{chance.choice(['00', '15', '30'])}" for _ in range(size)]
+            cells = [f"{rng.randint(7, 20):02}:{rng.choice(['00', '15', '30'])}" for _ in range(size)]
         elif concept.kind == "bool":
-            cells = chance.choices(chance.choice(_BOOLEANS), [3, 2], k=size)
+            cells = rng.choices(rng.choice(_BOOLEANS), [3, 2], k=size)
         elif is_key or concept.kind in ("email", "phone"):
             cells = (pool * size)[:size]
         elif concept.kind == "many":
-            cells = ["; ".join(chance.sample(pool[1:], chance.choice([1, 1, 2]))) for _ in range(size)]
+            cells = ["; ".join(rng.sample(pool[1:], rng.choice([1, 1, 2]))) for _ in range(size)]
         else:
-            is_wide = "wide" in concept.words or (concept.kind == "person" and chance.random() < 0.4)
-            cells = chance.choices(
-                pool[: size if is_wide else max(2, min(chance.randint(3, 7), len(pool) - 1))], k=size
-            )
+            is_wide = "wide" in concept.words or (concept.kind == "person" and rng.random() < 0.4)
+            cells = rng.choices(pool[: size if is_wide else max(2, min(rng.randint(3, 7), len(pool) - 1))], k=size)
             cells = (
                 [cell.lower() for cell in cells]
-                if concept.kind == "of" and chance.random() < 0.25 and len(pool[0]) > 3
+                if concept.kind == "of" and rng.random() < 0.25 and len(pool[0]) > 3
                 else cells
             )
-        blank = 0 if is_key else float(concept.words.get("blank", [chance.choice("00001") + "e-1"])[0])
-        return [cell if row == 0 or chance.random() >= blank else "" for row, cell in enumerate(cells)]
+        blank = 0 if is_key else float(concept.words.get("blank", [rng.choice("00001") + "e-1"])[0])
+        return [cell if row == 0 or rng.random() >= blank else "" for row, cell in enumerate(cells)]
 
     def _numbers(self, concept: Concept, header: str, size: int) -> Iterator[str]:
-        chance, (low, high, unit, *_) = self._chance, [*(concept.settings.split() or ["1", "2"]), ""]
-        is_bare = chance.random() < 0.7 or bool(re.search(r"[(_%]", header))
-        places = {"dec": 1, "money": chance.choice([0, 2])}.get(concept.kind, 0)
+        rng, (low, high, unit, *_) = self._rng, [*(concept.settings.split() or ["1", "2"]), ""]
+        is_bare = rng.random() < 0.7 or bool(re.search(r"[(_%]", header))
+        places = {"dec": 1, "money": rng.choice([0, 2])}.get(concept.kind, 0)
         sign, comma = (
-            chance.choice("£$€") * (concept.kind == "money" and not is_bare),
+            rng.choice("£$€") * (concept.kind == "money" and not is_bare),
             "," * (not is_bare and concept.kind != "year"),
         )
         for row in range(size):
-            value = (
-                0
-                if chance.random() < float(concept.words.get("zero", ["0"])[0])
-                else chance.uniform(int(low), int(high))
-            )
+            value = 0 if rng.random() < float(concept.words.get("zero", ["0"])[0]) else rng.uniform(int(low), int(high))
             if concept.kind in ("serial", "clock"):
-                yield str(row + 1) if concept.kind == "serial" else f"{40 + row}:{chance.randint(10, 59)}"
+                yield str(row + 1) if concept.kind == "serial" else f"{40 + row}:{rng.randint(10, 59)}"
             else:
                 yield f"{sign}{value:{comma}.{places}f}" + f" {unit}".replace(" %", "%").rstrip() * (not is_bare)
 

@@ -51,13 +51,13 @@ class Sources:
     def __init__(
         self, examples: Path, data: Path | None, held_out: Sequence[str], encoding: Encoding, seed: int
     ) -> None:
-        self._folder, self._data, self._encoding, self._chance = (
+        self._folder, self._data, self._encoding, self._rng = (
             examples / "tables",
             data,
             encoding,
             random.Random(seed),
         )
-        self._grammar, self._maker = Grammar(self._folder / "wordings.txt"), SheetMaker(self._folder, self._chance)
+        self._grammar, self._maker = Grammar(self._folder / "wordings.txt"), SheetMaker(self._folder, self._rng)
         self._descriptions, self._held_out = read_descriptions(*(self._folder / n for n in _SHEET_FILES)), held_out
 
     def written(self, count: int, *, is_held_out: bool = False) -> list[Example]:
@@ -65,13 +65,13 @@ class Sources:
         kinds = [each for each in self._descriptions if (each.names[0] in self._held_out) == is_held_out]
         sheets = [self._maker.sheet(kinds[n % len(kinds)]) for n in range(max(count // _QUESTIONS_A_SHEET, 2))]
         found = list(self._asked(sheets, count))
-        for example in self._chance.sample(found, int(_ELSEWHERE_SHARE * len(found))):
-            other = self._chance.choice(sheets)
+        for example in self._rng.sample(found, int(_ELSEWHERE_SHARE * len(found))):
+            other = self._rng.choice(sheets)
             known = {word for own in (other.view.title, *other.view.fields) for word in own.stems}
             known |= {word[:-1] if word.endswith(("e", "y")) else word for noun in other.nouns for word in noun.split()}
             own = {word for field in (example.view.title, *example.view.fields) for word in field.stems}
             if known.isdisjoint(example.question.stems) and not own.isdisjoint(example.question.stems):
-                found.append(Example(example.question, other.view, scope="elsewhere", stray=None))
+                found.append(Example(example.question, other.view, scope="elsewhere", unaccounted=None))
         return found
 
     def free(self, count: int) -> list[Example]:
@@ -79,20 +79,18 @@ class Sources:
         kinds = [each for each in self._descriptions if each.questions]
         drawn = [kinds[n % len(kinds)] for n in range(count // _FREE_QUESTIONS_A_SHEET)]
         pairs = [(self._maker.sheet(kind), kind.questions) for kind in drawn]
-        return self._from_own(
-            [(s, q) for s, own in pairs for q in self._chance.choices(own, k=_FREE_QUESTIONS_A_SHEET)]
-        )
+        return self._from_own([(s, q) for s, own in pairs for q in self._rng.choices(own, k=_FREE_QUESTIONS_A_SHEET)])
 
     def on_statements(self, count: int) -> list[Example]:
         """On financial statements, most of which have a column for each year."""
-        maker = StatementMaker(self._folder / "statements.txt", self._chance)
+        maker = StatementMaker(self._folder / "statements.txt", self._rng)
         sheets = [maker.sheet() for _ in range(count // _FREE_QUESTIONS_A_SHEET)]
         return self._from_own([(sheet, f"<{rule}>") for sheet, rule in sheets * _FREE_QUESTIONS_A_SHEET])
 
     def _from_own(self, written: Sequence[tuple[Sheet, str]]) -> list[Example]:
         self._encoding.prepare([], {sheet.view for sheet, _ in written})
-        drafts = ((self._grammar.draft(sheet, self._chance, question), sheet) for sheet, question in written)
-        found = (example_of(draft, sheet, self._encoding.embed, self._chance) for draft, sheet in drafts if draft)
+        drafts = ((self._grammar.draft(sheet, self._rng, question), sheet) for sheet, question in written)
+        found = (example_of(draft, sheet, self._encoding.embed, self._rng) for draft, sheet in drafts if draft)
         return [example for example in found if example]
 
     def on_real_tables(self, count: int) -> list[Example]:
@@ -104,8 +102,8 @@ class Sources:
         self._encoding.prepare([], (sheet.view for sheet in sheets))
         for number in range(count if sheets else 0):
             sheet = sheets[number % len(sheets)]
-            draft = self._grammar.draft(sheet, self._chance)
-            if draft and (example := example_of(draft, sheet, self._encoding.embed, self._chance)):
+            draft = self._grammar.draft(sheet, self._rng)
+            if draft and (example := example_of(draft, sheet, self._encoding.embed, self._rng)):
                 yield example
 
     def _rows(self, name: str) -> list[dict[str, Any]]:
@@ -124,13 +122,13 @@ class Sources:
         """One for which the search finds no sketch asks for a computation that the planner lacks."""
         rows = [row for row in self._rows("wikitables/train.jsonl.gz") if row["table"] in self._views]
         rows = [row for row in rows if _is_held_out(row["table"]) == is_held_out]
-        found = [replace(_answered(row, self._views[row["table"]]), stray=None) for row in rows]
+        found = [replace(_answered(row, self._views[row["table"]]), unaccounted=None) for row in rows]
         self._encoding.embed([token for each in found for token in each.question.tokens if token.isalpha()])
         self._encoding.prepare([], {each.view for each in found})
         for each in () if is_held_out else found:
             mentions = find_mentions(each.question, each.view, self._encoding.embed)
             each.sketches = Search(each.question, each.view, mentions, executor_for(each.view), each.answers).sketches()
-            each.scope, each.stray = ("program", ()) if each.sketches else ("computation", None)
+            each.scope, each.unaccounted = ("program", ()) if each.sketches else ("computation", None)
         return found
 
     def everyday(self) -> list[Example]:
@@ -142,18 +140,20 @@ class Sources:
         return [_answered(row, views[row["sheet"]]) for row in rows]
 
     def spider(self) -> list[Example]:
-        drafts = (spider.draft_of(row, self._chance) for row in self._rows("rules_and_dialogue/spider/dev.jsonl.gz"))
-        found = (example_of(*each, self._encoding.embed, self._chance) for each in drafts if each)
+        drafts = (spider.draft_of(row, self._rng) for row in self._rows("rules_and_dialogue/spider/dev.jsonl.gz"))
+        found = (example_of(*each, self._encoding.embed, self._rng) for each in drafts if each)
         return [example for example in found if example and example.sketches]
 
     def about_prose(self, count: int, views: Sequence[View]) -> list[Example]:
         """Questions about documents, each put to some table."""
         squad = [row for paragraph in self._rows("reading/squad2_train.jsonl.gz") for row in paragraph["qas"]]
         sets = squad, self._rows("hotpotqa/train.jsonl.gz")
-        rows = [row for own in sets for row in self._chance.sample(own, min(len(own), count // 2))]
+        rows = [row for own in sets for row in self._rng.sample(own, min(len(own), count // 2))]
         texts = [row["question"] for row in rows] + self._written_prose * (1 + count // 300)
         questions = (question for question in map(Question, texts) if question.tokens and len(question.tokens) < 30)
-        return [Example(question, self._chance.choice(views), scope="elsewhere", stray=None) for question in questions]
+        return [
+            Example(question, self._rng.choice(views), scope="elsewhere", unaccounted=None) for question in questions
+        ]
 
     @property
     def _written_prose(self) -> list[str]:

@@ -22,7 +22,7 @@ _FORMS = {"sum": "sum", "avg": "average", "min": "minimum", "max": "maximum"}
 _FILLERS = ("Alder", "Birch", "Cedar", "Damson", "Elm", "Fir", "Gorse", "Hazel")
 
 
-def draft_of(row: dict[str, Any], chance: random.Random) -> tuple[Draft, Sheet] | None:
+def draft_of(row: dict[str, Any], rng: random.Random) -> tuple[Draft, Sheet] | None:
     """None for a query that no sketch says, such as a nested one. Joined tables become one."""
     sql = re.sub(r"\s+", " ", re.sub(r"([<>!]?=|[<>])", r" \1 ", row["query"].lower())).strip(" ;").replace(" (", "(")
     if sql.count("select") > 1 or not (query := _QUERY.fullmatch(sql)):
@@ -31,7 +31,7 @@ def draft_of(row: dict[str, Any], chance: random.Random) -> tuple[Draft, Sheet] 
     if not all(tests):
         return None
     conditions = [(test[1], test[2].replace("like", "="), test[3]) for test in tests if test]
-    view = _view(row, query["tables"].split(), conditions, chance)
+    view = _view(row, query["tables"].split(), conditions, rng)
     places = {own.column.name.lower(): n for n, own in reversed(list(enumerate(view.fields, 1)))} | {"*": 0}
     marks = [(value, places.get(name, 0), test) for name, test, value in conditions]
     try:
@@ -44,7 +44,7 @@ def draft_of(row: dict[str, Any], chance: random.Random) -> tuple[Draft, Sheet] 
     return (Draft(pieces, choices), Sheet(view, [], [], 1)) if pieces else None
 
 
-def _view(row: dict[str, Any], words: list[str], conditions: list[tuple[str, str, str]], chance: random.Random) -> View:
+def _view(row: dict[str, Any], words: list[str], conditions: list[tuple[str, str, str]], rng: random.Random) -> View:
     tables = [name.lower() for name in row["table_names_original"]]
     used = [tables.index(word) for word in words if word in tables]
     columns: dict[str, Column] = {}
@@ -54,7 +54,7 @@ def _view(row: dict[str, Any], words: list[str], conditions: list[tuple[str, str
             if owner == table and name.lower() not in columns:
                 is_number = kind == "number" or any(value.isdigit() for value in given)
                 low, high = (1950, 2020) if "year" in name.lower() else (1, 90)
-                pool = [str(chance.randint(low, high)) for _ in _FILLERS] if is_number else list(_FILLERS)
+                pool = [str(rng.randint(low, high)) for _ in _FILLERS] if is_number else list(_FILLERS)
                 cells = [*(value.title() for value in given), *pool][: 8 if "name" in name.lower() or is_number else 4]
                 columns[name.lower()] = Column(name, (cells * 2)[:8])
     return view_of(Table(in_words(tables[used[0]]), list(columns.values())), {})

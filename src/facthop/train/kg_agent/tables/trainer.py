@@ -34,7 +34,7 @@ class Encoded:
     choices: Array
     sketches: int
     scope: int
-    stray: Array | None
+    unaccounted: Array | None
     links: Array
 
 
@@ -49,10 +49,10 @@ def encoded(examples: Sequence[Example], encoding: Encoding) -> Iterator[Encoded
             )
             given = given._replace(names=names.setdefault(each.view, given.names))
             choices = np.array([(n, *own) for n, sketch in enumerate(each.sketches) for own in sketch], np.int16)
-            stray = None if each.stray is None else np.isin(np.arange(len(given.tokens)), each.stray)
+            unaccounted = None if each.unaccounted is None else np.isin(np.arange(len(given.tokens)), each.unaccounted)
             links = np.array(each.links or [-1] * len(given.tokens), np.int16)
             scope = OPTIONS["scope"].index(each.scope)
-            yield Encoded(given, choices.reshape(-1, 4), len(each.sketches), scope, stray, links)
+            yield Encoded(given, choices.reshape(-1, 4), len(each.sketches), scope, unaccounted, links)
 
 
 def _padded(arrays: Sequence[Array]) -> Array:
@@ -83,7 +83,7 @@ def loss_of(network: Network, batch: Sequence[Encoded]) -> Array:
     is_named = given.pairs[..., [0, 11, 12]].amax((2, 3)) > 0
     given.words.mul_((torch.rand(is_token.shape) >= _WORD_DROPOUT * is_named + 0.02)[..., None])
     given.names.mul_((torch.rand(is_column.shape) >= _NAME_DROPOUT)[..., None])
-    choices, stray, links = network(given, is_token, is_column)
+    choices, unaccounted, links = network(given, is_token, is_column)
     usual = choices[:, :, 0, 0].sum(1) - choices[:, SCOPE, 0, 0] + choices[:, FLAG, 1:, 0].sum(1)
     owner = torch.from_numpy(np.repeat(np.arange(len(batch)), [len(each.choices) for each in batch]))
     number, slot, column, option = torch.from_numpy(np.concatenate([each.choices for each in batch])).long().T
@@ -93,19 +93,21 @@ def loss_of(network: Network, batch: Sequence[Encoded]) -> Array:
     totals = totals.index_put((owner, number), gains, accumulate=True)
     loss = -((usual + totals.logsumexp(1)) * (counts > 0)).sum()
     loss = loss - choices[torch.arange(len(batch)), SCOPE, 0, torch.tensor([each.scope for each in batch])].sum()
-    wanted = _padded([np.zeros(len(e.inputs.tokens), bool) if e.stray is None else e.stray for e in batch]).float()
-    known = is_token * torch.tensor([each.stray is not None for each in batch])[:, None]
-    loss = loss + 0.5 * functional.binary_cross_entropy_with_logits(stray, wanted, known, reduction="sum")
+    wanted = _padded(
+        [np.zeros(len(e.inputs.tokens), bool) if e.unaccounted is None else e.unaccounted for e in batch]
+    ).float()
+    known = is_token * torch.tensor([each.unaccounted is not None for each in batch])[:, None]
+    loss = loss + 0.5 * functional.binary_cross_entropy_with_logits(unaccounted, wanted, known, reduction="sum")
     columns = _padded([each.links + 1 for each in batch]).long() - 1
     loss = loss + 0.3 * functional.nll_loss(links.flatten(0, 1), columns.flatten(), ignore_index=-1, reduction="sum")
     return loss / len(batch)
 
 
-def _batches(examples: Sequence[Encoded], size: int, chance: random.Random) -> list[list[Encoded]]:
+def _batches(examples: Sequence[Encoded], size: int, rng: random.Random) -> list[list[Encoded]]:
     """Of like size, so that little is spent on padding."""
-    order = sorted(examples, key=lambda e: (len(e.inputs.columns) // 3, len(e.inputs.tokens) + 3 * chance.random()))
+    order = sorted(examples, key=lambda e: (len(e.inputs.columns) // 3, len(e.inputs.tokens) + 3 * rng.random()))
     batches = [order[first : first + size] for first in range(0, len(order), size)]
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches
 
 
@@ -126,11 +128,11 @@ def fit_network(
         weights[f"{name}.weight"] = torch.randn(inputs, outputs) * scale / inputs**0.5
         weights[f"{name}.bias"] = torch.zeros(outputs)
     weights = {name: (torch.tensor(start[name]) if start else own).requires_grad_() for name, own in weights.items()}
-    optimizer, chance = (
+    optimizer, rng = (
         torch.optim.AdamW(weights.values(), weight_decay=0.08, betas=(0.9, 0.98), fused=True),
         random.Random(seed),
     )
-    batches = _batches(examples, size, chance)[:most]
+    batches = _batches(examples, size, rng)[:most]
     network, losses = _network(weights), []
     for step, batch in enumerate(batches):
         optimizer.param_groups[0]["lr"] = rate * min(
