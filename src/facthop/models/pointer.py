@@ -44,7 +44,7 @@ def shapes(acts: int, name_features: int) -> dict[str, tuple[int, int]]:
 
 
 class EncodedQuestion(NamedTuple):
-    """By question and word. `similarity` is also by name, and `meanings` by name and direction alone."""
+    """Arrays by question and word. `similarity` is also by name, and `meanings` by name and direction alone."""
 
     memory: Array
     keys: Array
@@ -63,7 +63,7 @@ class DecoderState(NamedTuple):
 
 
 class MoveBatch(NamedTuple):
-    """By move: its question, its name's row, its direction, its act, the words that it uses, and signs of fit."""
+    """By move: its question, its name's row, its direction, its act, the words that it uses, and features of fit."""
 
     owner: Array
     name: Array
@@ -76,7 +76,7 @@ class MoveBatch(NamedTuple):
 
 @dataclass(frozen=True)
 class PointerNetwork:
-    """`xp` is the module numpy or torch."""
+    """The pointer's layers. `xp` is the module numpy or torch."""
 
     weights: Mapping[str, Array]
     xp: Any
@@ -86,7 +86,7 @@ class PointerNetwork:
         return joined @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
 
     def name_odds(self, states: Array, owner: Array, first: Array, last: Array, features: Array) -> Array:
-        """That each span is meant as a name. Places count from the start token, and `last` is just past the span."""
+        """Log-odds that each span is a name. Places count from the start token, and `last` is just past the span."""
         around = (states[owner, place] for place in (first - 1, first, last - 1, last))
         hidden = self._linear("is_name", self.xp.tanh(self._linear("span", *around)), features).clip(0)
         return self._linear("name_score", hidden, features)[:, 0]
@@ -107,7 +107,7 @@ class PointerNetwork:
     def score_moves(
         self, question: EncodedQuestion, focus: DecoderState, offer: MoveBatch
     ) -> tuple[Array, DecoderState]:
-        """Each move looks for the words that call for it. Returns its score, and the focus if it is made."""
+        """Each move's score, and the decoder's state if it is made. A move attends to the words that call for it."""
         xp, owner = self.xp, offer.owner
         memory, state, covered = question.memory[owner], focus.state[owner], focus.covered[owner]
         mention = (offer.mention[:, None] @ memory)[:, 0]
@@ -127,7 +127,7 @@ class PointerNetwork:
         return scores, DecoderState(xp.concatenate([state, move, read], -1), attention, covered + attention)
 
     def chosen(self, after: DecoderState, places: Array) -> DecoderState:
-        """The focus after the moves at these places."""
+        """The decoder's state after the moves at these places."""
         both = self.xp.tanh(self._linear("next", after.state[places]))
         kept = (1 + both[:, :WIDTH]) / 2
         state = kept * after.state[places][:, :WIDTH] + (1 - kept) * both[:, WIDTH:]
@@ -150,7 +150,7 @@ def load_weights(path: Path) -> tuple[dict[str, Vectors], float]:
 
 
 class Pointer:
-    """In NumPy, on the encoder with this planner's adapter."""
+    """The planner for inference: the network in NumPy, on the encoder with this planner's adapter."""
 
     def __init__(self, weights: Path) -> None:
         from facthop.models import hub

@@ -28,13 +28,13 @@ def _typed(text: str) -> Date | Quantity | None:
 
 
 def is_only_a_value(text: str) -> bool:
-    """A name such as Apollo 13 holds a number, and is still not equal to it."""
+    """Whether the text is a number or date and no more. Apollo 13 holds a number, and is not equal to it."""
     text = unaccent(text)  # which also narrows full-width digits
     return any(pattern.fullmatch(text) for pattern in (_PLAIN_NUMBER, _XSD_DATE, _AMOUNT)) or bool(typed_form(text))
 
 
 def _is_no_code(text: str) -> bool:
-    """Room 12a, version 1.2.3 and a phone number start as numbers do, and are equal only as text."""
+    """Whether it is a plain number. Room 12a, version 1.2.3 and a phone number are equal only as text."""
     if not is_only_a_value(text):
         return False
     if getattr(_typed(text), "unit", True):
@@ -78,7 +78,7 @@ def as_count(text: str) -> int:
 
 
 def _orders(one: str, other: str) -> tuple[Order, Order] | None:
-    """As precise as the less precise, so that a year matches any date within it."""
+    """Sort keys for the two, as precise as the less precise, so that a year matches any date within it."""
     first, second = _typed(one), _typed(other)
     if isinstance(first, Quantity) and isinstance(second, Quantity):
         is_one_kind = first.unit == second.unit or not (first.unit and second.unit)

@@ -56,7 +56,7 @@ class Run:
         return self.last.basis if isinstance(self.last, Scalar) else self.last
 
     def triples(self) -> list[Triple]:
-        """Those that the answers rest on."""
+        """The triples that the answers rest on."""
         return self.basis.support(self.basis.members) if isinstance(self.basis, NodeSet) else []
 
 
@@ -70,7 +70,7 @@ class Outcome:
 
 
 class Executor:
-    """`ranker` is loaded only if a semantic tool is called. `most` caps the size of every set."""
+    """Runs a graph program. `ranker` is loaded only if a semantic tool is called, and `most` caps every set."""
 
     def __init__(self, graph: Graph, question: str, ranker: Callable[[], Ranker], most: int = MOST_RESULTS) -> None:
         self.tools = Toolbox(graph, question, ranker, most)
@@ -118,7 +118,7 @@ def _bound(run: Run, parameter: inspect.Parameter, argument: Argument) -> Any:
 
 
 def _resolved(run: Run, argument: Argument) -> object:
-    """A bare name is a set of one."""
+    """The argument as its tool takes it. A bare name is a set of one."""
     if not isinstance(argument, Variable):
         return NodeSet(frozenset([argument])) if isinstance(argument, str) else argument
     if argument.name not in run.variables:

@@ -61,14 +61,14 @@ class Agent:
         return TableAnswerer(TablePlanner(load_weights(self._models.weights(TABLES_FILE)), Encoding()))
 
     def answer(self, question: str, graph: Graph, *, guess: bool, threshold: float | None = None) -> Answer:
-        """With the language model as the planner, if one is chosen."""
+        """The answer of a program, which a language model plans if one is chosen."""
         if writer := self._models.call_writer:
             return self._from_graph(question, graph, guess, threshold, writer)
         return self._built_in(question, graph, (guess, threshold), (guess, threshold))
 
     def answer_beside_text(self, question: str, graph: Graph, *, guess: bool, threshold: float | None) -> Answer:
-        """With the built-in planners. The table planner is calibrated on questions about tables, so where one may be
-        about prose it must be surer, and any guess is left to the text."""
+        """An answer to weigh against the text's. With the built-in planners. The table planner is calibrated on
+        questions about tables, so where one may be about prose it must be surer, and any guess is left to the text."""
         if isinstance(graph, BaseWithTables) and graph.catalogue.has_prose:
             strict = False, SURE_BESIDE_PROSE if threshold is None else threshold
             answer = self._built_in(question, graph, strict, (False, None))
@@ -85,7 +85,7 @@ class Agent:
     def _built_in(
         self, question: str, graph: Graph, on_tables: tuple[bool, float | None], on_graph: tuple[bool, float | None]
     ) -> Answer:
-        """The table planner accounts for every word, so over rows the pointer is trusted only to follow a chain."""
+        """The built-in planners' answer. Over table rows, the pointer is trusted only to follow a chain."""
         if not isinstance(graph, BaseWithTables):
             return self._from_graph(question, graph, *on_graph)
         catalogue, (guess, threshold) = graph.catalogue, on_tables
@@ -219,7 +219,7 @@ def answer_of_run(question: str, run: Run, graph: Graph, confidence: float = 1.0
 def _cited_answer(
     question: str, run: Run, graph: Graph, nodes: tuple[str, ...], confidence: float, note: str | None
 ) -> Answer:
-    """Where the last set is empty, the steps show the last one that was not."""
+    """The answer with its steps. Where the last set is empty, they show the last one that was not."""
     sets = (value for value in reversed(list(run.variables.values())) if isinstance(value, NodeSet))
     triples = run.triples() or next((found.support(found.members) for found in sets if found.members), [])
     steps: dict[Step, None] = dict.fromkeys(map(graph.cite, triples))
@@ -232,7 +232,7 @@ def _cited_answer(
 
 
 def is_from_whole_sources(answer: Answer) -> bool:
-    """Tables, imports and edits hold all that they say, where extracted facts have gaps and slips."""
+    """Whether it rests only on tables, imports and edits, which are complete where extracted facts have gaps."""
     return bool(answer.steps) and not any(step.fact and step.fact.origin == "text" for step in answer.steps)
 
 

@@ -27,8 +27,8 @@ class Hop:
 
 @dataclass(frozen=True, eq=False)
 class NodeSet:
-    """With a `hop`, the members were reached from the one parent; otherwise they were picked from the parents.
-    `reasons` has the triples by which members passed a test."""
+    """A set of nodes, with how it was reached. With a `hop`, the members were reached from the one parent; otherwise
+    they were picked from the parents. `reasons` has the triples by which members passed a test."""
 
     members: frozenset[str]
     parents: tuple["NodeSet", ...] = ()

@@ -26,7 +26,7 @@ class Relations:
 
 @dataclass(frozen=True)
 class Scalar:
-    """A count or a yes or no, and the members that bear it out."""
+    """A count or a yes or no, and the members that support it."""
 
     value: int | bool
     basis: NodeSet
@@ -233,7 +233,7 @@ def _forms(ends: set[str], wanted: str, beside: Collection[str]) -> dict[str, st
 
 
 def _extreme(edges: list[Edge], symbol: str, count: int, beside: Collection[str]) -> list[Edge]:
-    """A node with several values is placed by its best."""
+    """The nodes with the extreme values. A node with several is placed by its best."""
     if not edges:
         return []
     dates = settled({value for _, value in edges}, beside)

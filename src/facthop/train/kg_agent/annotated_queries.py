@@ -32,7 +32,7 @@ def program_of(row: Row) -> Program:
 
 
 def pairs_of(question: Question, graph: Graph, lexicon: Lexicon) -> list[Pair]:
-    """Nothing if the query does not compile, or its program does not give the question's answers on this graph."""
+    """The training pairs, or none if the query does not compile or its program does not give the answers."""
     executor = executor_for(graph, question.text)
     try:
         program = program_of(question.record)

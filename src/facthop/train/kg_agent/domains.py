@@ -39,7 +39,7 @@ def options(row: Row, field: str) -> list[str]:
 
 
 def is_symmetric(relation: Row) -> bool:
-    """One from a kind to itself with no name for its other direction, such as "spouse"."""
+    """Whether it leads from a kind to itself with no name for its other direction, as "spouse" does."""
     return bool(relation["from"] == relation["to"] and not relation.get("inverse") and "is_one_way" not in relation)
 
 
@@ -57,7 +57,7 @@ def read_domains(folder: Path) -> list[Domain]:
 
 
 def disguised(domain: Domain, words: Sequence[str], rng: random.Random) -> Domain:
-    """With most of its nouns changed to random words, which can be matched to the graph's only by their likeness."""
+    """The domain with most nouns changed to random words, which only similarity can match to the graph's."""
 
     def noun() -> str:
         return " ".join(rng.sample(words, rng.choice([1, 1, 2])))

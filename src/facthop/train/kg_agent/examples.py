@@ -28,7 +28,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Trajectory:
-    """`steps` has each state with its offered moves and the place of the right one. `end` is the state after them."""
+    """A training example. `steps` has each state, its moves and the place of the right one. `end` follows them."""
 
     graph: Graph
     wording: Wording
@@ -46,7 +46,7 @@ def executor_for(graph: Graph, question: str = "") -> Executor:
 
 
 def trajectory_of(script: Script, graph: Graph, lexicon: Lexicon) -> Trajectory | None:
-    """Where the graph lacks a name or a relation, the right move is UNKNOWN. None if the script cannot be followed."""
+    """The script's trajectory, or None if it cannot be followed. For what the graph lacks, the move is UNKNOWN."""
     wording = Wording(script.question, graph)
     found = {place: _candidate(wording, span, node) for place, (span, node) in enumerate(script.slots) if node}
     names = [name for name in found.values() if name]

@@ -106,7 +106,7 @@ class World:
         self._values[relation].append(value)
 
     def _add_distractors(self, other: Domain) -> None:
-        """Relations of another subject, which no question asks about."""
+        """Adds relations of another subject, which no question asks about."""
         own = " ".join(row["names"] + row.get("nouns", "") for row in self.domain.relations.values()).lower()
         for row in self._rng.sample(list(other.relations.values()), min(len(other.relations), 3)):
             name, kinds = self._rng.choice(options(row, "names")).lower(), list(self.things)

@@ -28,7 +28,7 @@ _TRIES = 12
 def invented(
     domains: Sequence[Domain], others: Sequence[Domain], lexicon: Lexicon, rng: random.Random
 ) -> Iterator[Trajectory]:
-    """A domain with more written questions is drawn more often. `others` lend names and relations."""
+    """Made-up questions. A domain with more written ones is drawn more often. `others` lend names and relations."""
     [domain] = rng.choices(domains, [max(len(domain.questions), 30) ** 3 for domain in domains])
     world, made = World(domain, others, rng), 0
     phraser = Phraser(domain, lambda name: next((n.rpartition(".")[2] for n, b in world.ways[name] if not b), ""), rng)
@@ -160,7 +160,7 @@ def _typed(text: str, values: dict[int, str], names: set[int], rng: random.Rando
 
 
 def _decoys(wording: Wording, rng: random.Random) -> dict[str, str]:
-    """A large graph has a song or a tag named after almost any word."""
+    """Words of the question to pass off as names, as a large graph has a song named after almost any word."""
     decoys, share = {}, rng.choice([0, 0.15, 0.4])
     for first in range(len(wording.words)):
         if rng.random() < share:

@@ -123,7 +123,7 @@ def _covers(graph: Graph, example: Example, chain: Chain) -> bool:
 
 
 def _merit(example: Example, chain: Chain) -> tuple[int, int, int]:
-    """Few hops, then words shared with the question. A return to the topic is left out where the answers allow."""
+    """A sort key for chains: few hops, then words shared with the question, and no needless return to the topic."""
     hops = [move for move in chain if move.act == Act.HOP]
     named = terms(" ".join(plain_wording(move.name) for move in hops))
     return -len(hops), len(named & terms(example.template)), len(chain)

@@ -16,7 +16,7 @@ def identity(name: str) -> str:
 
 
 class Names:
-    """Spellings of a name are one node, and so are merged names. Among imports, "Up" and "up" may be two things."""
+    """Maps names to nodes. Spellings and merged names are one node, though imported "Up" and "up" may be two."""
 
     def __init__(self, store: Store, log: EditLog) -> None:
         self._store, self._log = store, log
@@ -32,7 +32,7 @@ class Names:
         return name if is_imported else self._spelling(identity(name), key(name)) or name
 
     def _chosen_spelling(self, wanted: str, plain: str) -> str | None:
-        """An imported one, or else the fullest with capitals."""
+        """A node's spelling: an imported one, or else the fullest with capitals."""
         spellings = [name for name in self._store.facts.spellings([plain]) if identity(name) == wanted]
         if len(spellings) > 1:
             spellings.sort(
@@ -41,7 +41,7 @@ class Names:
         return next(iter(spellings), None)
 
     def is_spelling(self, end: str, node: str, origin: str) -> bool:
-        """For a fact that was found under one of the node's keys."""
+        """Whether a name that was found under one of the node's keys is a spelling of that node."""
         if end == node or key(end) != key(node):
             return True
         return identity(end) == identity(node) and not (origin == "import" and self.is_imported(node))

@@ -23,7 +23,7 @@ class Graph(Protocol):
         A relation whose edges were edited away may still be listed."""
 
     def edges(self, nodes: Collection[str] | None, relation: str, most: int, *, backwards: bool) -> list[Edge]:
-        """From these nodes, or from any."""
+        """The relation's edges from these nodes, or from any."""
 
     def senses(self, phrases: Collection[str]) -> Mapping[str, list[Sense]]:
         """The things that each phrase may name. One that names nothing is left out."""
@@ -32,13 +32,13 @@ class Graph(Protocol):
         """The types that it can list, each with the relations of its instances."""
 
     def sample(self, relation: str) -> list[str]:
-        """A few of its values."""
+        """A few of the relation's values."""
 
     def qualifiers(self, triple: Triple) -> list[tuple[str, str]]:
         """The names and values that qualify a fact, such as when it held."""
 
     def label(self, node: str) -> str:
-        """Its name for people."""
+        """The node's name for people."""
 
     def cite(self, triple: Triple) -> Step:
         """The fact behind an edge, with its source."""

@@ -22,10 +22,10 @@ Links = dict[str, list[tuple[str, str]]]
 
 
 class Rows:
-    """A row's node is its key. Where that would mix rows, as in a log or in one table a month, each gets its own.
+    """Table rows as nodes and edges. A row's node is its key. Where that would mix rows, as in a log or in one table a
+    month, each gets its own.
 
-    `node_of` gives the node for a name in a document. `taken` has the edits that stand in a row's own node.
-    """
+    `node_of` gives the node for a name in a document. `taken` has the edits that stand in a row's own node."""
 
     def __init__(self, rows: list[Passage], log: EditLog, node_of: Callable[[str, str], str]) -> None:
         self._log, self._node_of = log, node_of

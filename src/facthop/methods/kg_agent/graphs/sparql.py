@@ -36,10 +36,9 @@ WIKIDATA = Namespaces("http://www.wikidata.org/entity/", "http://www.wikidata.or
 
 
 class SparqlGraph:
-    """`page` is how many rows are asked for at once. Blank nodes are not followed.
+    """A graph at a SPARQL endpoint. `page` is how many rows are asked for at once. Blank nodes are not followed.
 
-    With no `names`, Freebase and Wikidata are recognised, and any other graph's nodes keep their whole IRIs.
-    """
+    With no `names`, Freebase and Wikidata are recognised, and any other graph's nodes keep their whole IRIs."""
 
     def __init__(self, url: str, names: Namespaces | None = None, *, timeout: float = 30, page: int = 5000) -> None:
         self._endpoint, self._given = Endpoint(url, timeout, page), names
@@ -61,7 +60,7 @@ class SparqlGraph:
         self._endpoint.close()
 
     def relations(self, nodes: Collection[str] | None, *, backwards: bool) -> set[str]:
-        """Listing all of a large graph's would time out, so those of its first rows stand for them."""
+        """The nodes' relations. Listing all of a large graph's would time out, so its first rows are used for that."""
         pattern = "?other ?p ?node" if backwards else "?node ?p ?other"
         if nodes is None:
             nodes = {
@@ -91,7 +90,8 @@ class SparqlGraph:
         return list(found)
 
     def senses(self, phrases: Collection[str]) -> Mapping[str, list[Sense]]:
-        """Of namesakes, those with the shortest ids come first: the older entries, mostly the better known."""
+        """The nodes for each phrase. Of namesakes, the shortest ids come first: the older entries, mostly better
+        known."""
         forms = {phrase: {phrase, phrase.title(), phrase.lower(), phrase.capitalize()} for phrase in phrases}
         spellings = sorted(set().union(*forms.values()))
         named: dict[str, set[str]] = {}
@@ -117,7 +117,7 @@ class SparqlGraph:
         return self._samples.get(relation, [])
 
     def qualifiers(self, triple: Triple) -> list[tuple[str, str]]:
-        """In Wikidata's model. Freebase's are nodes of their own, which hops reach."""
+        """The fact's qualifiers in Wikidata's model. Freebase's are nodes of their own, which hops reach."""
         subject, relation, value = triple
         if self._names.entities != WIKIDATA.entities or not re.fullmatch(r"P\d+", relation):
             return []
@@ -128,7 +128,7 @@ class SparqlGraph:
         return [(name[1], self._name(row["given"])) for name, row in zip(names, rows, strict=True) if name]
 
     def label(self, node: str) -> str:
-        """The labels of the nodes that came last are fetched with it, since they are likely to be wanted next."""
+        """The node's label. Those of the latest nodes are fetched with it, since they are likely to be wanted next."""
         if node not in self._labels:
             nodes = [node, *islice((n for n in reversed(self._terms) if n not in self._labels), _NODES_AT_ONCE - 1)]
             where = f"{next(self._values(nodes))} ?node {_any_of(_LABELS)} ?name FILTER ({self._is_seen('?name')})"
@@ -152,7 +152,7 @@ class SparqlGraph:
         return [_string(text) + tag for tag in ("", f"@{self._names.language}", f"@{_EVERY_LANGUAGE}")]
 
     def _values(self, nodes: Collection[str]) -> Iterator[str]:
-        """A node that came from the server goes back as it came. Any other may be an IRI or a literal."""
+        """The nodes as SPARQL terms. One from the server goes back as it came; any other may be an IRI or a literal."""
         listed = sorted(nodes)
         for first in range(0, len(listed), _NODES_AT_ONCE):
             terms = [
@@ -175,7 +175,7 @@ class SparqlGraph:
 
 
 def _string(text: str) -> str:
-    """JSON's escapes are SPARQL's too, but for \\u, which some servers undo before they parse."""
+    """The text as a SPARQL string. JSON's escapes are SPARQL's too, but some servers undo a Unicode escape first."""
     return json.dumps(re.sub(r"[\x00-\x07\x0b\x0e-\x1f]", " ", storable(text)), ensure_ascii=False)
 
 
@@ -184,7 +184,7 @@ def _escaped_iri(iri: str) -> str:
 
 
 def _iri(name: str, namespace: str) -> str:
-    """Nothing if the name cannot stand in one."""
+    """The name as an IRI, or nothing if it cannot be one."""
     if not _IN_AN_IRI.fullmatch(name):
         return ""
     return f"<{name}>" if re.match(r"https?://[a-z0-9.:-]+/|urn:", name) else namespace and f"<{namespace}{name}>"

@@ -51,8 +51,9 @@ class Endpoint:
         self._client.close()
 
     def all_rows(self, variables: str, where: str) -> Iterator[Row]:
-        """A server may cap its replies without a word, so a page is the last only if it has sent a longer one.
-        The order is in a subquery, since Virtuoso refuses to sort past its 10,000th row at the top level."""
+        """Every row of the query, by pages. A server may cap its replies without a word, so a page is the last only if
+        it has sent a longer one. The order is in a subquery, since Virtuoso refuses to sort past its 10,000th row at
+        the top level."""
         distinct, seen = f"SELECT DISTINCT {variables} WHERE {{ {where} }}", set[str]()
         offset = pages = 0
         while True:
@@ -107,7 +108,8 @@ class Endpoint:
         return response
 
     def _follow(self, url: str) -> None:
-        """The user's words and password go only to the host that they named, and never from https to http."""
+        """Follows a redirect. The user's words and password go only to the host that they named, and never from https
+        to http."""
         old, new = urlsplit(self._url), urlsplit(url)
         if new.hostname != old.hostname or new.scheme not in ("https", old.scheme):
             raise InputError(f"{self._url} has moved to {url}. If you trust that address, give it as --sparql.")
@@ -137,7 +139,7 @@ class Endpoint:
 
 
 def _pause(header: str | None, usual: float) -> float:
-    """Retry-After is a number of seconds, or a date."""
+    """The seconds to wait. Retry-After is a number of seconds, or a date."""
     with suppress(ValueError, TypeError):
         return (
             int(header)

@@ -159,7 +159,7 @@ class BaseGraph:
                 yield from ((name, r, end) for r, end in rows.links[False][row] if end != name and r != IN_TABLE)
 
     def _touching(self, nodes: Collection[str], relation: str | None, backwards: bool) -> _Touching:
-        """Only the nodes that an edit may bear on take the slow way."""
+        """The edges at these nodes. Only the nodes that an edit may bear on take the slow way."""
         stored = [] if self._is_restricted else self._stored(nodes, relation, backwards)
         if self._is_restricted or self._log.retracts_readings:
             near_edits = set(nodes)

@@ -24,7 +24,7 @@ def pooled(outcomes: Sequence[Outcome], *, guess: bool) -> list[Outcome]:
 
 
 def _probability(ranked: Sequence[Outcome]) -> float:
-    """Namesakes that give different answers share a probability of 1."""
+    """The first answer's probability. Namesakes that give different answers share a probability of 1."""
     return ranked[0].probability / max(sum(each.probability for each in ranked), 1)
 
 
@@ -46,7 +46,7 @@ class Calibration:
 
     @classmethod
     def beside(cls, pointer: Path, threshold: float) -> "Calibration":
-        """The one that was fitted with these weights of the pointer, if any."""
+        """The calibration that was fitted with these weights of the pointer, if any."""
         path = pointer.with_name(FILE)
         return cls(0.5, tuple(json.loads(path.read_bytes())["weights"])) if path.is_file() else cls(threshold)
 

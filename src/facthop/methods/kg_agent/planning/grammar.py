@@ -23,14 +23,14 @@ _NEEDS_FACTS = ("filter_by_qualifier", "get_qualifier")
 
 
 class Grammar:
-    """For one question. It asks the graph for each set's relations once."""
+    """The valid next calls for one question, as patterns. It asks the graph for each set's relations once."""
 
     def __init__(self, memory: Memory) -> None:
         self._linked = {_quoted(node): NodeSet(frozenset([node])) for node in memory.shown}
         self._relations = cache(lambda nodes, backwards: memory.graph.relations(nodes, backwards=backwards))
 
     def pattern(self, run: Run) -> str:
-        """Calls are spelt as `str` spells them, which is what training shows."""
+        """A pattern for the next call, spelt as `str` spells it, which is what training shows."""
         calls = {tool: _either(self._arguments(tool, run)) for tool in TOOLS}
         written = {tool: rf"{tool}\({arguments}\)" for tool, arguments in calls.items() if arguments}
         ending = written.pop("end", "")

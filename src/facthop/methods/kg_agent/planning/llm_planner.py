@@ -74,7 +74,7 @@ def _back(branch: _Branch) -> _Branch | None:
 
 
 def _check(call: Call, run: Run, memory: Memory) -> None:
-    """A relation must be one that the set has, and an answer must come from the graph and not from the model."""
+    """Refuses a call with a relation that the set lacks, or an answer that comes from the model and not the graph."""
     given = dict(zip((parameter.name for parameter in TOOLS[call.tool]), call.arguments, strict=False))
     if "relation" in given and isinstance(start := given.get("entities"), Variable | str):
         found = run.variables[start.name] if isinstance(start, Variable) else NodeSet(frozenset([start]))

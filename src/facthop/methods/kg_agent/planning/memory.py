@@ -25,7 +25,7 @@ TOOLBOX = "Toolbox:\n" + "".join(
 
 @dataclass(frozen=True)
 class Memory:
-    """`shortlist` cuts the relations of a hub to those that bear on the question."""
+    """The paper's knowledge memory. `shortlist` cuts a hub's relations to those that are relevant to the question."""
 
     graph: Graph
     question: str
@@ -33,7 +33,7 @@ class Memory:
     shortlist: Callable[[set[str]], list[str]]
 
     def prompt(self, run: Run, errors: Sequence[str] = ()) -> str:
-        """Relations are listed unasked, which saves a call a hop. Sizes and samples show an empty set or a format."""
+        """The prompt for the next call. It lists relations unasked, which saves a call a hop, and sizes and samples."""
         lines = [f"Question: {_quoted(self.question)}", f"Linked entities: {self._nodes(self.shown) or 'None'}"]
         lines += ["KG information:", *self._information(run), "Program:", *map(str, run.calls)]
         return TOOLBOX + "\n".join([*lines, *(f"Refused: {error}" for error in errors), "Next call:\n"])

@@ -34,7 +34,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Mention:
-    """A name with its nodes, or a number or date with none. Its place counts the words of a reading."""
+    """A name with its nodes, or a number or date with none. Its place counts the words of a linking."""
 
     first: int
     last: int
@@ -44,7 +44,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Linking:
-    """The question's words with None for each name, so that a title's words are not taken for the asker's."""
+    """One way to link the question's names. Each is None in `words`, so a title's words are not the asker's."""
 
     words: tuple[str | None, ...]
     mentions: tuple[Mention, ...]
@@ -52,7 +52,7 @@ class Linking:
 
 
 class Wording:
-    """One question against one graph."""
+    """A question's words, and the names of one graph that they may be."""
 
     def __init__(self, question: str, graph: Graph) -> None:
         self.text = question
@@ -92,7 +92,7 @@ class Wording:
                 yield Candidate(*whole, tuple(names), exact, text not in found)
 
     def _written(self, names: list[str], first: int, last: int) -> tuple[int, int] | None:
-        """The words of a name that stands here letter for letter, with the signs that belong to it."""
+        """The words of a name that appears here letter for letter, with the punctuation that belongs to it."""
         start, end = self.spans[first][0], self.spans[last - 1][1]
         for name in names:
             at = self.text.find(name, max(end - len(name), 0), start + len(name))
@@ -101,7 +101,7 @@ class Wording:
         return None
 
     def features(self, candidate: Candidate) -> list[float]:
-        """What speaks for or against the words being meant as a name."""
+        """The features by which the network judges whether the words are meant as a name."""
         first, last = candidate.first, candidate.last
         around = [c for c in self.candidates if c.first <= first and last <= c.last and c.last - c.first > last - first]
         text = self.said(first, last)
@@ -137,7 +137,7 @@ class Wording:
         return linkings
 
     def linking(self, names: Sequence[tuple[Candidate, Sense]]) -> Linking:
-        """Names that are joined by "or" become one mention."""
+        """The linking with these names. Names that are joined by "or" become one mention."""
         named: list[Mention] = []
         listed = 0  # of the last names, how many have only commas between them
         for name, sense in sorted(names, key=lambda pair: pair[0].first):

@@ -31,7 +31,7 @@ _MOST_VALUES = 4  # of the question's numbers and dates
 
 @dataclass(frozen=True)
 class Move:
-    """`name` is a relation or a type, and `mention` a place in the reading's mentions."""
+    """One step of the planner. `name` is a relation or a type, and `mention` a place in the linking's mentions."""
 
     act: Act
     name: str = ""
@@ -41,7 +41,8 @@ class Move:
 
 @dataclass(frozen=True)
 class State:
-    """`current` is the set in hand. It is None at the start, and after ANY, which stands for all entities."""
+    """A partial program. `current` is the set in hand. It is None at the start, and after ANY, which stands for all
+    entities."""
 
     linking: Linking
     run: Run = field(default_factory=Run)
@@ -72,14 +73,14 @@ class State:
 
 
 class Moves:
-    """`shortlist` cuts a long list of relations or types to those that bear on the question."""
+    """Lists and makes the valid moves. `shortlist` cuts a long list of relations or types to the relevant ones."""
 
     def __init__(self, graph: Graph, executor: Executor, shortlist: Callable[[set[str]], list[str]]) -> None:
         self._graph, self._executor, self._shortlist = graph, executor, shortlist
         self._hubs: set[frozenset[str]] = set()
 
     def offered(self, state: State) -> list[Move]:
-        """A program cannot end while a name of the question is unused, so none is silently left out."""
+        """The valid moves. A program cannot end while a name of the question is unused, so none is left out."""
         names = [place for place in state.unused if state.linking.mentions[place].nodes]
         moves = [Move(Act.UNKNOWN)]
         if not state.moves:
@@ -118,7 +119,7 @@ class Moves:
             yield from [] if members.isdisjoint(state.start.members or ()) else [Move(Act.OTHERS)]
 
     def _arriving(self, nodes: Collection[str]) -> set[str]:
-        """At a hub such as a country, an endpoint may not list them in time. The answer in hand is still good."""
+        """The relations that arrive at the set, or none if an endpoint cannot list those of a hub in time."""
         if (hub := frozenset(nodes)) not in self._hubs:
             with suppress(SlowGraphError):
                 return self._graph.relations(nodes, backwards=True)
@@ -126,7 +127,7 @@ class Moves:
         return set()
 
     def made(self, state: State, move: Move) -> State:
-        """Raises CallError if the executor refuses one of its calls."""
+        """The state after the move. Raises CallError if the executor refuses one of its calls."""
         return replace(self._called(state, move), moves=(*state.moves, move), before=state)
 
     def _called(self, state: State, move: Move) -> State:

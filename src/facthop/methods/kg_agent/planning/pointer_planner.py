@@ -29,14 +29,14 @@ _HOPELESS = 1e-3
 
 
 class Lexicon:
-    """What words and relations' names mean to the encoder as published, which knows more words than training shows."""
+    """Cached vectors of words and relation names, from the untuned encoder, which knows more words."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._known: dict[str, Vectors] = {}
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
-        """Zeros for an empty text."""
+        """A vector for each text, and zeros for an empty one."""
         if len(self._known) > _MOST_REMEMBERED:
             self._known = {}
         self._known[""] = np.zeros(ENCODER_WIDTH, np.float32)
@@ -46,7 +46,7 @@ class Lexicon:
 
 
 class MoveFeaturizer:
-    """Puts moves into numbers, for one question on one graph."""
+    """Turns moves into the network's features, for one question on one graph."""
 
     def __init__(self, wording: Wording, graph: Graph, lexicon: Lexicon) -> None:
         self._wording, self.graph, self.lexicon = wording, graph, lexicon

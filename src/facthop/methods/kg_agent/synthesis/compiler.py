@@ -46,7 +46,7 @@ def from_query(query: Query) -> Program:
 
 
 class Writer:
-    """A call that was made before is not made again."""
+    """Collects the calls of a program, and reuses the result of one that was made before."""
 
     def __init__(self) -> None:
         self._made: dict[tuple[str, tuple[Argument, ...]], Variable] = {}

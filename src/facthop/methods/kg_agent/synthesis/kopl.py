@@ -12,7 +12,7 @@ _ORDERS = {"greater": "argmax", "largest": "argmax", "less": "argmin", "smallest
 
 
 def from_kopl(steps: Sequence[Mapping[str, Any]]) -> Program:
-    """Each step has a `function`, its `inputs`, and the places of its `dependencies`."""
+    """The program for KoPL steps, each with a `function`, its `inputs`, and the places of its `dependencies`."""
     writer = Writer()
     results: list[Nodes | None] = []
     try:

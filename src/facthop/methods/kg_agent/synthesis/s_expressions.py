@@ -24,7 +24,7 @@ _DEEPEST = 50
 
 
 def read_form(text: str) -> Query:
-    """As in the data set's own SPARQL, no entity that the form names is an answer."""
+    """The query for a logical form. As in the data set's own SPARQL, no entity that the form names is an answer."""
     form, reader, answer = _parsed(text), _Reader(), Unknown("x")
     is_count, ordering = form[:1] == ["COUNT"] and len(form) == 2, None
     match form[1] if is_count else form:
@@ -79,7 +79,7 @@ class _Reader:
 
 
 def _constant(token: str) -> Constant | None:
-    """None for a class."""
+    """The entity or literal, or None for a class."""
     if token.startswith('"'):
         return Constant(token[1 : token.rindex('"')], is_literal=True)
     if "^^" in token:

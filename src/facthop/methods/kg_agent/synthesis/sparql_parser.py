@@ -36,7 +36,7 @@ _TYPED_LITERAL = re.compile(r"""("(?:[^"\\]|\\.)*")\^\^(?:xsd:\w+|<[^>\s]*>)""")
 
 
 def read_sparql(text: str, namespace: str) -> Query:
-    """`namespace` is left off every IRI. Casts and datatypes are dropped, since the tools compare by type."""
+    """The parsed query, without `namespace` on its IRIs. Casts and datatypes are dropped: the tools compare by type."""
     try:
         plain = _TYPED_LITERAL.sub(r"\1", _IN_ENGLISH.sub("", text))
         algebra = prepareQuery(plain, initNs={"xsd": XSD}).algebra

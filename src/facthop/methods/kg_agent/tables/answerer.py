@@ -31,10 +31,11 @@ _A_WORD = 6  # how much likelier a table becomes with each word of the question 
 
 @dataclass(frozen=True)
 class TableAnswer:
-    """`is_computation` says that the question asks a table for more than a named row's cell, whether or not a program
-    was found. `candidate` is the likeliest program, even if the answer is unknown. `columns` has the keys of its
-    table's headers, and `unaccounted_words` the words that ask for what it lacks. `is_about_figures` says that it asks
-    for arithmetic on a row that it names in full, across years, and so is not about prose."""
+    """An answer from tables. `is_computation` says that the question asks a table for more than a named row's cell,
+    whether or not a program was found. `candidate` is the likeliest program, even if the answer is unknown. `columns`
+    has the keys of its table's headers, and `unaccounted_words` the words that ask for what it lacks.
+    `is_about_figures` says that it asks for arithmetic on a row that it names in full, across years, and so is not
+    about prose."""
 
     answer: Answer
     candidate: Candidate | None
@@ -51,7 +52,7 @@ class TableAnswerer:
         self._views: WeakKeyDictionary[Catalogue, dict[Table, View]] = WeakKeyDictionary()
 
     def answer(self, text: str, catalogue: Catalogue, *, guess: bool, threshold: float | None) -> TableAnswer | None:
-        """None if the question is about no table."""
+        """The likeliest table's answer, or None if the question is about no table."""
         question, today = Question(text), date.today()
         if question.is_too_long or not question.content or not catalogue.tables:
             return None
@@ -118,7 +119,7 @@ def _holds(field: Field, words: set[str]) -> bool:
 
 
 def _shared_words(question: Question, table: Table) -> float:
-    """A word in a cell counts half as much as one in a name or header."""
+    """How many of the question's words the table has. One in a cell counts half."""
     asked, fields = (
         {question.stems[place] for place in question.content},
         [Field(c, in_words(c.name)) for c in table.columns],
@@ -145,7 +146,7 @@ def _accounted(plan: Plan, candidate: Candidate | None) -> float:
 
 
 def _likeliest(plans: Sequence[Plan], *, guess: bool) -> tuple[Plan, Candidate | None]:
-    """Tables that give different answers share the confidence."""
+    """The best plan and its candidate. Tables that give different answers share the confidence."""
     firsts = [next((c for c in plan.candidates if c.members or not guess), None) for plan in plans]
     weights = [
         (1 - plan.scope["elsewhere"] + 1e-6)
@@ -173,7 +174,7 @@ def _topics(plan: Plan, candidate: Candidate) -> tuple[str, ...]:
 
 
 def _unknown(plan: Plan, candidate: Candidate | None, today: date) -> Answer:
-    """It says which part could not be computed. A program is shown only if it leaves no word unaccounted for."""
+    """An unknown answer that says which part failed. It shows a program only if that accounts for every word."""
     unknown, table = Answer(plan.question.text, (), 0.0, "agent", 0.0, ()), plan.view.table.name
     if unaccounted_words := plan.unaccounted_words:
         return replace(

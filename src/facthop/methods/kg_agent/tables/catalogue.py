@@ -34,7 +34,7 @@ class Origins:
 
 
 class Catalogue:
-    """One state and one scope of the file; make another after a change."""
+    """The tables in one state and one scope of the file; make another after a change."""
 
     def __init__(self, store: Store, log: EditLog) -> None:
         self.store, self._log = store, log
@@ -79,7 +79,7 @@ class Catalogue:
 
 
 def sheet_of(name: str, document: str, ids: Sequence[int], rows: Sequence[Cells]) -> Sheet:
-    """From rows that leave out their empty cells. A row that only totals the others is left out."""
+    """A sheet from rows that leave out their empty cells. A row that only totals the others is left out."""
     labels = {text for row in rows for _, text in row[:2] if len(text) < 16 and not text[-1:].isdigit()}
     if totals := set(filter(TOTAL.fullmatch, labels)):
         is_total = [any(text in totals for _, text in row[:2]) for row in rows]
@@ -112,7 +112,7 @@ def _only_numbers(row: Cells, totals: set[str]) -> bool:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    """A header that stands twice is numbered the second time."""
+    """The headers, with a number after one that is repeated."""
     seen = Counter[str]()
     return [f"{name} {seen[name]}" if seen.update([name]) or seen[name] > 1 else name for name in names]
 

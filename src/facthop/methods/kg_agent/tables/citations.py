@@ -26,7 +26,7 @@ _MOST_FILES_NAMED = 5
 def answer_of(
     question: str, program: Program, result: Result, members: Sequence[str], catalogue: Catalogue, today: date
 ) -> Answer:
-    """At a confidence of 1."""
+    """The answer with its steps, rows and sentences, at a confidence of 1."""
     values = as_values(result)
     bases = _by_table(values.bases, catalogue)
     notes = [values.dead_end, *values.notes]
@@ -74,7 +74,7 @@ def _by_table(bases: Sequence[Basis], catalogue: Catalogue) -> list[Basis]:
 
 
 def _grid(basis: Basis, most: int) -> Grid:
-    """With any column that the program worked out."""
+    """The rows to show, with any column that the program worked out."""
     added = (column for column in basis.used if not isinstance(column, Borrowed))
     columns: list[Column] = list(dict.fromkeys([*basis.table.columns, *added]))
     rows = tuple(tuple(column.cells[row] for column in columns) for row in basis.index[:most].tolist())

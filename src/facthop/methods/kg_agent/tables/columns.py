@@ -48,7 +48,7 @@ class Days:
 
 
 class Column:
-    """Code 0 is the empty cell. Everything is worked out when it is first needed, from the distinct texts alone."""
+    """A dictionary-encoded column, whose code 0 is the empty cell. All else is lazy, and from the distinct texts."""
 
     def __init__(self, name: str, cells: Sequence[str]) -> None:
         self.name, self.cells = name, cells
@@ -144,7 +144,7 @@ class Column:
 
     @cached_property
     def days(self) -> Days:
-        """Raises CallError if the column does not show whether its dates have the day or the month first."""
+        """The dates, by code. Raises CallError if the column does not show whether the day or the month is first."""
         forms = in_iso_form(self.texts)
         if unclear := [text for text, form in forms.items() if form is None]:
             raise CallError(unclear_date(unclear[0]))

@@ -48,7 +48,7 @@ def compile_sketch(sketch: Sketch, view: View, mentions: Sequence[Mention]) -> P
 
 
 class _Compiler:
-    """Each part is taken off its list when it is written, so what is left at the end was not accounted for."""
+    """Writes one sketch. Each part is taken off its list when it is written, so any that is left is an error."""
 
     def __init__(self, sketch: Sketch, view: View, mentions: Sequence[Mention]) -> None:
         self._view, self._calls, self._is_limited = view, list[Call](), False
@@ -122,7 +122,7 @@ class _Compiler:
         return other or "where", own.name, _FLAG_TESTS[way], () if other else ("today",)
 
     def _filtered(self, rows: Variable, conditions: Sequence[Condition], *, is_any: bool = False) -> Variable:
-        """Values of one column are alternatives."""
+        """The rows that meet the conditions. Values of one column are alternatives."""
         by_column: dict[object, list[Condition]] = {}
         for place, each in enumerate(conditions):
             by_column.setdefault(each[1] if each[0] == "where" and each[2] in ("=", "contains") else place, []).append(

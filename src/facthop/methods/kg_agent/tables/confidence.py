@@ -122,7 +122,7 @@ def scores_of(weights: Mapping[str, Array], features: Array) -> Array:
 
 
 def with_confidence(plan: Plan, weights: Mapping[str, Vectors]) -> Plan:
-    """With its candidates' calibrated confidences, best first."""
+    """The plan with its candidates' calibrated confidences, best first."""
     scores = np.append(scores_of(weights, features_of(plan)), 0)
     shares = np.exp(scores - np.logaddexp.reduce(scores)).tolist()
     candidates = [replace(each, confidence=share) for each, share in zip(plan.candidates, shares, strict=False)]

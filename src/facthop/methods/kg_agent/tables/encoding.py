@@ -20,7 +20,7 @@ _MOST_REMEMBERED = 150_000
 
 
 class Encoding:
-    """Remembers every short text. Texts of one length run together, which is several times faster than one by one."""
+    """The encoder, with a cache of short texts. Texts of one length run together, which is several times faster."""
 
     def __init__(self) -> None:
         import ctranslate2  # late, since the reasoners import this module at start-up

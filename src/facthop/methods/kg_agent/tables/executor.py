@@ -31,7 +31,7 @@ def is_table_program(program: Program) -> bool:
 
 
 class TableExecutor:
-    """Remembers what each call gave, since a planner tries many programs that start alike."""
+    """Runs table programs, and caches each call, since a planner tries many programs that start alike."""
 
     def __init__(self, tables: Mapping[str, Table], today: date) -> None:
         self._tools = TableTools(tables, today)
@@ -75,7 +75,7 @@ def _bound(variables: Mapping[str | None, Result], parameter: inspect.Parameter,
 
 
 def as_values(result: Result) -> Values:
-    """A group is one member, as "Sales: 93000". Any other row gives its key."""
+    """The result as members. A group is one, as "Sales: 93000", and any other row gives its key."""
     if isinstance(result, Values):
         return result
     columns = result.columns[: 2 if result.grouped else 1]

@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
 
 
 def word_forms(question: Question) -> list[str]:
-    """All numbers are one word, so that the planner cannot lean on their size."""
+    """The tokens to embed. All numbers are one word, so that the planner cannot lean on their size."""
     return ["0" if any(map(str.isdigit, token)) else token for token in question.tokens]
 
 
@@ -45,7 +45,7 @@ def name_texts(view: View) -> list[str]:
 
 
 def inputs_for(question: Question, states: Vectors, view: View, mentions: Sequence[Mention], embed: Embed) -> Inputs:
-    """`states` has the encoder's vector for each token in the question."""
+    """The network's inputs. `states` has the encoder's vector for each token in the question."""
     fields = [view.title, *view.fields]
     alone, names = embed(word_forms(question)), embed(name_texts(view)).reshape(len(fields), 2, -1)
     states = states / np.linalg.norm(states, axis=1, keepdims=True)

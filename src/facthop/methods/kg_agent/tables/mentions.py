@@ -135,7 +135,7 @@ def _with_year(text: str, one: tuple[int, int, str, str], later: tuple[int, int,
 
 
 def find_mentions(question: Question, view: View, embed: Embed) -> list[Mention]:
-    """In the question's order. If there are too many, the vaguest are left out."""
+    """The mentions, in the question's order. If there are too many, the vaguest are left out."""
     found: dict[tuple[int, int], Mention] = {}
 
     def at(span: tuple[int, int]) -> Mention:

@@ -53,7 +53,7 @@ class Candidate:
 
     @property
     def members(self) -> list[str]:
-        """A list of the rows that meet a condition is "none" if there are none. Any other empty result is no answer."""
+        """The answer. A list that no row meets is "none", and any other empty result is no answer."""
         if not self.values or self.values.members:
             return self.values.members if self.values else []
         is_list = self.values.dead_end and {call.tool for call in self.program}.isdisjoint(
@@ -116,7 +116,8 @@ class TablePlanner:
         self.threshold = float(weights["threshold"][0])
 
     def plan(self, question: Question, view: View, executor: TableExecutor, *, least_scope: float = 0.0) -> Plan:
-        """Runs no program if the probability that the question is about this table is below `least_scope`."""
+        """The plan, with no candidates if the probability that the question is about this table is below
+        `least_scope`."""
         mentions, given = self.encoding.read(question, view)
         batch = Inputs(*(part[None] for part in given))
         present = [np.ones((1, len(part)), np.float32) for part in (given.tokens, given.columns)]
@@ -146,7 +147,7 @@ class TablePlanner:
 
 
 def _is_backwards(sketch: Sketch, question: Question, view: View, mentions: Sequence[Mention]) -> bool:
-    """In "who reports to Ann", Ann is a value of "reports to", and not the row whose cell is wanted."""
+    """Whether it reads a relation the wrong way: in "who reports to Ann", Ann is a value of "reports to"."""
     shown = [words(view[each.column].label)[-2:] for each in sketch if each.name == "show"]
     rows = [mentions[each.slot - FIRST_MENTION] for each in sketch if each.name == "=" and each.column == 1]
     before = [list(question.tokens[: row.first][-2:]) for row in rows if question.tokens[row.last :][:1] != ("'",)]
@@ -154,7 +155,7 @@ def _is_backwards(sketch: Sketch, question: Question, view: View, mentions: Sequ
 
 
 def likeliest_sketches(choices: Array, count: int = _BEAM) -> list[tuple[float, Sketch]]:
-    """The slots are independent, so a beam over them finds exactly the best."""
+    """The best sketches with their log-probabilities. The slots are independent, so the beam is exact."""
     slots = [(slot, 0, choices[slot].ravel()) for slot in range(len(choices)) if slot not in (FLAG, SCOPE)]
     slots += [(FLAG, column, own) for column, own in enumerate(choices[FLAG]) if column]
     beam: list[tuple[float, Sketch]] = [(0.0, ())]
@@ -178,7 +179,7 @@ def _tried(choices: Array, view: View, mentions: Sequence[Mention], executor: Ta
 def run_sketch(
     sketch: Sketch, view: View, mentions: Sequence[Mention], executor: TableExecutor, score: float = 0.0
 ) -> Candidate | None:
-    """None if the sketch is invalid."""
+    """The sketch compiled and run, or None if it is invalid."""
     try:
         program = compile_sketch(sketch, view, mentions)
         results = executor.run(program)

@@ -20,7 +20,7 @@ _SUBTOTAL = re.compile("(?:sub)?total ", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The first column is the key. `names` are its own and its files', by any of which a question may call it."""
+    """Columns, of which the first is the key. `names` are its own and its files', by which a question may call it."""
 
     name: str
     columns: Sequence[Column]
@@ -39,7 +39,7 @@ class Table:
         return found & self._are_sums(np.flatnonzero(found)) if named else found
 
     def _are_sums(self, rows: Index) -> Mask:
-        """A film may be called Total Recall. A subtotal is also the sum of a run of the rows above it."""
+        """Which of the rows are the sum of a run of those above. A film may be called Total Recall."""
         found = np.zeros(len(self), bool)
         for column in (column for column in self.columns[1:] if column.kind == "number"):
             values = np.nan_to_num(column.amounts.values[column.codes])

@@ -34,7 +34,7 @@ def in_words(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`label` is the column's name for the planner. `call` is the tool and the arguments that add it to the rows."""
+    """A column as the planner sees it. `label` is its name, and `call` the tool and arguments that add it."""
 
     column: Column
     label: str
@@ -119,7 +119,7 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The planner counts columns from 1. Its column 0 is the table itself."""
+    """A table and its fields. The planner counts them from 1, and its column 0 is the table itself."""
 
     table: Table
     fields: Sequence[Field]

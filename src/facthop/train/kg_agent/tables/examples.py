@@ -17,8 +17,9 @@ _DROPPED_SHARE, _DROPPED_SHARE_OF_FREE = 0.06, 0.17
 
 @dataclass
 class Example:
-    """`unaccounted` has the tokens that ask for what the table lacks, or None if they are not known. A question whose
-    sketches were searched for has its `answers`. `links` has the column that each token is about, if that is known."""
+    """A question with its right sketches. `unaccounted` has the tokens that ask for what the table lacks, or None if
+    they are not known. A question whose sketches were searched for has its `answers`. `links` has the column that each
+    token is about, if that is known."""
 
     question: Question
     view: View
@@ -30,7 +31,7 @@ class Example:
 
 
 def example_of(draft: Draft, sheet: Sheet, embed: Embed, rng: random.Random) -> Example | None:
-    """Some lose a column that they need, so that the planner learns to miss it."""
+    """The example, or None if it is invalid. Some lose a column that they need, so the planner learns to miss it."""
     question, spans = _written(draft.pieces, rng)
     if question.is_too_long or not question.tokens:
         return None
@@ -98,7 +99,7 @@ def _overlap(mention: Mention, first: int, last: int) -> float:
 
 
 def _as_contains(found: Choice, sheet: Sheet, mentions: Sequence[Mention]) -> Choice:
-    """A cell that lists several values is tested for holding the one."""
+    """The choice as a test of "contains", where the cells list several values."""
     match = mentions[found.slot - choice(0, "=").slot].matches.get(found.column)
     is_listed = (
         match

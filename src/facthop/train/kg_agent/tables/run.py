@@ -84,7 +84,7 @@ def train_tables(
 
 
 def tried(weights: Mapping[str, Vectors], examples: Sequence[Example], encoding: Encoding) -> list[Trial]:
-    """With the planner that answers users."""
+    """Each example's plan and right answer, from the planner that answers users."""
     planner, trials = TablePlanner({**weights, "threshold": np.zeros(1, np.float32)}, encoding), []
     encoding.prepare([each.question for each in examples], {each.view for each in examples})
     for each in examples:

@@ -39,14 +39,14 @@ def executor_for(view: View) -> TableExecutor:
 
 
 def table_from(name: str, text: str) -> Table | None:
-    """As `add` would read it from a CSV file."""
+    """The table as `add` would read it from a CSV file."""
     rows = [block.cells for block in read_delimited(text, name).blocks if block.cells]
     sheet = sheet_of(name, name, range(len(rows)), rows)
     return table_of(name, [sheet]) if sheet.rows else None
 
 
 class Sources:
-    """`examples` is the folder of written sheets and wordings. `data` has the public sets, or is None."""
+    """Draws examples. `examples` is the folder of written sheets, and `data` that of the public sets, or None."""
 
     def __init__(
         self, examples: Path, data: Path | None, held_out: Sequence[str], encoding: Encoding, seed: int
@@ -61,7 +61,7 @@ class Sources:
         self._descriptions, self._held_out = read_descriptions(*(self._folder / n for n in _SHEET_FILES)), held_out
 
     def written(self, count: int, *, is_held_out: bool = False) -> list[Example]:
-        """Some are asked of the wrong sheet."""
+        """Examples from the grammar. Some are asked of the wrong sheet."""
         kinds = [each for each in self._descriptions if (each.names[0] in self._held_out) == is_held_out]
         sheets = [self._maker.sheet(kinds[n % len(kinds)]) for n in range(max(count // _QUESTIONS_A_SHEET, 2))]
         found = list(self._asked(sheets, count))
@@ -119,7 +119,7 @@ class Sources:
         }
 
     def wikitables(self, *, is_held_out: bool = False) -> list[Example]:
-        """One for which the search finds no sketch asks for a computation that the planner lacks."""
+        """WikiTableQuestions' examples. One with no sketch asks for a computation that the planner lacks."""
         rows = [row for row in self._rows("wikitables/train.jsonl.gz") if row["table"] in self._views]
         rows = [row for row in rows if _is_held_out(row["table"]) == is_held_out]
         found = [replace(_answered(row, self._views[row["table"]]), unaccounted=None) for row in rows]

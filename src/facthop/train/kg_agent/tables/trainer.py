@@ -28,7 +28,8 @@ _REPORT_EVERY = 200
 
 @dataclass(frozen=True)
 class Encoded:
-    """`choices` has a row for each choice of each sketch: the sketch's number, and the slot, column and option."""
+    """An example as arrays. `choices` has a row for each choice of each sketch: the sketch's number, and the slot,
+    column and option."""
 
     inputs: Inputs
     choices: Array
@@ -63,7 +64,7 @@ def _padded(arrays: Sequence[Array]) -> Array:
 
 
 def _dropout(values: Array) -> Array:
-    """One mask for the whole batch, since drawing random numbers is what makes dropout slow on a CPU."""
+    """Dropout with one mask for the whole batch, since drawing random numbers is slow on a CPU."""
     return values * ((torch.rand(values.shape[1:]) >= _DROPOUT) / (1 - _DROPOUT))
 
 
@@ -104,7 +105,7 @@ def loss_of(network: Network, batch: Sequence[Encoded]) -> Array:
 
 
 def _batches(examples: Sequence[Encoded], size: int, rng: random.Random) -> list[list[Encoded]]:
-    """Of like size, so that little is spent on padding."""
+    """Shuffled batches of examples of like size, so that little is spent on padding."""
     order = sorted(examples, key=lambda e: (len(e.inputs.columns) // 3, len(e.inputs.tokens) + 3 * rng.random()))
     batches = [order[first : first + size] for first in range(0, len(order), size)]
     rng.shuffle(batches)
@@ -150,7 +151,7 @@ def fit_network(
 
 
 def fit_confidence(features: Sequence[Vectors], labels: Sequence[Sequence[bool]], seed: int) -> dict[str, Vectors]:
-    """For each question, a row of features and a label for each candidate."""
+    """The confidence's weights, from each question's row of features and label for each candidate."""
     torch.manual_seed(seed)
     given, is_right = _padded(features), _padded([np.array(own, bool) for own in labels])
     is_there = _padded([np.ones(len(own), bool) for own in labels])
