@@ -1,4 +1,4 @@
-"""A lesson is a question with the right move at each step, found by the code that offers moves to users."""
+"""A trajectory is a question with the right move at each step, found by the code that offers moves to users."""
 
 import random
 from collections.abc import Callable, Iterable, Sequence
@@ -94,4 +94,4 @@ def _places(script: Script, present: list[int], wording: Wording, said: list[str
 
 
 Source = Callable[[random.Random], Iterable[Trajectory]]
-"""Gives a few lessons about one graph."""
+"""Gives a few trajectories about one graph."""

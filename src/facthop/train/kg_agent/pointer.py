@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 _SCALE = 2
 _WARM_UP = 0.04
 _REPORT_EVERY = 50
-_LINKED_SHARE = 4  # one lesson in this many also teaches which words are names, which takes a pass of its own
+_LINKED_SHARE = 4  # one example in this many also teaches which words are names, which takes a pass of its own
 
 
 class TorchPointer(torch.nn.Module):  # type: ignore[misc]
@@ -80,7 +80,7 @@ class TorchPointer(torch.nn.Module):  # type: ignore[misc]
         return torch.cat(parts)[self._tensor(np.argsort(order))]
 
     def forward(self, trajectories: Sequence[Trajectory]) -> Any:
-        """The loss on the moves and on the names, for each lesson on average."""
+        """The loss on the moves and on the names, for each trajectory on average."""
         linked = [trajectory for trajectory in trajectories[::_LINKED_SHARE] if trajectory.wording.candidates]
         states = self.states(
             [*(each.end.linking.words for each in trajectories), *(each.wording.words for each in linked)]

@@ -1,4 +1,4 @@
-"""Lessons about invented graphs: a domain's questions with their slots filled, as people might type them."""
+"""Trajectories about invented graphs: a domain's questions with their slots filled, as people might type them."""
 
 import random
 import re

@@ -1,4 +1,4 @@
-"""Lessons about the user's graph: from questions with their answers, or from programs sampled from the graph."""
+"""Trajectories about the user's graph: from questions with their answers, or from programs sampled from the graph."""
 
 import random
 from collections import Counter, defaultdict

@@ -335,7 +335,7 @@ class _Writer:
         if not (found := re.search(r"\d[\d,]*(?:\.\d+)?", cell)):
             raise _MisfitError
         value = float(found[0].replace(",", ""))
-        value = value if role in ("=", "!=") else float(f"{value * chance.uniform(0.8, 1.2):.{rng.choice([1, 2])}g}")
+        value = value if role in ("=", "!=") else float(f"{value * rng.uniform(0.8, 1.2):.{rng.choice([1, 2])}g}")
         text = f"{round(value) if concept.kind in ('int', 'duration', 'serial') else value:{rng.choice(['', ','])}.10g}"
         if value in range(11) and concept.kind != "money" and rng.random() < 0.3:
             text = _NUMBER_WORDS[int(value)]
