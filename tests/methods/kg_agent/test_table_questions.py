@@ -60,6 +60,13 @@ def test_no_cell_stands_in_for_what_cannot_be_computed(staff, write, with_prose)
     assert answer.status == "unknown" and "standard deviation" in answer.note
 
 
+def test_a_list_by_category_is_no_profile_of_one_row(quick, write):
+    quick.add(
+        write("scouts.csv", "Name,Patrol,Age\nEwan,Otter,14\nBea,Fox,11\nNia,Otter,12\nKit,Fox,13\nUna,Otter,10\n")
+    )
+    assert quick.ask("Who are the Otters?").answers == ("Ewan", "Nia", "Una")
+
+
 def test_files_with_the_same_columns_are_one_table_unless_one_is_named(quick, write):
     january = write("january.csv", "order,customer,amount\nA1,Ida Moss,10\nA2,Tom Reyl,20\nA3,Ida Moss,30\n")
     quick.add([january, write("february.csv", "order,customer,amount\nB1,Ida Moss,15\nB2,Nell Frost,25\n")])

@@ -74,7 +74,7 @@ class TableAnswerer:
         else:
             answer = _unknown(plan, candidate, today)
         share = plan.scope["computation"] + plan.scope["program"] * (1 - plan.lookup_share)
-        is_computation = not candidate.is_lookup if candidate and answer.answers else share > 0.5
+        is_computation = candidate.is_computation if candidate and answer.answers else share > 0.5
         table = catalogue.tables[plan.view.table.name]
         is_imported = catalogue.origins[table].sheets[0].origin == "import"
         columns = frozenset(key(column.name) for column in table.columns)
@@ -161,10 +161,17 @@ def _likeliest(plans: Sequence[Plan], *, guess: bool) -> tuple[Plan, Candidate |
         w * c.confidence
         for w, c in zip(weights, firsts, strict=True)
         if c and c.confidence >= _RIVAL and c.members and sorted(c.members) != sorted(candidate.members)
+        if not _only_counts(c, plans[best].view.table)
     )
     return plans[best], replace(
         candidate, confidence=candidate.confidence * weights[best] / (weights[best] + sum(rivals))
     )
+
+
+def _only_counts(candidate: Candidate, table: Table) -> bool:
+    """Whether it looks up how many rows of that table a name has, which the table's own plan could have counted."""
+    counted = (call.arguments[2] for call in candidate.program if call.tool == "count_related")
+    return candidate.is_lookup and table.name in counted
 
 
 def _topics(plan: Plan, candidate: Candidate) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The built-in planner for tables. It runs the likeliest sketches, and weighs their results against giving none."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from itertools import groupby
 from math import exp
@@ -41,6 +41,7 @@ class Candidate:
     error: str = ""
     confidence: float = 0.0
     names_missing_row: bool = False
+    names_row: bool = True
 
     @property
     def options(self) -> set[str]:
@@ -50,6 +51,11 @@ class Candidate:
     def is_lookup(self) -> bool:
         """Whether it only reads cells of rows that the question names."""
         return self.options == {"show", "="}
+
+    @property
+    def is_computation(self) -> bool:
+        """Whether it does more than a reading of one row could. A list of the rows in a category does."""
+        return not self.is_lookup or (not self.names_row and len(self.members) > 1)
 
     @property
     def members(self) -> list[str]:
@@ -128,7 +134,7 @@ class TablePlanner:
         tried = list(_tried(choices, view, mentions, executor)) if 1 - scope["elsewhere"] >= least_scope else []
         by_answer: dict[tuple[str, ...], Candidate] = {}
         total = sum(exp(each.log_probability) for each in tried) or 1
-        lookups = sum(exp(each.log_probability) for each in tried if each.is_lookup) / total
+        lookups = sum(exp(each.log_probability) for each in tried if not each.is_computation) / total
         for each in (each for each in tried if not _is_backwards(each.sketch, question, view, mentions)):
             same = tuple(sorted(each.members)) or (each.error, "")
             by_answer.setdefault(same, each).confidence += exp(each.log_probability)
@@ -194,6 +200,6 @@ def run_sketch(
     is_measure = any(
         each.name == "show" and view[each.column].column.kind != "text" and each.column > 1 for each in sketch
     )
-    return Candidate(
-        sketch, program, score, results, as_values(results[-1]), names_missing_row=is_missing or is_measure
-    )
+    names_row = any(each.name == "=" and (each.column == 1 or view[each.column].column.is_unique) for each in sketch)
+    found = Candidate(sketch, program, score, results, as_values(results[-1]))
+    return replace(found, names_missing_row=is_missing or is_measure, names_row=names_row)
