@@ -135,7 +135,11 @@ class TablePlanner:
         by_answer: dict[tuple[str, ...], Candidate] = {}
         total = sum(exp(each.log_probability) for each in tried) or 1
         lookups = sum(exp(each.log_probability) for each in tried if not each.is_computation) / total
-        for each in (each for each in tried if not _is_backwards(each.sketch, question, view, mentions)):
+        backwards = [each for each in tried if _is_backwards(each.sketch, question, view, mentions)]
+        # The question names that column, so a program on another must not inherit the refused one's probability.
+        named = {own.column for each in backwards[:1] for own in each.sketch if own.name == "show"}
+        kept = (each for each in tried if named <= {own.column for own in each.sketch})
+        for each in (each for each in kept if not any(each is other for other in backwards)):
             same = tuple(sorted(each.members)) or (each.error, "")
             by_answer.setdefault(same, each).confidence += exp(each.log_probability)
         return Plan(
