@@ -14,7 +14,7 @@ from statistics import fmean
 from facthop.evaluate import kbevo
 from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.run import Settings
-from facthop.methods.kbevo.index import remembering
+from facthop.methods.kbevo.index import with_cache
 from facthop.models import hub
 from facthop.models.registry import Models
 from facthop.train.kbevo.grpo import train_grpo
@@ -22,7 +22,7 @@ from facthop.train.kbevo.loop import HISTORY
 from facthop.train.kbevo.recipe import GrpoRecipe, Place, SftRecipe, load_recipe
 from facthop.train.kbevo.sft import train_sft
 from facthop.train.kbevo.tasks import load_tasks
-from facthop.train.kbevo.world import LESSONS, write_world
+from facthop.train.kbevo.world import EXAMPLE_PAIRS, write_world
 
 RECIPES = Path(__file__).parents[1] / "recipes/kbevo/cpu"
 RUNS = ("grpo", "vanilla", "one-phase")
@@ -42,7 +42,7 @@ def quiet(*_: object) -> None:
 def train(work: Path, seed: int) -> None:
     world, start = work / "world", work / f"sft-{seed}"
     if not (world / "trajectories.json").exists():
-        write_world(world, LESSONS, remembering(Models().encoder(hub.ENCODER.name).encode), 0)
+        write_world(world, EXAMPLE_PAIRS, with_cache(Models().encoder(hub.ENCODER.name).encode), 0)
     if not (start / HISTORY).exists():
         train_sft(replace(load_recipe(SftRecipe, RECIPES / "sft.toml"), seed=seed), Place(start, world))
     for name in (name for name in RUNS if not (work / f"{name}-{seed}" / HISTORY).exists()):

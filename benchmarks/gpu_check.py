@@ -29,7 +29,7 @@ from tokenizers import Tokenizer
 from facthop.methods.g_reasoner.network.backends import TorchPass, fastest_pass
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
-from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Inputs
 from facthop.methods.g_reasoner.network.process_group import joined
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.models.devices import best_device, has_fast_bfloat16
@@ -115,9 +115,9 @@ def encoder(work: Path, output: Path) -> None:
 
 
 def graph_pass(work: Path, output: Path, split: str | None = None) -> None:
-    chance = np.random.default_rng(0)
-    vectors, starts = chance.normal(size=(37, 8)).astype(np.float32), (np.arange(30) < 3).astype(np.float32)
-    inputs = Inputs(Wiring.of_rows(30, chance.integers(0, [30, 3, 30], (60, 3)), 3), vectors[:30], vectors[30:36])
+    rng = np.random.default_rng(0)
+    vectors, starts = rng.normal(size=(37, 8)).astype(np.float32), (np.arange(30) < 3).astype(np.float32)
+    inputs = Inputs(Adjacency.of_rows(30, rng.integers(0, [30, 3, 30], (60, 3)), 3), vectors[:30], vectors[30:36])
     with joined() as group:
         for message, aggregate in (("distmult", "mean"), ("transe", "max"), ("rotate", "pna")):
             network = TorchNetwork(

@@ -20,15 +20,15 @@ import torch
 
 from facthop import KnowledgeBase
 from facthop.edits.log import EditLog
-from facthop.evaluate.bases import Pool
+from facthop.evaluate.bases import Corpus
 from facthop.evaluate.datasets import load_dataset
 from facthop.formats.graphs.nodes import DOCUMENT
 from facthop.methods.g_reasoner.linking import Linker
 from facthop.methods.g_reasoner.network.backends import TorchPass
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
-from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
-from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Inputs
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.methods.g_reasoner.node_texts import CachedEncoder
 from facthop.methods.g_reasoner.retriever import start_weights
@@ -53,7 +53,7 @@ def timed(work: Callable[[Any], Any], items: Sequence[Any]) -> tuple[list[float]
     return seconds[1:], results[1:]
 
 
-def search_seconds(base: Path, pool: Pool, questions: list[str]) -> tuple[float, int]:
+def search_seconds(base: Path, pool: Corpus, questions: list[str]) -> tuple[float, int]:
     base.parent.mkdir(parents=True, exist_ok=True)
     with KnowledgeBase(base) as kb:
         pool.fill(kb, base.parent)
@@ -71,14 +71,14 @@ def passes(base: Path, questions: list[str]) -> dict[str, float]:
     graph, network = linker.with_synonyms(), TorchNetwork(G_REASONER).to_numpy()
     print(f"graph: {len(graph.nodes)} nodes, {len(graph.relations)} relations, {len(graph.edges)} edges")
     vectors = partial(random.standard_normal, dtype=np.float32)
-    adjacency = Wiring.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
+    adjacency = Adjacency.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
     inputs = Inputs(adjacency, vectors((len(graph.nodes), 1024)), vectors((2 * len(graph.relations), 1024)))
     asked = [
         (vectors(1024), start_weights(G_REASONER, graph, linker.starts(G_REASONER, text)), graph.of_type(DOCUMENT))
         for text in questions[: PASSES + 1]
     ]
     makers = {
-        "plain": lambda: TorchPass(network, inputs, Team(0, 1, "cpu"), None),
+        "plain": lambda: TorchPass(network, inputs, ProcessGroup(0, 1, "cpu"), None),
         "tuned": lambda: IncrementalPass(network, inputs),
         "tuned, NumPy alone": lambda: IncrementalPass(network, inputs, compiled=False),
     }
@@ -94,12 +94,12 @@ def passes(base: Path, questions: list[str]) -> dict[str, float]:
 def main(data: Path, work: Path, only_passes: bool) -> None:
     questions = [question.text for question in load_dataset(str(data / "2wiki/dev.jsonl.gz"), None, 0).questions]
     corpus = [data / "2wiki/corpus.jsonl.gz"]
-    small, few = search_seconds(work / "small/base.db", Pool([], [], corpus), questions)
+    small, few = search_seconds(work / "small/base.db", Corpus([], [], corpus), questions)
     print(f"search: {small:.3f} s on {few} passages; {torch.get_num_threads()} threads")
     if not only_passes:
-        pools = (Pool.of(load_dataset(str(data / f"{name}.jsonl.gz"), None, 0), []) for name in MORE)
+        pools = (Corpus.of(load_dataset(str(data / f"{name}.jsonl.gz"), None, 0), []) for name in MORE)
         more = sorted({text for pool in pools for text in pool.texts})
-        pool = Pool(more, [], [*corpus, data / "2wiki/train_pooled_corpus.jsonl.gz"])
+        pool = Corpus(more, [], [*corpus, data / "2wiki/train_pooled_corpus.jsonl.gz"])
         large, many = search_seconds(work / "large/base.db", pool, questions)
         print(f"search on {many / few:.1f} times the passages ({many}) takes {large / small:.2f} times as long")
     seconds = passes(work / "small/base.db", questions)

@@ -29,8 +29,8 @@ QUESTIONS = 60
 
 
 def name(seed: str, words: int = 2) -> str:
-    chance = random.Random(seed)
-    return " ".join("".join(chance.choices(SYLLABLES, k=3)).title() for _ in range(words))
+    rng = random.Random(seed)
+    return " ".join("".join(rng.choices(SYLLABLES, k=3)).title() for _ in range(words))
 
 
 def life(number: int) -> tuple[str, str, str]:

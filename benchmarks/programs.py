@@ -112,7 +112,7 @@ class Trial:
             others = ["something else"]
         return [own, *(ox.Literal(other, datatype=own.datatype) for other in others)]
 
-    def graph(self, chance: random.Random) -> list[tuple[Any, str, Any]]:
+    def graph(self, rng: random.Random) -> list[tuple[Any, str, Any]]:
         values: dict[str, list[Any]] = {}
         for (_, relation, end), (node, constant) in product(self._links, self._compared):
             values[relation] = values.get(relation, []) + (
@@ -136,12 +136,10 @@ class Trial:
             named = [ox.NamedNode(NS + c.text) for node, c in self._compared if node == term and not c.is_literal]
             return [ox.NamedNode(f"{NS}m.{name}_{number}") for number in range(NODES_A_VARIABLE)] + named[:3]
 
-        density, triples = chance.choice([0.3, 0.5, 0.7]), []
+        density, triples = rng.choice([0.3, 0.5, 0.7]), []
         for start, relation, end in self._links:
             pairs = product(choices(start, None), choices(end, relation))
-            triples += [
-                (s, relation, o) for s, o in pairs if chance.random() < density and not (self._is_form and s == o)
-            ]
+            triples += [(s, relation, o) for s, o in pairs if rng.random() < density and not (self._is_form and s == o)]
         # GrailQA's SPARQL also types the inner variables, which Freebase's schema implies and its forms leave out.
         stated = {end.text for _, _, end in self._links if isinstance(end, Constant)}
         nodes = {end for triple in triples for end in triple[::2] if isinstance(end, ox.NamedNode)}
@@ -181,7 +179,7 @@ def answers(store: Store, triples: list[tuple[Any, str, Any]], program: Program)
 
 
 def check(path: Path, field: str, store: Store) -> None:
-    rows, refusals, tally, chance = read_rows(path), Counter[str](), Counter[str](), random.Random(0)
+    rows, refusals, tally, rng = read_rows(path), Counter[str](), Counter[str](), random.Random(0)
     for row in rows:
         text = (row["Parses"][0] if "Parses" in row else row)[field]
         try:
@@ -191,7 +189,7 @@ def check(path: Path, field: str, store: Store) -> None:
             refusals[str(error)] += 1
             continue
         trial, outcomes = Trial(text, query, "s_expression" in row), []
-        for triples in (trial.graph(chance) for _ in range(GRAPHS)):
+        for triples in (trial.graph(rng) for _ in range(GRAPHS)):
             expected, found = trial.expected(triples), answers(store, triples, program)
             outcomes.append((expected not in ([], ["0"]), same(expected, found)))
             if not outcomes[-1][1]:

@@ -15,7 +15,7 @@ import torch
 from facthop.evaluate.datasets import load_dataset
 from facthop.formats.graphs import read_graph
 from facthop.methods.kbevo import prompts
-from facthop.methods.kbevo.index import LookupResult, TripleIndex, looking_up, remembering
+from facthop.methods.kbevo.index import LookupResult, TripleIndex, batch_lookup, with_cache
 from facthop.methods.kbevo.phases import LookUp, TwoPhase
 from facthop.models import hub
 from facthop.models.llm.causal import END, RETURN, LanguageModel
@@ -46,10 +46,10 @@ def plain(model: LanguageModel, question: str, look_up: LookUp) -> list[int]:
 
 
 def main(name: str, questions: str, triples: str, count: str = "4") -> None:
-    model, embed = LanguageModel.load(name), remembering(Models().encoder(hub.ENCODER.name).encode)
+    model, embed = LanguageModel.load(name), with_cache(Models().encoder(hub.ENCODER.name).encode)
     asked = [question.text for question in load_dataset(questions, int(count), 0).questions for _ in range(ANSWERS)]
     phases = TwoPhase(model, max_tokens=MOST)
-    look_up = looking_up(
+    look_up = batch_lookup(
         [TripleIndex(read_graph(Path(triples), None).triples, embed, phases.lookup_settings)] * len(asked), embed
     )
     phases.answer(asked[::ANSWERS], look_up)  # loads the model, and embeds the queries for both

@@ -27,8 +27,8 @@ TURNS = 7
 
 def build(path: Path, rows: list[dict[str, str]]) -> KnowledgeBase:
     path.with_suffix(".jsonl").write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
-    kb, chance = KnowledgeBase(path), np.random.default_rng(0)
-    with patch.object(BertEncoder, "encode", lambda _, texts: chance.normal(size=(len(texts), 384))):
+    kb, rng = KnowledgeBase(path), np.random.default_rng(0)
+    with patch.object(BertEncoder, "encode", lambda _, texts: rng.normal(size=(len(texts), 384))):
         kb.add(path.with_suffix(".jsonl"), extract=False)
     return kb
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from facthop.methods.g_reasoner.network.checkpoint import save_network
 from facthop.methods.g_reasoner.network.config import NetworkConfig
-from facthop.methods.g_reasoner.network.inputs import Inputs, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Inputs
 from facthop.methods.g_reasoner.network.numpy_model import Network
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -45,7 +45,7 @@ def random_graph(nodes=14, edges=20, features=6, seed=1):
     vectors = random.normal(size=(nodes + 7, features)).astype(np.float32)
     starts = np.zeros(nodes, np.float32)
     starts[[rows[0, 0], rows[1, 2]]] = 1, 0.5
-    return rows, Inputs(Wiring.of_rows(nodes, rows, 3), vectors[:nodes], vectors[nodes:-1]), vectors[-1], starts
+    return rows, Inputs(Adjacency.of_rows(nodes, rows, 3), vectors[:nodes], vectors[nodes:-1]), vectors[-1], starts
 
 
 def reference_logits(network, rows, inputs, question, starts, multipliers=None):

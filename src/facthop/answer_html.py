@@ -5,7 +5,7 @@ from typing import Any
 
 from facthop.text.words import locate
 
-MOST_STEPS = 20
+MAX_STEPS = 20
 ORIGINS = {"edit": "your edit", "import": "imported"}
 
 _LONGEST_HEADLINE = 80  # characters
@@ -36,7 +36,7 @@ def as_page(answer: dict[str, Any]) -> str:
     return _PAGE.format(escape(answer["question"]), as_html(answer, len(answer["steps"])))
 
 
-def as_html(answer: dict[str, Any], limit: int = MOST_STEPS) -> str:
+def as_html(answer: dict[str, Any], limit: int = MAX_STEPS) -> str:
     """The answer as a fragment, with up to `limit` steps. `answer` is as `Answer.to_dict` gives it."""
     steps, conflicts, replaced = answer["steps"], answer["conflicts"], answer.get("replaced", [])
     computation = answer.get("computation")
@@ -74,7 +74,7 @@ def _paragraph(text: str, kind: str = "") -> str:
 def _computation(computation: dict[str, Any], steps: list[dict[str, Any]], limit: int) -> str:
     sentences = "".join(f"<li>{escape(sentence)}</li>" for sentence in computation["sentences"])
     result = _grid(grid, grid["count"]) if (grid := computation["result"]) else ""
-    rows = "".join(_grid(grid, max(limit, MOST_STEPS)) for grid in computation["tables"])
+    rows = "".join(_grid(grid, max(limit, MAX_STEPS)) for grid in computation["tables"])
     return f'{result}<ol class="program">{sentences}</ol>{rows}' + _paragraph(
         "; ".join(dict.fromkeys(map(place_of, steps))), "quiet"
     )

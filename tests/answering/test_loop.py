@@ -299,7 +299,7 @@ def test_a_context_too_small_for_any_evidence_is_explained(orla, chatting, monke
         chatting(BRIDGE)
 
 
-def nonsense(chance, depth=0):
+def nonsense(rng, depth=0):
     plain = [
         None,
         True,
@@ -319,12 +319,12 @@ def nonsense(chance, depth=0):
         "sum",
     ]
     plain += ['v0 = get_tail_entity("Ida Moss", "x")', "count(", 'end("a")', 'get_relation("Ida Moss")', '" OR *']
-    if depth < 2 and chance.random() < 0.35:
-        return [nonsense(chance, depth + 1) for _ in range(chance.randrange(4))]
-    return chance.choice(plain)
+    if depth < 2 and rng.random() < 0.35:
+        return [nonsense(rng, depth + 1) for _ in range(rng.randrange(4))]
+    return rng.choice(plain)
 
 
-def malformed(chance):
+def malformed(rng):
     """An action whose arguments are each right, missing or nonsense, in any wrapping."""
     good = {
         "search": {"queries": ["Ida Moss", "books"]},
@@ -335,24 +335,24 @@ def malformed(chance):
         "answer": {"answers": ["yes"], "lines": [1], "hops": [], "disputed": [2], "confidence": 7},
         "rm": {"path": "."},
     }
-    tool = chance.choice([*good])
+    tool = rng.choice([*good])
     given = {**good[tool], "thought": "See [2]."}
-    arguments = {n: v if chance.random() < 0.5 else nonsense(chance) for n, v in given.items() if chance.random() < 0.9}
-    text = json.dumps({"action": {"tool": chance.choice([tool] * 9 + [nonsense(chance)]), **arguments}})
-    calls = {"calls": [(tool, arguments)] * chance.randint(1, 6)}
-    return chance.choice([text, text, calls, calls, text[: chance.randrange(1, len(text))], {"calls": [(tool, "{")]}])
+    arguments = {n: v if rng.random() < 0.5 else nonsense(rng) for n, v in given.items() if rng.random() < 0.9}
+    text = json.dumps({"action": {"tool": rng.choice([tool] * 9 + [nonsense(rng)]), **arguments}})
+    calls = {"calls": [(tool, arguments)] * rng.randint(1, 6)}
+    return rng.choice([text, text, calls, calls, text[: rng.randrange(1, len(text))], {"calls": [(tool, "{")]}])
 
 
 @pytest.mark.parametrize("context", [2400, 4096])
 def test_whatever_the_model_writes_the_loop_ends_within_its_budget(orla, server, monkeypatch, context):
     monkeypatch.setenv("FACTHOP_CONTEXT", str(context))
-    chance, outcomes = random.Random(context), set()
-    server.respond = lambda message: malformed(chance)
+    rng, outcomes = random.Random(context), set()
+    server.respond = lambda message: malformed(rng)
     with KnowledgeBase(model="m", base_url=server.url) as served:
         for _ in range(40):
             server.requests.clear()
             try:
-                answer = served.ask(BRIDGE, reasoner=chance.choice(["auto", "auto", "lookup"]))
+                answer = served.ask(BRIDGE, reasoner=rng.choice(["auto", "auto", "lookup"]))
             except ReplyError:
                 outcomes.add("failed")
             else:

@@ -2,7 +2,7 @@ import operator
 
 import pytest
 
-from facthop.answering.lookup.chain import Follower
+from facthop.answering.lookup.chain import PlanRunner
 from facthop.answering.lookup.comparisons import compute
 from facthop.answering.lookup.plan_filter import usable_plans
 from facthop.answering.lookup.subjects import as_asked
@@ -79,7 +79,7 @@ def run(question, plan, known, guess=False):
 
     kind = Models().kinds.of(question)
     usable = usable_plans([parse_plan(plan)], question, kind)
-    attempt = Follower(find, operator.eq, 0.5, guess).follow(question, usable, kind)
+    attempt = PlanRunner(find, operator.eq, 0.5, guess).follow(question, usable, kind)
     return attempt.answer or attempt.unknown
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from facthop import InputError, KnowledgeBase
 from facthop.edits.log import EditLog
-from facthop.edits.relevance import bears_on
+from facthop.edits.relevance import is_relevant
 from facthop.records import ReadFact
 
 DIRECTOR = "Tom Reyl has been the managing director since 2019."
@@ -162,7 +162,7 @@ def test_a_question_bears_only_on_edits_of_its_relations(quick, write, warm_mode
         "How many people does Orla Press employ?": False,
         "Which instrument does Tom Reyl play?": False,
     }
-    assert {question: bears_on(question, correction, warm_models.relations) for question in asked} == asked
+    assert {question: is_relevant(question, correction, warm_models.relations) for question in asked} == asked
 
 
 def test_at_a_terminal_an_edit_of_another_relation_is_shown_first(quick, write):

@@ -65,7 +65,7 @@ def test_the_index_agrees_with_exact_search_and_follows_the_file(orla, write, mo
     rows = write("rows.csv", "name,town\n" + "".join(f"Person {n},Town {n}\n" for n in range(60)))
     orla.add(rows)
     exact, index = {name: found(name) for name in ("dense", "graph")}, Path("facthop.db.index")
-    for module, name, value in [(vectors, "LARGE", 50), (vectors, "_MOST_LACKING", 4), (hybrid_search, "NEAR", 8)]:
+    for module, name, value in [(vectors, "LARGE", 50), (vectors, "_MAX_LACKING", 4), (hybrid_search, "NEAR", 8)]:
         monkeypatch.setattr(module, name, value)
     for module in (passage_index, query):
         monkeypatch.setattr(module, "NEAR", 8)
@@ -87,7 +87,7 @@ def test_the_index_agrees_with_exact_search_and_follows_the_file(orla, write, mo
 def test_a_large_base_is_searched_exactly_without_usearch(quick, write, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "usearch.index", None)
     monkeypatch.setattr(vectors, "LARGE", 1)
-    monkeypatch.setattr(vectors, "_MOST_LACKING", 2)
+    monkeypatch.setattr(vectors, "_MAX_LACKING", 2)
     quick.add([write("owl.txt", "Owls hoot."), write("cow.txt", "Cows moo.")])
     assert "pip install usearch" in caplog.text and not Path("facthop.db.index").exists()
     assert quick.search("Which bird hoots?", k=1, retriever="dense")[0].passage.document == "owl.txt"

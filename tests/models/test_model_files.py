@@ -41,8 +41,8 @@ def encoder(folder, pooling=None, place="1_Pooling"):
     shapes |= {f"encoder.layer.0.{name}.bias": 8 for name in layers}
     for norm in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
         shapes |= {f"{norm}.LayerNorm.weight": 8, f"{norm}.LayerNorm.bias": 8}
-    chance = np.random.default_rng(0)
-    save_file({n: chance.normal(0, 0.5, shape).astype("f4") for n, shape in shapes.items()}, f"{folder}/{hub.WEIGHTS}")
+    rng = np.random.default_rng(0)
+    save_file({n: rng.normal(0, 0.5, shape).astype("f4") for n, shape in shapes.items()}, f"{folder}/{hub.WEIGHTS}")
     if pooling is not None:
         Path(folder, place).mkdir()
         Path(folder, place, "config.json").write_text(json.dumps(pooling))

@@ -97,7 +97,7 @@ def test_a_secret_is_added_if_that_very_file_is_named(quick, write, warm_models)
 @pytest.mark.parametrize("shared", [0o600, 0o640])
 def test_side_files_are_as_private_as_their_base(quick, write, monkeypatch, shared):
     Path("facthop.db").chmod(shared)
-    monkeypatch.setattr(vectors, "LARGE", 1), monkeypatch.setattr(vectors, "_MOST_LACKING", 0)
+    monkeypatch.setattr(vectors, "LARGE", 1), monkeypatch.setattr(vectors, "_MAX_LACKING", 0)
     quick.add(write("a.txt", "Owls hoot."))
     VectorCache(cache_beside(Path("facthop.db"))).put({b"key": np.ones(2)})
     assert [mode(f"facthop.db{ending}") for ending in ("", ".index", ".vectors")] == [shared] * 3
@@ -117,10 +117,10 @@ def test_no_copy_of_a_replaced_row_stays_in_a_pages_unused_space(quick, write, w
     """Only a base of many pages has such copies, so the vectors are made up to keep this quick."""
     encoder = warm_models.encoder("sentence-transformers/all-MiniLM-L6-v2")
     monkeypatch.setattr(encoder, "encode", lambda texts: np.ones((len(texts), 4), np.float32))
-    chance = random.Random(0)
+    rng = random.Random(0)
 
     def table(mark):
-        names = ("".join(chance.choices("bcdfghklm", k=chance.randint(4, 60))).title() + mark for _ in range(1600))
+        names = ("".join(rng.choices("bcdfghklm", k=rng.randint(4, 60))).title() + mark for _ in range(1600))
         return "name,friend\n" + "".join(f"{name},{next(names)}\n" for name in names)
 
     write("d/kept.csv", table("")), write("d/secret.csv", table("qzq")), write("d/tail.csv", table(""))

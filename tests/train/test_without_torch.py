@@ -47,7 +47,9 @@ def test_a_fitted_matcher_and_classifier_are_used(facthop, write):
         )
     stored = [("reports to", False)]
     assert (
-        Models("out").relations.likeness("gaffer", stored)[0] > 0.8 > Models().relations.likeness("gaffer", stored)[0]
+        Models("out").relations.similarity("gaffer", stored)[0]
+        > 0.8
+        > Models().relations.similarity("gaffer", stored)[0]
     )
     assert [Models(model).kinds.of("Who owns Vale Dairy?") for model in ("out", None)] == ["number", "name"]
 

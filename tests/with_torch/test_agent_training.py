@@ -156,7 +156,7 @@ def test_an_untrained_planner_has_no_call_refused_for_its_form_or_relation(tiny,
         "facthop.methods.kg_agent.planning.grammar.TOOLS", {name: TOOLS[name] for name in ("get_tail_entity", "end")}
     )
     monkeypatch.setattr(llm_planner, "_tried", lambda *given: tried.append(real(*given)) or tried[-1])
-    monkeypatch.setattr(llm_planner, "_MOST_PROMPTS", 3)
+    monkeypatch.setattr(llm_planner, "_MAX_PROMPTS", 3)
     monkeypatch.setattr("facthop.methods.kg_agent.planning.grammar.UNKNOWN", "")  # the shortest text would always win
     kb.import_graph(write("graph.tsv", "Ness\tkeeper (since 1960)\tJo Bell\n"))
     Path("planner").mkdir()

@@ -55,10 +55,12 @@ def g_reasoner(name, encoder="Qwen/Qwen3-Embedding-0.6B"):
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_torch_follows_the_equations(variant):
-    from facthop.methods.g_reasoner.network.process_group import Team
+    from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 
     network, (rows, inputs, question, starts) = random_network(**variant), random_graph()
-    logits = TorchPass(network, inputs, Team(0, 1, "cpu"), None).logits(question, starts, np.arange(len(starts)))
+    logits = TorchPass(network, inputs, ProcessGroup(0, 1, "cpu"), None).logits(
+        question, starts, np.arange(len(starts))
+    )
     assert logits == pytest.approx(reference_logits(network, rows, inputs, question, starts), rel=1e-3, abs=1e-4)
 
 
@@ -148,15 +150,15 @@ def test_the_losses_are_the_published_formulas():
     from facthop.train.g_reasoner.losses import Targets, loss_of
     from facthop.train.g_reasoner.recipe import Loss
 
-    z, likeness = [1.0, -0.5, 0.3, 2.0], [0.9, 0.1, -0.2, 0.4]
-    p, t = [1 / (1 + math.exp(-x)) for x in z], [1 / (1 + math.exp(-x)) for x in likeness]
+    z, similarity = [1.0, -0.5, 0.3, 2.0], [0.9, 0.1, -0.2, 0.4]
+    p, t = [1 / (1 + math.exp(-x)) for x in z], [1 / (1 + math.exp(-x)) for x in similarity]
     hard = [math.exp(x / 0.2) / (math.exp(z[2] / 0.2) + math.exp(z[3] / 0.2)) for x in z[2:]]
     positive = -(math.log(p[0]) + math.log(p[1])) / 2
     expected = {
         Loss("bce"): (positive - sum(a * math.log(1 - x) for a, x in zip(hard, p[2:], strict=True))) / 2,
         Loss("bce", temperature=0): (positive - sum(math.log(1 - x) for x in p[2:]) / 2) / 2,
         Loss("ranking"): -sum(math.log(x / (sum(p) + 1e-5) + 1e-5) for x in p[:2]) / 2,
-        Loss("distillation"): sum((x - (c + 1) / 2) ** 2 for x, c in zip(p, likeness, strict=True)) / 4,
+        Loss("distillation"): sum((x - (c + 1) / 2) ** 2 for x, c in zip(p, similarity, strict=True)) / 4,
         Loss("kl"): sum(a * math.log(a / b) + (1 - a) * math.log((1 - a) / (1 - b)) for a, b in zip(t, p, strict=True)),
         Loss("contrast"): sum(math.log(1 + (math.exp(z[2]) + math.exp(z[3])) / math.exp(x)) for x in z[:2]) / 2,
     }
@@ -164,7 +166,7 @@ def test_the_losses_are_the_published_formulas():
     logits, places, teacher = (
         torch.tensor([[*z, 9.0]]),
         torch.arange(5).expand(2, 5),
-        torch.tensor([[*likeness, 0]] * 2),
+        torch.tensor([[*similarity, 0]] * 2),
     )
     for loss, value in expected.items():
         assert loss_of(loss, logits, Targets(places[:1], labels[:1], teacher[:1]))[0].item() == pytest.approx(

@@ -115,7 +115,7 @@ def test_both_networks_learn_to_follow_two_hops(settings, network):
 
 
 def test_completion_hides_what_it_asks_for_and_offers_no_true_answer_as_wrong():
-    from facthop.methods.g_reasoner.network.process_group import Team
+    from facthop.methods.g_reasoner.network.process_group import ProcessGroup
     from facthop.models.registry import Models
     from facthop.train.g_reasoner.completion_stage import CompletionStage
     from facthop.train.g_reasoner.graphs import Graphs
@@ -126,7 +126,7 @@ def test_completion_hides_what_it_asks_for_and_offers_no_true_answer_as_wrong():
     sources = list(gather(settings, settings.network, None, Path(), quiet))[:1]
     graphs, parallelism = (
         Graphs(sources, settings, settings.network, Models(), Path(), quiet),
-        Parallelism(Team(0, 1, "cpu"), None),
+        Parallelism(ProcessGroup(0, 1, "cpu"), None),
     )
     [inputs] = [loaded.inputs for loaded in graphs.visit([0])]
     whole, asked = (

@@ -45,9 +45,9 @@ def test_the_int8_encoder_and_ranker_agree_with_the_reference():
 def test_the_int8_answerer_and_planner_agree_with_the_reference():
     model, tokenizer, _ = reference(transformers.AutoModelForSeq2SeqLM, hub.ANSWERER, "answerer.safetensors")
     excerpts = [("Notes", TEXTS)]
-    [(text, chance), *_] = Models().answerer.read(QUESTION, excerpts).answers
+    [(text, probability), *_] = Models().answerer.read(QUESTION, excerpts).answers
     plain = model(**tokenizer(prompt_for(QUESTION, excerpts), text_target=text, return_tensors="pt"))
-    assert text == "Leeds" and chance == pytest.approx((-plain.loss * plain.logits.shape[1]).exp().item(), abs=0.1)
+    assert text == "Leeds" and probability == pytest.approx((-plain.loss * plain.logits.shape[1]).exp().item(), abs=0.1)
     model, tokenizer, _ = reference(transformers.AutoModelForSeq2SeqLM, hub.T5, "planner.safetensors")
     output = model.generate(**tokenizer(planner_prompt(QUESTION), return_tensors="pt"), max_new_tokens=80, num_beams=3)
     assert Models().planner.plan(QUESTION)[0] == parse_plan(

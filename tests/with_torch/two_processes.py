@@ -7,13 +7,13 @@ import torch
 from graph_helpers import VARIANTS, random_graph, random_network
 
 from facthop.methods.g_reasoner.network.partition import DeviceGraph, owners_of
-from facthop.methods.g_reasoner.network.process_group import Team, joined
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup, joined
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.train.g_reasoner.loop import Batch, Trainer
 from facthop.train.g_reasoner.losses import NEGATIVE, Targets
 from facthop.train.g_reasoner.recipe import GraphRecipe, Loss, LossName
 
-ALONE = Team(0, 1, "cpu")
+ALONE = ProcessGroup(0, 1, "cpu")
 NODES, QUESTIONS = 40, 3
 
 
@@ -22,11 +22,11 @@ def step(variant, group, partitioner, own):
     model, inputs = TorchNetwork.of(random_network(**variant)), random_graph(NODES, 70)[1]
     random = torch.Generator().manual_seed(0)
     questions, starts = torch.randn(QUESTIONS, 6, generator=random), torch.rand(QUESTIONS, NODES, generator=random)
-    labels, likeness = torch.full((QUESTIONS, NODES), NEGATIVE), torch.rand(QUESTIONS, NODES, generator=random)
+    labels, similarity = torch.full((QUESTIONS, NODES), NEGATIVE), torch.rand(QUESTIONS, NODES, generator=random)
     labels[0, 3], labels[0, 35], labels[2, 20] = 0, 1, 0
     places = torch.arange(len(labels[own]) * NODES).reshape(-1, NODES)
     graph = DeviceGraph(inputs, group, owners_of(inputs.adjacency, group, partitioner))
-    batch = Batch(graph, questions[own], starts[own], {"document": Targets(places, labels[own], likeness[own])})
+    batch = Batch(graph, questions[own], starts[own], {"document": Targets(places, labels[own], similarity[own])})
     trainer = Trainer(GraphRecipe(precision="float32"), group, None, "", bool(partitioner), None, None)
     loss = trainer.gradients(model, batch, [Loss(name) for name in get_args(LossName)])
     logits = graph.logits(model, batch.questions, batch.starts).detach()

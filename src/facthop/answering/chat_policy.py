@@ -20,7 +20,7 @@ _HELD_TO = {
 """Each reasoner's tools and rounds. The first search needs no call of the model."""
 
 _REPLY = 512  # tokens
-_FEWEST_TOKENS, _MOST_TOKENS = 400, 12_000
+_MIN_TOKENS, _MAX_TOKENS = 400, 12_000
 _CONFIDENCE = 0.9  # a chat model gives no probability
 _ARGUMENTS = ("query", "line", "entity", "relation", "program", "operation", "values", "lines", "answers")
 _REMARKS = ("hops", "disputed")
@@ -36,12 +36,12 @@ def budget_for(reasoner: str, backend: ChatBackend) -> Budget:
     fixed = chat_prompts.tokens_in(
         [chat_prompts.instructions(offered, has_native_tools=True), chat_prompts.functions(offered)]
     )
-    if (tokens := backend.context - fixed - _REPLY) < _FEWEST_TOKENS:
+    if (tokens := backend.context - fixed - _REPLY) < _MIN_TOKENS:
         raise InputError(
-            f"Answering needs a context of {fixed + _REPLY + _FEWEST_TOKENS} tokens, and {backend.model} has "
+            f"Answering needs a context of {fixed + _REPLY + _MIN_TOKENS} tokens, and {backend.model} has "
             f"{backend.context}. Raise FACTHOP_CONTEXT, or choose another model."
         )
-    return Budget(tools, rounds, min(tokens, _MOST_TOKENS))
+    return Budget(tools, rounds, min(tokens, _MAX_TOKENS))
 
 
 class ChatPolicy:

@@ -24,8 +24,8 @@ _NUMBER = re.compile(r"\[(\d{1,6})\]")
 _BYTES_A_TOKEN = 3  # fewer than any common tokenizer has for prose, so that the estimate errs upwards
 _LONGEST_QUESTION = 2000
 _LONGEST_NOTE = 300
-_MOST_ITEMS = {"queries": 3, "hops": 4, "disputed": 4, "values": 20, "answers": 20, "lines": 50}
-_MOST_CHARACTERS = {"thought": 300, "queries": 120, "program": 600, "answers": 600}  # for any other text, 60
+_MAX_ITEMS = {"queries": 3, "hops": 4, "disputed": 4, "values": 20, "answers": 20, "lines": 50}
+_MAX_CHARACTERS = {"thought": 300, "queries": 120, "program": 600, "answers": 600}  # for any other text, 60
 
 _TEXT, _LINE = {"type": "string"}, {"type": "integer"}
 _TEXTS, _LINES = {"type": "array", "items": _TEXT}, {"type": "array", "items": _LINE}
@@ -89,9 +89,9 @@ def _bounded(schema: Any, name: str = "") -> Any:
     if not isinstance(schema, dict):
         return schema
     if schema == _TEXT:
-        return schema | {"maxLength": _MOST_CHARACTERS.get(name, 60)}
+        return schema | {"maxLength": _MAX_CHARACTERS.get(name, 60)}
     inner = {part: _bounded(given, name if part == "items" else part) for part, given in schema.items()}
-    return inner | {"maxItems": _MOST_ITEMS[name]} if schema.get("type") == "array" else inner
+    return inner | {"maxItems": _MAX_ITEMS[name]} if schema.get("type") == "array" else inner
 
 
 def instructions(tools: Sequence[str], *, has_native_tools: bool) -> str:
@@ -104,19 +104,19 @@ def instructions(tools: Sequence[str], *, has_native_tools: bool) -> str:
 
 def message(state: State, thoughts: Sequence[str]) -> str:
     """The question, the rounds so far, and as much evidence as the budget of tokens allows."""
-    room = state.budget.tokens
-    question = _clipped(state.question[:_LONGEST_QUESTION], room // 4)
+    max_tokens = state.budget.tokens
+    question = _clipped(state.question[:_LONGEST_QUESTION], max_tokens // 4)
     done = [
         f"{written(seen.action)[:_LONGEST_NOTE]} → {seen.note[:_LONGEST_NOTE] or _found(seen)}"
         for seen in state.observations
     ]
     asked: dict[str, Any] = {"question": question, "done": done, "thoughts": [t[: 2 * _LONGEST_NOTE] for t in thoughts]}
-    while tokens_in(asked) > room // 2 and (asked["done"] or asked["thoughts"]):
+    while tokens_in(asked) > max_tokens // 2 and (asked["done"] or asked["thoughts"]):
         max(asked["done"], asked["thoughts"], key=tokens_in).pop(0)
     if state.observations and len(note := state.observations[-1].note) > _LONGEST_NOTE:
-        asked["result"] = _clipped(note, room // 3)
+        asked["result"] = _clipped(note, max_tokens // 3)
     kept = {int(number) for thought in thoughts for number in _NUMBER.findall(thought)}
-    evidence = _fitting(state, kept, room - tokens_in(asked) - 20)
+    evidence = _fitting(state, kept, max_tokens - tokens_in(asked) - 20)
     return json.dumps({"evidence": evidence, **asked, "rounds_left": state.rounds_left}, ensure_ascii=False)
 
 
@@ -124,7 +124,7 @@ def _found(seen: Observation) -> str:
     return f"best at line {seen.groups[0].numbers[0]}" if seen.groups else "nothing"
 
 
-def _fitting(state: State, kept: set[int], room: int) -> list[dict[str, Any]]:
+def _fitting(state: State, kept: set[int], max_tokens: int) -> list[dict[str, Any]]:
     """First the groups of the lines that the model noted, then the others by rank and by age."""
     costs: dict[Group, float] = {}
     for age, seen in enumerate(reversed(state.observations)):
@@ -139,10 +139,10 @@ def _fitting(state: State, kept: set[int], room: int) -> list[dict[str, Any]]:
             str(number): _clipped(state.evidence[number].text, state.budget.tokens // 4) for number in group.numbers
         }
         entry = {**place, "section": group.header[:_LONGEST_NOTE], "lines": lines}
-        while not shown and len(lines) > 1 and tokens_in(entry) >= room:
+        while not shown and len(lines) > 1 and tokens_in(entry) >= max_tokens:
             lines.popitem()
-        if (size := tokens_in(entry) + 1) <= room:
-            shown[group], room = entry, room - size
+        if (size := tokens_in(entry) + 1) <= max_tokens:
+            shown[group], max_tokens = entry, max_tokens - size
     left_out = [{"not_shown": f"lower-ranked passages: {len(costs) - len(shown)}"}] * (len(costs) > len(shown))
     return [shown[group] for group in sorted(shown, key=lambda group: group.numbers)] + left_out
 

@@ -39,17 +39,17 @@ def centrality(numbers: Sequence[int], evidence: Evidence, rarity: Mapping[str, 
     return scores
 
 
-def best_lines(scores: Mapping[int, float], evidence: Evidence, room: int, *, spreads: bool = False) -> list[int]:
-    """The best that fit in `room` characters, none much like another. To spread them, each line that is taken lowers
-    the rest of its section."""
+def best_lines(scores: Mapping[int, float], evidence: Evidence, max_length: int, *, spreads: bool = False) -> list[int]:
+    """The best that fit in `max_length` characters, none much like another. To spread them, each line that is taken
+    lowers the rest of its section."""
     left, chosen = dict(scores), list[int]()
     while left:
         del left[number := max(left, key=left.__getitem__)]
         line, own = evidence[number], terms(evidence[number].text)
         is_repeat = any(len(own & terms(evidence[n].text)) > _SAME * len(own) >= _WHOLE_SENTENCE / 2 for n in chosen)
-        if not is_repeat and (len(line.text) <= room or not chosen):
+        if not is_repeat and (len(line.text) <= max_length or not chosen):
             chosen.append(number)
-            room -= len(line.text)
+            max_length -= len(line.text)
             left = {
                 n: s * _SAME_SECTION if spreads and evidence[n].header == line.header else s for n, s in left.items()
             }

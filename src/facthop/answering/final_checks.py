@@ -81,7 +81,7 @@ def _of_other_relation(answer: Answer, pool: Pool, models: Models) -> Answer | N
         stored = [fact for _, fact in pool.store.facts.touching([key(hop.value)]) if source in fact.sources]
         stored = [fact for fact in stored if {key(fact.subject), key(fact.value)} == ends and fact.origin == "text"]
         ways = [(fact.relation, key(fact.value) != key(hop.value)) for fact in stored]
-        if not ways or max(models.relations.likeness(hop.relation, ways)) >= _RELATED:
+        if not ways or max(models.relations.similarity(hop.relation, ways)) >= _RELATED:
             continue
         if odds_of(models, flatten(source.quote)[0], hop.subject, hop.relation, hop.value) < _NOT_STATED:
             note = f"The documents link {hop.subject} and {hop.value} only in another way."

@@ -10,10 +10,10 @@ from facthop.answering.state import Observation, Policy, State
 Listener = Callable[[dict[str, Any]], None]
 """Gets `{"question", "action"}` before an action, and `{"action", "values", "documents"}` after it."""
 
-_MOST_VALUES = 10
+_MAX_VALUES = 10
 
 
-class Narrated:
+class ProgressPolicy:
     """A policy that passes on another's actions, and tells a listener of each."""
 
     def __init__(self, policy: Policy, listener: Listener) -> None:
@@ -30,6 +30,6 @@ class Narrated:
 
 def _outcome(seen: Observation, state: State) -> dict[str, Any]:
     first = state.evidence[seen.groups[0].numbers[0]] if seen.groups else None
-    values = first.values[:_MOST_VALUES] if isinstance(first, Result) else ()
+    values = first.values[:_MAX_VALUES] if isinstance(first, Result) else ()
     documents = dict.fromkeys(group.passage.document for group in seen.groups if group.passage)
     return {"action": to_dict(seen.action), "values": list(values), "documents": list(documents)}

@@ -17,7 +17,7 @@ from facthop.answering.lookup.finder import Finder
 from facthop.answering.lookup.findings import HOP_THRESHOLD, LIKELY
 from facthop.answering.lookup.hops import Hops
 from facthop.answering.lookup.pool import Pool
-from facthop.answering.progress import Listener, Narrated
+from facthop.answering.progress import Listener, ProgressPolicy
 from facthop.answering.request_policy import RequestPolicy
 from facthop.answering.routing import Route, request_in, routes_for
 from facthop.answering.state import Budget, Policy, State
@@ -206,7 +206,7 @@ class Reasoners:
         return Tools(pool, hops, self._models, self._tables, partial(self._by_agent, options=options))
 
     def run(self, pool: Pool, options: Options, policy: Policy, budget: Budget) -> Answer:
-        tools, policy = self.tools(pool, options), Narrated(policy, self.listener) if self.listener else policy
+        tools, policy = self.tools(pool, options), ProgressPolicy(policy, self.listener) if self.listener else policy
         state = State(pool.question, budget, Coverage(pool, tools.text_of))
         return loop.run(state, policy, tools, options.reasoner, guess=options.guess)
 
@@ -255,7 +255,7 @@ class Reasoners:
     def read_value(self, lookup: Lookup) -> str | None:
         """The lookup's likely value, if it is a single one and stands only in the text."""
         found = Finder(self._store, self._log(), None, self._models, self.calibrator).find(lookup)[:1]
-        likely = (f for f in found if f.sound and f.probability >= LIKELY and not (f.link or f.is_member))
+        likely = (f for f in found if f.is_valid and f.probability >= LIKELY and not (f.link or f.is_member))
         single = (f for f in likely if not (" and " in f.value and len(list(names_in(f.value))) > 1))
         return next((finding.value for finding in single), None)
 

@@ -69,7 +69,7 @@ class RequestPolicy(GeneratorPolicy):
                 return replace(chosen, answers=(self._models.chat.summarise(state.question, chosen.answers[0]),))
         return chosen
 
-    def _profile(self, subject: str, room: int) -> Finding[list[int]]:
+    def _profile(self, subject: str, max_length: int) -> Finding[list[int]]:
         """The lines about the subject that the ranker puts first. Those under a heading that names it count for more,
         the opening ones most."""
         evidence = self._evidence
@@ -80,10 +80,10 @@ class RequestPolicy(GeneratorPolicy):
         scores, places = {}, Counter[str]()
         for number, relevance in zip(numbers, self._models.ranker.score(f"What is {subject}?", texts), strict=True):
             line, group = evidence[number], evidence.group_of(number)
-            topic = _likeness(subject, group.passage.topic) if group.passage else 1
+            topic = _similarity(subject, group.passage.topic) if group.passage else 1
             scores[number] = relevance + topic * (3 + 4 / (1 + places[line.header])) - groups.index(group) / 3
             places[line.header] += 1
-        return in_reading_order(best_lines(scores, evidence, room), evidence)
+        return in_reading_order(best_lines(scores, evidence, max_length), evidence)
 
     def _summary(self, subject: str) -> Finding[list[int]]:
         if groups := (yield from self._document(subject)):
@@ -119,7 +119,13 @@ class RequestPolicy(GeneratorPolicy):
         relevance = ranker.score(question, [self._text(group) for group in found])
         task = terms(subject.partition(" ")[0])  # the verb tells one procedure for a thing from another
         ranked = [
-            (score + 3 * _likeness(subject, p.topic) + 2 * _likeness(subject, p.title) + 4 * share(task, p.header), p)
+            (
+                score
+                + 3 * _similarity(subject, p.topic)
+                + 2 * _similarity(subject, p.title)
+                + 4 * share(task, p.header),
+                p,
+            )
             for score, group in zip(relevance, found, strict=True)
             if (p := group.passage) and score >= _RELEVANT
             if share(task, p.header) or self._mentions(group, subject, _HALF)
@@ -128,7 +134,7 @@ class RequestPolicy(GeneratorPolicy):
             return [], None
         best = max(ranked, key=lambda pair: pair[0])[1]
         headings = best.heading.split(" / ") if best.heading else []
-        fits = [_likeness(subject, heading) for heading in (best.title, *headings)]
+        fits = [_similarity(subject, heading) for heading in (best.title, *headings)]
         path = headings[: max(range(len(fits)), key=lambda depth: (fits[depth], depth))]
         groups = (yield Browse(best.document, " / ".join(path), best.start)).groups
         numbers = [number for group in groups for number in group.numbers]
@@ -160,16 +166,16 @@ class RequestPolicy(GeneratorPolicy):
         passages = [group.passage for group in (yield Search(subject)).groups if group.passage]
         names = {p.document: (p.title, p.document.rpartition("/")[2], f"{p.document} {p.title}") for p in passages}
         fits = {
-            document: max(_likeness(subject, name) for name in own)
+            document: max(_similarity(subject, name) for name in own)
             for document, own in names.items()
             if share(terms(subject), own[-1]) >= _NAMED and proper_words(subject) <= set(words(own[-1]))
         }
         return (yield Browse(max(fits, key=fits.__getitem__))).groups if fits else ()
 
-    def _central(self, numbers: list[int], room: int) -> list[int]:
+    def _central(self, numbers: list[int], max_length: int) -> list[int]:
         spelt = {stem(word): word for number in numbers for word in words(self._evidence[number].text)}
         scores = centrality(numbers, self._evidence, {term: self._rarity(word) for term, word in spelt.items()})
-        return in_reading_order(best_lines(scores, self._evidence, room, spreads=True), self._evidence)
+        return in_reading_order(best_lines(scores, self._evidence, max_length, spreads=True), self._evidence)
 
     def _mentions(self, group: Group, subject: str, least: float = _MENTIONED) -> bool:
         """Whether it has most of the subject's words, the rare ones counting for more."""
@@ -183,7 +189,7 @@ class RequestPolicy(GeneratorPolicy):
         return " ".join([f"{group.header}:", *(self._evidence[number].text for number in group.numbers)])
 
 
-def _likeness(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     """The cosine of their terms."""
     ours, theirs = terms(one), terms(other)
     return len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)

@@ -14,7 +14,7 @@ from facthop.answering.lookup.hops import Hops
 from facthop.answering.lookup.pool import SHOWN, Pool
 from facthop.answering.lookup.subjects import link_subject
 from facthop.answering.state import Observation
-from facthop.answering.verification import stands_in
+from facthop.answering.verification import appears_in
 from facthop.edits.overlay import Line, Overlay
 from facthop.ingest.passage_views import view_of
 from facthop.methods.kg_agent.calls import Call, CallError, Program, Variable, parse_program
@@ -39,8 +39,8 @@ WHOLE_SECTION = "That is the whole section."
 _AROUND = 30  # passages on each side of an opened one
 _BROWSED = 100
 _THEMES, _OPENING = 6, 2  # documents, and passages of each
-_FACTS, _MOST_FACTS = 12, 500
-_MENTIONS, _MOST_MENTIONS = 3, 12
+_FACTS, _MAX_FACTS = 12, 500
+_MENTIONS, _MAX_MENTIONS = 3, 12
 _LISTED = 50
 _TABLES = 12
 
@@ -143,15 +143,19 @@ class Tools:
         for name, is_meant in self._log.identity.senses(action.entity):
             with self._store.database.scoped(is_meant):
                 names = link_subject(self._store, self._log, name).names
-                stored = self._log.in_force(fact for _, fact in self._store.facts.touching(names, _MOST_FACTS))
+                stored = self._log.in_force(fact for _, fact in self._store.facts.touching(names, _MAX_FACTS))
                 incoming += [fact for fact in (*self._log.facts(names), *stored) if key(fact.value) in names]
                 for as_topic in (True, False):
-                    numbers += self._store.entities.passages(names, as_topic=as_topic, limit=_MOST_MENTIONS)
-                numbers += self._store.documents.with_phrases([name], _MOST_MENTIONS)
+                    numbers += self._store.entities.passages(names, as_topic=as_topic, limit=_MAX_MENTIONS)
+                numbers += self._store.documents.with_phrases([name], _MAX_MENTIONS)
         ways = dict.fromkeys(incoming, True) | dict.fromkeys(self._log.about(action.entity), False)
         ways = {f: back for f, back in ways.items() if all(map(self._pool.timeline.admits, f.sources[:1]))}
-        likeness = self._models.relations.likeness(action.relation, [(f.relation, back) for f, back in ways.items()])
-        facts = _best(list(ways), [(fact.origin == "edit") + score for fact, score in zip(ways, likeness, strict=True)])
+        similarities = self._models.relations.similarity(
+            action.relation, [(f.relation, back) for f, back in ways.items()]
+        )
+        facts = _best(
+            list(ways), [(fact.origin == "edit") + score for fact, score in zip(ways, similarities, strict=True)]
+        )
         passages = list(self._store.documents.passages(list(dict.fromkeys(numbers))).values())
         relevance = self._models.ranker.score(f"{action.entity} {action.relation}", [view_of(p).text for p in passages])
         lines = evidence.add(list(map(Line.of, facts[:_FACTS])))
@@ -203,7 +207,7 @@ class Tools:
             raise CallError("Cite the numbers of lines that exist.")
         known = " ".join([self._pool.question, *(f"{evidence[n].header} {evidence[n].text}" for n in action.lines)])
         if lacking := [
-            part for part in (*action.values, *action.labels) if not (stands_in(part, known) or part in known.split())
+            part for part in (*action.values, *action.labels) if not (appears_in(part, known) or part in known.split())
         ]:
             raise CallError(f"{lacking[0]!r} is not in the cited lines or the question. Copy it as it is written.")
         if (

@@ -8,14 +8,14 @@ from facthop.text.words import WORD, key
 
 _SHORTEST, _LONGEST = 4, 30  # letters
 _LONGEST_NAME = 4  # words
-_MOST_WORDS = 60
+_MAX_WORDS = 60
 
 
 def without_typos(question: str, store: Store, is_word: Callable[[str], bool]) -> str | None:
     """The question with the base's own spellings, or None if it has no slip. A slip is no word, of the base or the
     language, and one letter away from exactly one name. A word in lower case must mend a name of several words, or be
     all that was asked about."""
-    matches, mended = list(WORD.finditer(question))[:_MOST_WORDS], question
+    matches, mended = list(WORD.finditer(question))[:_MAX_WORDS], question
     spelt = [key(match[0]) for match in matches]
     for place, match in reversed(list(enumerate(matches))):
         word = spelt[place]

@@ -41,10 +41,10 @@ def fault_of(conclusion: Conclude, question: str, evidence: Evidence, text_of: C
     return None
 
 
-def stands_in(value: str, text: str) -> bool:
+def appears_in(value: str, text: str) -> bool:
     """Whether the text has the value's words together, but for small words and endings, and its numbers whole."""
-    wanted = _telling(value) or key(value)
-    is_found = bool(wanted) and f" {wanted} " in f" {_telling(text)} " and _numerals(value) <= _numerals(text)
+    wanted = _content_words(value) or key(value)
+    is_found = bool(wanted) and f" {wanted} " in f" {_content_words(text)} " and _numerals(value) <= _numerals(text)
     return is_found and not is_numbering(value, text)
 
 
@@ -77,10 +77,10 @@ def _is_supported(value: str, lines: list[Line | Result], question: str) -> bool
     if len(value.split()) > _SHORT_ANSWER:
         known, wanted = " ".join([text, *places]), terms(value)
         return _numerals(value) <= _numerals(known) and len(wanted & terms(known)) >= _GROUNDED_SHARE * len(wanted)
-    return any(stands_in(value, place) for place in (*places, text))
+    return any(appears_in(value, place) for place in (*places, text))
 
 
-def _telling(text: str) -> str:
+def _content_words(text: str) -> str:
     return " ".join(stem(word) for word in words(_THOUSANDS.sub("", text)) if word not in STOP_WORDS)
 
 

@@ -7,13 +7,13 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from facthop.answer_html import MOST_STEPS, ORIGINS, with_state
+from facthop.answer_html import MAX_STEPS, ORIGINS, with_state
 from facthop.cli import output
 from facthop.cli.output import one_line
 from facthop.records import Answer, Computation, Edit, Fact, Grid, Hit, Passage, Route, Source, Step
 from facthop.text.words import locate, without_markup
 
-_MOST_COLUMNS = 7
+_MAX_COLUMNS = 7
 
 
 def place_of(cited: Source | Passage) -> str:
@@ -85,10 +85,10 @@ def _show_prose(answer: Answer) -> None:
 
 
 def _show_steps(answer: Answer) -> None:
-    for number, step in enumerate(answer.steps[:MOST_STEPS], 1):
+    for number, step in enumerate(answer.steps[:MAX_STEPS], 1):
         output.out.print(Text.assemble("\n" if number == 1 else "", f"{number}. ", _step_text(step)))
-    if len(answer.steps) > MOST_STEPS:
-        output.out.print(Text(f"… and {len(answer.steps) - MOST_STEPS} more, which --json lists.", "dim"))
+    if len(answer.steps) > MAX_STEPS:
+        output.out.print(Text(f"… and {len(answer.steps) - MAX_STEPS} more, which --json lists.", "dim"))
     if answer.program:
         output.out.print(Text("\n" + "\n".join(map(one_line, answer.program)), "dim"))
 
@@ -100,9 +100,9 @@ def _show_computation(computation: Computation, steps: Sequence[Step]) -> None:
         output.out.print(_grid_table(computation.result, computation.result.count))
     output.out.print(Text("".join(f"\n{n}. {one_line(line)}" for n, line in enumerate(computation.sentences, 1))))
     for grid in computation.tables:
-        output.out.print(_grid_table(grid, MOST_STEPS))
-        if grid.count > MOST_STEPS:
-            output.out.print(Text(f"… and {grid.count - MOST_STEPS:,} more rows.", "dim"))
+        output.out.print(_grid_table(grid, MAX_STEPS))
+        if grid.count > MAX_STEPS:
+            output.out.print(Text(f"… and {grid.count - MAX_STEPS:,} more rows.", "dim"))
     places = [place_of(step.source) for step in steps if step.source]
     places += [ORIGINS[step.fact.origin] for step in steps if step.fact and not step.source]
     if places := list(dict.fromkeys(places)):
@@ -113,7 +113,7 @@ def _grid_table(grid: Grid, limit: int) -> Table:
     """The first rows as a table. Of a wide one, the key and the used columns are kept before any other."""
     shown = sorted(
         sorted(range(len(grid.columns)), key=lambda n: n and n not in grid.used)[
-            : max(_MOST_COLUMNS, len(grid.used) + 1)
+            : max(_MAX_COLUMNS, len(grid.used) + 1)
         ]
     )
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)

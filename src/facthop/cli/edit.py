@@ -18,7 +18,7 @@ from facthop.records import EditReport
 DryRun = Annotated[bool, Option("--dry-run", help="Show what it would override, and save nothing.")]
 Force = Annotated[bool, Option("--force", help="Also override what has the old value under another relation.")]
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def set_value(
@@ -176,6 +176,6 @@ def _show(report: EditReport, as_json: bool) -> None:
         "keeps": list(map(fact_line, report.kept)),
         "leaves": list(map(quote_line, report.spared)),
     }.items():
-        more = [f"{len(items) - _MOST_LISTED:,} more, which --json lists"] * (len(items) > _MOST_LISTED)
-        lines += [f"  {verb} {item}" for item in (*items[:_MOST_LISTED], *more)]
+        more = [f"{len(items) - _MAX_LISTED:,} more, which --json lists"] * (len(items) > _MAX_LISTED)
+        lines += [f"  {verb} {item}" for item in (*items[:_MAX_LISTED], *more)]
     output.result(report.to_dict(), "\n".join(lines), as_json)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, dropwhile
 from typing import Generic, TypeVar
 
-from facthop.edits.timeline import Timeline, voice_of
+from facthop.edits.timeline import Timeline, origin_of
 from facthop.ingest.names import HONORIFIC
 from facthop.models.registry import Models
 from facthop.records import Step
@@ -69,7 +69,7 @@ class Arbiter:
         not disagree: their values are the same, or of different kinds, or the relation has many."""
         cited = [(value, step.source) for value, step in map(view, stated) if step.source]
         differing = [(a, b) for a, b in combinations(cited, 2) if _differ(a[0], b[0])]
-        if not differing or any(voice_of(a[1]) == voice_of(b[1]) for a, b in differing):
+        if not differing or any(origin_of(a[1]) == origin_of(b[1]) for a, b in differing):
             return None
         if (values := self.values_of(relation)) == "many":
             return None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from facthop.edits.arbiter import Arbiter, agree
 from facthop.edits.correction import same_wording
 from facthop.edits.log import EditLog
-from facthop.edits.timeline import voice_of
+from facthop.edits.timeline import origin_of
 from facthop.ingest.extraction import facts_near
 from facthop.ingest.fact_verification import claim_of, odds_of
 from facthop.ingest.names import names_in
@@ -22,10 +22,10 @@ from facthop.text.words import contains, has_digit, key, plain_sentences, share,
 ONE_RELATION = 0.8
 
 _STATED = 1.5  # log-odds; less than extraction asks, since another document has given the subject this relation
-_MOST_PASSAGES = 30  # that name a subject
-_MOST_SENTENCES = 3  # weighed for each relation
-_MOST_VALUES = 4  # tried in each sentence
-_MOST_STATEMENTS = 200  # of one relation
+_MAX_PASSAGES = 30  # that name a subject
+_MAX_SENTENCES = 3  # weighed for each relation
+_MAX_VALUES = 4  # tried in each sentence
+_MAX_STATEMENTS = 200  # of one relation
 
 
 class Statement(NamedTuple):
@@ -59,13 +59,13 @@ class ConflictFinder:
         for entity, stated in by_entity.items():
             own = next((each.fact.subject for each in stated if not each.backwards), None)
             passages = self._prose_naming(own, entity) if own else []
-            if len({voice_of(source) for source in (*(s.source for s in stated), *map(Passage.source, passages))}) > 1:
+            if len({origin_of(source) for source in (*(s.source for s in stated), *map(Passage.source, passages))}) > 1:
                 for group in self._by_relation(stated):
                     yield from self._conflict([*group, *self._unextracted_statements(group, passages)])
 
     def _conflict(self, group: list[Statement]) -> Iterator[Conflict]:
         first = group[0].fact
-        verdict = self._arbiter.weigh(first.relation, group[:_MOST_STATEMENTS], Statement.seen)
+        verdict = self._arbiter.weigh(first.relation, group[:_MAX_STATEMENTS], Statement.seen)
         if verdict and any(not agree(one.value, other.value) for one, other in combinations(verdict.current, 2)):
             yield Conflict(first.subject, first.relation, tuple(dict.fromkeys(each.fact for each in verdict.current)))
 
@@ -86,27 +86,27 @@ class ConflictFinder:
             return not other.backwards
         if first.fact.origin == other.fact.origin == "table" and first.source.document == other.source.document:
             return False
-        return self._models.relations.likeness(relation, [(theirs, other.backwards)])[0] >= ONE_RELATION
+        return self._models.relations.similarity(relation, [(theirs, other.backwards)])[0] >= ONE_RELATION
 
     def _prose_naming(self, name: str, entity: str) -> list[Passage]:
         documents, identity = self._store.documents, self._log.identity
-        numbers = documents.with_phrases([name], _MOST_PASSAGES) if self._has_prose else []
+        numbers = documents.with_phrases([name], _MAX_PASSAGES) if self._has_prose else []
         found = (passage for passage in documents.passages(numbers).values() if not passage.cells)
         return [passage for passage in found if entity in identity.group(identity.meaning(name, passage.document))]
 
     def _unextracted_statements(self, group: list[Statement], passages: list[Passage]) -> Iterator[Statement]:
         """Rival statements that the verifier finds in other sentences about the subject, and the extractor missed."""
-        first, covered = group[0].fact, {voice_of(statement.source) for statement in group}
+        first, covered = group[0].fact, {origin_of(statement.source) for statement in group}
         wanted, claims = terms(first.relation), list[tuple[Fact, Passage]]()
         options = [
             (passage, passage.source(*span), plain)
             for passage in passages
-            if voice_of(passage.source()) not in covered and not contains(passage.text, first.value)
+            if origin_of(passage.source()) not in covered and not contains(passage.text, first.value)
             for span, plain, _ in plain_sentences(passage.text)
             if contains(plain, first.subject) or share(wanted, plain) == 1
         ]
-        for passage, source, plain in sorted(options, key=lambda option: -share(wanted, option[2]))[:_MOST_SENTENCES]:
-            for value in _values_like(first.value, plain, first.subject)[:_MOST_VALUES]:
+        for passage, source, plain in sorted(options, key=lambda option: -share(wanted, option[2]))[:_MAX_SENTENCES]:
+            for value in _values_like(first.value, plain, first.subject)[:_MAX_VALUES]:
                 if contains(source.quote, value):
                     claims.append((ReadFact(first.subject, first.relation, value, "text", sources=(source,)), passage))
         for fact, passage in claims:
@@ -126,7 +126,7 @@ class ConflictFinder:
     def _extracted_now(self, name: str, documents: Sequence[str]) -> Iterator[Fact]:
         """The facts about the name in the passages that still await extraction, as after `add --no-extract`."""
         stored = self._store.documents
-        numbers = stored.not_extracted(stored.with_phrases([name], _MOST_PASSAGES))
+        numbers = stored.not_extracted(stored.with_phrases([name], _MAX_PASSAGES))
         passages = stored.passages(sorted(numbers)).values()
         for document in documents:
             for fact in facts_near(self._models, name, [p for p in passages if p.document == document]):

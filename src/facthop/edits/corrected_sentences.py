@@ -17,7 +17,7 @@ STATED = 1.0
 """The checker's least log-odds for a sentence that the user says is wrong. Extraction, with no such hint, asks more."""
 
 _STATED_IN_ITS_WORDS = -2.0
-_MOST_WEIGHED = 500  # distinct sentences; the rest are decided by their words
+_MAX_WEIGHED = 500  # distinct sentences; the rest are decided by their words
 _NEXT_WORD = re.compile(r" (\w)")
 
 
@@ -32,7 +32,7 @@ def judged(edit: Edit, corrections: list[Correction], models: Models, *, force: 
                     verdicts[digest] = True
                 elif not _is_about_subject(correction, source, passage, models):
                     verdicts[digest] = False
-                elif len(verdicts) < _MOST_WEIGHED:
+                elif len(verdicts) < _MAX_WEIGHED:
                     verdicts[digest] = _states_relation(correction, source, passage, models)
     return replace(
         edit,

@@ -16,7 +16,7 @@ from facthop.store.store import Store
 from facthop.text.ids import is_fact_id, short_id
 from facthop.text.words import key, storable
 
-_TYPING_SLIP = 0.8
+_TYPO = 0.8
 
 
 class Editor:
@@ -146,7 +146,7 @@ class Editor:
         ):
             return name
         spellings = {key(known): known for known in sorted([*store.entities.all_names(), *edited], reverse=True)}
-        close = [spellings[found] for found in get_close_matches(key(name), spellings, cutoff=_TYPING_SLIP)]
+        close = [spellings[found] for found in get_close_matches(key(name), spellings, cutoff=_TYPO)]
         if close or not may_be_new:
             hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else "`facthop facts` lists the names."
             raise InputError(f"The base does not know {name!r}. {hint} {remedy}".strip())

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from facthop.edits.timeline import voice_of
+from facthop.edits.timeline import origin_of
 from facthop.ingest.fact_states import state_of
 from facthop.ingest.names import names_in
 from facthop.models.registry import Models
@@ -26,7 +26,7 @@ def parallel_facts(passages: Iterable[Passage], models: Models) -> Iterator[Fact
             for start, end in _slots(plain) if plain.endswith(".") and len(plain.split()) <= _LONGEST_SENTENCE else ():
                 frames[key(plain[:start]), key(plain[end:])].append((plain, (start, end), passage.source(*span)))
     for filled in frames.values():
-        values, voices = {key(plain[slice(*slot)]) for plain, slot, _ in filled}, {voice_of(s) for *_, s in filled}
+        values, voices = {key(plain[slice(*slot)]) for plain, slot, _ in filled}, {origin_of(s) for *_, s in filled}
         if len(values) > 1 and len(voices) > 1:
             facts = (_fact(*each, models) for each in filled)
             yield from (fact for fact in facts if fact and contains(fact.sources[0].quote, fact.value))

@@ -11,26 +11,26 @@ from facthop.records import Answer, Step
 from facthop.text.words import STOP_WORDS, WORD, contains, terms
 
 _ASKED = 0.65
-_MOST_WORDS = 40
+_MAX_WORDS = 40
 
 
-def bears_on(question: str, correction: Correction, matcher: RelationMatcher) -> bool:
+def is_relevant(question: str, correction: Correction, matcher: RelationMatcher) -> bool:
     """Whether the question names both ends of the edit, or has a word or two that mean its relation."""
     values = [correction.claim.value, *correction.old_values]
     if any(contains(question, name) for name in correction.names) and any(contains(question, v) for v in values):
         return True
     if any(terms(relation) <= terms(question) for relation in correction.relations):
         return True
-    plain = [word for place, word in enumerate(WORD.findall(question)[:_MOST_WORDS]) if not place or word.islower()]
+    plain = [word for place, word in enumerate(WORD.findall(question)[:_MAX_WORDS]) if not place or word.islower()]
     phrases = [*plain, *map(" ".join, pairwise(plain))]
     ways = [(relation, backwards) for relation in correction.relations for backwards in (False, True)]
     meaningful = (phrase for phrase in dict.fromkeys(phrases) if not set(phrase.lower().split()) <= STOP_WORDS)
-    return any(max(matcher.likeness(phrase, ways)) >= _ASKED for phrase in meaningful)
+    return any(max(matcher.similarity(phrase, ways)) >= _ASKED for phrase in meaningful)
 
 
 def is_asked_about(question: str, log: EditLog, matcher: RelationMatcher) -> bool:
     """Whether the question names an end of some edit, and bears on it."""
-    return any(bears_on(question, correction, matcher) for correction in log.touching(question))
+    return any(is_relevant(question, correction, matcher) for correction in log.touching(question))
 
 
 def may_change(answer: Answer, log: EditLog, matcher: RelationMatcher) -> bool:
@@ -46,7 +46,7 @@ def may_change(answer: Answer, log: EditLog, matcher: RelationMatcher) -> bool:
         sources += [hit.passage.source() for hit in answer.passages]
     facts = (f"{step.fact.subject} ; {step.fact.value}" for step in answer.steps if step.fact)
     met = " ; ".join([*facts, *(" ; ".join([*source.section, source.quote]) for source in sources)])
-    return any(bears_on(answer.question, correction, matcher) for correction in log.touching(met))
+    return any(is_relevant(answer.question, correction, matcher) for correction in log.touching(met))
 
 
 def _is_overridden(step: Step, log: EditLog, *, is_alone: bool) -> bool:

@@ -68,7 +68,7 @@ def _third_values(correction: Correction, models: Models) -> Iterator[Source]:
     for fact in others:
         is_meant = correction.has_relation(fact) or (
             fact.origin == "text"
-            and models.relations.likeness(claim.relation, [(fact.relation, False)])[0] >= ONE_RELATION
+            and models.relations.similarity(claim.relation, [(fact.relation, False)])[0] >= ONE_RELATION
         )
         if is_meant and not correction.store.facts.is_many_valued(fact.relation):
             yield from fact.sources

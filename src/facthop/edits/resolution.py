@@ -83,7 +83,7 @@ class Resolver:
             others = [link for link in others if has_digit(link.value) == has_digit(edit.value)]
         if not others:
             return exact
-        scores = self._models.relations.likeness(edit.relation, [(o.fact.relation, o.backwards) for o in others])
+        scores = self._models.relations.similarity(edit.relation, [(o.fact.relation, o.backwards) for o in others])
         least = _SYNONYM if exact else max(max(scores) - _NEAR_BEST, _UNRELATED if edit.replaces else _SAME_RELATION)
         like = ((link, score) for link, score in zip(others, scores, strict=True) if score >= least)
         return exact + [link for link, score in like if score >= _SAME_RELATION or self._supports(edit, link)]

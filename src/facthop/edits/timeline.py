@@ -52,7 +52,7 @@ class Timeline:
     def is_yet_to_come(self, step: Step) -> bool:
         return is_before(self._time, _period(step).start)
 
-    def tells_of_then(self, step: Step) -> bool:
+    def covers_time_asked(self, step: Step) -> bool:
         """False if it is dated before or after the time asked, when another statement may be the right one."""
         start = _period(step).start
         return not (is_before(start, self._time) or is_before(self._time, start))
@@ -121,6 +121,6 @@ def _period(step: Step) -> Period:
     return period_of_fact(step.fact, step.source.quote, step.source.date)
 
 
-def voice_of(source: Source) -> tuple[str, str, bool]:
+def origin_of(source: Source) -> tuple[str, str, bool]:
     """Who speaks: a document, or one dated section or quoted message of it. Two values in one voice are a list."""
     return source.document, source.date, QUOTED in source.section

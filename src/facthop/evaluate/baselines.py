@@ -18,7 +18,7 @@ ONE_CALL = "rag-flan-t5"
 ONE_CALL_PASSAGES = 4
 
 _TURNS = 4
-_MOST_PASSAGES = 15
+_MAX_PASSAGES = 15
 _THOUGHT_TOKENS = 256
 _CONCLUSION = re.compile(r"answer(?: is|:)\s*:?\s*(.+)", re.IGNORECASE)
 _ACTION = re.compile(r"<(search|answer)>(.*?)</\1>", re.DOTALL)
@@ -98,7 +98,7 @@ def ircot(generator: Generator, question: Question, search: Search, unknown_hint
         if not thought or thought in thoughts:
             break
         thoughts += f"{thought} "
-        results = _merged(results, search(thought))[:_MOST_PASSAGES]
+        results = _merged(results, search(thought))[:_MAX_PASSAGES]
     return _read(generator, results, question, unknown_hint), results
 
 

@@ -17,7 +17,7 @@ from facthop.store.store import Store
 
 
 @dataclass(frozen=True)
-class Pool:
+class Corpus:
     """What goes into a base: titled texts, triples, paths of the user's, a published data set folder, and files by name
     and content."""
 
@@ -28,7 +28,7 @@ class Pool:
     files: Sequence[tuple[str, str]] = ()
 
     @classmethod
-    def of(cls, data: DataSet, corpus: Sequence[Path]) -> "Pool":
+    def of(cls, data: DataSet, corpus: Sequence[Path]) -> "Corpus":
         questions = data.questions
         texts = {(p.title, p.text) for q in questions for p in q.paragraphs if p.text and p.text.strip()}
         triples = sorted({triple for question in questions if question.case for triple in question.case.triples})

@@ -19,14 +19,14 @@ from facthop.methods.g_reasoner.linking import Linker
 from facthop.methods.g_reasoner.network.backends import TorchPass, fastest_pass
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.methods.g_reasoner.node_texts import CachedEncoder, GraphTexts
-from facthop.methods.g_reasoner.retriever import WholeRetriever
+from facthop.methods.g_reasoner.retriever import FullGraphRetriever
 from facthop.models import hub
 from facthop.models.registry import Models
 from facthop.records import Progress
 from facthop.store.top_k import best
 
 if TYPE_CHECKING:
-    from facthop.methods.g_reasoner.network.process_group import Team
+    from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 
 _MIN_NODES = 10
 
@@ -81,9 +81,9 @@ def search_folder(
         raise InputError("Each process would choose its own start nodes. Store them with `facthop train index` first.")
     records, seconds = [], []
     with ExitStack() as stack:
-        team = stack.enter_context(_team()) if split else None
-        make_pass = partial(TorchPass, group=team, partitioner=split) if team else fastest_pass
-        retriever = WholeRetriever(network, graph, texts, make_pass)
+        process_group = stack.enter_context(_joined_processes()) if split else None
+        make_pass = partial(TorchPass, group=process_group, partitioner=split) if process_group else fastest_pass
+        retriever = FullGraphRetriever(network, graph, texts, make_pass)
         for number, question in enumerate(questions):
             progress("Searching", number, len(questions))
             started, starts = time.perf_counter(), stored_starts(question.record, graph)
@@ -103,7 +103,7 @@ def search_folder(
             records.append({**question.record, "predictions": found})
             seconds.append(round(time.perf_counter() - started, 3))
         progress("Searching", len(questions), len(questions))
-    if team and team.rank:
+    if process_group and process_group.rank:
         return
     output.mkdir(exist_ok=True)
     path = output / f"predictions_{folder.resolve().name}.json"
@@ -127,7 +127,7 @@ def search_folder(
         yield report
 
 
-def _team() -> "AbstractContextManager[Team]":
+def _joined_processes() -> "AbstractContextManager[ProcessGroup]":
     try:
         from facthop.methods.g_reasoner.network.process_group import joined
     except ImportError as error:

@@ -21,7 +21,7 @@ from facthop.evaluate.triple_statistics import TripleGraph, analyse
 from facthop.formats.graphs import Graph, read_graph, write_graph
 from facthop.formats.json_lines import Row
 from facthop.methods.g_reasoner.node_texts import CachedEncoder
-from facthop.methods.kbevo.index import TripleIndex, looking_up, remembering
+from facthop.methods.kbevo.index import TripleIndex, batch_lookup, with_cache
 from facthop.methods.kbevo.phases import TwoPhase, seed_of
 from facthop.methods.kbevo.prompts import context_of
 from facthop.models import hub
@@ -86,7 +86,7 @@ def evaluate(data: DataSet, settings: Settings, protocol: Protocol, progress: Pr
             / f"answers-{digest([models.fingerprint(), phases.model.name, pooled, asdict(protocol), settings.seed])}"
         )
         write_graph(base := folder / f"triples-{digest(pooled)}.json", "kbevo", Graph(pooled))
-        embed = remembering(CachedEncoder(encoder, settings.output / "keys.vectors", progress).encode)
+        embed = with_cache(CachedEncoder(encoder, settings.output / "keys.vectors", progress).encode)
         shared = None if protocol.own_bases else TripleIndex(pooled, embed, phases.lookup_settings)
 
         def answer(pending: Sequence[Question]) -> Iterator[Row]:
@@ -94,7 +94,7 @@ def evaluate(data: DataSet, settings: Settings, protocol: Protocol, progress: Pr
                 some, started = pending[first : first + _BATCH_SIZE], perf_counter()
                 indexes = [shared or TripleIndex(own[q.id], embed, phases.lookup_settings) for q in some]
                 seeds = [seed_of(settings.seed, question.id) for question in some]
-                episodes = phases.answer([question.text for question in some], looking_up(indexes, embed), seeds)
+                episodes = phases.answer([question.text for question in some], batch_lookup(indexes, embed), seeds)
                 seconds = round((perf_counter() - started) / len(some), 3)
                 for question, episode in zip(some, episodes, strict=True):
                     row = {"id": question.id, "question": question.text, "answer": episode.answer or None}

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from facthop.edits.log import EditLog
 from facthop.formats.graphs.nodes import ENTITY
-from facthop.methods.g_reasoner.network.inputs import Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency
 from facthop.models import hub
 from facthop.models.registry import Models
 from facthop.records import Hit, Progress
@@ -31,7 +31,7 @@ class PageRankSearch:
         self._view = GraphView(store, EditLog(store))
         self._encoder = models.encoder(store.vectors.encoder or hub.ENCODER.name)
         graph = four_layers(self._view, progress, communities=False)
-        self._wiring = Wiring.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
+        self._wiring = Adjacency.of_rows(len(graph.nodes), graph.edges, len(graph.relations))
         self._inverse_degrees = 1 / np.maximum(np.diff(self._wiring.offsets), 1)
         self._entities = {key(graph.nodes[number].name): number for number in graph.of_type(ENTITY).tolist()}
 
@@ -55,7 +55,7 @@ class PageRankSearch:
         names, passages = np.zeros((2, wiring.nodes))
         for name in query.names:
             if name.key in self._entities and name.is_capitalised and not name.is_nested:
-                names[self._entities[name.key]] = 1 / self._view.bearers(name.key).count
+                names[self._entities[name.key]] = 1 / self._view.mentioning(name.key).count
         passages[query.starts] = query.start_weights**_SHARPNESS
         restart = _NAMES_SHARE * names / (names.sum() or 1) + (1 - _NAMES_SHARE) * passages / (passages.sum() or 1)
         mass: NDArray[np.float64] = restart

@@ -18,7 +18,7 @@ from filelock import FileLock
 from facthop.errors import InputError
 from facthop.evaluate import predictions
 from facthop.evaluate.baselines import BASELINES, rag
-from facthop.evaluate.bases import Pool, hide_titles
+from facthop.evaluate.bases import Corpus, hide_titles
 from facthop.evaluate.datasets import DataSet
 from facthop.evaluate.g_reasoner import search_folder
 from facthop.evaluate.graphrag_bench import write_layouts
@@ -73,7 +73,7 @@ def folder_for(data: DataSet, settings: Settings, suffix: str) -> Path:
 
 def evaluate(data: DataSet, settings: Settings, progress: Progress) -> Iterator[Row]:
     """One report for each system. Files are named after their inputs, so only like runs resume or merge."""
-    pool = Pool.of(data, settings.corpus)
+    pool = Corpus.of(data, settings.corpus)
     if not pool and _needs_base(settings) and not settings.kb.is_file() and not settings.models.get("sparql"):
         raise InputError(f"{data.name} has no passages. Give its documents with --corpus, or a base with --kb.")
     if not pool and settings.hide_titles:
@@ -120,7 +120,7 @@ def _runs_on_folder(folder: Path, settings: Settings, models: Models) -> bool:
 def _evaluate_on_base(
     name: str,
     questions: list[Question],
-    pool: Pool,
+    pool: Corpus,
     settings: Settings,
     models: Models,
     folder: Path,

@@ -20,7 +20,7 @@ from facthop.text.words import Span, contains, flatten, key, sentences
 
 _FAILURES_IN_A_ROW = 10
 _PASSAGES_A_BATCH = 8
-_MOST_WINDOWS = 3  # read for one name while a question waits
+_MAX_WINDOWS = 3  # read for one name while a question waits
 
 
 Proposals = list[Fact | None] | ReplyError
@@ -102,7 +102,7 @@ def _with_state(models: Models, fact: Fact, passage: Passage) -> Fact:
 def facts_near(models: Models, name: str, passages: list[Passage]) -> list[Fact]:
     """What the built-in extractor finds in the parts of these passages that have the name. Nothing is stored."""
     parts = [(passage, span) for passage in passages for span in windows(passage, EXTRACTOR_WINDOW)]
-    parts = [part for part in parts if contains(" ".join(_excerpt(*part)), name)][:_MOST_WINDOWS]
+    parts = [part for part in parts if contains(" ".join(_excerpt(*part)), name)][:_MAX_WINDOWS]
     proposed = models.built_in_extractor.extract([[_excerpt(*part)] for part in parts]) if parts else []
     claims = [
         (fact, passage)

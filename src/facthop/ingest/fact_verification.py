@@ -34,7 +34,7 @@ def odds_of(models: Models, text: str, subject: str, relation: str, value: str) 
     """The log-odds that the text states a fact that someone else has worded. The checker learnt from facts that follow
     their sentence's order, so a relation that is a noun is also tried the other way: "Ann - treasurer of - club"."""
     statements = [statement_of(subject, relation, value)]
-    forwards, backwards = models.relations.likeness(relation, [(f"{relation} of", way) for way in (False, True)])
+    forwards, backwards = models.relations.similarity(relation, [(f"{relation} of", way) for way in (False, True)])
     is_noun = STOP_WORDS.isdisjoint(words(relation)[-1:]) and (
         backwards > forwards or models.kind_of(relation) == "role"
     )

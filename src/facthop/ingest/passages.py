@@ -13,7 +13,7 @@ from facthop.text.words import pack, plain_sentences, sentences, without_markup
 LONGEST_PASSAGE = 800
 """In the characters that a reader sees."""
 
-_MOST_WITH_MARKUP = 3 * LONGEST_PASSAGE
+_MAX_WITH_MARKUP = 3 * LONGEST_PASSAGE
 _LONGEST_PARENT = 120
 _LONGEST_KEPT_MARKUP = 400
 
@@ -50,7 +50,7 @@ def split_passages(name: str, layout: Layout, is_own_date: IsOwnDate | None = No
                 last
                 and fits
                 and (last.page, last.date) == (block.page, day)
-                and piece.end - last.start <= _MOST_WITH_MARKUP
+                and piece.end - last.start <= _MAX_WITH_MARKUP
             ):
                 passages[-1] = replace(last, end=piece.end, text=layout.text[last.start : piece.end])
                 size += piece.size
@@ -110,9 +110,9 @@ def _cuts(block: Block, text: str) -> list[tuple[int, int, int]]:
     """The start, end and visible size of each piece."""
     whole = text[block.start : block.end]
     size = len(without_markup(whole))
-    if block.cells or (size <= LONGEST_PASSAGE and len(whole) <= _MOST_WITH_MARKUP):
+    if block.cells or (size <= LONGEST_PASSAGE and len(whole) <= _MAX_WITH_MARKUP):
         return [(block.start, block.end, size + 2)]
-    limit = min(LONGEST_PASSAGE * len(whole) // max(size, 1), _MOST_WITH_MARKUP)
+    limit = min(LONGEST_PASSAGE * len(whole) // max(size, 1), _MAX_WITH_MARKUP)
     # A long comment is left out whole, since a piece of it would no longer show what it is.
     long = [(start, end) for start, end, _ in markup_spans(whole) if end - start > _LONGEST_KEPT_MARKUP]
     parts = zip([0, *(end for _, end in long)], [*(start for start, _ in long), len(whole)], strict=True)

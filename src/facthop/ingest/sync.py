@@ -12,7 +12,7 @@ from facthop.ingest.symlinks import linked_documents, remembered_links
 from facthop.ingest.versions import is_member
 from facthop.store.store import Store
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Removal:
         """Why it needs force, if it does."""
         if 2 * len(self.gone) <= len(self.held):
             return None
-        names, more = ", ".join(sorted(self.gone)[:_MOST_NAMED]), len(self.gone) - _MOST_NAMED
+        names, more = ", ".join(sorted(self.gone)[:_MAX_NAMED]), len(self.gone) - _MAX_NAMED
         return (
             f"syncing would remove {len(self.gone):,} of its {len(self.held):,} documents "
             f"({names}{f' and {more:,} more' * (more > 0)}). If it is on a drive that is not attached, attach it; "

@@ -22,7 +22,7 @@ WORD_FEATURES, MOVE_FEATURES = 6, 12
 
 _OWN_FEATURES = 4  # from the tuned encoder, and from where earlier moves looked
 _HIDDEN = 256
-_MOST_REMEMBERED = 2048
+_MAX_REMEMBERED = 2048
 
 
 def shapes(acts: int, name_features: int) -> dict[str, tuple[int, int]]:
@@ -159,4 +159,4 @@ class Pointer:
 
         tensors, self.threshold = load_weights(weights)
         self.network = PointerNetwork(tensors, np)
-        self.states = lru_cache(_MOST_REMEMBERED)(BertWords(prepare(hub.ENCODER, weights)).states)
+        self.states = lru_cache(_MAX_REMEMBERED)(BertWords(prepare(hub.ENCODER, weights)).states)

@@ -9,7 +9,7 @@ from math import log1p
 
 import numpy as np
 
-from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Floats, Indices, Inputs
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.records import Fact
 from facthop.retrieval.graph_view import Name
@@ -46,7 +46,7 @@ def inputs_of(nodes: Floats, edges: Floats, ends: Indices) -> Inputs:
     relations = np.concatenate([edges, edges])
     relations[len(edges) :, _INVERSE] = 1
     rows = np.column_stack([ends[:, 0], np.arange(len(ends)), ends[:, 1]])
-    return Inputs(Wiring.of_rows(len(nodes), rows, len(ends)), nodes, relations)
+    return Inputs(Adjacency.of_rows(len(nodes), rows, len(ends)), nodes, relations)
 
 
 def padded_to_width(network: Network) -> Network:
@@ -115,9 +115,9 @@ class _FeatureBuilder:
         """How each passage mentions each of the question's names."""
         found: dict[tuple[str, int], int] = {}
         for name in self._query.names:
-            bearers, phrase = self._view.bearers(name.key), f" {name.key} "
+            mentioning, phrase = self._view.mentioning(name.key), f" {name.key} "
             hows = {} if name.is_nested else {row: MENTION for row, text in self._texts.items() if phrase in text.plain}
-            listed = zip(bearers.rows.tolist(), bearers.hows.tolist(), strict=True)
+            listed = zip(mentioning.rows.tolist(), mentioning.hows.tolist(), strict=True)
             hows |= {row: how for row, how in listed if row in self._place and (how & TOPIC or not name.is_nested)}
             found |= {(name.key, row): how for row, how in hows.items()}
         return found
@@ -132,7 +132,7 @@ class _FeatureBuilder:
         by_name = np.zeros((6, len(rows)), np.float32)
         for (name, row), how in named.items():
             asked, features = self._asked[name], by_name[:, self._place[row]]
-            rarity, share = self._view.bearers(name).rarity, query.overlap(name.split())
+            rarity, share = self._view.mentioning(name).rarity, query.overlap(name.split())
             if how >= PART or asked.is_nested:
                 features[0] = max(features[0], share)
             elif how & TOPIC:

@@ -14,7 +14,7 @@ from facthop.methods.g_reasoner.linking import Linker
 from facthop.methods.g_reasoner.network.checkpoint import load_network
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.methods.g_reasoner.node_texts import CachedEncoder, GraphTexts
-from facthop.methods.g_reasoner.retriever import WholeRetriever
+from facthop.methods.g_reasoner.retriever import FullGraphRetriever
 from facthop.models.protocols import Encoder
 from facthop.models.registry import Models
 from facthop.records import Progress, Route
@@ -48,7 +48,7 @@ class GraphSearch:
     ) -> None:
         self._store, self._models, self._encoder, self._log, self._progress = store, models, encoder, log, progress
         self._view: GraphView | None = None
-        self._full_graph: tuple[GraphView, Linker, WholeRetriever] | None = None
+        self._full_graph: tuple[GraphView, Linker, FullGraphRetriever] | None = None
 
     def under(self, log: Callable[[], EditLog]) -> "GraphSearch":
         """The same retriever over the base as other edits leave it."""
@@ -111,9 +111,9 @@ class GraphSearch:
         routes = retriever.routes(question, starts, rows) if explain else [[] for _ in rows]
         return [Found(int(view.table.ids[n]), float(scores[n]), tuple(r)) for n, r in zip(rows, routes, strict=True)]
 
-    def _prepared(self, view: GraphView) -> tuple[Linker, WholeRetriever]:
+    def _prepared(self, view: GraphView) -> tuple[Linker, FullGraphRetriever]:
         config, cache = self._network.config, cache_beside(self._store.database.path)
         texts = GraphTexts(config, CachedEncoder(self._models.graph_encoder(config.encoder), cache, self._progress))
         linking = CachedEncoder(self._encoder(), cache, self._progress)
         linker = Linker(four_layers(view, self._progress), linking, self._models.start_chooser)
-        return linker, WholeRetriever(self._network, linker.with_synonyms(), texts)
+        return linker, FullGraphRetriever(self._network, linker.with_synonyms(), texts)

@@ -41,7 +41,7 @@ class Name(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bearers:
+class Mentions:
     """The passages that mention a name, each with a `how` from `store.links`. `count` may exceed them for a hub."""
 
     count: int
@@ -101,7 +101,7 @@ class GraphView:
         self.table = PassageIndex(store)
         self._texts: dict[int, PassageText] = {}
         self._names = lru_cache(_CACHE_SIZE)(self._names_of)
-        self.bearers = lru_cache(_CACHE_SIZE)(self._bearers)
+        self.mentioning = lru_cache(_CACHE_SIZE)(self._mentioning)
         self.references = lru_cache(_CACHE_SIZE)(self._references)
         with store.database.unscoped():
             self.edited_facts = log.facts()
@@ -182,11 +182,11 @@ class GraphView:
         own = [fact for fact in self.edited_facts if {key(fact.subject), key(fact.value)} & {*entities}]
         return own + self.log.in_force(Fact(*triple, "import") for triple in triples)
 
-    def _bearers(self, name: str) -> Bearers:
+    def _mentioning(self, name: str) -> Mentions:
         total = 0
         hows: dict[int, int] = {}
         for spelling, is_meant in self.log.identity.senses(name):
-            count, found = self.store.links.bearers(key(spelling), _HUB)
+            count, found = self.store.links.mentioning(key(spelling), _HUB)
             total += count
             rows = self.table.rows_of([number for number, _ in found]).tolist()
             for row, (_, how) in zip(rows, found, strict=True):
@@ -199,7 +199,7 @@ class GraphView:
                 del hows[row]
         ordered = np.array(sorted(hows.items()), np.int64).reshape(-1, 2)
         total, topics = max(total, len(hows)), sum(how & TOPIC for how in hows.values() if how < PART)
-        return Bearers(total, self.table.rarity(total), topics, ordered[:, 0], ordered[:, 1])
+        return Mentions(total, self.table.rarity(total), topics, ordered[:, 0], ordered[:, 1])
 
     @cached_property
     def _rewritten(self) -> dict[int, set[str]]:

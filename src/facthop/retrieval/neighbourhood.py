@@ -79,11 +79,11 @@ class Neighbourhood:
     def _candidates(self, seed: int, place: int, gain: Floats) -> list[tuple[float, Bridge]]:
         """The likeliest passages that share a name with the seed. This priority only picks; the network ranks."""
         view, names = self._view, self._view.names_of(seed)
-        bearers = [view.bearers(name.key) for name in names]
-        if not bearers:
+        mentioning = [view.mentioning(name.key) for name in names]
+        if not mentioning:
             return []
-        which = np.repeat(np.arange(len(names)), [len(found.rows) for found in bearers])
-        rows, hows = np.concatenate([found.rows for found in bearers]), np.concatenate([b.hows for b in bearers])
+        which = np.repeat(np.arange(len(names)), [len(found.rows) for found in mentioning])
+        rows, hows = np.concatenate([found.rows for found in mentioning]), np.concatenate([b.hows for b in mentioning])
         self.query.measure(rows)
         weight = np.array([self._name_weight(name) for name in names], np.float32)[which]
         is_topic = hows & TOPIC > 0
@@ -94,7 +94,7 @@ class Neighbourhood:
         return [(value, Bridge(seed, row, names[n], how)) for value, row, n, how in zip(*columns, strict=True)]
 
     def _name_weight(self, name: Name) -> float:
-        rarity = self._view.bearers(name.key).rarity
+        rarity = self._view.mentioning(name.key).rarity
         return rarity * (0.5 if name.is_nested else 1) * (1 if name.is_capitalised or name.facts else 0.5)
 
     def _in_words(self, seed: int, candidates: list[tuple[float, Bridge]]) -> list[tuple[float, Bridge]]:
@@ -112,8 +112,8 @@ class Neighbourhood:
         return found
 
     def _may_hide(self, name: Name) -> bool:
-        bearers = self._view.bearers(name.key)
-        return bearers.count > len(bearers.rows) or name.end - name.start > 1
+        mentioning = self._view.mentioning(name.key)
+        return mentioning.count > len(mentioning.rows) or name.end - name.start > 1
 
 
 def _limited(candidates: list[tuple[float, Bridge]]) -> Iterator[Bridge]:

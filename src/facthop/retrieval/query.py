@@ -60,12 +60,12 @@ class Query:
         self.names = self._names()
         priority, found_by_name = self.prior.copy(), []
         for name in self.names:
-            bearers = view.bearers(name.key)
-            is_topic = (bearers.hows & TOPIC > 0) & (bearers.hows < PART)
-            about = self.top(bearers.rows[is_topic], 1 if name.is_nested else _ABOUT_A_NAME)
-            found_by_name += about + self.top(bearers.rows[~is_topic], 0 if name.is_nested else _WITH_A_NAME)
+            mentioning = view.mentioning(name.key)
+            is_topic = (mentioning.hows & TOPIC > 0) & (mentioning.hows < PART)
+            about = self.top(mentioning.rows[is_topic], 1 if name.is_nested else _ABOUT_A_NAME)
+            found_by_name += about + self.top(mentioning.rows[~is_topic], 0 if name.is_nested else _WITH_A_NAME)
             if not name.is_nested:
-                priority[about] = self.prior[about] + _NAMED_BONUS * bearers.rarity
+                priority[about] = self.prior[about] + _NAMED_BONUS * mentioning.rarity
         scorings = (self.keyword + outside, self.dense + outside, self.prior)
         starts = np.unique([*found_by_name, *(row for scores in scorings for row in best(scores, _BY_EACH_MEASURE))])
         self.starts: list[int] = starts[best(priority[starts], len(starts))].tolist() if len(starts) else []
@@ -85,10 +85,10 @@ class Query:
         edited or imported."""
         view = self.view
         names = sorted(view.names_in(self.text), key=lambda name: (name.is_nested, name.start - name.end))[:_MAX_NAMES]
-        lone = [name.key for name in names if not name.is_nested and not view.bearers(name.key).count]
+        lone = [name.key for name in names if not name.is_nested and not view.mentioning(name.key).count]
         ends = {key(end): end for fact in view.unsourced(lone) for end in (fact.subject, fact.value)} if lone else {}
         further = [Name(name, end, -1, 0) for name, end in ends.items() if name not in {n.key for n in names}]
-        return [name for name in names + further if view.bearers(name.key).count][:_MAX_NAMES]
+        return [name for name in names + further if view.mentioning(name.key).count][:_MAX_NAMES]
 
     def covered(self, weights: Floats) -> Floats:
         """For each passage, the total weight of the question's words that it holds."""

@@ -62,16 +62,16 @@ class Similarities:
         ]
 
     def _name(self, name: str) -> list[float]:
-        bearers, parts = self._view.bearers(name), name.split()
+        mentioning, parts = self._view.mentioning(name), name.split()
         return [
-            bearers.rarity,
-            2 / max(bearers.count, 2),
+            mentioning.rarity,
+            2 / max(mentioning.count, 2),
             min(len(parts), 4) / 3,
             len(parts) == 1,
             name in self.asked,
             sum(part in self._asked_words for part in parts) / max(len(parts), 1),
             self.query.overlap(parts),
-            1 / bearers.topics if bearers.topics else 0,
+            1 / mentioning.topics if mentioning.topics else 0,
             name.replace(" ", "").isdigit(),
         ]
 

@@ -33,7 +33,7 @@ from facthop.text.words import STOP_WORDS, key, storable
 
 _WAIT = 3600  # seconds; the server's own lanes wait for each other, however slow the model
 _MIN_BATCHES = 5  # of an extraction, so that the page's progress bar moves
-_MOST_LISTED = 100
+_MAX_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ class Connection:
     def neighbourhood(self, name: str, *, whole: bool) -> tuple[list[Fact], list[Fact], list[str]]:
         """The facts in force about the entity, those whose value it is, and the documents that mention it."""
         with self._engine.snapshot():
-            log, store, limit = self._engine.log, self._engine.store, -1 if whole else _MOST_LISTED
+            log, store, limit = self._engine.log, self._engine.store, -1 if whole else _MAX_LISTED
             names = log.identity.names(name := storable(name))
             stored = {fact.id for _, fact in store.facts.touching(names, limit) if key(fact.value) in names}
             incoming = log.in_force(filter(None, map(store.facts.get, stored)))
@@ -180,7 +180,7 @@ class Connection:
             {
                 "section": line.header,
                 "text": line.text,
-                "steps": [s.to_dict() for s in line.steps_for()[:_MOST_LISTED]],
+                "steps": [s.to_dict() for s in line.steps_for()[:_MAX_LISTED]],
             }
             for line in lines
         ]
@@ -196,13 +196,13 @@ class Connection:
             if run.last is None:
                 raise CallError("The program is empty. Write one call a line.")
             around = executor.tools.get_relation(run.last) if isinstance(run.last, NodeSet) else run.last
-            nodes = run.answers[:_MOST_LISTED]
+            nodes = run.answers[:_MAX_LISTED]
             return {
                 "count": len(run.answers),
                 "results": nodes,
                 "labels": {node: graph.label(node) for node in nodes if graph.label(node) != node},
                 **(_listed(around.outgoing, around.incoming) if isinstance(around, Relations) else {}),
-                "steps": [graph.cite(triple).to_dict() for triple in run.triples()[:_MOST_LISTED]],
+                "steps": [graph.cite(triple).to_dict() for triple in run.triples()[:_MAX_LISTED]],
             }
 
 

@@ -38,7 +38,7 @@ Names go in double quotation marks. A test is =, !=, <, <=, >, >=, argmax, argmi
 {TOOLBOX}"""
 _OPERATIONS = f"""{", ".join(OPERATIONS)}. gap is a difference, days counts between two dates, and after and before take
 a date and a duration."""
-_MOST_CHARACTERS = 20_000
+_MAX_CHARACTERS = 20_000
 
 
 class ReadTools:
@@ -138,7 +138,7 @@ class ReadTools:
 
         def work(conn: Connection) -> Result:
             found = conn.kb.show(document)
-            return {**found.to_dict(), "start": start, "text": found.text[start : start + _MOST_CHARACTERS]}
+            return {**found.to_dict(), "start": start, "text": found.text[start : start + _MAX_CHARACTERS]}
 
         return await self._run("browsing", mcp_schemas.Text, work)
 

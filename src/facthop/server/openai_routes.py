@@ -11,7 +11,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from facthop.answer_html import MOST_STEPS, place_of, with_state
+from facthop.answer_html import MAX_STEPS, place_of, with_state
 from facthop.errors import InputError
 from facthop.records import Answer, Step
 from facthop.server.openai_task_prompts import reply_to_task_prompt
@@ -112,7 +112,7 @@ def _events(about: dict[str, Any], text: str, usage: dict[str, int] | None) -> I
 def as_markdown(answer: Answer) -> str:
     """The answer with its citations. Front ends render this, so a document's words are escaped: an image in them would
     call its site."""
-    steps = [f"{number}. {_step(step)}" for number, step in enumerate(answer.steps[:MOST_STEPS], 1)]
+    steps = [f"{number}. {_step(step)}" for number, step in enumerate(answer.steps[:MAX_STEPS], 1)]
     disputed = [f"Another document disagrees: {_step(step)}" for step in answer.conflicts]
     disputed += [f"This replaced: {_step(step)}" for step in answer.replaced]
     lines = list(filter(None, map(_escaped, ("; ".join(answer.answers) or "unknown").splitlines())))

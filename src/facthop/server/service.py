@@ -21,7 +21,7 @@ Lane = Literal["asking", "browsing", "editing", "adding", "extracting"]
 Result = TypeVar("Result")
 
 _WRITING: tuple[Lane, ...] = ("editing", "adding", "extracting")
-_MOST_ASKING = 4  # each connection holds its own copy of the passage vectors
+_MAX_ASKING = 4  # each connection holds its own copy of the passage vectors
 
 
 class ReadOnlyError(FacthopError):
@@ -51,7 +51,7 @@ class Service:
         self._loading, self._failure = _LastLogMessage(), ""
         self._work: dict[Lane, dict[str, Any]] = {}
         self._lanes: dict[Lane, tuple[ThreadPoolExecutor, LifoQueue[Connection]]] = {}
-        sizes: dict[Lane, int] = {"asking": min(runtime.workers(), _MOST_ASKING), "browsing": 1}
+        sizes: dict[Lane, int] = {"asking": min(runtime.workers(), _MAX_ASKING), "browsing": 1}
         for lane, size in (sizes | dict.fromkeys(() if read_only else _WRITING, 1)).items():
             self._lanes[lane] = ThreadPoolExecutor(size, lane), (idle := LifoQueue[Connection]())
             for _ in range(size):

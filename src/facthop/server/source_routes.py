@@ -21,7 +21,7 @@ router = APIRouter(prefix="/api")
 Position = Annotated[int, Query(ge=0, lt=2**31, description="Of the cited words, as in a source.")]
 Count = Annotated[int, Query(ge=0, lt=2**31, description="How many passages.")]
 
-_MOST_ON_A_PAGE = 200  # passages
+_MAX_ON_A_PAGE = 200  # passages
 
 
 class Excerpt(BaseModel):
@@ -81,7 +81,7 @@ async def page(
 
         with conn.snapshot():
             found = conn.kb.show(document)
-            known, near = conn.provenance(found.name), conn.passages_around(found.name, start, _MOST_ON_A_PAGE)
+            known, near = conn.provenance(found.name), conn.passages_around(found.name, start, _MAX_ON_A_PAGE)
         data = unpacked(file.file.read()) if file else _on_disk(known.path if known else "")
         if not known or hashlib.sha256(data).hexdigest() != known.digest:
             if file:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 _QUIET_MS = 50  # a save is taken to be whole after this long without a change
 _TICK_MS = 250
-_MOST_SAVED = 50  # among more changes than this, the system may have dropped some
+_MAX_SAVED = 50  # among more changes than this, the system may have dropped some
 
 
 class Watcher:
@@ -69,7 +69,7 @@ class Watcher:
 
     def _sync(self, conn: Connection, *, changed: set[Path], force: bool) -> tuple[AddReport, bool]:
         """The report, and whether it covers every file. If a few files were only saved, no other is read."""
-        are_saved = 0 < len(changed) <= _MOST_SAVED and all(map(os.path.isfile, changed))
+        are_saved = 0 < len(changed) <= _MAX_SAVED and all(map(os.path.isfile, changed))
         if are_saved and (report := conn.add_saved(self._roots, self._exclude, changed)):
             return report, False
         return conn.kb.add(self._paths, extract=False, exclude=self._exclude, sync=True, force=force), True

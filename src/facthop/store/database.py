@@ -10,7 +10,7 @@ from typing import Any
 from facthop.errors import StoreError
 from facthop.store.migrations import APPLICATION_ID, MIGRATIONS
 from facthop.store.permissions import create_private
-from facthop.store.slack import MOST_PAGES, zero_slack
+from facthop.store.slack import MAX_PAGES, zero_slack
 
 Scope = Callable[[str | None], bool]
 """Says whether to use a document, by its name. None stands for imported facts."""
@@ -104,7 +104,7 @@ class Database:
         size, count, journal, has_pointer_maps = (
             self.value(f"PRAGMA {name}") for name in ("page_size", "page_count", "journal_mode", "auto_vacuum")
         )
-        if journal != "delete" or has_pointer_maps or count >= MOST_PAGES:  # in memory, or set up by another program
+        if journal != "delete" or has_pointer_maps or count >= MAX_PAGES:  # in memory, or set up by another program
             self.execute("VACUUM")
             self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return

@@ -23,7 +23,7 @@ _SELECT = """SELECT f.subject, f.relation, f.value, f.origin, f.state,
 _ORDER = "ORDER BY f.subject_key, f.relation, f.value, f.id, d.name, s.start"
 _ANY = "IN (SELECT value FROM json_each(?))"
 _INSERT = "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)"
-_MOST_TOUCHING = 20_000  # in each direction
+_MAX_TOUCHING = 20_000  # in each direction
 _SAMPLE = 300
 _MANY_VALUED_SHARE = 0.25
 
@@ -122,7 +122,7 @@ class Facts:
     def about(self, entities: Iterable[str]) -> list[Fact]:
         return _grouped(self._db.execute(f"{_SELECT} AND f.subject_key {_ANY} {_ORDER}", json.dumps(list(entities))))
 
-    def touching(self, entities: Iterable[str], most: int = _MOST_TOUCHING) -> list[tuple[int | None, Fact]]:
+    def touching(self, entities: Iterable[str], most: int = _MAX_TOUCHING) -> list[tuple[int | None, Fact]]:
         """Facts from and to the entities, once for each passage that states them. With -1, `most` is no limit."""
         wanted = json.dumps(list(entities))
         queries = (f"{_SELECT} AND f.{end} {_ANY} {_ORDER} LIMIT ?" for end in ("subject_key", "value_key"))

@@ -15,7 +15,7 @@ MENTION, TOPIC, ALIAS, PART = 0, 1, 2, 4
 
 # The graph network was not trained on the facts of lists and fields, whose words search has anyway.
 _IS_READ = f"extractor != '{STRUCTURE_EXTRACTOR}'"
-_BEARERS = f"""SELECT passage, is_topic AS how FROM mentions WHERE entity = ?1
+_MENTIONING = f"""SELECT passage, is_topic AS how FROM mentions WHERE entity = ?1
     UNION ALL SELECT passage, is_topic + CASE WHEN is_partial THEN {PART} ELSE {ALIAS} END
     FROM aliases JOIN mentions USING (entity, passage) WHERE alias = ?1
     UNION ALL SELECT passage, {MENTION} FROM facts JOIN sources ON fact = id
@@ -55,13 +55,13 @@ class Links:
         """The key, the spelling and whether it is a topic, of each name that indexing found."""
         return self._db.execute("SELECT entity, name, is_topic FROM mentions WHERE passage = ? ORDER BY 1", passage)
 
-    def bearers(self, name: str, most: int) -> tuple[int, list[tuple[int, int]]]:
+    def mentioning(self, name: str, most: int) -> tuple[int, list[tuple[int, int]]]:
         """How often the name is mentioned, and by which passages and how. Past `most`, only the topics are listed."""
-        rows = self._db.execute(f"{_BEARERS} LIMIT ?2", name, most + 1)
+        rows = self._db.execute(f"{_MENTIONING} LIMIT ?2", name, most + 1)
         if len(rows) <= most:
             return len({row[0] for row in rows}), rows
-        count = self._db.value(f"SELECT count(DISTINCT passage) FROM ({_BEARERS})", name)
-        return count, self._db.execute(f"SELECT * FROM ({_BEARERS}) WHERE how & {TOPIC} AND how < {PART}", name)
+        count = self._db.value(f"SELECT count(DISTINCT passage) FROM ({_MENTIONING})", name)
+        return count, self._db.execute(f"SELECT * FROM ({_MENTIONING}) WHERE how & {TOPIC} AND how < {PART}", name)
 
     def aliases(self) -> list[tuple[str, str]]:
         return self._db.execute("SELECT DISTINCT alias, entity FROM aliases WHERE NOT is_partial ORDER BY 1, 2")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from struct import Struct
 
-MOST_PAGES = 2**25
+MAX_PAGES = 2**25
 """Below this, no other page can start with a b-tree page's type, since the others start with a page number or zero."""
 
 _HEADER = Struct(">BxxHH")  # the type, the number of cells and the start of their content

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 Keys = NDArray[np.uint64]
 
 _SEARCH_WIDTH = 256
-_MOST_STALE = 1.25  # times the live vectors
+_MAX_STALE = 1.25  # times the live vectors
 _AT_ONCE = 4096
 
 
@@ -60,7 +60,7 @@ class VectorIndex:
             log.warning("Search of a base this large is exact, and slow. `pip install usearch` speeds it up.")
             return
         index, new = self._index(), self.lacking(keys)
-        if index is None or len(index) + len(new) > _MOST_STALE * len(keys):
+        if index is None or len(index) + len(new) > _MAX_STALE * len(keys):
             index, new = Index(ndim=width, metric="cos", dtype="i8"), keys
         self._loaded, unfinished = None, self._path.with_name(f".{uuid4().hex}.partial")
         for first in range(0, len(new), _AT_ONCE):

@@ -16,7 +16,7 @@ from facthop.store.vector_index import Keys, VectorIndex
 Matrix = NDArray[np.float32]
 
 LARGE = 50_000  # passages; below this, comparing with all of them is as quick
-_MOST_LACKING = 2000
+_MAX_LACKING = 2000
 
 
 class PassageVectors:
@@ -73,7 +73,7 @@ class PassageVectors:
         if self._lacking is None or self._lacking[0] != self._db.revision:
             keys = self._keys()
             self._lacking = self._db.revision, None if keys is None else self.index.lacking(keys)
-        if (lacking := self._lacking[1]) is None or len(lacking) > _MOST_LACKING or self._db.is_restricted:
+        if (lacking := self._lacking[1]) is None or len(lacking) > _MAX_LACKING or self._db.is_restricted:
             return None
         if not (nearest := self.index.nearest(vector, count)):  # the file has been deleted since
             return None
@@ -95,7 +95,7 @@ class PassageVectors:
             rows = self._db.execute(sql, json.dumps(keys.tolist()))
             return np.array([row[0] for row in rows], np.uint64), _matrix(rows)
 
-        if (keys := self._keys()) is not None and len(self.index.lacking(keys)) > _MOST_LACKING // 2:
+        if (keys := self._keys()) is not None and len(self.index.lacking(keys)) > _MAX_LACKING // 2:
             width = self._db.value("SELECT length(vector) / 2 FROM vectors LIMIT 1")
             self.index.update(keys, width, vectors_of, progress)
             self._lacking = None

@@ -12,9 +12,11 @@ Span = tuple[int, int]
 # A trailing + or # belongs to the word, so that C, C++ and C# stay three names.
 # Chinese and Japanese have no spaces, so each character is a word. Indic and Thai vowel signs belong to their letter.
 _UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-SIGNS = "\u0300-\u036f" + "".join(c for c in map(chr, range(0x900, 0xF00)) if unicodedata.category(c)[0] == "M")
+COMBINING_MARKS = "\u0300-\u036f" + "".join(
+    c for c in map(chr, range(0x900, 0xF00)) if unicodedata.category(c)[0] == "M"
+)
 UNSPACED = re.compile(f"[{_UNSPACED}]")
-WORD = re.compile(rf"(?:[^\W_{_UNSPACED}][{SIGNS}]*)+(?:[+#]+(?![^\W{_UNSPACED}]))?|[{_UNSPACED}]")
+WORD = re.compile(rf"(?:[^\W_{_UNSPACED}][{COMBINING_MARKS}]*)+(?:[+#]+(?![^\W{_UNSPACED}]))?|[{_UNSPACED}]")
 STOP_WORDS = frozenset(
     re.findall(
         r"\w+",

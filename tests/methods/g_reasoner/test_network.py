@@ -10,7 +10,7 @@ from facthop.formats.graphs.nodes import Node, NodeGraph
 from facthop.methods.g_reasoner.network.checkpoint import load_network, save_network
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.fast_pass import IncrementalPass
-from facthop.methods.g_reasoner.network.inputs import Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency
 from facthop.methods.g_reasoner.network.numpy_model import FullPass, Network
 from facthop.methods.g_reasoner.network.paths import best_walks, edge_importance
 from facthop.methods.g_reasoner.retriever import document_scores, start_weights
@@ -41,7 +41,7 @@ def test_the_tuned_pass_equals_the_plain_one(variant, compiled):
 def test_importance_is_the_gradient_by_each_layers_own_multiplier(variant):
     network, (rows, inputs, question, starts) = random_network(**variant), random_graph(nodes=7, edges=7)
     rows, starts = np.unique(rows, axis=0), starts + np.linspace(0.1, 0.3, 7, dtype=np.float32)  # no ties under max
-    inputs = type(inputs)(Wiring.of_rows(7, rows, 3), inputs.nodes, inputs.relations)
+    inputs = type(inputs)(Adjacency.of_rows(7, rows, 3), inputs.nodes, inputs.relations)
     adjacency, target = inputs.adjacency, int(rows[2, 0])
     found = edge_importance(FullPass(network, inputs, question, starts), target)
     resting = reference_logits(network, rows, inputs, question, starts)[target]
@@ -100,7 +100,7 @@ def test_gfm_rag_ranks_documents_from_entities(ranker, expected):
 def test_an_edge_to_nowhere_never_reaches_a_kernel():
     for row in ([0, 0, 2], [0, 1, 1], [-1, 0, 1]):
         with pytest.raises(ValueError, match="lacks"):
-            Wiring.of_rows(2, np.array([row]), 1)
+            Adjacency.of_rows(2, np.array([row]), 1)
 
 
 def test_a_checkpoint_that_does_not_fit_is_named(write):

@@ -16,7 +16,7 @@ from two_phase_helpers import QUESTION, TEXTS, reply, serve_rules, tokenizer_fol
 from facthop import InputError, KnowledgeBase, ModelError
 from facthop.evaluate import baselines
 from facthop.methods.kbevo import prompts
-from facthop.methods.kbevo.index import LookupResult, LookupSettings, TripleIndex, looking_up
+from facthop.methods.kbevo.index import LookupResult, LookupSettings, TripleIndex, batch_lookup
 from facthop.methods.kbevo.phases import BuiltBase, Episode, TwoPhase
 from facthop.methods.kbevo.prompts import Query
 from facthop.models.llm.causal import END, ENTITY, RELATION, RETURN, LanguageModel
@@ -177,7 +177,7 @@ def test_the_papers_lookup(settings, query, text):
         return np.array([(np.cos(angles[k]), np.sin(angles[k])) if k in angles else (0, 0) for k in keys])
 
     index = TripleIndex([(s, "r", v) for s, v in zip("abcd", "xyzw", strict=True)], embed, LookupSettings(**settings))
-    assert looking_up([index], embed)([(0, query)])[0].text == text
+    assert batch_lookup([index], embed)([(0, query)])[0].text == text
 
 
 def test_advantages_equal_values_worked_by_hand():

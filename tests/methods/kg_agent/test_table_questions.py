@@ -164,7 +164,7 @@ def test_an_edit_or_a_scope_holds(staff, write):
 
 def test_a_list_past_the_limit_is_refused_and_not_cut(quick, write, monkeypatch):
     monkeypatch.setattr(executor.Executor.__init__, "__defaults__", (50,))
-    monkeypatch.setattr("facthop.methods.kg_agent.tables.from_graph.MOST_FACTS", 25)
+    monkeypatch.setattr("facthop.methods.kg_agent.tables.from_graph.MAX_FACTS", 25)
     quick.import_graph(write("g.tsv", "".join(f"Shop {n}x\tcity\tLeeds\n" for n in range(51)) + "Other\tcity\tYork\n"))
     answer = quick.ask("What has the city Leeds?")
     assert answer.status == "unknown" and "more than 50" in answer.note

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from facthop.answering.actions import Conclude, Hop
 from facthop.answering.builtin.citations import Citation, cite
-from facthop.answering.builtin.features import Grounds, Inquiry, features_of, is_refuted
+from facthop.answering.builtin.features import CitedText, QuestionRecord, features_of, is_refuted
 from facthop.answering.evidence import Evidence, Group
 from facthop.answering.lookup.calibrator import Features
 from facthop.answering.lookup.chain import Attempt, filled
@@ -36,28 +36,28 @@ class Reading:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A possible answer with its features. One that is not `sound` is ruled out, and serves only a guess."""
+    """A possible answer with its features. An invalid one is ruled out, and serves only a guess."""
 
     conclusion: Conclude
     features: Features
-    sound: bool
+    is_valid: bool
 
 
 def candidates(
-    inquiry: Inquiry, chain: Conclude | None, readings: Sequence[Reading], evidence: Evidence, models: Models
+    record: QuestionRecord, chain: Conclude | None, readings: Sequence[Reading], evidence: Evidence, models: Models
 ) -> list[Candidate]:
     """The chain's answer and the readings', each more or less likely for what the others say."""
-    question, attempt, found = inquiry.question, inquiry.attempt, list[Candidate]()
+    question, attempt, found = record.question, record.attempt, list[Candidate]()
     if chain:
         context = " ".join(f"{finding.context} {finding.value}" for finding in attempt.chain)
         features = features_of(
-            inquiry, chain.answers, _grounds(inquiry, chain.lines, context, None, readings, evidence)
+            record, chain.answers, _cited_text(record, chain.lines, context, None, readings, evidence)
         )
-        found.append(Candidate(chain, features, attempt.is_sound and not is_refuted(features)))
+        found.append(Candidate(chain, features, attempt.is_valid and not is_refuted(features)))
     written = sorted(((p, text, r) for r in readings for text, p in r.outputs.answers), key=lambda output: -output[0])
-    seen = {key(MEMBERS.join(chain.answers))} if chain and attempt.is_sound else set()
-    for chance, text, reading in written[:_WEIGHED]:
-        if key(text) in seen or (found and chance < _UNLIKELY * written[0][0]):
+    seen = {key(MEMBERS.join(chain.answers))} if chain and attempt.is_valid else set()
+    for probability, text, reading in written[:_WEIGHED]:
+        if key(text) in seen or (found and probability < _UNLIKELY * written[0][0]):
             continue
         if not (cited := cite(question, members_of(text), reading.groups, evidence, models.ranker)):
             continue
@@ -65,22 +65,24 @@ def candidates(
         groups = list(dict.fromkeys(map(evidence.group_of, cited.lines)))
         context = " ".join(f"{group.header} {evidence[n].text}" for group in groups for n in group.numbers)
         own = " ".join(f"{groups[-1].header} {evidence[number].text}" for number in groups[-1].numbers)
-        features = features_of(inquiry, cited.members, _grounds(inquiry, cited.lines, context, own, readings, evidence))
+        features = features_of(
+            record, cited.members, _cited_text(record, cited.lines, context, own, readings, evidence)
+        )
         conclusion = Conclude(cited.members, cited.lines, _hops(cited, attempt), reasoner="graph")
-        is_sound = _can_hold(cited, attempt, evidence) and _follows_edits(cited, groups, evidence)
-        is_sound = is_sound and not is_refuted(features) and not models.kinds.rules_out(cited.members[0], question)
-        found.append(Candidate(conclusion, features, is_sound and _leads_back(question, cited, attempt, evidence)))
+        is_valid = _can_hold(cited, attempt, evidence) and _follows_edits(cited, groups, evidence)
+        is_valid = is_valid and not is_refuted(features) and not models.kinds.rules_out(cited.members[0], question)
+        found.append(Candidate(conclusion, features, is_valid and _leads_back(question, cited, attempt, evidence)))
     return found
 
 
-def _grounds(
-    inquiry: Inquiry,
+def _cited_text(
+    record: QuestionRecord,
     lines: Sequence[int],
     context: str,
     own: str | None,
     readings: Sequence[Reading],
     evidence: Evidence,
-) -> Grounds:
+) -> CitedText:
     sources = [step.source for step in evidence.steps_of(lines) if step.source]
     ranks = (
         rank
@@ -89,8 +91,8 @@ def _grounds(
         if passage and any(s.document == passage.document and passage.start <= s.start < passage.end for s in sources)
     )
     quoted = " ".join(" ".join([source.document, *source.section, source.quote]) for source in sources)
-    documents, last = (inquiry.coverage.whole(s.document for s in cited) for cited in (sources, sources[-1:]))
-    return Grounds(quoted, context, f"{context} {documents}", min(ranks, default=None), own, f"{own} {last}")
+    documents, last = (record.coverage.whole(s.document for s in cited) for cited in (sources, sources[-1:]))
+    return CitedText(quoted, context, f"{context} {documents}", min(ranks, default=None), own, f"{own} {last}")
 
 
 def _hops(cited: Citation, attempt: Attempt) -> tuple[Hop, ...]:
@@ -120,7 +122,11 @@ def _is_ruled_out(value: str, attempt: Attempt) -> bool:
     if not attempt.answer or len(attempt.chain) < 2:
         return False
     *leading, last = attempt.chain
-    return all(f.sound and f.probability >= _SURE_HOP for f in leading) and not last.sound and agree(last.value, value)
+    return (
+        all(f.is_valid and f.probability >= _SURE_HOP for f in leading)
+        and not last.is_valid
+        and agree(last.value, value)
+    )
 
 
 def _leads_back(question: str, cited: Citation, attempt: Attempt, evidence: Evidence) -> bool:

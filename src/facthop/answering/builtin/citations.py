@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facthop.answering.evidence import Evidence, Group
-from facthop.answering.verification import VERDICTS, items_among, stands_in
+from facthop.answering.verification import VERDICTS, appears_in, items_among
 from facthop.ingest.names import names_in, unqualified
 from facthop.ingest.passages import LONGEST_PASSAGE
 from facthop.models.protocols import Ranker
 from facthop.text.words import contains, key, locate, terms, whole_address
 
 _RANKED = 8
-_MOST_LINKS = 2
+_MAX_LINKS = 2
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ def cite(
     numbers = [number for group in groups for number in group.numbers]
     spelt, lines = list[str](), list[int]()
     for member in members:
-        is_free = key(member) in VERDICTS or stands_in(member, question)
-        holding = [] if key(member) in VERDICTS else [n for n in numbers if stands_in(member, evidence[n].text)]
-        holding = holding or [n for n in numbers if is_free or stands_in(member, evidence[n].header)]
+        is_free = key(member) in VERDICTS or appears_in(member, question)
+        holding = [] if key(member) in VERDICTS else [n for n in numbers if appears_in(member, evidence[n].text)]
+        holding = holding or [n for n in numbers if is_free or appears_in(member, evidence[n].header)]
         counted = [] if holding else _list_of_length(member, groups, evidence)
         if not (options := holding or counted):
             return None
@@ -81,7 +81,7 @@ def _links(question: str, last: int, groups: Sequence[Group], evidence: Evidence
         return f"{evidence[number].header}. {evidence[number].text}"
 
     chain, wanting = [last], terms(question) - terms(text(last))
-    while len(chain) <= _MOST_LINKS and len(wanting) > 1:
+    while len(chain) <= _MAX_LINKS and len(wanting) > 1:
         own = text(chain[0])
         names = {unqualified(evidence[chain[0]].header), *(own[start:end] for start, end in names_in(own))}
         names = {name for name in names if len(key(name)) > 2 and (not contains(question, name) or " or " in question)}

@@ -21,7 +21,7 @@ _NAMED = 0.5  # the share of a value's words by which a passage names it
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class QuestionRecord:
     """All that was learnt about one question: the kinds of answer that it may want, its chain, and each reading."""
 
     question: str
@@ -32,7 +32,7 @@ class Inquiry:
 
 
 @dataclass(frozen=True)
-class Grounds:
+class CitedText:
     """The text of an answer's cited `lines`, their `passages` and their `documents`, and the passages' best `rank` in a
     reading. A reading's answer has its `own` passage, and that one's document; the chain's has neither."""
 
@@ -44,22 +44,22 @@ class Grounds:
     own_document: str
 
 
-def features_of(inquiry: Inquiry, members: Sequence[str], grounds: Grounds) -> Features:
-    value, kind = MEMBERS.join(members), kind_of_value(members[0], inquiry.question)
-    kinds = inquiry.kinds
+def features_of(record: QuestionRecord, members: Sequence[str], cited_text: CitedText) -> Features:
+    value, kind = MEMBERS.join(members), kind_of_value(members[0], record.question)
+    kinds = record.kinds
     is_open = kind in ("name", "number")
     features = {
         "bias": 1,
-        **_of_readings(inquiry.readings, value, kind),
-        **_of_chain(inquiry.attempt, members, kind),
-        **_of_shortcuts(inquiry, grounds),
-        "near_question": nearness(grounds.rank),
+        **_of_readings(record.readings, value, kind),
+        **_of_chain(record.attempt, members, kind),
+        **_of_shortcuts(record, cited_text),
+        "near_question": nearness(cited_text.rank),
         "right_kind": kinds[kind] - 1,
         "right_form": (1 - kinds["verdict"] - kinds["choice"] if is_open else kinds[kind]) - 1,
-        "question_in_passages": share(terms(inquiry.question), grounds.passages),
-        "question_in_lines": share(terms(inquiry.question), grounds.lines),
-        "names_in_passages": -lacks_a_name(inquiry.question, grounds.passages),
-        "names_in_documents": -lacks_a_name(inquiry.question, grounds.documents),
+        "question_in_passages": share(terms(record.question), cited_text.passages),
+        "question_in_lines": share(terms(record.question), cited_text.lines),
+        "names_in_passages": -lacks_a_name(record.question, cited_text.passages),
+        "names_in_documents": -lacks_a_name(record.question, cited_text.documents),
     }
     return floats(features)
 
@@ -78,15 +78,15 @@ def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[st
 
     A verdict or a choice has a fair probability by luck alone, so it has weights of its own.
     """
-    chances = [support(outputs, value) for outputs in readings]
+    probabilities = [support(outputs, value) for outputs in readings]
     rivals = [p for outputs in readings for text, p in outputs.answers if not agree(text, value)]
-    odds = scaled(2 * log_odds_of(max(chances)))
+    odds = scaled(2 * log_odds_of(max(probabilities)))
     return {
         "reader": odds * (kind not in ("verdict", "choice")),
         "reader_of_verdict": odds * (kind == "verdict"),
         "reader_of_choice": odds * (kind == "choice"),
-        "last_reading": chances[-1],
-        "every_reading": min(chances),
+        "last_reading": probabilities[-1],
+        "every_reading": min(probabilities),
         "no_rival": -max(rivals, default=0),
         "answerable": -min(outputs.no_answer for outputs in readings),
         "needs_no_search": -readings[-1].searching,
@@ -95,13 +95,13 @@ def _of_readings(readings: Sequence[Outputs], value: str, kind: Kind) -> dict[st
     }
 
 
-def _of_shortcuts(inquiry: Inquiry, grounds: Grounds) -> dict[str, float]:
+def _of_shortcuts(record: QuestionRecord, cited_text: CitedText) -> dict[str, float]:
     """The features that show a skipped hop.
 
     A reading may skip a hop, and give a value of some other subject. Its passage then lacks what the chain reached, or,
     if the chain found nothing, the question's own words.
     """
-    attempt, question, own = inquiry.attempt, inquiry.question, grounds.own
+    attempt, question, own = record.attempt, record.question, cited_text.own
     relation = next((step.relation for step in attempt.plan[:1] if isinstance(step, Lookup)), "")
     is_chain = own is not None and len(attempt.plan) > 1 and isinstance(attempt.plan[-1], Lookup)
     leading, own = attempt.chain[: len(attempt.plan) - 1], own or ""
@@ -112,15 +112,15 @@ def _of_shortcuts(inquiry: Inquiry, grounds: Grounds) -> dict[str, float]:
         "near_the_bridge": -is_chain * led * is_apart,
         "first_hop_found": -unled,
         "needs_no_hop": -unled * (1 - share(terms(question), own)),
-        "relation_needs_no_hop": -unled * bool(terms(relation) & terms(question) - terms(grounds.documents)),
-        "names_need_no_hop": -unled * lacks_a_name(inquiry.question, grounds.own_document),
+        "relation_needs_no_hop": -unled * bool(terms(relation) & terms(question) - terms(cited_text.documents)),
+        "names_need_no_hop": -unled * lacks_a_name(record.question, cited_text.own_document),
     }
 
 
 def _of_chain(attempt: Attempt, members: Sequence[str], kind: Kind) -> dict[str, float]:
     given = attempt.answer.answers if attempt.answer else ()
     agrees = len(given) == len(members) and agree(" ".join(given), " ".join(members))
-    joint = math.prod(f.probability for f in attempt.chain) * (1 if attempt.is_sound else 0.5) if given else 0.0
+    joint = math.prod(f.probability for f in attempt.chain) * (1 if attempt.is_valid else 0.5) if given else 0.0
     has_hops, is_computed = len(attempt.plan) > 1, any(isinstance(step, Computation) for step in attempt.plan[-1:])
     leading = attempt.chain[: len(attempt.plan) - 1]
     is_led = has_hops and not is_computed and len(leading) == len(attempt.plan) - 1

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from facthop import plans
 from facthop.answering.actions import Action, Compute, Conclude, Lookup, Open, Query, Search
 from facthop.answering.builtin.candidates import Candidate, Reading, candidates
-from facthop.answering.builtin.features import Inquiry
+from facthop.answering.builtin.features import QuestionRecord
 from facthop.answering.builtin.list_counts import ItemList, counted_noun, lists_in, named_list
 from facthop.answering.builtin.program_or_text import combined, overrules, settles, steps_by_origin
 from facthop.answering.evidence import Group, Result
-from facthop.answering.lookup.calibrator import Calibrator, probability
-from facthop.answering.lookup.chain import Attempt, Follower, filled, operands_of
+from facthop.answering.lookup.calibrator import Calibrator, logistic
+from facthop.answering.lookup.chain import Attempt, PlanRunner, filled, operands_of
 from facthop.answering.lookup.findings import HOP_THRESHOLD
 from facthop.answering.lookup.plan_filter import as_read, usable_plans
 from facthop.answering.state import Budget, GeneratorPolicy, Observation, State, Steps
@@ -104,22 +104,22 @@ class BuiltInPolicy(GeneratorPolicy):
         chain = (yield from self._concluded(state, attempt)) if attempt.answer else None
         if readings and not _settles(attempt):
             readings += yield from self._read_again(state, found, readings[0], attempt)
-            inquiry = Inquiry(
+            record = QuestionRecord(
                 asked, models.kinds.probabilities(asked), attempt, [r.outputs for r in readings], state.coverage
             )
-            self.candidates = candidates(inquiry, chain, readings, state.evidence, models)
+            self.candidates = candidates(record, chain, readings, state.evidence, models)
             weights, least = self._calibrator.weights, self._calibrator.threshold
             weighed = [
-                (c.sound, replace(c.conclusion, confidence=probability(weights, c.features))) for c in self.candidates
+                (c.is_valid, replace(c.conclusion, confidence=logistic(weights, c.features))) for c in self.candidates
             ]
         else:
-            weighed = [(attempt.is_sound, chain)] if chain else []
+            weighed = [(attempt.is_valid, chain)] if chain else []
             is_doubtful = attempt.was_read and not (attempt.is_strict and _settles(attempt))
             least = (_LEAST_EXPLANATION if explains else _LEAST_ALONE) * is_doubtful
-        if readings and not _settles(attempt) and all(c.confidence < _COUNTED for sound, c in weighed if sound):
+        if readings and not _settles(attempt) and all(c.confidence < _COUNTED for is_valid, c in weighed if is_valid):
             weighed += [(True, counted) for counted in (yield from _counts(state, found))]
         least = least if options.threshold is None else options.threshold
-        given = [found for sound, found in weighed if options.guess or (sound and found.confidence >= least)]
+        given = [found for is_valid, found in weighed if options.guess or (is_valid and found.confidence >= least)]
         ranked = sorted(given, key=lambda found: -found.confidence)
         ranked += [self._unknown(state, attempt, kind)] * (not (options.guess and given))
         self._fallback = next(iter(ranked[1:]), None)
@@ -138,13 +138,13 @@ class BuiltInPolicy(GeneratorPolicy):
 
         least = min(HOP_THRESHOLD, 1 if options.threshold is None else options.threshold)
         is_loose = options.reasoner == "auto" and options.has_text and not self._models.chat
-        follower = Follower(find, self._models.are_same, least, options.guess, is_loose)
+        runner = PlanRunner(find, self._models.are_same, least, options.guess, is_loose)
         leading = [plan for plan in usable[:1] if len(plan) > 1 and self._ends_in_explanation(plan)]
         while True:
             if kind == "explanation":
-                attempt = follower.explain(asked, leading, may_be_edited=may_be_edited)
+                attempt = runner.explain(asked, leading, may_be_edited=may_be_edited)
             else:
-                attempt = follower.follow(asked, usable, kind)
+                attempt = runner.follow(asked, usable, kind)
             if not wanted or state.rounds_left < plans.MAX_STEPS + _SPARE_ROUNDS:
                 return attempt
             yield wanted[0]
@@ -241,7 +241,7 @@ def _as_asked(plan: plans.Plan, question: str) -> plans.Plan:
 
 
 def _is_sure(reading: Reading) -> bool:
-    return any(chance >= _SURE for _, chance in reading.outputs.answers)
+    return any(probability >= _SURE for _, probability in reading.outputs.answers)
 
 
 def _spans_times(groups: Sequence[Group]) -> bool:

@@ -39,7 +39,7 @@ class Calibrator:
             raise ModelError(f"Cannot load {path}: {error!r}. Train it again with `facthop train sft`.") from error
 
 
-def probability(weights: Features, features: Features) -> float:
+def logistic(weights: Features, features: Features) -> float:
     return 1 / (1 + math.exp(-sum(weights.get(name, 0) * value for name, value in features.items())))
 
 
@@ -48,8 +48,8 @@ def scaled(log_odds: float) -> float:
     return max(-_SUREST, min(log_odds, _SUREST)) / _SUREST
 
 
-def log_odds_of(chance: float) -> float:
-    return math.log(max(chance, _LEAST) / max(1 - chance, _LEAST))
+def log_odds_of(probability: float) -> float:
+    return math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))
 
 
 def nearness(rank: int | None) -> float:

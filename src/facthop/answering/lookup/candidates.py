@@ -18,7 +18,7 @@ _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span 
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ReadValue:
     """A value that was read for a lookup.
 
     `context` is the sentence or row that states the value. One that `is_member` was read as part of a list.
@@ -38,11 +38,11 @@ def support(outputs: Outputs, value: str) -> float:
     return min(sum(p for text, p in outputs.answers if len(members_of(text)) == count and agree(text, value)), 1.0)
 
 
-def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence[View], value: str) -> Candidate | None:
+def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence[View], value: str) -> ReadValue | None:
     """The value where it stands among the most words of the question, or None if it stands nowhere."""
     wanted, value = terms(lookup.question), value.removeprefix("the ")
 
-    def merit(place: tuple[View, Span]) -> float:
+    def score_of(place: tuple[View, Span]) -> float:
         view, (start, _) = place
         sentence = next((view.text[first:last] for first, last in sentences(view.text) if last > start), "")
         return share(wanted, view.text) + share(wanted, sentence) + subject.is_in(view.text) / 2 + (start >= view.body)
@@ -50,7 +50,7 @@ def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence
     views = [view for view in views if not is_numbering(value, view.text)]
     if not (places := [(view, span) for view in views for span in locate(view.text, value)]):
         return None
-    view, span = max(places, key=merit)
+    view, span = max(places, key=score_of)
     span = whole_address(view.text, *span)
     if (origin := view.origin(*span)) is None:
         return _in_header(store, lookup, view, view.text[span[0] : min(span[1], view.body - 2)])
@@ -59,16 +59,16 @@ def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence
     return _in_prose(lookup, view, origin)
 
 
-def _in_prose(lookup: Lookup, view: View, span: Span) -> Candidate:
+def _in_prose(lookup: Lookup, view: View, span: Span) -> ReadValue:
     passage = view.passage
     start, end = sentence_around(passage, *span)
     source = passage.source(start, end)
     value = " ".join(passage.text[slice(*span)].split())
     fact = ReadFact(lookup.subject, lookup.relation, value, "text", sources=(source,))
-    return Candidate(value, (Step(fact, source),), view, source.quote)
+    return ReadValue(value, (Step(fact, source),), view, source.quote)
 
 
-def _in_row(subject: Subject, view: View, column: int, read: str) -> Candidate | None:
+def _in_row(subject: Subject, view: View, column: int, read: str) -> ReadValue | None:
     """The candidate in a table's row.
 
     The way from the subject's cell to the value's leads through the row's key, in one fact or two.
@@ -79,10 +79,10 @@ def _in_row(subject: Subject, view: View, column: int, read: str) -> Candidate |
     steps = tuple(Step(fact, fact.sources[0]) for fact in used) or (Step(None, view.passage.source()),)
     cell = cells[column][1]
     is_prose = len(cell.split()) > _LONGEST_WHOLE_CELL and contains(cell, read)
-    return Candidate(read if is_prose else cell, steps, view, view.text[view.body :])
+    return ReadValue(read if is_prose else cell, steps, view, view.text[view.body :])
 
 
-def _in_header(store: Store, lookup: Lookup, view: View, value: str) -> Candidate | None:
+def _in_header(store: Store, lookup: Lookup, view: View, value: str) -> ReadValue | None:
     """A title or heading answers: cite the sentence that fits the question, then the heading."""
     passage, wanted = view.passage, terms(lookup.question)
     if not key(value):
@@ -92,7 +92,7 @@ def _in_header(store: Store, lookup: Lookup, view: View, value: str) -> Candidat
     steps = [Step(None, sentence)]
     if heading := _line_above(store, passage, value):
         steps.append(Step(ReadFact(lookup.subject, lookup.relation, value, "text", sources=(heading,)), heading))
-    return Candidate(value, tuple(steps), view, sentence.quote)
+    return ReadValue(value, tuple(steps), view, sentence.quote)
 
 
 def _line_above(store: Store, passage: Passage, value: str) -> Source | None:

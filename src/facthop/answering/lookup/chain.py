@@ -20,7 +20,7 @@ Find = Callable[[Lookup], list[Finding]]
 
 _RIVALS = 2
 _RIVAL_SHARE = 0.5
-_MOST_CHAINS = 16
+_MAX_CHAINS = 16
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class Attempt:
         return any(finding.context for finding in self.chain)
 
     @property
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """False where a loose run took a value that was ruled out, or guessed at a comparison."""
         return self.is_strict or (
-            self.was_read and all(f.sound and (f.steps or f.probability == 1) for f in self.chain)
+            self.was_read and all(f.is_valid and (f.steps or f.probability == 1) for f in self.chain)
         )
 
     @property
@@ -53,7 +53,7 @@ class Attempt:
         """The likely values that a chain of lookups passed through on the way to its last."""
         is_chain = all(isinstance(step, Lookup) for step in self.plan)
         leading = self.chain[: len(self.plan) - 1] if is_chain else ()
-        return [finding.value for finding in leading if finding.sound and finding.probability >= LIKELY]
+        return [finding.value for finding in leading if finding.is_valid and finding.probability >= LIKELY]
 
     @property
     def uses_edit(self) -> bool:
@@ -61,7 +61,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Follower:
+class PlanRunner:
     """Runs plans. `find` gives a lookup's values, and a hop is found from `threshold` up."""
 
     find: Find
@@ -94,9 +94,9 @@ class Follower:
 class _Run:
     """The search for one plan's best chain."""
 
-    def __init__(self, plan: Plan, follower: Follower, *, guess: bool) -> None:
-        self._plan, self._find, self._threshold, self._guess = plan, follower.find, follower.threshold, guess
-        self._are_same = follower.are_same
+    def __init__(self, plan: Plan, runner: PlanRunner, *, guess: bool) -> None:
+        self._plan, self._find, self._threshold, self._guess = plan, runner.find, runner.threshold, guess
+        self._are_same = runner.are_same
 
     def attempt(self, blank: Answer) -> Attempt:
         chain = self._best_chain()
@@ -126,7 +126,7 @@ class _Run:
         """The likeliest whole chain, or else the longest part of one. Best-first, so rivals cost only if needed."""
         waiting: list[tuple[float, int, Chain]] = [(0.0, 0, ())]
         longest: Chain = ()
-        for turn in range(_MOST_CHAINS):
+        for turn in range(_MAX_CHAINS):
             if not waiting:
                 break
             cost, _, chain = heapq.heappop(waiting)
@@ -146,7 +146,7 @@ class _Run:
         found = self._find(filled(step, chain))
         start = self._plan[0].subject if isinstance(self._plan[0], Lookup) and references(step.subject) else ""
         found = [f for f in found if f.link or key(f.value) != key(start)]  # a reader may only go back the way it came
-        found = [f for f in found if self._guess or (f.sound and f.probability >= self._threshold)]
+        found = [f for f in found if self._guess or (f.is_valid and f.probability >= self._threshold)]
         return [f for f in found if f.probability >= _RIVAL_SHARE * found[0].probability][
             : 1 if step.is_check else most
         ]

@@ -1,7 +1,7 @@
 """Decides whether a value read from a passage is one that the user has corrected."""
 
-from facthop.answering.lookup.candidates import Candidate
-from facthop.answering.lookup.stored_facts import asked_terms, likeness
+from facthop.answering.lookup.candidates import ReadValue
+from facthop.answering.lookup.stored_facts import asked_terms, similarity
 from facthop.answering.lookup.subjects import Subject
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
@@ -15,7 +15,7 @@ _SAME_TOPIC = 0.55
 
 
 def overruled_by(
-    log: EditLog, matcher: RelationMatcher, candidate: Candidate, in_full: str, lookup: Lookup, subject: Subject
+    log: EditLog, matcher: RelationMatcher, candidate: ReadValue, in_full: str, lookup: Lookup, subject: Subject
 ) -> Correction | None:
     """The correction that overrides a value that was read, if any.
 
@@ -32,7 +32,7 @@ def overruled_by(
         if not forwards and not (correction.had(subject.text) and names_value):
             continue
         # The two may be linked in a second way, as when someone lives where they were born.
-        scores = likeness(matcher, lookup, [(relation, not forwards) for relation in correction.relations])
+        scores = similarity(matcher, lookup, [(relation, not forwards) for relation in correction.relations])
         closeness, own = max(map(max, scores)), terms(candidate.context)
         is_asked = any(terms(relation) and terms(relation) <= asked_terms(lookup) for relation in correction.relations)
         if is_asked or closeness >= _SAME_RELATION:

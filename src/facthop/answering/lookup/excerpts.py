@@ -14,7 +14,7 @@ from facthop.text.words import contains
 _FACTS = 15
 
 
-class Evidence:
+class LinesInForce:
     """The facts' lines and then each passage's, without those that an edit masks or that come after the time asked."""
 
     def __init__(self, log: EditLog, timeline: Timeline, passages: Iterable[Passage], facts: Iterable[Fact]) -> None:

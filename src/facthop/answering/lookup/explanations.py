@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from facthop.answering.lookup.excerpts import Evidence, excerpts_of, fitted
+from facthop.answering.lookup.excerpts import LinesInForce, excerpts_of, fitted
 from facthop.answering.lookup.subjects import lacks_every_name
 from facthop.edits.overlay import Line
 from facthop.methods.kbevo.finding import Finding
@@ -16,7 +16,7 @@ _SAME_WORDS = 0.7
 _LEAST_TOTAL = 0.3
 
 
-def explain(question: str, evidence: Evidence, store: Store, models: Models) -> list[Finding]:
+def explain(question: str, evidence: LinesInForce, store: Store, models: Models) -> list[Finding]:
     """One finding for each run of sentences that the answerer points to, by quoting some of their words.
 
     It may quote a sentence in many ways, so a run's probability is its share of all that the answerer wrote.
@@ -24,19 +24,21 @@ def explain(question: str, evidence: Evidence, store: Store, models: Models) -> 
     if not (groups := fitted(evidence.in_force(question))):
         return []
     outputs = models.answerer.read(question, excerpts_of(groups))
-    total = max(sum(chance for _, chance in outputs.answers) + outputs.no_answer + outputs.searching, _LEAST_TOTAL)
+    total = max(
+        sum(probability for _, probability in outputs.answers) + outputs.no_answer + outputs.searching, _LEAST_TOTAL
+    )
     lines = [line for group in groups for line in group]
-    runs, chances = dict[Line, list[Line]](), defaultdict[Line, float](float)
-    for text, chance in outputs.answers:
+    runs, probabilities = dict[Line, list[Line]](), defaultdict[Line, float](float)
+    for text, probability in outputs.answers:
         if quoted := list(dict.fromkeys(filter(None, (_quoted(part, lines, question) for part in members_of(text))))):
             runs.setdefault(quoted[0], quoted)
-            chances[quoted[0]] += chance / total
+            probabilities[quoted[0]] += probability / total
     findings = []
-    for first in sorted(runs, key=lambda line: -chances[line]):
+    for first in sorted(runs, key=lambda line: -probabilities[line]):
         context = " ".join([first.header, *(line.text for group in groups if first in group for line in group)])
         steps = tuple(dict.fromkeys(step for line in runs[first] for step in _steps(line)))
-        told, is_sound = " ".join(closed(line.text) for line in runs[first]), _is_about(question, first, context, store)
-        findings.append(Finding(told, chances[first], steps, is_sound, context=context))
+        told, is_valid = " ".join(closed(line.text) for line in runs[first]), _is_about(question, first, context, store)
+        findings.append(Finding(told, probabilities[first], steps, is_valid, context=context))
     return findings
 
 

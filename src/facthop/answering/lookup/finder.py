@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from facthop.answering.lookup.calibrator import Calibrator, probability
-from facthop.answering.lookup.candidates import Candidate
+from facthop.answering.lookup.calibrator import Calibrator, logistic
+from facthop.answering.lookup.candidates import ReadValue
 from facthop.answering.lookup.edited_values import overruled_by
 from facthop.answering.lookup.findings import HOP_THRESHOLD, LIKELY, arrange
 from facthop.answering.lookup.plan_filter import as_read
 from facthop.answering.lookup.pool import Pool
-from facthop.answering.lookup.reader import ReadThrough
+from facthop.answering.lookup.reader import LookupReader
 from facthop.answering.lookup.stored_facts import link_features
 from facthop.answering.lookup.subjects import Subject, full_name, link_subject, named_words
 from facthop.edits.arbiter import Arbiter
@@ -35,7 +35,7 @@ _SURE = 0.85
 _EXACT = 0.99
 _EVEN = 0.5
 _DOUBT = 0.1
-_MOST_NEIGHBOURS = 8
+_MAX_NEIGHBOURS = 8
 _CONFIRMED = 4  # rows
 
 
@@ -70,7 +70,7 @@ class Finder:
         timeline = self._pool.timeline if self._pool else Timeline(self._store, self._models)
         arbiter = Arbiter(self._store, self._models, timeline := timeline.for_hop(lookup.question))
         found, undated = self._find(lookup, arbiter), without_time(lookup.question)
-        is_found = any(f.probability >= LIKELY and timeline.tells_of_then(f.steps[0]) for f in found[:1])
+        is_found = any(f.probability >= LIKELY and timeline.covers_time_asked(f.steps[0]) for f in found[:1])
         if is_found or undated == lookup.question or not (timeline.asked and self._pool and self._pool.is_dated):
             return found
         again = self._find(replace(lookup, subject=without_time(lookup.subject), question=undated), arbiter)
@@ -107,7 +107,7 @@ class Finder:
         for finding, correction in self._found(lookup, arbiter):
             if correction is None:
                 yield finding
-            elif (new := self._log.successor(correction)) and correction.had(finding.value) and finding.sound:
+            elif (new := self._log.successor(correction)) and correction.had(finding.value) and finding.is_valid:
                 yield _from_link(Link(new, backwards=False), finding.probability)
         # What the documents say of a superseded value, they now say of the new one.
         for correction in self._log.giving(lookup.subject):
@@ -126,7 +126,7 @@ class Finder:
         if any(self._trusts_facts or finding.is_edit for finding in sure) or not self._store.documents.any():
             return found
         retrieved = self._pool.after(lookup.question) if self._pool else None
-        reader = ReadThrough(self._store, self._models, lookup, subject, stored, retrieved, arbiter)
+        reader = LookupReader(self._store, self._models, lookup, subject, stored, retrieved, arbiter)
         found = self._confirmed(found, lookup, stored, reader)
         is_whole = bool(self._pool and lookup.question == as_read(self._pool.question))
         for candidates in reader.rounds(
@@ -136,15 +136,15 @@ class Finder:
                 finding = self._read(candidate, reader)
                 overruling = overruled_by(self._log, self._models.relations, candidate, finding.value, lookup, subject)
                 if self._log.corrections and not overruling and (not self._pool or self._pool.is_edited(reader.last)):
-                    chance = reader.under_edits(Overlay(self._log), candidate.value)
-                    finding = replace(finding, probability=min(finding.probability, chance))
+                    probability = reader.under_edits(Overlay(self._log), candidate.value)
+                    finding = replace(finding, probability=min(finding.probability, probability))
                 found.append((finding, overruling))
             if any(finding.probability >= LIKELY and not correction for finding, correction in found):
                 break
         return found
 
     def _confirmed(
-        self, found: list[Found], lookup: Lookup, stored: list[tuple[int | None, Fact]], reader: ReadThrough
+        self, found: list[Found], lookup: Lookup, stored: list[tuple[int | None, Fact]], reader: LookupReader
     ) -> list[Found]:
         """Rows' facts are doubted if the question has words that the rows lack, and the reader finds no answer."""
         links = (f.link for f, correction in found if f.link and f.probability >= HOP_THRESHOLD and not correction)
@@ -173,11 +173,11 @@ class Finder:
 
         A graph may hold a step that the question leaves out. The value may be a neighbour's, so it is a guess.
         """
-        for first in [f for f in near if f.link and not f.link.backwards and not f.document][:_MOST_NEIGHBOURS]:
+        for first in [f for f in near if f.link and not f.link.backwards and not f.document][:_MAX_NEIGHBOURS]:
             subject = link_subject(self._store, self._log, first.value)
             for then, correction in self._linked(lookup.about(first.value), subject, self._stored(subject)):
                 if then.link and not then.link.backwards and not correction:
-                    yield Finding(then.value, then.probability / 2, first.steps + then.steps, sound=False), None
+                    yield Finding(then.value, then.probability / 2, first.steps + then.steps, is_valid=False), None
 
     def _linked(self, lookup: Lookup, subject: Subject, stored: list[tuple[int | None, Fact]]) -> list[Found]:
         stored = [(number, fact) for number, fact in stored if self._trusts_facts or fact.origin != "text"]
@@ -188,12 +188,12 @@ class Finder:
         asked, weights = terms(lookup.question), self._calibrator.links
         found, overlaps = [], []
         for (number, link), features in zip(places, all_features, strict=True):
-            chance = _EXACT if link.is_exactly(lookup) else min(probability(weights, features), _SURE)
-            context = self._context(number, link.fact) if chance > _DOUBT else link.fact.relation
+            probability = _EXACT if link.is_exactly(lookup) else min(logistic(weights, features), _SURE)
+            context = self._context(number, link.fact) if probability > _DOUBT else link.fact.relation
             is_narrower = not narrowing <= set(words(context))
-            if link.fact.origin == "edit" and chance < _EVEN and self._store.documents.any():
-                chance /= 2  # an edit outranks what is read, so one of another relation must not pass for a hop
-            found.append(_from_link(link, chance * (_DOUBT if is_narrower else 1)))
+            if link.fact.origin == "edit" and probability < _EVEN and self._store.documents.any():
+                probability /= 2  # an edit outranks what is read, so one of another relation must not pass for a hop
+            found.append(_from_link(link, probability * (_DOUBT if is_narrower else 1)))
             overlaps.append(len(asked & terms(context)) if number and link.fact.origin != "text" else None)
         # Of several rows, those whose other cells fit the question best.
         most = max((n for f, n in zip(found, overlaps, strict=True) if n and f.probability >= LIKELY), default=0)
@@ -209,16 +209,16 @@ class Finder:
         rows = self._store.documents.passages([passage]).values() if passage else ()
         return next((view_of(row).text for row in rows), f"{fact.subject} {fact.relation} {fact.value}")
 
-    def _read(self, candidate: Candidate, reader: ReadThrough) -> Finding:
+    def _read(self, candidate: ReadValue, reader: LookupReader) -> Finding:
         """The finding for a candidate. A lone first name or surname becomes the one full name that fits."""
-        value, steps, sound = candidate.value, candidate.steps, reader.is_sound(candidate)
+        value, steps, is_valid = candidate.value, candidate.steps, reader.is_valid(candidate)
         full = candidate.probability >= _DOUBT and full_name(self._store, value, candidate.view.passage)
         if full and not self._log.identity.are_apart(value, full[0]) and self._models.answerer.are_same(value, full[0]):
             value = full[0]
             steps += () if any(step.source == full[1].source for step in steps) else (full[1],)
-        chance = candidate.probability * (1 if sound else _DOUBT)
-        return Finding(value, chance, steps, sound, is_member=candidate.is_member, context=candidate.view.text)
+        probability = candidate.probability * (1 if is_valid else _DOUBT)
+        return Finding(value, probability, steps, is_valid, is_member=candidate.is_member, context=candidate.view.text)
 
 
-def _from_link(link: Link, chance: float) -> Finding:
-    return Finding(link.value, chance, (link.step,), link=link)
+def _from_link(link: Link, probability: float) -> Finding:
+    return Finding(link.value, probability, (link.step,), link=link)

@@ -35,7 +35,7 @@ def arrange(findings: list[Finding], relation: str, arbiter: Arbiter) -> list[Fi
 def _disputed(best: Finding, findings: list[Finding], relation: str, arbiter: Arbiter) -> list[Finding]:
     """If the documents disagree: the value that holds, with those that it replaced or that dispute it, and then the
     disputing ones. A chain must not fall back on a value that was replaced."""
-    likely = [f for f in findings if f is best or (f.probability >= LIKELY and f.sound and f.document)]
+    likely = [f for f in findings if f is best or (f.probability >= LIKELY and f.is_valid and f.document)]
     if not best.document or (best.link and best.link.backwards):
         return []
     if not (verdict := arbiter.weigh(relation, likely, lambda finding: (finding.value, finding.steps[0]))):

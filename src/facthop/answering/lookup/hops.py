@@ -1,7 +1,7 @@
 """Sends each hop of a plan to what can answer it: a check, an explanation, or a lookup of one value."""
 
 from facthop.answering.lookup.calibrator import Calibrator
-from facthop.answering.lookup.excerpts import Evidence
+from facthop.answering.lookup.excerpts import LinesInForce
 from facthop.answering.lookup.explanations import explain
 from facthop.answering.lookup.finder import Finder
 from facthop.answering.lookup.pool import Pool
@@ -48,9 +48,9 @@ class Hops:
             with self._store.database.scoped(is_meant):
                 subject, own = link_subject(self._store, self._log, name), lookup.about(name)
                 findings += check(own, subject, self._evidence(own, subject.names), self._models)
-        return sorted(findings, key=lambda finding: (not finding.sound, -finding.probability))
+        return sorted(findings, key=lambda finding: (not finding.is_valid, -finding.probability))
 
-    def _evidence(self, lookup: Lookup, subjects: tuple[str, ...]) -> Evidence:
+    def _evidence(self, lookup: Lookup, subjects: tuple[str, ...]) -> LinesInForce:
         """From the question's best passages and the hop's own, the most relevant first."""
         numbers = self._pool.after(lookup.question)[:_FROM_POOL]
         numbers += [number for number, _ in self._search.rank(lookup.question, _PASSAGES)] if self._search else []

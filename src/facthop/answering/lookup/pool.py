@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
-from facthop.answering.lookup.excerpts import Evidence
+from facthop.answering.lookup.excerpts import LinesInForce
 from facthop.edits.arbiter import Arbiter
 from facthop.edits.correction import Correction
 from facthop.edits.log import EditLog
 from facthop.edits.overlay import Overlay, unedited_lines
 from facthop.edits.passages import applying
-from facthop.edits.relevance import bears_on
+from facthop.edits.relevance import is_relevant
 from facthop.edits.timeline import Timeline
 from facthop.models.registry import Models
 from facthop.records import Fact, Hit, Passage
@@ -85,8 +85,8 @@ class Pool:
         return sorted(self._ranks, key=self._ranks.__getitem__)[:POOL]
 
     @cached_property
-    def _bears_on(self) -> Callable[[Correction], bool]:
-        return cache(lambda correction: bears_on(self.question, correction, self._models.relations))
+    def _is_relevant(self) -> Callable[[Correction], bool]:
+        return cache(lambda correction: is_relevant(self.question, correction, self._models.relations))
 
     @cached_property
     def is_dated(self) -> bool:
@@ -99,23 +99,23 @@ class Pool:
         if not self.log.edits:
             return False
         text = f"{self.question} {_text_of([passage])}"
-        if any(map(self._bears_on, self.log.touching(text))):
+        if any(map(self._is_relevant, self.log.touching(text))):
             return True
         is_renamed = any(contains(text, name) for name in self.log.identity.edited_names)
         return is_renamed or len(Overlay(self.log).lines(passage)) < len(unedited_lines(passage))
 
     def is_edited(self, passages: list[Passage]) -> bool:
         """Whether an edit that bears on the question changes the words of any of them."""
-        return any(self._bears_on(correction) for passage in passages for correction in applying(self.log, passage))
+        return any(self._is_relevant(correction) for passage in passages for correction in applying(self.log, passage))
 
     def bearing(self, facts: list[Fact]) -> list[Fact]:
         """Without the edits that the question does not bear on."""
         live = {correction.claim: correction for correction in self.log.live()}
-        return [fact for fact in facts if fact not in live or self._bears_on(live[fact])]
+        return [fact for fact in facts if fact not in live or self._is_relevant(live[fact])]
 
-    def evidence(self, passages: list[Passage], subjects: Sequence[str] = ()) -> Evidence:
+    def evidence(self, passages: list[Passage], subjects: Sequence[str] = ()) -> LinesInForce:
         """These passages, and the edited and imported facts about the subjects and what was asked."""
-        return Evidence(
+        return LinesInForce(
             self.log, self.timeline, passages, self.bearing(self.facts(" ; ".join(self._asked), passages, subjects))
         )
 

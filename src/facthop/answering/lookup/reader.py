@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from facthop.answering.lookup.calibrator import nearness
-from facthop.answering.lookup.candidates import Candidate, from_reading, support
+from facthop.answering.lookup.candidates import ReadValue, from_reading, support
 from facthop.answering.lookup.findings import LIKELY
 from facthop.answering.lookup.pool import SHOWN
 from facthop.answering.lookup.rivals import rival_views
-from facthop.answering.lookup.stored_facts import likeness
+from facthop.answering.lookup.stored_facts import similarity
 from facthop.answering.lookup.subjects import Subject, proper_words
 from facthop.edits.arbiter import Arbiter, agree
 from facthop.edits.links import Link, is_wrong_way, links_of
@@ -35,7 +35,7 @@ _LEAST_DISPUTED = 0.1
 _FOR_SUBJECT, _FOR_TOPIC, _FOR_FACT, _FOR_RANK = 2, 2, 3, 3
 
 
-class ReadThrough:
+class LookupReader:
     """Chooses and reads the passages of one lookup.
 
     `pool` holds the passages retrieved for the whole question, if there was a search.
@@ -56,7 +56,7 @@ class ReadThrough:
         self._pool = [n for n in pool or () if n in passages and store.database.in_scope(passages[n].document)]
         self._store, self._models, self._lookup, self._subject = store, models, lookup, subject
         links = [(number, link) for number, fact in stored if number for link in links_of([fact], subject.names)]
-        scores = likeness(models.relations, lookup, [(link.fact.relation, link.backwards) for _, link in links])
+        scores = similarity(models.relations, lookup, [(link.fact.relation, link.backwards) for _, link in links])
         self._stored: dict[int, list[tuple[float, Link]]] = {}
         for (number, link), score in sorted(zip(links, scores, strict=True), key=lambda pair: -sum(pair[1])):
             if sum(score) / 2 >= _RELATED and link.fact.state == "asserted":
@@ -64,7 +64,7 @@ class ReadThrough:
         self._read: set[int] = set()
         self.last: list[Passage] = []
 
-    def rounds(self, search: Search | None, *, is_whole: bool, only_pool: bool) -> Iterator[list[Candidate]]:
+    def rounds(self, search: Search | None, *, is_whole: bool, only_pool: bool) -> Iterator[list[ReadValue]]:
         """The best passages, and then the best of the others that name the subject. A lookup that `is_whole`, as it
         asks the user's own question, first reads what was retrieved for that."""
         if is_whole:
@@ -97,7 +97,7 @@ class ReadThrough:
     def _ranked(self, numbers: list[int]) -> dict[int, View]:
         views, subject = self._views(numbers), self._subject
         scores = self._models.ranker.score(self._lookup.question, [view.text for view in views.values()])
-        merits = {
+        totals = {
             number: relevance
             + _FOR_SUBJECT * subject.is_in(view.text)
             + _FOR_TOPIC * any(key(unqualified(topic)) in subject.names for topic in _topics(view.passage))
@@ -105,21 +105,21 @@ class ReadThrough:
             + _FOR_RANK * nearness(self._pool.index(number) if number in self._pool else None)
             for (number, view), relevance in zip(views.items(), scores, strict=True)
         }
-        return {number: views[number] for number in sorted(views, key=lambda number: -merits[number])}
+        return {number: views[number] for number in sorted(views, key=lambda number: -totals[number])}
 
-    def _together(self, views: dict[int, View], size: int) -> list[Candidate]:
+    def _together(self, views: dict[int, View], size: int) -> list[ReadValue]:
         numbers = list(views)
         views = {numbers[n]: views[numbers[n]] for n in fitting([excerpt_of(v.passage) for v in views.values()], size)}
         if not views:
             return []
         self._read.update(views)
         self.last = [view.passage for view in views.values()]
-        outputs, found = self.read(self.last), list[Candidate]()
+        outputs, found = self.read(self.last), list[ReadValue]()
         for place, (text, _) in enumerate(outputs.answers):
-            members, chance = members_of(text), support(outputs, text)
+            members, probability = members_of(text), support(outputs, text)
             located = [self._candidate(value, views) for value in members if not place or len(members) == 1]
             if all(located):
-                found += [replace(c, probability=chance, is_member=len(members) > 1) for c in located if c]
+                found += [replace(c, probability=probability, is_member=len(members) > 1) for c in located if c]
         return self._with_rivals(found, views) if found and not found[0].is_member else found
 
     def read(self, passages: list[Passage]) -> Outputs:
@@ -132,9 +132,11 @@ class ReadThrough:
         if edited == list(map(excerpt_of, self.last)):
             return 1.0
         answers = self._models.reader.read(self._lookup.question, edited).answers if edited else []
-        return sum(chance for text, chance in answers if any(agree(member, value) for member in members_of(text)))
+        return sum(
+            probability for text, probability in answers if any(agree(member, value) for member in members_of(text))
+        )
 
-    def _candidate(self, value: str, views: dict[int, View]) -> Candidate | None:
+    def _candidate(self, value: str, views: dict[int, View]) -> ReadValue | None:
         """The value where it stands best. It cites a stored fact that agrees with it."""
         found = from_reading(self._store, self._lookup, self._subject, list(views.values()), value)
         if not found or found.view.passage.cells:
@@ -143,7 +145,7 @@ class ReadThrough:
         link = next((link for _, link in self._stored.get(number, ()) if key(link.value) == key(found.value)), None)
         return replace(found, steps=(link.step,)) if link else found
 
-    def _with_rivals(self, found: list[Candidate], views: dict[int, View]) -> list[Candidate]:
+    def _with_rivals(self, found: list[ReadValue], views: dict[int, View]) -> list[ReadValue]:
         """The candidates, with those of documents that disagree.
 
         Documents that disagree split the reader's probability, or it heeds only one. So a passage that may give another
@@ -163,22 +165,22 @@ class ReadThrough:
             return found
         rest = [other for other in found[1:] if not any(agree(other.value, rival.value) for rival in rivals)]
         shared = min(best.probability + sum(other.probability for other in found[1:] if other not in rest), 1)
-        chance = shared if shared >= LIKELY else support(self.read([best.view.passage]), best.value)
-        if chance < LIKELY and not any(self._arbiter.timeline.outranks(r.steps[0], best.steps[0]) for r in rivals):
+        probability = shared if shared >= LIKELY else support(self.read([best.view.passage]), best.value)
+        if probability < LIKELY and not any(self._arbiter.timeline.outranks(r.steps[0], best.steps[0]) for r in rivals):
             return found
-        rivals = [replace(rival, probability=min(rival.probability, max(chance, LIKELY))) for rival in rivals]
-        return [replace(best, probability=chance), *rivals, *rest]
+        rivals = [replace(rival, probability=min(rival.probability, max(probability, LIKELY))) for rival in rivals]
+        return [replace(best, probability=probability), *rivals, *rest]
 
-    def _alone(self, number: int, view: View) -> Candidate | None:
+    def _alone(self, number: int, view: View) -> ReadValue | None:
         """The one value that the passage surely gives by itself."""
         outputs = self.read([view.passage])
         for text, _ in outputs.answers[:1]:
-            if len(members_of(text)) == 1 and (chance := support(outputs, text)) >= LIKELY:
+            if len(members_of(text)) == 1 and (probability := support(outputs, text)) >= LIKELY:
                 found = self._candidate(text, {number: view})
-                return found and replace(found, probability=chance)
+                return found and replace(found, probability=probability)
         return None
 
-    def is_sound(self, candidate: Candidate) -> bool:
+    def is_valid(self, candidate: ReadValue) -> bool:
         """False for the subject itself, the wrong kind of value, a row read the wrong way round, or a document that
         lacks a named subject."""
         lookup, subject, passage = self._lookup, self._subject, candidate.view.passage

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from functools import cmp_to_key
 
-from facthop.answering.lookup.candidates import Candidate
+from facthop.answering.lookup.candidates import ReadValue
 from facthop.answering.lookup.subjects import Subject
-from facthop.edits.timeline import Timeline, voice_of
+from facthop.edits.timeline import Timeline, origin_of
 from facthop.ingest.passage_views import View
 from facthop.records import QUOTED, Step
 from facthop.text.words import contains, plain_sentences, share, terms
 
-_MOST_READ = 2
+_MAX_READ = 2
 _LEAST_SHARE = 0.6  # of the question's words
 
 
 def rival_views(
-    best: Candidate, views: Iterable[View], hinted: list[View], question: str, subject: Subject, timeline: Timeline
+    best: ReadValue, views: Iterable[View], hinted: list[View], question: str, subject: Subject, timeline: Timeline
 ) -> list[View]:
     """Those in another voice that lack the value, and speak of the same thing: the reader or a stored fact has `hinted`
     at a value there, or a sentence has as many of the question's words. The likeliest to hold come first."""
@@ -24,7 +24,7 @@ def rival_views(
 
     def may_rival(view: View) -> bool:
         passage = view.passage
-        if voice_of(passage.source()) == voice_of(own.source()):
+        if origin_of(passage.source()) == origin_of(own.source()):
             return False
         if passage.document == own.document and QUOTED in own.parents and QUOTED not in passage.parents:
             return True  # a reply need not repeat what it corrects
@@ -40,4 +40,4 @@ def rival_views(
         steps = Step(None, one.passage.source()), Step(None, other.passage.source())
         return timeline.outranks(*reversed(steps)) - timeline.outranks(*steps) or (other in hinted) - (one in hinted)
 
-    return sorted(filter(may_rival, views), key=cmp_to_key(precedence))[:_MOST_READ]
+    return sorted(filter(may_rival, views), key=cmp_to_key(precedence))[:_MAX_READ]

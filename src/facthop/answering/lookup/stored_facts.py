@@ -15,13 +15,15 @@ def without_subject(lookup: Lookup) -> str:
     return lookup.question.replace(lookup.subject, "X")
 
 
-def likeness(matcher: RelationMatcher, lookup: Lookup, stored: Sequence[tuple[str, bool]]) -> list[tuple[float, float]]:
+def similarity(
+    matcher: RelationMatcher, lookup: Lookup, stored: Sequence[tuple[str, bool]]
+) -> list[tuple[float, float]]:
     """How like each stored relation is to the lookup's relation, and to its question."""
     # The question's own words show the direction, which a planner's name for the relation may not.
     named = next((name for name in sorted({name for name, _ in stored}) if is_asked_backwards(name, lookup)), None)
     turned = [(name, backwards != bool(named)) for name, backwards in stored]
-    by_relation = matcher.likeness(named or lookup.relation, turned)
-    return list(zip(by_relation, matcher.likeness(without_subject(lookup), stored), strict=True))
+    by_relation = matcher.similarity(named or lookup.relation, turned)
+    return list(zip(by_relation, matcher.similarity(without_subject(lookup), stored), strict=True))
 
 
 def _words_in_question(link: Link, lookup: Lookup) -> float:
@@ -40,7 +42,7 @@ def asked_terms(lookup: Lookup) -> set[str]:
 
 def link_features(links: Sequence[Link], lookup: Lookup, models: Models) -> list[Features]:
     wants_number = models.kinds.probabilities(lookup.question)["number"]
-    scores = likeness(models.relations, lookup, [(link.fact.relation, link.backwards) for link in links])
+    scores = similarity(models.relations, lookup, [(link.fact.relation, link.backwards) for link in links])
     return [
         {
             "bias": 1.0,

@@ -100,7 +100,7 @@ def as_asked(subject: str, question: str) -> str:
     tokens = list(re.finditer(r"[^\s?,]+", question))
     longest = len(subject.split()) + 2
     options = (question[a.start() : b.end()] for n, a in enumerate(tokens) for b in tokens[n : n + longest])
-    likeness, best = max(((SequenceMatcher(None, key(subject), key(o)).ratio(), o) for o in options), default=(0, ""))
+    similarity, best = max(((SequenceMatcher(None, key(subject), key(o)).ratio(), o) for o in options), default=(0, ""))
     is_invented = bool(proper_words(subject) - set(words(question)))
-    is_close = likeness >= (_FAR_SPELLING if is_invented else _CLOSE_SPELLING)
+    is_close = similarity >= (_FAR_SPELLING if is_invented else _CLOSE_SPELLING)
     return re.sub(r"['’]s$", "", best) if is_close else subject

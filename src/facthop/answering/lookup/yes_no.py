@@ -2,7 +2,7 @@
 
 from itertools import permutations
 
-from facthop.answering.lookup.excerpts import Evidence, excerpts_of, fitted
+from facthop.answering.lookup.excerpts import LinesInForce, excerpts_of, fitted
 from facthop.answering.lookup.findings import LIKELY
 from facthop.answering.lookup.subjects import Subject, proper_words
 from facthop.edits.overlay import Line
@@ -19,7 +19,7 @@ _COMPARED = 2  # passages
 _SAME_MATTER = 0.6  # of the statement's words, with or without its names
 
 
-def check(lookup: Lookup, subject: Subject, evidence: Evidence, models: Models) -> list[Finding]:
+def check(lookup: Lookup, subject: Subject, evidence: LinesInForce, models: Models) -> list[Finding]:
     """A yes and a no, each citing the line that comes nearest to the statement."""
     statement = lookup.question
     wanted, claimed = terms(statement), terms(statement) - terms(lookup.subject)
@@ -32,10 +32,11 @@ def check(lookup: Lookup, subject: Subject, evidence: Evidence, models: Models) 
     relevances = models.ranker.score(statement, [_text(lines) for lines, _ in premises[:_RANKED]])
     lines, group = premises[relevances.index(max(relevances))]
     steps = tuple(dict.fromkeys(step for line in lines for step in line.steps_for()))
-    is_sound = bool(replaced) or _is_about(subject, lines if lines[-1].step.fact else group)
-    verdicts = ((text, chance) for text, chance in outputs.answers if text in VERDICTS)
+    is_valid = bool(replaced) or _is_about(subject, lines if lines[-1].step.fact else group)
+    verdicts = ((text, probability) for text, probability in outputs.answers if text in VERDICTS)
     return [
-        Finding(text, chance, steps, is_sound, context=_text(group), replaces=replaced) for text, chance in verdicts
+        Finding(text, probability, steps, is_valid, context=_text(group), replaces=replaced)
+        for text, probability in verdicts
     ]
 
 
@@ -50,7 +51,7 @@ def _latest(
 
     def verdict(group: list[Line]) -> str | None:
         answers = models.answerer.read(check_question(statement), excerpts_of([group])).answers
-        return next((text for text, chance in answers if text in VERDICTS and chance >= LIKELY), None)
+        return next((text for text, probability in answers if text in VERDICTS and probability >= LIKELY), None)
 
     matter = wanted - terms(" ".join(proper_words(statement)))
     fitting = [group for group in groups if max(share(w, _text(group)) for w in (wanted, matter)) >= _SAME_MATTER]
@@ -60,7 +61,7 @@ def _latest(
     return groups, ()
 
 
-def _deciding(statement: str, claimed: set[str], subject: Subject, evidence: Evidence) -> list[list[Line]]:
+def _deciding(statement: str, claimed: set[str], subject: Subject, evidence: LinesInForce) -> list[list[Line]]:
     """Only the edited lines, if any bears on the claim, so that no document outweighs an edit."""
     groups = evidence.in_force(statement)
     # A statement of nothing but an old value shares no word with the edit that answers it.

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 from facthop.cli import options, output
 from facthop.cli.train import flags
 from facthop.errors import InputError
-from facthop.methods.kbevo.index import Embed, remembering
+from facthop.methods.kbevo.index import Embed, with_cache
 from facthop.methods.kbevo.phases import TwoPhase
 from facthop.models import hub
 from facthop.models.llm.decoding import Sampling
@@ -21,14 +21,14 @@ from facthop.train.kbevo.examples import write_trajectories
 from facthop.train.kbevo.recipe import DEBUG, OWN, GrpoRecipe, Place, SftRecipe, load_recipe, load_site
 from facthop.train.kbevo.rollouts import Sampler
 from facthop.train.kbevo.tasks import load_tasks
-from facthop.train.kbevo.world import LESSONS, write_world
+from facthop.train.kbevo.world import EXAMPLE_PAIRS, write_world
 
 _TRIAL = {"steps": 2, "batch_size": 2, "validation": 2}
 _TRIAL_EXAMPLES, _TRIAL_NAMES = 100, 5
 
 
 def _embed() -> Embed:
-    return remembering(Models().encoder(hub.ENCODER.name).encode)
+    return with_cache(Models().encoder(hub.ENCODER.name).encode)
 
 
 def place_for(folder: Path, data: Path | None, wandb: str | None, site: Path | None) -> Place:
@@ -159,7 +159,7 @@ def tiers(
 
 def invent(
     folder: Annotated[Path, Option("--output", metavar="DIR", help="Receives the files.")] = Path("world"),
-    lessons: Annotated[int, Option(min=1, metavar="N", help="Supervised examples of each phase.")] = LESSONS,
+    lessons: Annotated[int, Option(min=1, metavar="N", help="Supervised examples of each phase.")] = EXAMPLE_PAIRS,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the people and their facts.")] = 0,
     kb: options.Kb = options.DEFAULT_KB,
     as_json: options.Json = False,

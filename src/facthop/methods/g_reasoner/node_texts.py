@@ -9,7 +9,7 @@ import numpy as np
 from facthop.errors import ModelError
 from facthop.formats.graphs.nodes import ENTITY, Node, NodeGraph
 from facthop.methods.g_reasoner.network.config import NetworkConfig
-from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Floats, Indices, Inputs
 from facthop.models.protocols import Encoder
 from facthop.records import Progress
 from facthop.store.vector_cache import VectorCache
@@ -71,7 +71,7 @@ class GraphTexts:
         forward = relations("")
         inverse = relations("inverse_") if config.inverse_relations == "text" else -forward
         nodes = self.nodes([graph.nodes[n] for n in kept]) if config.reads_nodes else np.zeros((len(kept), 0), "f4")
-        return Inputs(Wiring.of_rows(len(kept), rows, len(forward)), nodes, np.concatenate([forward, inverse])), kept
+        return Inputs(Adjacency.of_rows(len(kept), rows, len(forward)), nodes, np.concatenate([forward, inverse])), kept
 
     def _passages(self, texts: list[str]) -> Floats:
         return self._fitted(self._encoder.encode([self._config.passage_prefix + text for text in texts]))

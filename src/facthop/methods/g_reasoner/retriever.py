@@ -34,7 +34,7 @@ def document_scores(config: NetworkConfig, graph: NodeGraph, entities: Indices, 
     return totals[graph.of_type(DOCUMENT)].astype(np.float32)
 
 
-class WholeRetriever:
+class FullGraphRetriever:
     """Scores a whole graph's nodes for a question, and gives the paths that explain a score."""
 
     def __init__(

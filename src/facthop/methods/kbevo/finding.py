@@ -10,14 +10,14 @@ BLIND_GUESS = 0.001
 
 @dataclass(frozen=True)
 class Finding:
-    """A value that a lookup found. One that is not `sound` is ruled out, and serves only a guess. `link` is None if it
-    was read, and `context` is the passage that it was read in. It `replaces` the statements of another time that lost
+    """A value that a lookup found. An invalid one is ruled out, and serves only a guess. `link` is None if it was
+    read, and `context` is the passage that it was read in. It `replaces` the statements of another time that lost
     to it."""
 
     value: str
     probability: float
     steps: tuple[Step, ...]
-    sound: bool = True
+    is_valid: bool = True
     link: Link | None = None
     is_member: bool = False
     disputed_by: tuple[Step, ...] = ()

@@ -41,7 +41,7 @@ def key_of(entity: str, relation: str) -> str:
     return f"{normalised(entity)} {normalised(relation)}"
 
 
-def remembering(embed: Embed) -> Embed:
+def with_cache(embed: Embed) -> Embed:
     """The function with a cache, since the bases and queries of one training run repeat each other's keys."""
     known: dict[str, Vectors] = {}
 
@@ -90,7 +90,7 @@ class TripleIndex:
         )
 
 
-def looking_up(
+def batch_lookup(
     indexes: Sequence[TripleIndex], embed: Embed
 ) -> Callable[[Sequence[tuple[int, Query]]], list[LookupResult]]:
     """A function that answers a batch of queries, in which question n asks index n. They are embedded together."""

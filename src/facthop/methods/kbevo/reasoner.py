@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from facthop.methods.kbevo.finding import BLIND_GUESS, Finding
-from facthop.methods.kbevo.index import Embed, LookupResult, TripleIndex, looking_up
+from facthop.methods.kbevo.index import Embed, LookupResult, TripleIndex, batch_lookup
 from facthop.methods.kbevo.phases import Episode, LookUp, TwoPhase
 from facthop.methods.kbevo.prompts import MISS, Query
 from facthop.models.protocols import Triple
@@ -36,7 +36,7 @@ class Lookups:
             if f.state == "asserted"
         }
         index = TripleIndex(sorted(findings), stored, phases.lookup_settings)
-        return cls(lambda queries: looking_up([index], asked)([(0, query) for _, query in queries]), findings)
+        return cls(lambda queries: batch_lookup([index], asked)([(0, query) for _, query in queries]), findings)
 
     @classmethod
     def of_finder(
@@ -50,7 +50,7 @@ class Lookups:
             if query.relation is None:
                 return LookupResult(", ".join(relations(query.entity)) or MISS)
             found = find(Lookup(query.relation, query.entity, _as_question(query.entity, query.relation)))
-            found = [finding for finding in found if finding.sound and finding.probability >= threshold]
+            found = [finding for finding in found if finding.is_valid and finding.probability >= threshold]
             found = found[: _MAX_VALUES if found and found[0].is_member else _RIVALS]
             triples = {(query.entity, query.relation, finding.value): finding for finding in found}
             findings.update(triples)

@@ -20,8 +20,8 @@ TOOLS = {
     if not name.startswith("_")
 }
 _REQUIRED = {name: sum(p.default is p.empty for p in parameters) for name, parameters in TOOLS.items()}
-_MOST_STEPS = 30
-MOST_RESULTS = 100_000
+_MAX_STEPS = 30
+MAX_RESULTS = 100_000
 _SETS, _ANSWER = Sequence[NodeSet], NodeSet | Scalar
 _WANTED: dict[Any, str] = {
     NodeSet: "a set's variable or a name",
@@ -72,7 +72,7 @@ class Outcome:
 class Executor:
     """Runs a graph program. `ranker` is loaded only if a semantic tool is called, and `most` caps every set."""
 
-    def __init__(self, graph: Graph, question: str, ranker: Callable[[], Ranker], most: int = MOST_RESULTS) -> None:
+    def __init__(self, graph: Graph, question: str, ranker: Callable[[], Ranker], most: int = MAX_RESULTS) -> None:
         self.tools = Toolbox(graph, question, ranker, most)
 
     def run(self, program: Program) -> Run:
@@ -84,8 +84,8 @@ class Executor:
         return run
 
     def step(self, run: Run, call: Call) -> Run:
-        if run.is_ended or len(run.calls) >= _MOST_STEPS:
-            raise CallError(f"No call can follow end, or step {_MOST_STEPS}.")
+        if run.is_ended or len(run.calls) >= _MAX_STEPS:
+            raise CallError(f"No call can follow end, or step {_MAX_STEPS}.")
         if call.tool not in TOOLS:
             raise CallError(f"There is no tool {call.tool}. Choose from: {', '.join(TOOLS)}.")
         if call.target in run.variables:

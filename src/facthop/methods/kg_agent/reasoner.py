@@ -26,7 +26,7 @@ from facthop.text.words import key, terms
 SURE_BESIDE_PROSE = 0.9  # below it, three programs in four were wrong on held-out documents
 
 _RIVAL = 0.5  # of the best answer's probability
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 _SURE = 0.8
 _EMPTY = "Nothing in the graph meets every condition."
 _CHAIN_TOOLS = {"get_tail_entity", "get_head_entity", "union", "end"}
@@ -197,7 +197,7 @@ def _best(question: str, outcomes: Sequence[Outcome], graph: Graph, calibration:
     if not run.answers:
         return _cited_answer(question, run, graph, (), 0.0, _EMPTY)
     notes = [
-        f"Another reading of the question gives: {'; '.join(map(graph.label, rival.run.answers[:_MOST_NAMED]))}."
+        f"Another reading of the question gives: {'; '.join(map(graph.label, rival.run.answers[:_MAX_NAMED]))}."
         for rival in ranked[1:2]
         if rival.run.answers and rival.probability > _RIVAL * ranked[0].probability
     ]

@@ -15,7 +15,7 @@ from facthop.text.values import in_iso_form
 
 _TWO_WAYS = re.compile(r"\d[.,]\d{3}\b|\d[/-]\d\d?[/-]\d")
 _RETRIEVED = 10
-_MOST_NAMESAKES = 20
+_MAX_NAMESAKES = 20
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ class Toolbox:
 
     def disambiguate_entity(self, entities: NodeSet) -> NodeSet:
         """The one whose relations fit the question best."""
-        if not 0 < len(nodes := sorted(entities.members)) <= _MOST_NAMESAKES:
-            raise CallError(f"There are {len(nodes)} entities. Give from 1 to {_MOST_NAMESAKES}.")
+        if not 0 < len(nodes := sorted(entities.members)) <= _MAX_NAMESAKES:
+            raise CallError(f"There are {len(nodes)} entities. Give from 1 to {_MAX_NAMESAKES}.")
         around = (self.retrieve_relation(self.get_relation(NodeSet(frozenset([node])))) for node in nodes)
         texts = [
             f"{self._graph.label(node)}: {', '.join(map(_in_words, near.outgoing + near.incoming))}"

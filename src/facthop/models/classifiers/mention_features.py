@@ -17,7 +17,7 @@ _BUCKETS = 8192
 _WEIGHT = 0.25  # beside a vector of unit length
 _CONTEXT = 40  # characters on each side
 _TOKEN = re.compile(r"\w+|\S")
-_MOST_PROPER = 6
+_MAX_PROPER = 6
 _AFTER_A_SPACE = "Ġ"
 
 
@@ -34,7 +34,7 @@ def casings_of(vocabulary: Mapping[str, int]) -> dict[int, int]:
             (lower if word.islower() else capitalised)[word_hash(word)] = rank
     both = {key: math.log(lower[key] / capitalised[key]) for key in lower.keys() & capitalised.keys()}
     graded = {key: 2 + sum(ratio > step for step in (-1, 0, 1)) for key, ratio in both.items()}
-    return dict.fromkeys(lower, 1) | dict.fromkeys(capitalised, _MOST_PROPER) | graded
+    return dict.fromkeys(lower, 1) | dict.fromkeys(capitalised, _MAX_PROPER) | graded
 
 
 def mention_features(phrase: Vectors, text: str, span: Span, casings: Mapping[int, int]) -> Vectors:
@@ -48,8 +48,8 @@ def mention_features(phrase: Vectors, text: str, span: Span, casings: Mapping[in
         "first casing": f"{cased[0]} {len(inside) > 1} {before[-1].isalpha()}",
         "last casing": f"{cased[-1]} {len(inside) > 1} {shapes[-1]}",
         "casings": sorted(set(cased)),
-        "most proper": f"{max(each or _MOST_PROPER for each in cased)} {min(len(inside), 3)}",
-        "least proper": f"{min(each or _MOST_PROPER for each in cased)} {min(len(inside), 3)}",
+        "most proper": f"{max(each or _MAX_PROPER for each in cased)} {min(len(inside), 3)}",
+        "least proper": f"{min(each or _MAX_PROPER for each in cased)} {min(len(inside), 3)}",
         "before": before[-1].lower(),
         "after": after[0].lower(),
         "left": f"{_shape(before[-2])} {before[-1].lower()}",

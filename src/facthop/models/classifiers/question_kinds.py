@@ -50,8 +50,8 @@ def hashed(features: list[str]) -> list[int]:
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    chances: np.ndarray = np.exp(scores - np.logaddexp.reduce(scores))
-    return chances
+    probabilities: np.ndarray = np.exp(scores - np.logaddexp.reduce(scores))
+    return probabilities
 
 
 def load_weights(path: Path, name: str, classes: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from facthop.errors import ModelError
 from facthop.models.protocols import Encoder, Vectors
 
-_MOST_REMEMBERED = 4096
+_MAX_REMEMBERED = 4096
 _RECALL = 0.3
 _SHARPNESS = 50
 _FAR = 0.6
@@ -30,8 +30,8 @@ def project(vectors: Vectors, change: Vectors) -> Vectors:
 class RelationMatcher:
     """Compares wordings of relations.
 
-    Two projections of the encoder's vectors give a likeness. They cannot tell "manager" from "manages", so a memory of
-    wordings, sorted into relations and their inverses, then raises or lowers it.
+    Two projections of the encoder's vectors give a similarity. They cannot tell "manager" from "manages", so a memory
+    of wordings, sorted into relations and their inverses, then raises or lowers it.
     """
 
     def __init__(self, encoder: Encoder, weights: Path) -> None:
@@ -44,9 +44,9 @@ class RelationMatcher:
             self._changes, self._memory, self._sides = (saved[name] for name in ("changes", "memory", "sides"))
         except (OSError, KeyError, SafetensorError) as error:
             raise ModelError(f"Cannot load {weights}: {error!r}. Train it again with `facthop train sft`.") from error
-        self._meaning = lru_cache(_MOST_REMEMBERED)(self._encode)
+        self._meaning = lru_cache(_MAX_REMEMBERED)(self._encode)
 
-    def likeness(self, asked: str, stored: Sequence[tuple[str, bool]]) -> list[float]:
+    def similarity(self, asked: str, stored: Sequence[tuple[str, bool]]) -> list[float]:
         """From -1 to 1, for a relation or question and each `(relation, is it read backwards)`."""
         scores = {pair: self._compare(asked, *pair) for pair in set(stored)}
         return [scores[pair] for pair in stored]

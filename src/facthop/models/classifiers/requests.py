@@ -68,9 +68,9 @@ class Requests:
 
     def of(self, text: str, *, wants_prose: bool = False) -> Request:
         """The request in these words. In doubt, it is a question, unless it wants prose anyway."""
-        chances = softmax(self._forms[form_buckets(text[:_LONGEST])].sum(axis=0))
-        form = FORMS[1 + chances[1:].argmax()]
-        if chances[0] >= (_DOUBT_OF_PROSE if wants_prose and form != "foreign" else _DOUBT) or (
+        probabilities = softmax(self._forms[form_buckets(text[:_LONGEST])].sum(axis=0))
+        form = FORMS[1 + probabilities[1:].argmax()]
+        if probabilities[0] >= (_DOUBT_OF_PROSE if wants_prose and form != "foreign" else _DOUBT) or (
             len(text) > _LONGEST and form != "foreign"
         ):
             return Request("question")

@@ -103,17 +103,19 @@ class T5Answerer:
         outputs = self._write(prompt_for(question, excerpts), _ALTERNATIVES, _LONGEST_OUTPUT)
         context = " ".join(map(_written, excerpts))
         answers = [(text, p) for text, p in outputs if key(text) not in ("", NO_ANSWER) and not text.startswith(SEARCH)]
-        searches = [(text.removeprefix(SEARCH).strip(), chance) for text, chance in outputs if text.startswith(SEARCH)]
+        searches = [
+            (text.removeprefix(SEARCH).strip(), probability) for text, probability in outputs if text.startswith(SEARCH)
+        ]
         return Outputs(
             [(MEMBERS.join(_as_in(f"{context} {question}", m) for m in members_of(text)), p) for text, p in answers],
-            sum(chance for text, chance in outputs if key(text) == NO_ANSWER),
+            sum(probability for text, probability in outputs if key(text) == NO_ANSWER),
             *next(iter(searches), (None, 0.0)),
         )
 
     def are_same(self, one: str, other: str) -> bool | None:
         """Whether two values name the same thing, or None if the model cannot tell."""
-        [(verdict, chance), *_] = self._write(same_prompt(*sorted((one, other))), len(VERDICTS), _LONGEST_OUTPUT)
-        return verdict == "yes" if verdict in VERDICTS and chance >= _DECIDED else None
+        [(verdict, probability), *_] = self._write(same_prompt(*sorted((one, other))), len(VERDICTS), _LONGEST_OUTPUT)
+        return verdict == "yes" if verdict in VERDICTS and probability >= _DECIDED else None
 
     def rewrite(self, history: Sequence[tuple[str, str | None]], question: str) -> str:
         """The follow-up as a question that stands alone."""

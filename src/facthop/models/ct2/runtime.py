@@ -11,8 +11,8 @@ from tokenizers import Tokenizer
 
 from facthop.errors import ModelError
 
-_MOST_WORKERS = 8
-_MOST_LOADED = 12  # the built-in roles take eight
+_MAX_WORKERS = 8
+_MAX_LOADED = 12  # the built-in roles take eight
 _AVX512 = {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}
 
 
@@ -21,7 +21,7 @@ def workers() -> int:
     if (chosen := os.environ.get("FACTHOP_THREADS", "")).isdecimal() and int(chosen):
         return int(chosen)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_WORKERS)
+    return min(cores, _MAX_WORKERS)
 
 
 @cache
@@ -51,7 +51,7 @@ def has_fast_bfloat16() -> bool:
 @cache
 def _loader(_process: int) -> Callable[[Any, Path, int, int], Any]:
     """All bases of a process share their models. A forked one loads its own, since threads do not survive a fork."""
-    return lru_cache(_MOST_LOADED)(_loaded)
+    return lru_cache(_MAX_LOADED)(_loaded)
 
 
 def _loaded(engine: Any, folder: Path, texts: int, threads: int) -> Any:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from facthop.models.protocols import Triple
-from facthop.text.words import SIGNS, unaccent
+from facthop.text.words import COMBINING_MARKS, unaccent
 
 EXTRACTOR_WINDOW = 360
 END_ID = "1"
@@ -12,7 +12,7 @@ NO_FACTS = "none"
 
 _UNKNOWN_ID = 2
 _INVENTED = "Xen"
-_RISKY = re.compile(rf"\w*[^\W\x00-\x7f][\w{SIGNS}]*|[^\w\s]")
+_RISKY = re.compile(rf"\w*[^\W\x00-\x7f][\w{COMBINING_MARKS}]*|[^\w\s]")
 
 
 def planner_prompt(question: str) -> str:
@@ -73,6 +73,6 @@ class Spelling:
     def restore(self, text: str) -> str:
         originals = {plain: word for word, plain in self._stand_ins.items()}
         # A sign's stand-in may touch a word, as that of "<" does in "<name>".
-        signs = sorted((plain for plain in originals if plain.startswith(_INVENTED)), key=len, reverse=True)
-        text = re.sub("|".join(signs), lambda match: originals[match[0]], text) if signs else text
+        placeholders = sorted((plain for plain in originals if plain.startswith(_INVENTED)), key=len, reverse=True)
+        text = re.sub("|".join(placeholders), lambda match: originals[match[0]], text) if placeholders else text
         return re.sub(r"\w+", lambda match: originals.get(match[0], match[0]), text)

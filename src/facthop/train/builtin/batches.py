@@ -9,7 +9,7 @@ from facthop.models.ct2.t5_prompts import Spelling
 from facthop.train.builtin.answerer.examples import answerer_examples
 from facthop.train.builtin.extractor_examples import extractor_examples
 from facthop.train.builtin.planner_examples import Pair, planner_examples
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 from facthop.train.builtin.verifier_examples import Claim, verifier_examples
 
 Batch = dict[str, list[Any]]
@@ -24,7 +24,7 @@ _LONGEST_INPUTS = {"verifier": 512, "answerer": 800}
 _BATCHES_SORTED_TOGETHER = 40
 
 
-def make_batches(material: Material, tokenizer: Any, workplace: Path) -> list[Batch]:
+def make_batches(material: ExampleSources, tokenizer: Any, workplace: Path) -> list[Batch]:
     """Batches in training order. Each holds examples of similar length, so that little is padding."""
     if material.recipe.task == "verifier":
         rows = list(_claim_rows(verifier_examples(material), tokenizer))

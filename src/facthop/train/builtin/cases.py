@@ -9,7 +9,7 @@ from facthop.plans import REFERENCE, Lookup, parse_plan
 from facthop.records import Passage
 from facthop.text.words import contains, key
 from facthop.train.builtin import public_sets
-from facthop.train.builtin.sources import Material, passages_of
+from facthop.train.builtin.sources import ExampleSources, passages_of
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _filled(text: str, values: list[str]) -> str:
     return REFERENCE.sub(lambda match: values[int(match[1]) - 1], text)
 
 
-def written_cases(material: Material) -> Iterator[Case]:
+def written_cases(material: ExampleSources) -> Iterator[Case]:
     for documents, questions in material.collections():
         passages = [passage for document in documents for passage in passages_of(document)]
         for row in questions:
@@ -62,7 +62,7 @@ def written_cases(material: Material) -> Iterator[Case]:
                 yield Case(row["question"], row["answer"], hops, [hop.document for hop in hops], passages)
 
 
-def two_wiki_case(row: Row, material: Material, wordings: dict[str, Row]) -> Case:
+def two_wiki_case(row: Row, material: ExampleSources, wordings: dict[str, Row]) -> Case:
     """Its hops are the gold triples whose subject is the title of a supporting paragraph."""
     titles, hops = list(dict.fromkeys(title for title, _ in row["supporting_facts"])), []
     for subject, relation, value in row["evidences"]:

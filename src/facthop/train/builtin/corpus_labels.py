@@ -13,7 +13,7 @@ from facthop.ingest.passages import split_passages
 from facthop.models.protocols import Triple
 from facthop.records import Passage
 from facthop.text.words import Span, flatten
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class LabelledWindow:
         return [(shown[slice(*one)], relation, shown[slice(*other)]) for one, relation, other in self.row.get(part, ())]
 
 
-def labelled_windows(material: Material, folder: str) -> Iterator[LabelledWindow]:
+def labelled_windows(material: ExampleSources, folder: str) -> Iterator[LabelledWindow]:
     """The rows of each collection in this folder of examples that is not held out."""
     for path in sorted((material.recipe.examples / folder).glob("*.jsonl")):
         if path.stem in material.recipe.held_out:

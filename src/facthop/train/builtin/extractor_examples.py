@@ -13,34 +13,34 @@ from facthop.records import Passage
 from facthop.text.words import find_all, flatten
 from facthop.train.builtin.corpus_labels import labelled_windows
 from facthop.train.builtin.planner_examples import Pair
-from facthop.train.builtin.sources import Material, passage_of, passages_of
+from facthop.train.builtin.sources import ExampleSources, passage_of, passages_of
 
 
-def extractor_examples(material: Material) -> list[Pair]:
+def extractor_examples(material: ExampleSources) -> list[Pair]:
     corpus = {"corpus": partial(_corpus, with_facts=True), "corpus-without-facts": partial(_corpus, with_facts=False)}
     return material.mix({"written": _written, "facts": _excerpts, "openie": _openie, **corpus})
 
 
-def _corpus(material: Material, *, with_facts: bool) -> Iterator[Pair]:
+def _corpus(material: ExampleSources, *, with_facts: bool) -> Iterator[Pair]:
     for window in labelled_windows(material, "corpus-facts"):
         triples = [triple for triple in window.triples("facts") if ground(triple, window.passage, window.span)]
         if triples if with_facts else not window.row["facts"]:
             yield extractor_prompt(window.passage.header[:LONGEST_HEADER], window.text), write_triples(triples)
 
 
-def _written(material: Material) -> Iterator[Pair]:
+def _written(material: ExampleSources) -> Iterator[Pair]:
     for documents, _ in material.collections():
         for document in documents:
             triples = [(subject, relation, value) for subject, relation, value in document["facts"]]
             yield from _pairs([passage for passage in passages_of(document) if not passage.cells], triples)
 
 
-def _excerpts(material: Material) -> Iterator[Pair]:
+def _excerpts(material: ExampleSources) -> Iterator[Pair]:
     for row in material.excerpts("facts"):
         yield from _pairs([passage_of(row)], [(subject, relation, value) for subject, relation, value in row["facts"]])
 
 
-def _openie(material: Material) -> Iterator[Pair]:
+def _openie(material: ExampleSources) -> Iterator[Pair]:
     for row in material.public("triples/hipporag_musique_train_gpt35.jsonl.gz"):
         listed = (triple for triple in row["extracted_triples"] if isinstance(triple, list) and len(triple) == 3)
         triples = [(str(subject), str(relation), str(value)) for subject, relation, value in listed]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from facthop.evaluate.bases import Pool
+from facthop.evaluate.bases import Corpus
 from facthop.evaluate.metrics import exact_match, f1
 from facthop.evaluate.run import digest
 from facthop.formats.json_lines import Row, read_rows
@@ -16,7 +16,7 @@ from facthop.records import Fact, Progress
 from facthop.train.builtin import public_sets
 from facthop.train.builtin.cases import GoldHop, written_hops
 from facthop.train.builtin.relations import written_facts
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 Item = TypeVar("Item")
 
@@ -33,11 +33,11 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOutBase:
     """A base and its questions. A written one also has labelled `facts`, and the `hops` that they may answer."""
 
     name: str
-    pool: Pool
+    pool: Corpus
     questions: list[Asked]
     facts: Sequence[Fact] = ()
     hops: Sequence[GoldHop] = ()
@@ -64,12 +64,12 @@ def is_right(value: str | None, golds: list[str]) -> bool:
     return bool(golds) and (f1(value, golds) > _CLOSE_ENOUGH or bool(exact_match(value, golds)))
 
 
-def trials(material: Material) -> Iterator[Trial]:
+def held_out_bases(material: ExampleSources) -> Iterator[HeldOutBase]:
     mix = material.recipe.mix
     for path in sorted((material.recipe.examples / "collections").glob("*.jsonl")):
         if path.stem in material.recipe.held_out:
-            trial = _collection(path)
-            yield replace(trial, questions=_share(trial.questions, mix.get("held-out", 1)))
+            base = _collection(path)
+            yield replace(base, questions=_share(base.questions, mix.get("held-out", 1)))
     if mix.get("hotpotqa"):
         yield _public("hotpotqa", _share(public_sets.hotpotqa(material, kept_back=True), mix["hotpotqa"]))
     if mix.get("musique"):
@@ -82,17 +82,17 @@ def _share(rows: list[Item], share: float) -> list[Item]:
     return rows[: round(len(rows) * share)]
 
 
-def _collection(path: Path) -> Trial:
+def _collection(path: Path) -> HeldOutBase:
     rows = read_rows(path)
     documents = [row for row in rows if "document" in row]
     asked = [row for row in rows if "question" in row and row.get("type") != "explanation"]
     questions = [Asked(row["question"], [row["answer"]] if row["answer"] else []) for row in asked]
     hops = [hop for row in asked for hop in written_hops(row) if not hop.lookup.is_check]
-    pool = Pool([], [], [], files=[(row["document"], row["text"]) for row in documents])
-    return Trial(path.stem, pool, questions, written_facts(documents), hops)
+    pool = Corpus([], [], [], files=[(row["document"], row["text"]) for row in documents])
+    return HeldOutBase(path.stem, pool, questions, written_facts(documents), hops)
 
 
-def _public(name: str, rows: list[Row]) -> Trial:
+def _public(name: str, rows: list[Row]) -> HeldOutBase:
     texts = sorted({paragraph for row in rows for paragraph in public_sets.paragraphs(row) if paragraph[1].strip()})
     questions = [Asked(row["question"], [row["answer"], *row.get("answer_aliases", ())]) for row in rows]
-    return Trial(name, Pool(texts, [], []), questions)
+    return HeldOutBase(name, Corpus(texts, [], []), questions)

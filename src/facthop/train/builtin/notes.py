@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from facthop.formats.json_lines import Row, read_rows
 from facthop.text.words import contains
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 _NOTES_A_RELATION = 60
 _KINDS = {"value": 8, "subject": 2, "other subject": 2, "other relation": 5, "unlinked": 3}
@@ -20,7 +20,7 @@ class Note(NamedTuple):
     answer: str | None
 
 
-def short_notes(material: Material) -> Iterator[Note]:
+def short_notes(material: ExampleSources) -> Iterator[Note]:
     rows = read_rows(material.recipe.examples / "statements.jsonl")
     names = {row["kind"]: row["names"].split("|") for row in rows if "kind" in row}
     relations = [row for row in rows if "says" in row]

@@ -20,7 +20,7 @@ from facthop.models.registry import Models
 from facthop.text.words import Span
 from facthop.train.builtin.corpus_labels import labelled_windows
 from facthop.train.builtin.recipe import Recipe
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ _ALONE = 0.2
 def fit_phrases(recipe: Recipe, data: Path | None, output: Path) -> Path:
     path, encoder = recipe.examples / "phrases.jsonl", Models().encoder(hub.ENCODER.name)
     rows, weights = read_rows(path), dict[str, np.ndarray]()
-    material, encoded = Material(recipe, data, random.Random(recipe.seed)), cache(partial(features_of, encoder))
+    material, encoded = ExampleSources(recipe, data, random.Random(recipe.seed)), cache(partial(features_of, encoder))
     casings = casings_of(json.loads((hub.fetch(hub.CHECKER) / "tokenizer.json").read_bytes())["model"]["vocab"])
     weights[CASINGS] = np.array(sorted(casings.items()), np.uint32)
     for aspect, labels in LABELS.items():
@@ -63,7 +63,7 @@ def fit_phrases(recipe: Recipe, data: Path | None, output: Path) -> Path:
     return output / FILE
 
 
-def _mentions(material: Material, rows: list[Row]) -> Iterator[tuple[str, Span, str]]:
+def _mentions(material: ExampleSources, rows: list[Row]) -> Iterator[tuple[str, Span, str]]:
     """Labelled runs of capitalised words in real documents, and the written names and labels in the places of some of
     those. A share of them also stand alone, as in a table's cell."""
     rng, real = material.random, list[tuple[str, Span, str]]()

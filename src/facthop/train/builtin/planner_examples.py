@@ -10,7 +10,7 @@ from facthop.plans import parse_plan
 from facthop.text.values import comparable
 from facthop.text.words import find_all, key, words
 from facthop.train.builtin import public_sets
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 Pair = tuple[str, str]
 
@@ -28,7 +28,7 @@ class _Chain:
     value: str
 
 
-def planner_examples(material: Material) -> list[Pair]:
+def planner_examples(material: ExampleSources) -> list[Pair]:
     pairs = material.mix(
         {
             "written": _written,
@@ -43,13 +43,13 @@ def planner_examples(material: Material) -> list[Pair]:
     return [(planner_prompt(question), spaced(plan)) for question, plan in pairs if parse_plan(plan)]
 
 
-def _written_rows(material: Material) -> list[Row]:
+def _written_rows(material: ExampleSources) -> list[Row]:
     files = sorted((material.recipe.examples / "plans").glob("everyday-*.jsonl"))
     rows = [row for path in files for row in read_rows(path)]
     return rows + [row for _, questions in material.collections() for row in questions]
 
 
-def _written(material: Material) -> Iterator[Pair]:
+def _written(material: ExampleSources) -> Iterator[Pair]:
     """The written plans.
 
     Half of them with invented names, so that the planner copies names and does not recall them.
@@ -65,7 +65,7 @@ def _written(material: Material) -> Iterator[Pair]:
         yield question, plan
 
 
-def _corpus(material: Material) -> Iterator[Pair]:
+def _corpus(material: ExampleSources) -> Iterator[Pair]:
     """The questions on real documents that have a plan, as people type them."""
     folder = material.recipe.examples
     plans = {row["id"]: row["plan"] for row in read_rows(folder / "plans/corpus.jsonl")}
@@ -74,12 +74,12 @@ def _corpus(material: Material) -> Iterator[Pair]:
             yield row.get("standalone") or row["question"], plan
 
 
-def _name_pools(material: Material) -> list[list[str]]:
+def _name_pools(material: ExampleSources) -> list[list[str]]:
     sources = (_written, _triples, _steps)
     return [sorted({name for _, plan in source(material) for name in _NAME.findall(plan)}) for source in sources]
 
 
-def _nested(material: Material) -> Iterator[Pair]:
+def _nested(material: ExampleSources) -> Iterator[Pair]:
     """Questions of up to four hops, made by putting one relation's phrase inside the next one's."""
     hops, pools, choose = (
         read_rows(material.recipe.examples / "plans/chains.jsonl"),
@@ -102,7 +102,7 @@ def _nested(material: Material) -> Iterator[Pair]:
         yield phrase, " ; ".join(_lookup(hop, f"#{place}" if place else name) for place, hop in enumerate(chain))
 
 
-def _frames(material: Material) -> Iterator[Pair]:
+def _frames(material: ExampleSources) -> Iterator[Pair]:
     """Comparisons and kinship, which turn on one word, with the names of other examples filled in."""
     pools = _name_pools(material)
     for row in read_rows(material.recipe.examples / "plans/frames.jsonl"):
@@ -112,7 +112,7 @@ def _frames(material: Material) -> Iterator[Pair]:
         yield question, plan
 
 
-def _labelled(material: Material) -> Iterator[Pair]:
+def _labelled(material: ExampleSources) -> Iterator[Pair]:
     plans = public_sets.labelled_plans(material)
     for row in public_sets.hotpotqa(material) + public_sets.musique(material, _DECOMPOSITIONS):
         if plan := plans.get(row.get("_id") or row["id"]):
@@ -123,7 +123,7 @@ def _lookup(wording: Row, subject: str) -> str:
     return f"{wording['relation']}: {wording['questions'][0].replace('[X]', f'[{subject}]')}"
 
 
-def _steps(material: Material) -> Iterator[Pair]:
+def _steps(material: ExampleSources) -> Iterator[Pair]:
     """Decompositions in which every step is `entity >> relation`."""
     wordings = material.wordings()
     for row in public_sets.musique(material, _DECOMPOSITIONS):
@@ -135,7 +135,7 @@ def _steps(material: Material) -> Iterator[Pair]:
             )
 
 
-def _triples(material: Material) -> Iterator[Pair]:
+def _triples(material: ExampleSources) -> Iterator[Pair]:
     """Plans that follow each question's gold triples."""
     wordings = material.wordings()
     for row in public_sets.two_wiki(material):

@@ -4,27 +4,27 @@ from facthop.formats.documents.readers import titled_text
 from facthop.formats.json_lines import Row, read_rows
 from facthop.ingest.passages import split_passages
 from facthop.records import Passage
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 from facthop.train.common.held_out import is_held_out
 
 _KEPT_BACK = 0.2
 
 
-def hotpotqa(material: Material, *, kept_back: bool = False) -> list[Row]:
+def hotpotqa(material: ExampleSources, *, kept_back: bool = False) -> list[Row]:
     rows = material.public("hotpotqa/train.jsonl.gz")
     return [row for row in rows if is_held_out(row["_id"], _KEPT_BACK) == kept_back]
 
 
-def two_wiki(material: Material, *, kept_back: bool = False) -> list[Row]:
+def two_wiki(material: ExampleSources, *, kept_back: bool = False) -> list[Row]:
     pooled = {row["_id"] for row in material.public("2wiki/train_pooled.jsonl.gz")}
     return [row for row in material.public("2wiki/train.jsonl.gz") if (row["_id"] in pooled) == kept_back]
 
 
-def musique_kept_back(material: Material) -> list[Row]:
+def musique_kept_back(material: ExampleSources) -> list[Row]:
     return [row for row in material.public("musique/train.jsonl.gz") if is_held_out(row["id"], _KEPT_BACK)]
 
 
-def musique(material: Material, name: str = "musique/train.jsonl.gz") -> list[Row]:
+def musique(material: ExampleSources, name: str = "musique/train.jsonl.gz") -> list[Row]:
     """Its steps recur, so a question that shares one with a kept-back question is left out too."""
     kept_back = {step["id"] for row in musique_kept_back(material) for step in row["question_decomposition"]}
     return [
@@ -32,7 +32,7 @@ def musique(material: Material, name: str = "musique/train.jsonl.gz") -> list[Ro
     ]
 
 
-def labelled_plans(material: Material) -> dict[str, str]:
+def labelled_plans(material: ExampleSources) -> dict[str, str]:
     return {row["id"]: row["plan"] for row in read_rows(material.recipe.examples / "plans/public.jsonl")}
 
 

@@ -12,7 +12,7 @@ from facthop.formats.json_lines import Row, read_rows
 from facthop.models.classifiers.question_kinds import BUCKETS, FILE, KINDS, Kind, buckets_of, kind_of_value, softmax
 from facthop.train.builtin import public_sets
 from facthop.train.builtin.recipe import Recipe
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 from facthop.train.common.held_out import is_held_out
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _DROPPED = 0.2  # the share of features left out of each example, so that no sin
 
 
 def fit_kinds(recipe: Recipe, data: Path | None, output: Path) -> Path:
-    material, folder = Material(recipe, data, random.Random(recipe.seed)), recipe.examples
+    material, folder = ExampleSources(recipe, data, random.Random(recipe.seed)), recipe.examples
     examples: list[Labelled] = material.mix(
         {
             "kinds": lambda _: [(row["question"], row["kind"]) for row in read_rows(folder / "kinds.jsonl")],
@@ -62,10 +62,10 @@ def _labelled(rows: Iterable[Row]) -> Iterator[Labelled]:
 
 def fit_softmax(examples: list[tuple[list[int], int]], classes: int, recipe: Recipe) -> np.ndarray:
     """Softmax regression on hashed features, by stochastic gradient descent."""
-    weights, chance = np.zeros((BUCKETS, classes), np.float32), np.random.default_rng(recipe.seed)
+    weights, rng = np.zeros((BUCKETS, classes), np.float32), np.random.default_rng(recipe.seed)
     for epoch in range(_EPOCHS):
         for features, label in examples:
-            buckets = np.array(features)[chance.random(len(features)) > _DROPPED]
+            buckets = np.array(features)[rng.random(len(features)) > _DROPPED]
             gradient = softmax(weights[buckets].sum(axis=0))
             gradient[label] -= 1
             weights[buckets] -= recipe.learning_rate * (1 - epoch / _EPOCHS) * gradient

@@ -20,7 +20,7 @@ from facthop.records import Fact, Progress
 from facthop.text.words import key
 from facthop.train.builtin.cases import written_hops
 from facthop.train.builtin.recipe import Recipe
-from facthop.train.builtin.sources import Material, passages_of
+from facthop.train.builtin.sources import ExampleSources, passages_of
 
 Match = tuple[str, str, bool]
 """What is asked, the stored relation that answers it, and whether that is read backwards."""
@@ -31,7 +31,7 @@ _DECAY = 0.001
 
 
 def fit_relations(recipe: Recipe, output: Path, progress: Progress) -> Path:
-    matches = Material(recipe, None, random.Random(recipe.seed)).mix({"groups": _groups, "written": _written})
+    matches = ExampleSources(recipe, None, random.Random(recipe.seed)).mix({"groups": _groups, "written": _written})
     if not matches:
         raise InputError(f"The recipe gives no examples. Check its mix and {recipe.examples}.")
     asked, stored = ({text: n for n, text in enumerate(sorted({match[side] for match in matches}))} for side in (0, 1))
@@ -75,7 +75,7 @@ def _descend(queries: Vectors, keys: Vectors, wanted: Vectors, rate: float, prog
     return changes
 
 
-def _groups(material: Material) -> Iterator[Match]:
+def _groups(material: ExampleSources) -> Iterator[Match]:
     for row in read_rows(material.recipe.examples / "relations.jsonl"):
         for one, other in ((row["same"], row["inverse"]), (row["inverse"], row["same"])):
             yield from ((asked, stored, False) for asked, stored in product(one, one))
@@ -91,7 +91,7 @@ def written_facts(documents: list[Row]) -> list[Fact]:
     return listed + [fact for document in documents for row in passages_of(document) for fact in row_facts(row)]
 
 
-def _written(material: Material) -> Iterator[Match]:
+def _written(material: ExampleSources) -> Iterator[Match]:
     for documents, questions in material.collections():
         ends = [(key(fact.subject), key(fact.value), fact.relation) for fact in written_facts(documents)]
         for hop in (

@@ -15,7 +15,7 @@ from facthop.text.words import WORD, terms
 from facthop.train.builtin import public_sets
 from facthop.train.builtin.question_kinds import WIKITABLES, fit_softmax
 from facthop.train.builtin.recipe import Recipe
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 from facthop.train.common.held_out import is_held_out
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _LOWER_CASE = 0.15
 
 
 def fit_requests(recipe: Recipe, data: Path | None, output: Path) -> Path:
-    material, folder = Material(recipe, data, random.Random(recipe.seed)), recipe.examples
+    material, folder = ExampleSources(recipe, data, random.Random(recipe.seed)), recipe.examples
     written: list[Marked] = [(row["request"], row["kind"]) for row in read_rows(folder / "requests.jsonl")]
     held_out = [pair for pair in written if is_held_out(pair[0], _HELD_OUT)]
     asked = [row["question"] for path in sorted(folder.glob("corpus/*.jsonl")) for row in read_rows(path)]
@@ -66,31 +66,31 @@ def fit_requests(recipe: Recipe, data: Path | None, output: Path) -> Path:
     return output / FILE
 
 
-def _phrases(questions: list[str], chance: random.Random) -> list[str]:
+def _phrases(questions: list[str], rng: random.Random) -> list[str]:
     """Runs of one to four words, to stand in for subjects that no example has."""
     runs = []
     for tokens in (WORD.findall(question)[2:] for question in questions):
-        start = chance.randrange(len(tokens) or 1)
-        runs.append(tokens[start : start + chance.randint(1, 4)])
+        start = rng.randrange(len(tokens) or 1)
+        runs.append(tokens[start : start + rng.randint(1, 4)])
     return [" ".join(run) for run in runs if run and terms(run[0]) and terms(run[-1])]
 
 
-def _varied(examples: list[Marked], phrases: list[str], chance: random.Random) -> Iterator[Marked]:
+def _varied(examples: list[Marked], phrases: list[str], rng: random.Random) -> Iterator[Marked]:
     subjects: dict[bool, list[str]] = {True: [], False: []}
     for text, form in examples:
         subjects[form == "steps"] += _SUBJECT.findall(text)
     for text, form in examples:
-        if chance.random() < _SWAPPED:
+        if rng.random() < _SWAPPED:
             parts = _SUBJECT.split(text)
-            others = phrases if chance.random() < _UNSEEN else subjects[form == "steps"]
-            parts[1::2] = (f"[{subject}]" for subject in chance.sample(others, len(parts) // 2))
+            others = phrases if rng.random() < _UNSEEN else subjects[form == "steps"]
+            parts[1::2] = (f"[{subject}]" for subject in rng.sample(others, len(parts) // 2))
             text = "".join(parts)
-        yield text.lower() if chance.random() < _LOWER_CASE else text, form
+        yield text.lower() if rng.random() < _LOWER_CASE else text, form
 
 
-def _plain(text: str, chance: random.Random) -> str:
+def _plain(text: str, rng: random.Random) -> str:
     """People often leave out the question mark."""
-    return _SUBJECT.sub(r"\1", text).rstrip(chance.choice(("", "?")))
+    return _SUBJECT.sub(r"\1", text).rstrip(rng.choice(("", "?")))
 
 
 def _word_examples(text: str) -> Iterator[tuple[list[int], int]]:

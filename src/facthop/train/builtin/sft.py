@@ -23,7 +23,7 @@ from facthop.models.devices import has_fast_bfloat16
 from facthop.train.builtin.batches import Batch, make_batches
 from facthop.train.builtin.recipe import Recipe
 from facthop.train.builtin.reward import reward_loss
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 from facthop.train.common import checkpoints
 from facthop.train.common.adapters import SCALE, adapt
 
@@ -42,7 +42,7 @@ def train(recipe: Recipe, data: Path | None, output: Path, steps: int | None = N
     torch.manual_seed(recipe.seed)
     base, architecture = _BASES.get(recipe.task, (hub.T5, AutoModelForSeq2SeqLM))
     folder = hub.fetch(base)
-    material = Material(recipe, data, random.Random(recipe.seed))
+    material = ExampleSources(recipe, data, random.Random(recipe.seed))
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()

@@ -26,7 +26,7 @@ def passage_of(excerpt: Row) -> Passage:
 
 
 @dataclass
-class Material:
+class ExampleSources:
     """The project's own examples, and the folder of public data sets."""
 
     recipe: Recipe
@@ -57,7 +57,7 @@ class Material:
     def wordings(self) -> dict[str, Row]:
         return dict(json.loads((self.recipe.examples / "wordings.json").read_text(encoding="utf-8")))
 
-    def mix(self, sources: dict[str, Callable[["Material"], Iterable[Example]]]) -> list[Example]:
+    def mix(self, sources: dict[str, Callable[["ExampleSources"], Iterable[Example]]]) -> list[Example]:
         """The recipe's share of each source, shuffled. Each pass draws its random choices afresh."""
         mixed: list[Example] = []
         for name, passes in self.recipe.mix.items():

@@ -10,7 +10,7 @@ from facthop.ingest.fact_verification import claim_of, statement_of
 from facthop.ingest.grounding import ground
 from facthop.records import Passage
 from facthop.train.builtin.corpus_labels import labelled_windows
-from facthop.train.builtin.sources import Material, passage_of
+from facthop.train.builtin.sources import ExampleSources, passage_of
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class Claim:
     is_stated: bool
 
 
-def verifier_examples(material: Material) -> list[Claim]:
+def verifier_examples(material: ExampleSources) -> list[Claim]:
     sources = {"facts": _written, "proposed": _proposed, "reversed": _reversed, "states": _states}
     corpus = {"corpus-facts": partial(_corpus, "corpus-facts"), "corpus-proposed": partial(_corpus, "corpus-proposed")}
     return material.mix({**sources, **corpus})
 
 
-def _corpus(folder: str, material: Material) -> Iterator[Claim]:
+def _corpus(folder: str, material: ExampleSources) -> Iterator[Claim]:
     for window in labelled_windows(material, folder):
         for part in ("facts", "wrong"):
             for triple in window.triples(part):
@@ -34,7 +34,7 @@ def _corpus(folder: str, material: Material) -> Iterator[Claim]:
                     yield Claim(*claim_of(fact, window.passage), part == "facts")
 
 
-def _states(material: Material) -> Iterator[Claim]:
+def _states(material: ExampleSources) -> Iterator[Claim]:
     """Sentences with names filled in. Each value gets its plain statement, and is tried in its state and another."""
     examples, rng = material.recipe.examples, material.random
     names = {row["kind"]: row["names"].split("|") for row in read_rows(examples / "statements.jsonl") if "kind" in row}
@@ -58,16 +58,16 @@ def _claims(row: Row, passage: Passage) -> Iterator[Claim]:
                 yield Claim(*claim_of(fact, passage), part == "facts")
 
 
-def _written(material: Material) -> Iterator[Claim]:
+def _written(material: ExampleSources) -> Iterator[Claim]:
     return (claim for row in material.excerpts("facts") for claim in _claims(row, passage_of(row)))
 
 
-def _proposed(material: Material) -> Iterator[Claim]:
+def _proposed(material: ExampleSources) -> Iterator[Claim]:
     """An extractor's own output, whose errors differ from written ones."""
     return (claim for row in material.excerpts("proposed") for claim in _claims(row, passage_of(row)))
 
 
-def _reversed(material: Material) -> Iterator[Claim]:
+def _reversed(material: ExampleSources) -> Iterator[Claim]:
     """Right facts between two names, with their ends swapped."""
     for row in material.excerpts("facts"):
         for subject, relation, value in row["facts"]:

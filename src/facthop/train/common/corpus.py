@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facthop.errors import InputError
-from facthop.evaluate.bases import Pool
+from facthop.evaluate.bases import Corpus
 from facthop.formats.documents.readers import Content
 from facthop.formats.files import File
 from facthop.formats.json_lines import Row, read_rows
@@ -40,7 +40,7 @@ class CorpusQuestion:
 @dataclass(frozen=True)
 class Collection:
     name: str
-    pool: Pool
+    pool: Corpus
     questions: list[CorpusQuestion]
     passages: list[Passage]
 
@@ -75,7 +75,7 @@ def load_collection(path: Path, documents: Path) -> Collection:
     except (LookupError, TypeError) as error:
         raise InputError(f"{path} is not laid out as recipes/data/corpus is ({error!r}).") from error
     every = [passage for name in texts for passage in passages[name]]
-    return Collection(path.stem, Pool([], [], [], files=sorted(texts.items())), questions, every)
+    return Collection(path.stem, Corpus([], [], [], files=sorted(texts.items())), questions, every)
 
 
 def _passage_at(passages: list[Passage], raw: str, start: int, end: int) -> Passage | None:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from facthop.errors import InputError
-from facthop.methods.g_reasoner.network.inputs import Indices, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Indices
 from facthop.methods.g_reasoner.network.partition import DeviceGraph
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.train.g_reasoner.graphs import Graphs, LoadedGraph
@@ -71,13 +71,13 @@ class CompletionStage:
         held = min(math.ceil(_VALIDATED / len(self._graphs.sources)), int(self._recipe.held_out * len(triples)))
         return np.split(np.random.default_rng(self._recipe.seed).permutation(triples), [held])
 
-    def _candidates(self, adjacency: Wiring, task: Indices, rng: np.random.Generator) -> Indices:
+    def _candidates(self, adjacency: Adjacency, task: Indices, rng: np.random.Generator) -> Indices:
         """The hidden end, then nodes that are not true answers; -1 if there are none."""
         wrong = np.delete(np.arange(adjacency.nodes), _answers(adjacency, task))
         return np.append(task[2], rng.choice(wrong if len(wrong) else [-1], self._recipe.negatives))
 
 
-def _rows(adjacency: Wiring) -> Indices:
+def _rows(adjacency: Adjacency) -> Indices:
     return np.column_stack([adjacency.receivers, adjacency.relations, adjacency.senders])
 
 
@@ -86,7 +86,7 @@ def _inverted(tasks: Indices, loaded: LoadedGraph) -> Indices:
     return np.column_stack([tasks[:, 2], (tasks[:, 1] + count // 2) % count, tasks[:, 0]])
 
 
-def _answers(adjacency: Wiring, task: Indices) -> Indices:
+def _answers(adjacency: Adjacency, task: Indices) -> Indices:
     edges = adjacency.received_by(task[:1])
     answers: Indices = adjacency.senders[edges][adjacency.relations[edges] == task[1]]
     return answers
@@ -100,7 +100,9 @@ def _batch(loaded: LoadedGraph, tasks: Indices, candidates: Indices, parallelism
     for known, relation, hidden in np.concatenate([tasks, _inverted(tasks, loaded)]):
         edges = adjacency.received_by(np.array([known]))
         shown[edges] &= (adjacency.relations[edges] != relation) | (adjacency.senders[edges] != hidden)
-    reduced = Wiring(adjacency.nodes, adjacency.receivers[shown], adjacency.senders[shown], adjacency.relations[shown])
+    reduced = Adjacency(
+        adjacency.nodes, adjacency.receivers[shown], adjacency.senders[shown], adjacency.relations[shown]
+    )
     graph = DeviceGraph(
         replace(loaded.inputs, adjacency=reduced),
         parallelism.group,

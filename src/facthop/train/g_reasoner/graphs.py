@@ -16,7 +16,7 @@ from facthop.methods.g_reasoner.linking import Linker
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs
 from facthop.methods.g_reasoner.network.partition import owners_of
-from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 from facthop.methods.g_reasoner.node_texts import CachedEncoder, GraphTexts
 from facthop.models import hub
 from facthop.models.registry import Models
@@ -44,7 +44,7 @@ class LoadedGraph:
     targets: list[dict[str, Groups]]
     _owners: dict[str | None, Indices | None] = field(default_factory=dict)
 
-    def owners(self, group: Team, partitioner: str | None) -> Indices | None:
+    def owners(self, group: ProcessGroup, partitioner: str | None) -> Indices | None:
         if partitioner not in self._owners:
             self._owners[partitioner] = owners_of(self.inputs.adjacency, group, partitioner)
         return self._owners[partitioner]

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from facthop.errors import InputError
 from facthop.methods.g_reasoner.network.inputs import Floats
 from facthop.methods.g_reasoner.network.partition import DeviceGraph
-from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.models.devices import has_fast_bfloat16, mixed_precision
 from facthop.records import Progress
@@ -57,7 +57,7 @@ class Trainer:
     """Fits a network, stage by stage. `run` names the settings and the data, so that only the same run resumes."""
 
     recipe: GraphRecipe
-    group: Team
+    group: ProcessGroup
     output: Path
     run: str
     is_split: bool
@@ -146,7 +146,7 @@ class Trainer:
         shutil.rmtree(self.output / "graph-best", ignore_errors=True)
 
 
-def means(group: Team, rows: Iterable[Scores], names: Sequence[str], *, is_distributed: bool) -> Scores:
+def means(group: ProcessGroup, rows: Iterable[Scores], names: Sequence[str], *, is_distributed: bool) -> Scores:
     """Each score's mean over the rows that have it. With `is_distributed`, each process brings other rows."""
     columns = defaultdict(list)
     for row in rows:

@@ -19,7 +19,7 @@ from facthop.formats.outputs import replacing
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices
 from facthop.methods.g_reasoner.network.numpy_model import Network
 from facthop.methods.g_reasoner.network.partition import DeviceGraph
-from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.models import hub
 from facthop.models.registry import Models
@@ -109,7 +109,7 @@ class NeighbourhoodStage:
         examples: Sequence[tuple[Source, list[NeighbourhoodExample]]],
         recipe: GraphRecipe,
         losses: Sequence[Loss],
-        group: Team,
+        group: ProcessGroup,
     ) -> None:
         self.losses, self._recipe, self._group = losses, recipe, group
         self._training: list[NeighbourhoodExample] = []

@@ -14,7 +14,7 @@ from facthop.formats.graphs.nodes import DOCUMENT
 from facthop.methods.g_reasoner.network.config import NetworkConfig
 from facthop.methods.g_reasoner.network.inputs import Floats, Indices
 from facthop.methods.g_reasoner.network.partition import DeviceGraph
-from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
 from facthop.methods.g_reasoner.retriever import document_scores, start_weights
 from facthop.train.g_reasoner.graphs import Graphs, Groups, LoadedGraph
@@ -29,7 +29,7 @@ class Parallelism:
     """How processes share a step. With a partitioner, every process takes the same questions and a part of the graph;
     without, the reverse."""
 
-    group: Team
+    group: ProcessGroup
     partitioner: str | None
 
     @property

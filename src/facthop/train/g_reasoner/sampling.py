@@ -27,13 +27,13 @@ def sample_questions(view: GraphView, count: int, rng: random.Random) -> list[Tr
 
 def _question(view: GraphView, row: int, name: Name, rng: random.Random) -> TrainingQuestion | None:
     described = _description(view, row, name, rng)
-    bearers = view.bearers(name.key)
+    mentioning = view.mentioning(name.key)
     if not described or not (name.is_capitalised or name.facts):
         return None
     if rng.random() > _TWO_HOPS:
         return TrainingQuestion(f"What is {described}?", (_evidence(view, row),), name.spelling)
-    others = [n for n in bearers.rows.tolist() if view.table.documents[n] != view.table.documents[row]]
-    if not others or bearers.count > _MAX_PASSAGES:
+    others = [n for n in mentioning.rows.tolist() if view.table.documents[n] != view.table.documents[row]]
+    if not others or mentioning.count > _MAX_PASSAGES:
         return None
     other = rng.choice(others)
     there = next((found for found in view.names_of(other) if found.key == name.key), None)

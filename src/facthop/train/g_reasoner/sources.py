@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from facthop.errors import InputError
-from facthop.evaluate.bases import Pool, hide_titles
+from facthop.evaluate.bases import Corpus, hide_titles
 from facthop.evaluate.datasets import DataSet, load_dataset, read_table
 from facthop.evaluate.metrics import given_name, is_from
 from facthop.evaluate.questions import Paragraph, Question
@@ -130,7 +130,7 @@ def _matches(pattern: str, root: Path | None, beside: Path) -> list[Path]:
     raise InputError(f"The recipe reads {pattern}, and nothing fits that. Give the folder of data sets with --data.")
 
 
-def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[TrainingQuestion]]:
+def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Corpus, list[TrainingQuestion]]:
     rows = [] if path.is_dir() else read_table(path)
     try:
         if rows and "qas" in rows[0]:
@@ -142,12 +142,12 @@ def _read(path: Path, data: Data, corpus: list[Path]) -> tuple[Pool, list[Traini
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not laid out as SQuAD or recipes/data/collections is ({error!r}).") from error
     found: DataSet = load_dataset(str(path), None, 0, "train")
-    if not (pool := Pool.of(found, corpus)):
+    if not (pool := Corpus.of(found, corpus)):
         raise InputError(f"{path} has no passages. Give its documents as `corpus` in the recipe.")
     return pool, list(map(training_question, found.questions))
 
 
-def _squad(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
+def _squad(rows: list[Row]) -> tuple[Corpus, list[TrainingQuestion]]:
     """The passages and questions of SQuAD's layout. The paragraphs' first questions come first, so that a limit leaves
     out no paragraph."""
     asked = [
@@ -161,11 +161,11 @@ def _squad(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
         for place, item in enumerate(row["qas"])
         if item["answers"]
     ]
-    pool = Pool(sorted({(row["title"], row["context"]) for row in rows}), [], [])
+    pool = Corpus(sorted({(row["title"], row["context"]) for row in rows}), [], [])
     return pool, [question for _, question in sorted(asked, key=lambda pair: pair[0])]
 
 
-def _collection(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
+def _collection(rows: list[Row]) -> tuple[Corpus, list[TrainingQuestion]]:
     """The layout of recipes/data/collections."""
     asked = [
         TrainingQuestion(
@@ -174,10 +174,10 @@ def _collection(rows: list[Row]) -> tuple[Pool, list[TrainingQuestion]]:
         for row in rows
         if row.get("answer")
     ]
-    return Pool([], [], [], files=[(row["document"], row["text"]) for row in rows if "document" in row]), asked
+    return Corpus([], [], [], files=[(row["document"], row["text"]) for row in rows if "document" in row]), asked
 
 
-def _real_documents(collection: Collection) -> tuple[Pool, list[TrainingQuestion]]:
+def _real_documents(collection: Collection) -> tuple[Corpus, list[TrainingQuestion]]:
     """The layout of recipes/data/corpus. Its files go by document, so a limit takes a sample by the wording's hash."""
     asked = [
         TrainingQuestion(
@@ -189,7 +189,7 @@ def _real_documents(collection: Collection) -> tuple[Pool, list[TrainingQuestion
     return collection.pool, sorted(asked, key=lambda question: digest(question.text))
 
 
-def _base(pool: Pool, data: Data, work_dir: Path, progress: Progress) -> Path:
+def _base(pool: Corpus, data: Data, work_dir: Path, progress: Progress) -> Path:
     """The file of a base of these passages. It is built once and kept. A variant starts as a copy, so that nothing is
     embedded twice."""
     folder = work_dir / digest(pool.identity)

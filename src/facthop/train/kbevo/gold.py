@@ -8,7 +8,7 @@ from facthop.evaluate.questions import parse_questions
 from facthop.formats.json_lines import Row
 from facthop.ingest.names import names_in
 from facthop.methods.kbevo import prompts
-from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, batch_lookup
 from facthop.methods.kbevo.prompts import Query
 from facthop.models.protocols import Triple
 from facthop.plans import REFERENCE
@@ -64,7 +64,7 @@ def _of_step(step: Row, answers: list[str]) -> list[str]:
 
 def _trace(question: str, triples: list[Triple], answer: str, embed: Embed) -> str | None:
     """Walks the triples out from the question, with real lookups, and only if that reaches the answer."""
-    look_up = looking_up([TripleIndex(triples, embed, LookupSettings())], embed)
+    look_up = batch_lookup([TripleIndex(triples, embed, LookupSettings())], embed)
     known, left, hops = terms(question), list(triples), []
     while ways := [(t, way) for turn in (1, -1) for t in left if terms((way := t[::turn])[0]) <= known]:
         triple, (entity, relation, value) = ways[0]

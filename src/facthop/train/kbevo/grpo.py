@@ -13,7 +13,7 @@ from accelerate.utils import gather_object
 
 from facthop.evaluate.metrics import exact_match, f1
 from facthop.formats.graphs import read_graph
-from facthop.methods.kbevo.index import TripleIndex, remembering
+from facthop.methods.kbevo.index import TripleIndex, with_cache
 from facthop.methods.kbevo.phases import TwoPhase, seed_of
 from facthop.models import hub
 from facthop.models.llm import causal
@@ -120,7 +120,7 @@ def _sampler(policy: Policy, decoder: TrainingDecoder, recipe: GrpoRecipe, place
     context = policy.context(recipe.max_length)
     model = causal.LanguageModel(recipe.model, policy.vocabulary(), context, lambda: decoder, policy.settings)
     sampling = Sampling(recipe.temperature, recipe.top_p, recipe.top_k, recipe.correction == "truncated")
-    embed = remembering(Models().encoder(hub.ENCODER.name).encode)
+    embed = with_cache(Models().encoder(hub.ENCODER.name).encode)
     triples = read_graph(place.data / recipe.fixed_base, None).triples if recipe.fixed_base else None
     fixed = None if triples is None else TripleIndex(triples, embed, recipe.lookup)
     return Sampler(TwoPhase(model, sampling, recipe.max_tokens), embed, fixed, recipe.distractors)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facthop.methods.kbevo.index import Embed, TripleIndex, looking_up
+from facthop.methods.kbevo.index import Embed, TripleIndex, batch_lookup
 from facthop.methods.kbevo.phases import BuiltBase, Episode, TwoPhase, seed_of
 from facthop.train.kbevo.tasks import Task
 
@@ -44,7 +44,7 @@ class Sampler:
             indexes = [TripleIndex(each.triples, self.embed, self.phases.lookup_settings) for each in written]
         episodes = self.phases.answer(
             [tasks[number].question for number, _ in slots for _ in range(answers)],
-            looking_up([index for index in indexes for _ in range(answers)], self.embed),
+            batch_lookup([index for index in indexes for _ in range(answers)], self.embed),
             [seed_of(seeds[number], base, answer) for number, base in slots for answer in range(answers)],
         )
         rollouts = [

@@ -10,7 +10,7 @@ from facthop.evaluate.datasets import read_table
 from facthop.evaluate.metrics import f1
 from facthop.evaluate.run import digest
 from facthop.methods.kbevo import prompts
-from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, batch_lookup
 from facthop.methods.kbevo.phases import LookUp, TwoPhase
 from facthop.methods.kbevo.prompts import Query
 from facthop.models.llm.chat import ChatModel
@@ -73,7 +73,7 @@ def _teacher_examples(task: Task, teacher: ChatModel | TwoPhase, embed: Embed) -
         triples = [t for found in teacher.extract([task.gold]) if not isinstance(found, ReplyError) for t in found]
     if not triples:
         return []
-    look_up = looking_up([TripleIndex(triples, embed, LookupSettings())], embed)
+    look_up = batch_lookup([TripleIndex(triples, embed, LookupSettings())], embed)
     if isinstance(teacher, TwoPhase):
         [episode] = teacher.answer([task.question], look_up)
         trace, answer = episode.trace, episode.answer if episode.is_grounded else None

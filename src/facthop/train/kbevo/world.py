@@ -14,7 +14,7 @@ from facthop.evaluate import predictions
 from facthop.formats.graphs import Graph, write_graph
 from facthop.formats.json_lines import Row
 from facthop.methods.kbevo import prompts
-from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, looking_up
+from facthop.methods.kbevo.index import Embed, LookupSettings, TripleIndex, batch_lookup
 from facthop.methods.kbevo.prompts import Query
 from facthop.models.protocols import Triple
 from facthop.train.kbevo.examples import Trajectory, write_trajectories
@@ -39,7 +39,7 @@ _VALUES = {
     "pet": "cat dog goat owl pony hen duck mouse frog lamb crow hare",
 }
 _QUESTIONS = ("What is the {trait} of the {link} of {name}?", "What is {name}'s {link}'s {trait}?")
-LESSONS = 30_000
+EXAMPLE_PAIRS = 30_000
 _TEACHER_ERROR_RATE = 0.6
 _PEOPLE_PER_WORLD = 120
 _HELD_OUT_NAMES = 3  # one in so many
@@ -136,7 +136,7 @@ def _teacher_examples(
     shown = two_hop.people[: rng.choice((1, 2, 2))]  # `add` shows one passage at a time
     context = prompts.context_of((person.name, person.text) for person in shown)
     written = [triple for triple in triples if triple[0] in {person.name for person in shown}]
-    look_up = looking_up([pooled or TripleIndex(triples, embed, LookupSettings())], embed)
+    look_up = batch_lookup([pooled or TripleIndex(triples, embed, LookupSettings())], embed)
     known, hops = two_hop.path[0][0], []
     for _, relation, _ in two_hop.path[: 1 if two_hop.is_possessive and rng.random() < _TEACHER_ERROR_RATE else 2]:
         [result] = look_up([(0, query := Query(known, relation))])

@@ -139,8 +139,8 @@ class TorchPointer(torch.nn.Module):  # type: ignore[misc]
 
 
 def _padded(arrays: Sequence[Any], width: int, axis: int) -> Any:
-    room = [(0, 0)] * arrays[0].ndim
-    return [np.pad(array, [*room[:axis], (0, width - array.shape[axis]), *room[axis + 1 :]]) for array in arrays]
+    padding = [(0, 0)] * arrays[0].ndim
+    return [np.pad(array, [*padding[:axis], (0, width - array.shape[axis]), *padding[axis + 1 :]]) for array in arrays]
 
 
 def _placed(names: list[str], offer: MoveBatch, owner: int, rows: dict[str, int], width: int) -> MoveBatch:

@@ -22,7 +22,7 @@ from facthop.train.kg_agent.examples import Script, executor_for
 Chain = tuple[Move, ...]
 
 _SEARCHED = 3  # questions of a kind; the programs that they give are then tried on the rest
-_MOST_CHAINS = 60
+_MAX_CHAINS = 60
 _TOPICS = 3
 _SAMPLED_EDGES = 3000
 _ACT_OF = {symbol: act for act, symbol in {**TESTS, **ORDERS}.items()}
@@ -101,7 +101,7 @@ def _answers(example: Example) -> list[str]:
 
 def _searched(graph: Graph, example: Example) -> Iterator[Chain]:
     found = search_programs(executor_for(graph), example.topic, _answers(example))
-    return (chain_of(program) for program in islice(found, _MOST_CHAINS))
+    return (chain_of(program) for program in islice(found, _MAX_CHAINS))
 
 
 def _reached(graph: Graph, topic: str, chain: Chain) -> set[str]:

@@ -8,7 +8,7 @@ from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Inputs
 from facthop.methods.g_reasoner.network.numpy_model import Network
 
 if TYPE_CHECKING:
-    from facthop.methods.g_reasoner.network.process_group import Team
+    from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 
 PARTITIONERS = ("contiguous", "metis")
 
@@ -22,9 +22,9 @@ class Pass(Protocol):
 
 def fastest_pass(network: Network, inputs: Inputs) -> Pass:
     if _has_cuda():
-        from facthop.methods.g_reasoner.network.process_group import Team
+        from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 
-        return TorchPass(network, inputs, Team(0, 1, "cuda"), None)
+        return TorchPass(network, inputs, ProcessGroup(0, 1, "cuda"), None)
     return IncrementalPass(network, inputs)
 
 
@@ -43,7 +43,7 @@ class TorchPass:
     """The forward pass in PyTorch. On a GPU it runs in mixed precision. With a partitioner, every process must make the
     same calls."""
 
-    def __init__(self, network: Network, inputs: Inputs, group: "Team", partitioner: str | None) -> None:
+    def __init__(self, network: Network, inputs: Inputs, group: "ProcessGroup", partitioner: str | None) -> None:
         from facthop.methods.g_reasoner.network.partition import DeviceGraph, owners_of
         from facthop.methods.g_reasoner.network.torch_model import TorchNetwork
         from facthop.models.devices import has_fast_bfloat16

@@ -11,7 +11,7 @@ Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Wiring:
+class Adjacency:
     """A graph's adjacency: its edges, sorted by receiver. `relations` indexes a table of every relation and then every
     inverse."""
 
@@ -21,7 +21,7 @@ class Wiring:
     relations: Indices
 
     @classmethod
-    def of_rows(cls, nodes: int, rows: Indices, relation_count: int) -> "Wiring":
+    def of_rows(cls, nodes: int, rows: Indices, relation_count: int) -> "Adjacency":
         """The adjacency in which, for a row (u, r, v), v sends to u through r, and u to v through r's inverse."""
         heads, relations, tails = np.asarray(rows, np.int64).reshape(-1, 3).T
         # The compiled kernels check no bounds.
@@ -68,6 +68,6 @@ class Wiring:
 class Inputs:
     """A network's input. `nodes` has no columns for a network that does not read them."""
 
-    adjacency: Wiring
+    adjacency: Adjacency
     nodes: Floats
     relations: Floats

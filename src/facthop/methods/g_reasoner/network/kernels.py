@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from facthop.methods.g_reasoner.network.config import NetworkConfig
-from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Floats, Indices
 
 EPSILON = 1e-5
 MIN_VARIANCE = 1e-6
@@ -21,7 +21,7 @@ def message(kind: str, states: Floats, relations: Floats) -> Floats:
     return states * relations if kind == "distmult" else states + relations
 
 
-def pieces(adjacency: Wiring, nodes: Indices, width: int) -> Iterator[slice]:
+def pieces(adjacency: Adjacency, nodes: Indices, width: int) -> Iterator[slice]:
     """Runs of the nodes whose messages fit in the processor's cache."""
     load = np.cumsum(adjacency.message_counts[nodes], dtype=np.int64) * width // _CHUNK_CELLS
     cuts = [0, *(np.flatnonzero(np.diff(load)) + 1).tolist(), len(nodes)]
@@ -29,7 +29,7 @@ def pieces(adjacency: Wiring, nodes: Indices, width: int) -> Iterator[slice]:
 
 
 def aggregate(
-    config: NetworkConfig, adjacency: Wiring, nodes: Indices, states: Floats, relations: Floats, first: Floats
+    config: NetworkConfig, adjacency: Adjacency, nodes: Indices, states: Floats, relations: Floats, first: Floats
 ) -> Floats:
     """The aggregated messages of each of the nodes. `states` and `first` have a row for every node of the graph."""
     parts = []
@@ -40,7 +40,7 @@ def aggregate(
     return np.concatenate(parts)
 
 
-def reduced(operation: np.ufunc, adjacency: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
+def reduced(operation: np.ufunc, adjacency: Adjacency, nodes: Indices, sent: Floats, own: Floats) -> Floats:
     """Each node's messages, which are adjacent in `sent`, reduced along with its own row."""
     counts = adjacency.offsets[nodes + 1] - adjacency.offsets[nodes]
     result, has_messages = own.copy(), counts > 0
@@ -51,7 +51,7 @@ def reduced(operation: np.ufunc, adjacency: Wiring, nodes: Indices, sent: Floats
     return result
 
 
-def _combined(kind: str, adjacency: Wiring, nodes: Indices, sent: Floats, own: Floats) -> Floats:
+def _combined(kind: str, adjacency: Adjacency, nodes: Indices, sent: Floats, own: Floats) -> Floats:
     if kind in ("sum", "max"):
         return reduced(np.add if kind == "sum" else np.maximum, adjacency, nodes, sent, own)
     counts = adjacency.message_counts[nodes, None]

@@ -12,12 +12,12 @@ import torch
 import torch.distributed as dist
 
 from facthop.errors import ModelError, install_command
-from facthop.methods.g_reasoner.network.inputs import Indices, Inputs, Wiring
-from facthop.methods.g_reasoner.network.process_group import Team
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Indices, Inputs
+from facthop.methods.g_reasoner.network.process_group import ProcessGroup
 from facthop.methods.g_reasoner.network.torch_model import GraphTensors, TorchNetwork
 
 
-def owners_of(adjacency: Wiring, group: Team, partitioner: str | None) -> Indices | None:
+def owners_of(adjacency: Adjacency, group: ProcessGroup, partitioner: str | None) -> Indices | None:
     """The process that owns each node, as the first one decides; None if the graph is not split."""
     if partitioner is None or group.size == 1:
         return None
@@ -43,7 +43,7 @@ def owners_of(adjacency: Wiring, group: Team, partitioner: str | None) -> Indice
 class DeviceGraph:
     """A graph on this process's device: all of it or, given its nodes' owners, this process's part."""
 
-    def __init__(self, inputs: Inputs, group: Team, owners: Indices | None) -> None:
+    def __init__(self, inputs: Inputs, group: ProcessGroup, owners: Indices | None) -> None:
         self._group, self._own, adjacency = group, None, inputs.adjacency
         if owners is None:
             self._graph = GraphTensors.of(inputs).to(group.device)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facthop.methods.g_reasoner.network import kernels
-from facthop.methods.g_reasoner.network.inputs import Floats, Indices, Wiring
+from facthop.methods.g_reasoner.network.inputs import Adjacency, Floats, Indices
 from facthop.methods.g_reasoner.network.numpy_model import FullPass, product
 
 
@@ -26,7 +26,7 @@ def best_walks(forward: FullPass, starts: Floats, target: int, count: int = 10) 
     ends: Indices = np.flatnonzero(starts)
     totals, edges, visited = np.zeros(len(ends), np.float32), np.zeros((len(ends), 0), np.int64), ends[:, None]
     by_sender = np.argsort(adjacency.senders, kind="stable")
-    outgoing = Wiring(adjacency.nodes, adjacency.senders[by_sender], adjacency.receivers[by_sender], by_sender)
+    outgoing = Adjacency(adjacency.nodes, adjacency.senders[by_sender], adjacency.receivers[by_sender], by_sender)
     for length, importance in enumerate(edge_importance(forward, target), 1):
         walk = np.repeat(np.arange(len(ends)), outgoing.offsets[ends + 1] - outgoing.offsets[ends])
         step = by_sender[outgoing.received_by(ends)]

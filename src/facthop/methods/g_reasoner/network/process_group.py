@@ -11,7 +11,7 @@ import torch.distributed as dist
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """A process group, as this process sees it. With a `size` of 1, its collective calls do nothing."""
 
     rank: int
@@ -36,7 +36,7 @@ class Team:
 
 
 @contextmanager
-def joined() -> Iterator[Team]:
+def joined() -> Iterator[ProcessGroup]:
     """The process group that torchrun's variables describe. It is started and ended here, unless it runs already."""
     rank, size, local = (int(os.environ.get(name, 0)) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"))
     device = torch.device("cuda", local) if torch.cuda.is_available() else torch.device("cpu")
@@ -46,7 +46,7 @@ def joined() -> Iterator[Team]:
     if starts_group:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Team(rank, max(size, 1), device)
+        yield ProcessGroup(rank, max(size, 1), device)
     finally:
         if starts_group:
             dist.destroy_process_group()

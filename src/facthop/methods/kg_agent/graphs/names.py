@@ -7,7 +7,7 @@ from facthop.methods.kg_agent.graphs.protocol import Sense
 from facthop.store.store import Store
 from facthop.text.words import key
 
-_MOST_FULL_NAMES = 20
+_MAX_FULL_NAMES = 20
 
 
 def identity(name: str) -> str:
@@ -55,7 +55,7 @@ class Names:
         spelt = {*self._store.facts.spellings(keys)}
         spelt |= {end for edit in log.edits for end in (edit.subject, edit.value) if key(end) in keys}
         if not spelt:
-            full = sorted({key(whole) for whole, _, _ in self._store.entities.with_part(name)})[:_MOST_FULL_NAMES]
+            full = sorted({key(whole) for whole, _, _ in self._store.entities.with_part(name)})[:_MAX_FULL_NAMES]
             return [
                 (node,) for node in self._nodes({*self._store.facts.spellings(full), *self._qualified.get(name, ())})
             ]

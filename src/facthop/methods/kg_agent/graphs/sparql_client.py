@@ -22,10 +22,10 @@ log = logging.getLogger(__name__)
 Row = dict[str, Any]
 
 _DATASETS = ("default-graph-uri", "named-graph-uri")
-_MOST_TRIES = 5
+_MAX_TRIES = 5
 _LONGEST_WAIT = 60  # seconds
 _SECONDS_REMEMBERED = 30  # a planner asks the same thing several times for one question
-_MOST_REMEMBERED = 200
+_MAX_REMEMBERED = 200
 
 
 class Endpoint:
@@ -86,13 +86,13 @@ class Endpoint:
             reason = str(error).partition("\n")[0]
             raise InputError(f"{self._url} did not answer a SPARQL query ({reason}). Check the address.") from error
         self._longest_reply = max(self._longest_reply, len(rows))
-        self._replies = {} if len(self._replies) >= _MOST_REMEMBERED else self._replies
+        self._replies = {} if len(self._replies) >= _MAX_REMEMBERED else self._replies
         self._replies[query] = time.monotonic(), rows
         return rows
 
     def _post(self, query: str) -> httpx2.Response:
         form = {"query": [query]} | {name: [v for own, v in self._datasets if own == name] for name in _DATASETS}
-        for attempt in range(_MOST_TRIES):
+        for attempt in range(_MAX_TRIES):
             if (wait := self._quiet_until - time.monotonic()) > _LONGEST_WAIT:
                 raise InputError(f"{self._url} asks for a pause of {wait:.0f} s. Ask again after that.")
             time.sleep(max(wait, 0))

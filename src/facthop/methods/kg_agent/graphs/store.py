@@ -15,9 +15,9 @@ from facthop.records import Fact, Step
 from facthop.store.store import Store
 from facthop.text.words import key
 
-_MOST_REMEMBERED = 1_000_000  # edges; a planner tries the same hops again and again
+_MAX_REMEMBERED = 1_000_000  # edges; a planner tries the same hops again and again
 _READS_BEFORE_ALL = 50  # a relation that is followed this often is cheaper read whole
-_MOST_TYPES = 2000
+_MAX_TYPES = 2000
 _SAMPLE = 20
 _Touching = list[tuple[str, str, str]]
 """(node, relation, other end) for each fact."""
@@ -110,7 +110,7 @@ class BaseGraph:
             found[node][node, other] = None
         known.reads += 1
         if known.reads == _READS_BEFORE_ALL and not (self._is_restricted or self._log.edits or self._rows.steps):
-            hops = self._store.facts.all_imported_hops(relation, _MOST_REMEMBERED // 4, backwards=backwards)
+            hops = self._store.facts.all_imported_hops(relation, _MAX_REMEMBERED // 4, backwards=backwards)
             known.keys_with_edges = None if hops is None else {name for name, _, _ in hops}
             # Imported facts are distinct, so each node's edges need no set of their own to be gathered in.
             whole = sorted(map(itemgetter(1, 2), hops or ()), key=itemgetter(0))
@@ -132,7 +132,7 @@ class BaseGraph:
     def _types(self) -> dict[str, set[str]]:
         types = dict(self._rows.types)
         for relation in self._all_relations.intersection(TYPE_RELATIONS) if self._store.database.in_scope(None) else ():
-            for kind, some in self._store.facts.imported_types(relation, _MOST_TYPES, _SAMPLE).items():
+            for kind, some in self._store.facts.imported_types(relation, _MAX_TYPES, _SAMPLE).items():
                 types[kind] = self.relations(some, backwards=False) - {relation}
         return types
 
@@ -144,7 +144,7 @@ class BaseGraph:
         return nodes - self._rows.totals
 
     def _make_room(self) -> None:
-        if self._remembered > _MOST_REMEMBERED:
+        if self._remembered > _MAX_REMEMBERED:
             self._edges, self._relations, self._senses, self._remembered = defaultdict(_Edges), {}, {}, 0
 
     def _with_rows(self, senses: list[Sense]) -> list[Sense]:

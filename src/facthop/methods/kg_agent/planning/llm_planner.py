@@ -14,8 +14,8 @@ from facthop.methods.kg_agent.planning.memory import UNKNOWN, Memory
 from facthop.methods.kg_agent.sets import NodeSet
 from facthop.models.protocols import CallWriter
 
-_MOST_PROMPTS = 24
-_MOST_REFUSALS = 2  # at one step
+_MAX_PROMPTS = 24
+_MAX_REFUSALS = 2  # at one step
 _RETRY_COST = 0.2
 
 
@@ -31,7 +31,7 @@ def plan(memory: Memory, executor: Executor, writer: CallWriter) -> list[Outcome
     asked: set[str] = set()
     ties, grammar = count(), Grammar(memory)
     queue = [(0.0, next(ties), _Branch(Run()))]
-    while queue and len(asked) < _MOST_PROMPTS:
+    while queue and len(asked) < _MAX_PROMPTS:
         cost, _, branch = heapq.heappop(queue)
         if branch.run.is_ended:
             return [Outcome(branch.run, exp(-cost)), *given_up]
@@ -64,7 +64,7 @@ def _tried(branch: _Branch, text: str, memory: Memory, executor: Executor) -> tu
 
 
 def _refused(branch: _Branch, reason: str) -> _Branch | None:
-    if len(branch.refusals) < _MOST_REFUSALS:
+    if len(branch.refusals) < _MAX_REFUSALS:
         return branch._replace(refusals=(*branch.refusals, reason))
     return _back(branch)
 

@@ -14,7 +14,7 @@ from facthop.methods.kg_agent.tools import Relations, Toolbox
 UNKNOWN = "unknown"
 
 _SHOWN = 3
-_MOST_LINKED = 12
+_MAX_LINKED = 12
 _LONGEST_SHOWN = 60
 # The fixed part comes first, so that a server can cache it.
 TOOLBOX = "Toolbox:\n" + "".join(
@@ -41,7 +41,7 @@ class Memory:
     @property
     def shown(self) -> Sequence[str]:
         """The linked entities that the prompt has room for."""
-        return self.linked[:_MOST_LINKED]
+        return self.linked[:_MAX_LINKED]
 
     def _information(self, run: Run) -> Iterator[str]:
         used = {argument for call in run.calls for argument in call.arguments if isinstance(argument, str)}

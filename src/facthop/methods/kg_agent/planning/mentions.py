@@ -14,10 +14,10 @@ from facthop.text.words import STOP_WORDS, WORD, Span, key
 NAME_FEATURES = 12
 
 _TOKEN = re.compile(rf"{WORD.pattern}|[^\w\s]")
-_MOST_WORDS = 80
+_MAX_WORDS = 80
 _LONGEST_NAME = 20
-_MOST_LINKINGS = 4
-_MOST_SENSES = 8
+_MAX_LINKINGS = 4
+_MAX_SENSES = 8
 _OTHER_SPELLING = log(0.1)
 
 
@@ -57,8 +57,8 @@ class Wording:
     def __init__(self, question: str, graph: Graph) -> None:
         self.text = question
         self.spans = [match.span() for match in _TOKEN.finditer(question)]
-        self.is_too_long = len(self.spans) > _MOST_WORDS
-        self.spans = self.spans[:_MOST_WORDS]
+        self.is_too_long = len(self.spans) > _MAX_WORDS
+        self.spans = self.spans[:_MAX_WORDS]
         self.words = tuple(question[start:end].lower() for start, end in self.spans)
         self._values = [self.places(span) for span in find_values(question) if span[1] <= self.spans[-1][1]]
         self.candidates = list(dict.fromkeys(self._candidates(graph)))
@@ -82,7 +82,7 @@ class Wording:
         found = graph.senses({*phrases.values(), *singulars.values()})
         for (first, last), text in phrases.items():
             senses = found.get(text) or found.get(singulars.get(text, ""), [])
-            names = {sense: [graph.label(node) for node in sense[:_MOST_SENSES]] for sense in senses[:_MOST_SENSES]}
+            names = {sense: [graph.label(node) for node in sense[:_MAX_SENSES]] for sense in senses[:_MAX_SENSES]}
             if self.words[first] == "the" and last - first > 1:
                 names = {s: some for s, some in names.items() if any(key(n[:4]) == "the" for n in some)}
             written = {sense: self._written(some, first, last) for sense, some in names.items()}
@@ -126,11 +126,11 @@ class Wording:
         beam: list[tuple[float, tuple[Candidate, ...]]] = [(0.0, ())]
         for odds, new in sorted(zip(log_odds, self.candidates, strict=True), key=lambda pair: -pair[0]):
             free = [(s, kept) for s, kept in beam if all(c.last <= new.first or c.first >= new.last for c in kept)]
-            beam = nlargest(_MOST_LINKINGS, beam + [(s + odds, (*kept, new)) for s, kept in free], key=lambda b: b[0])
+            beam = nlargest(_MAX_LINKINGS, beam + [(s + odds, (*kept, new)) for s, kept in free], key=lambda b: b[0])
         total = beam[0][0] + log1p(sum(exp(score - beam[0][0]) for score, _ in beam[1:]))
         linkings = []
         for score, chosen in beam:
-            for _, senses in zip(range(_MOST_SENSES), product(*map(_exact_first, chosen)), strict=False):
+            for _, senses in zip(range(_MAX_SENSES), product(*map(_exact_first, chosen)), strict=False):
                 pairs = list(zip(chosen, senses, strict=True))
                 others = sum(bool(name.exact) and sense not in name.exact for name, sense in pairs)
                 linkings.append(replace(self.linking(pairs), log_probability=score - total + others * _OTHER_SPELLING))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from facthop.methods.kg_agent.calls import EXISTS, Argument, Call, Nodes, Operator, SlowGraphError, Variable, hop_tool
 from facthop.methods.kg_agent.comparison import as_count, order_of
-from facthop.methods.kg_agent.executor import MOST_RESULTS, Executor, Run
+from facthop.methods.kg_agent.executor import MAX_RESULTS, Executor, Run
 from facthop.methods.kg_agent.graphs.protocol import Graph
 from facthop.methods.kg_agent.planning.mentions import Linking
 from facthop.methods.kg_agent.sets import NodeSet
@@ -25,8 +25,8 @@ TESTS = {Act.EQUAL: "=", Act.ABOVE: ">", Act.AT_LEAST: ">=", Act.BELOW: "<", Act
 ORDERS = {Act.MOST: "argmax", Act.LEAST: "argmin"}
 FINAL = (Act.COUNT, Act.WHETHER, Act.END, Act.RELATE, Act.UNKNOWN)
 
-_MOST_MOVES = 9
-_MOST_VALUES = 4  # of the question's numbers and dates
+_MAX_MOVES = 9
+_MAX_VALUES = 4  # of the question's numbers and dates
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,13 @@ class Moves:
             moves += [Move(Act.END), Move(Act.COUNT), *([Move(Act.WHETHER)] if is_tested else [])]
         if last.act == Act.FROM and len(names) == 1:
             moves.append(Move(Act.RELATE, mention=names[0]))
-        return moves + list(self._onward(state, names)) if len(state.moves) < _MOST_MOVES else moves
+        return moves + list(self._onward(state, names)) if len(state.moves) < _MAX_MOVES else moves
 
     def _onward(self, state: State, names: list[int]) -> Iterator[Move]:
         graph, members, last = self._graph, state.members, state.moves[-1]
         sides = [graph.relations(members, backwards=False)]
         sides.append(set() if members is None else self._arriving(members))
-        values = [place for place in state.unused if place not in names][:_MOST_VALUES]
+        values = [place for place in state.unused if place not in names][:_MAX_VALUES]
         for backwards, relations in enumerate(sides):
             for name in self._shortlist(relations):
                 if backwards or name not in sides[True] or not _is_object_of(name, state):
@@ -187,8 +187,8 @@ class Moves:
         if move.act in TESTS:
             return before.after(self._executor, "judge", here, move.name, Operator(TESTS[move.act]), mention.text)
         subjects, values = (mention.nodes, before.members or ())[:: 1 if move.backwards else -1]
-        edges = self._graph.edges(subjects, move.name, MOST_RESULTS, backwards=False) if state.members else []
-        wanted = {start for start, _ in self._graph.edges(values, move.name, MOST_RESULTS, backwards=True)}
+        edges = self._graph.edges(subjects, move.name, MAX_RESULTS, backwards=False) if state.members else []
+        wanted = {start for start, _ in self._graph.edges(values, move.name, MAX_RESULTS, backwards=True)}
         value = min({end for _, end in edges} & wanted or values)
         before = before.after(self._executor, "union", mention.nodes) if move.backwards else before
         return before.after(self._executor, "judge", before.current or "", move.name, Operator("="), value)

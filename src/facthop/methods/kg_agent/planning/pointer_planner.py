@@ -22,8 +22,8 @@ from facthop.models.protocols import Encoder, Vectors
 from facthop.text.words import STOP_WORDS, stem, terms
 
 _SHORTLIST = 30
-_MOST_STATES = 60
-_MOST_REMEMBERED = 50_000
+_MAX_STATES = 60
+_MAX_REMEMBERED = 50_000
 _NEGLIGIBLE = 0.02  # of the best program's probability
 _HOPELESS = 1e-3
 
@@ -37,7 +37,7 @@ class Lexicon:
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
         """A vector for each text, and zeros for an empty one."""
-        if len(self._known) > _MOST_REMEMBERED:
+        if len(self._known) > _MAX_REMEMBERED:
             self._known = {}
         self._known[""] = np.zeros(ENCODER_WIDTH, np.float32)
         if new := sorted({text for text in texts if text not in self._known}):
@@ -139,7 +139,7 @@ def plan(
     queue: list[tuple[float, int, State, Move | None, Any]] = []
     for linking in linkings:
         heapq.heappush(queue, (-linking.log_probability, next(ties), State(linking), None, None))
-    for _ in range(_MOST_STATES):
+    for _ in range(_MAX_STATES):
         if not queue or exp(-queue[0][0]) < max(best * _NEGLIGIBLE, 0 if guess else _HOPELESS):
             break
         cost, _, state, move, focus = heapq.heappop(queue)

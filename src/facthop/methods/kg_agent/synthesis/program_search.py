@@ -15,8 +15,8 @@ Option = TypeVar("Option")
 Path = tuple[tuple[str, bool], ...]
 """Relations, each with whether it is followed backwards."""
 
-_MOST_HOPS = 3
-_MOST_PATHS = 5000
+_MAX_HOPS = 3
+_MAX_PATHS = 5000
 _TRIES = 20  # for each program wanted
 _ENDINGS = ("plain", "plain", "count", "filter", "extreme")
 
@@ -28,11 +28,11 @@ def search_programs(executor: Executor, topic: str, answers: Collection[str]) ->
     """
     wanted, tried = {answer.casefold() for answer in answers}, 0
     frontier: list[tuple[Path, int | None, NodeSet]] = [((), None, NodeSet(frozenset([topic])))]
-    for hops in range(1, _MOST_HOPS + 1):
+    for hops in range(1, _MAX_HOPS + 1):
         reached = []
         for path, left_after, members in frontier:
             for way in _ways(executor, members):
-                if (tried := tried + 1) > _MOST_PATHS:
+                if (tried := tried + 1) > _MAX_PATHS:
                     return
                 with suppress(CallError):
                     found = _hop(executor, members, *way)
@@ -50,7 +50,7 @@ def sample_programs(executor: Executor, topics: Sequence[str], count: int, rng: 
     for _ in range(count * _TRIES if topics else 0):
         if len(found) < count:
             with suppress(CallError):
-                program = _sample(executor, rng.choice(topics), rng.randint(1, _MOST_HOPS), rng)
+                program = _sample(executor, rng.choice(topics), rng.randint(1, _MAX_HOPS), rng)
                 found |= {program: None} if executor.run(program).answers else {}
     return list(found)
 

@@ -25,7 +25,7 @@ from facthop.methods.kg_agent.synthesis.patterns import (
 )
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-_MOST_OPTIONS = 8
+_MAX_OPTIONS = 8
 # A graph shows literals in one language only, so this filter already holds.
 _IN_ENGLISH = re.compile(
     r"""FILTER\s*\(\s*!isLiteral\((\?\w+)\)\s*(?:OR|\|\|)\s*lang\(\1\)\s*=\s*''\s*(?:OR|\|\|)\s*"""
@@ -85,7 +85,7 @@ class _Reader:
             options = tuple(self._filtered(option, part.expr) for option in self._options(part.p))
         else:
             raise UnsupportedError(f"it uses {part.name}")
-        if len(options) > _MOST_OPTIONS:
+        if len(options) > _MAX_OPTIONS:
             raise UnsupportedError("it has too many alternatives")
         return options
 

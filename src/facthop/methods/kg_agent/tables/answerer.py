@@ -22,8 +22,8 @@ from facthop.methods.kg_agent.tables.views import Field, View, in_words, view_of
 from facthop.records import Answer, Computation
 from facthop.text.words import key
 
-_MOST_TABLES = 3
-_MOST_COLUMNS = 30
+_MAX_TABLES = 3
+_MAX_COLUMNS = 30
 _LEAST_SCOPE, _RIVAL, _CLEARLY = 0.1, 0.5, 0.9
 _LINKED = {"join": 0.5, "count_related": 0.9}
 _A_WORD = 6  # how much likelier a table becomes with each word of the question that it accounts for
@@ -85,17 +85,17 @@ class TableAnswerer:
 
     def _shortlist(self, question: Question, catalogue: Catalogue) -> list[View]:
         tables, embed = list(catalogue.tables.values()), self._planner.encoding.embed
-        if len(tables) > _MOST_TABLES:
+        if len(tables) > _MAX_TABLES:
             texts = [in_words(f"{table.name}: {', '.join(c.name for c in table.columns)}") for table in tables]
             similarities = dict(zip(tables, embed(texts) @ embed([question.text])[0], strict=True))
             tables.sort(key=lambda table: -_shared_words(question, table) - 4 * similarities[table])
         views = self._views.setdefault(catalogue, {})
-        views |= {table: view_of(table, catalogue.tables) for table in tables[:_MOST_TABLES] if table not in views}
-        return [self._narrowed(question, views[table].for_question(question.text)) for table in tables[:_MOST_TABLES]]
+        views |= {table: view_of(table, catalogue.tables) for table in tables[:_MAX_TABLES] if table not in views}
+        return [self._narrowed(question, views[table].for_question(question.text)) for table in tables[:_MAX_TABLES]]
 
     def _narrowed(self, question: Question, view: View) -> View:
         """Of a wide table, the key and the columns that are most like the question's words or that hold one."""
-        if len(view.fields) <= _MOST_COLUMNS:
+        if len(view.fields) <= _MAX_COLUMNS:
             return view
         embed, asked = self._planner.encoding.embed, {question.stems[place] for place in question.content}
         scores = (
@@ -104,7 +104,7 @@ class TableAnswerer:
         scores += [len(asked.intersection(own.stems)) + 0.5 * _holds(own, asked) for own in view.fields]
         scores[0] = np.inf
         return View(
-            view.table, [view.fields[place] for place in sorted(np.argsort(-scores, kind="stable")[:_MOST_COLUMNS])]
+            view.table, [view.fields[place] for place in sorted(np.argsort(-scores, kind="stable")[:_MAX_COLUMNS])]
         )
 
 

@@ -16,11 +16,11 @@ from facthop.methods.kg_agent.tables.results import Basis, Result, Rows
 from facthop.methods.kg_agent.tables.table import Table
 from facthop.records import Answer, Computation, Fact, Grid, Step
 
-MOST_CITED = 1000
+MAX_CITED = 1000
 """Rows of one table that the steps cite. The answer itself is never cut."""
 
-_MOST_SHOWN = 100
-_MOST_FILES_NAMED = 5
+_MAX_SHOWN = 100
+_MAX_FILES_NAMED = 5
 
 
 def answer_of(
@@ -33,14 +33,14 @@ def answer_of(
     for basis in bases:
         documents = list(dict.fromkeys(sheet.document for sheet in catalogue.origins[basis.table].sheets))
         if len(documents) > 1:
-            named = ", ".join([*documents[:_MOST_FILES_NAMED], *["…"] * (len(documents) > _MOST_FILES_NAMED)])
+            named = ", ".join([*documents[:_MAX_FILES_NAMED], *["…"] * (len(documents) > _MAX_FILES_NAMED)])
             notes.append(f"{len(documents)} files with the same columns were read as one table: {named}.")
-        if len(basis.index) > MOST_CITED:
-            notes.append(f"The answer covers all {len(basis.index):,} rows. The steps cite the first {MOST_CITED:,}.")
+        if len(basis.index) > MAX_CITED:
+            notes.append(f"The answer covers all {len(basis.index):,} rows. The steps cite the first {MAX_CITED:,}.")
     grouped = None
     if isinstance(result, Rows) and result.grouped:
         grouped = _grid(Basis(result.table, result.index, ()), len(result))
-    shown = tuple(_grid(basis, _MOST_SHOWN) for basis in bases)
+    shown = tuple(_grid(basis, _MAX_SHOWN) for basis in bases)
     return Answer(
         question,
         tuple(members),
@@ -85,7 +85,7 @@ def _grid(basis: Basis, most: int) -> Grid:
 def _steps(basis: Basis, catalogue: Catalogue) -> Iterator[Step]:
     """A step for each cell that was used, or else for the row. An edited cell has its edit's."""
     origins, used = catalogue.origins[basis.table], {folded(column.name) for column in basis.used}
-    places = [(row, bisect_right(origins.starts, row) - 1) for row in basis.index[:MOST_CITED].tolist()]
+    places = [(row, bisect_right(origins.starts, row) - 1) for row in basis.index[:MAX_CITED].tolist()]
     rows = [(origins.sheets[place], row - origins.starts[place]) for row, place in places]
     names = {sheet: [name for name in list(sheet.columns)[1:] if folded(name) in used] for sheet in origins.sheets}
     unedited = [

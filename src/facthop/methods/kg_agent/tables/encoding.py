@@ -16,7 +16,7 @@ from facthop.models.word_tokens import token_ids
 
 _BATCH = 48
 _LONGEST_TEXT = 40  # tokens
-_MOST_REMEMBERED = 150_000
+_MAX_REMEMBERED = 150_000
 
 
 class Encoding:
@@ -45,7 +45,7 @@ class Encoding:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Unit vectors, and zeros for an empty text."""
-        if len(self._texts) > _MOST_REMEMBERED:
+        if len(self._texts) > _MAX_REMEMBERED:
             self._texts = {}
         known = self._texts
         known.setdefault("", np.zeros(ENCODER_WIDTH, np.float32))

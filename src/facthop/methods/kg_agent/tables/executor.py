@@ -16,7 +16,7 @@ CALLS = {
     if not name.startswith("_")
 }
 
-_MOST_STEPS = 30
+_MAX_STEPS = 30
 _WANTED: dict[Any, str] = {
     Rows: "the variable of some rows",
     Values: "the variable of a number",
@@ -39,8 +39,8 @@ class TableExecutor:
 
     def run(self, program: Program) -> list[Result]:
         """What each call gave."""
-        if not 0 < len(program) <= _MOST_STEPS or [call.tool for call in program].count("end") != 1:
-            raise CallError(f"A program has at most {_MOST_STEPS} calls, and finishes with end.")
+        if not 0 < len(program) <= _MAX_STEPS or [call.tool for call in program].count("end") != 1:
+            raise CallError(f"A program has at most {_MAX_STEPS} calls, and finishes with end.")
         variables: dict[str | None, Result] = {}
         results = []
         for call in program:

@@ -7,17 +7,17 @@ from facthop.methods.kg_agent.graphs.protocol import TYPE_RELATIONS
 from facthop.methods.kg_agent.tables.edits import Sheet
 from facthop.store.store import Store
 
-MOST_FACTS = 50_000
+MAX_FACTS = 50_000
 """A larger graph is left to the graph's own programs, which read only the facts that they need."""
 
-_MOST_COLUMNS = 40
+_MAX_COLUMNS = 40
 _KEY = "name"
 
 
 def imported_sheets(store: Store) -> Iterator[Sheet]:
     """A table for each type. Subjects with no type are one table if they are linked by the relations that they have.
     A relation with several values for one subject is no column."""
-    if not store.database.in_scope(None) or len(triples := store.facts.imported(MOST_FACTS + 1)) > MOST_FACTS:
+    if not store.database.in_scope(None) or len(triples := store.facts.imported(MAX_FACTS + 1)) > MAX_FACTS:
         return
     subjects: dict[str, dict[str, list[str]]] = {}
     for subject, relation, value in triples:
@@ -32,7 +32,7 @@ def imported_sheets(store: Store) -> Iterator[Sheet]:
     for name, members in tables.items():
         counts = Counter(relation for member in members for relation in subjects[member])
         many = {relation for member in members for relation, values in subjects[member].items() if len(values) > 1}
-        relations = [r for r, _ in counts.most_common(_MOST_COLUMNS) if r not in (*TYPE_RELATIONS, _KEY, *many)]
+        relations = [r for r, _ in counts.most_common(_MAX_COLUMNS) if r not in (*TYPE_RELATIONS, _KEY, *many)]
         columns = {r: [subjects[member].get(r, [""])[0] for member in members] for r in relations}
         if columns and len(members) > 1:
             yield Sheet(name, "", [0] * len(members), {_KEY: members, **columns}, "import")

@@ -17,13 +17,13 @@ from facthop.models.protocols import Vectors
 from facthop.text.values import Date, find_values, parse_value, unit_of
 from facthop.text.words import STOP_WORDS, WORD, words
 
-MOST_TOKENS = 60
+MAX_TOKENS = 60
 
 Embed = Callable[[Sequence[str]], Vectors]
 
 _TOKEN = re.compile(rf"{WORD.pattern}|[%$€£<>=#&]|,(?!\d)|['’](?=\w)")
 _ANY_DAY = date(2000, 1, 1)
-_MOST_MENTIONS = 16
+_MAX_MENTIONS = 16
 _LONGEST = 14  # words
 _LEAST_SIMILARITY = 0.42
 _NAME = re.compile(
@@ -76,7 +76,7 @@ class Question:
     def __init__(self, text: str) -> None:
         self.text = text
         spans = [match.span() for match in _TOKEN.finditer(text)]
-        self.is_too_long, self.spans = len(spans) > MOST_TOKENS, spans[:MOST_TOKENS]
+        self.is_too_long, self.spans = len(spans) > MAX_TOKENS, spans[:MAX_TOKENS]
         self.tokens = tuple("".join(words(text[a:b])) or text[a:b].replace("’", "'") for a, b in self.spans)
         self.stems = tuple(map(singular, self.tokens))
         self.word_places = [place for place, token in enumerate(self.tokens) if token[0].isalnum()]
@@ -168,7 +168,7 @@ def find_mentions(question: Question, view: View, embed: Embed) -> list[Mention]
             at(span).may_be_absent = True
     for mention in found.values():
         _drop_unasked_joins(mention, view, set(question.stems))
-    kept = sorted(found.values(), key=_vagueness)[:_MOST_MENTIONS]
+    kept = sorted(found.values(), key=_vagueness)[:_MAX_MENTIONS]
     return sorted(kept, key=lambda mention: (mention.first, mention.last))
 
 

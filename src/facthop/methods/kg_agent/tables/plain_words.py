@@ -38,19 +38,19 @@ _SENTENCES = {
     "ratio": "Divide {0} by {1}",
     "percentage": "Give {0} as a percentage of {1}",
 }
-_MOST_NAMED = 6
+_MAX_NAMED = 6
 
 
 def condition_in_words(column: str, test: str, values: Sequence[str], today: date) -> str:
     """A date that depends on today is followed by the days that it means."""
-    periods = [None if value.isdigit() else parse_period(value, today) for value in values[:_MOST_NAMED]]
+    periods = [None if value.isdigit() else parse_period(value, today) for value in values[:_MAX_NAMED]]
     said = [
         f"{value} ({found})"
         if found and found.has_year and found != parse_period(value, date(LEAP_YEAR, 1, 1))
         else value
         for value, found in zip(values, periods, strict=False)
     ]
-    listed = " or ".join([*said, *["…"] * (len(values) > _MOST_NAMED)])
+    listed = " or ".join([*said, *["…"] * (len(values) > _MAX_NAMED)])
     return f"{column} {_TESTS[test][any(periods)]} {listed}".strip()
 
 

@@ -24,7 +24,7 @@ from facthop.models.protocols import Vectors
 from facthop.text.words import STOP_WORDS, words
 
 _BEAM = 64
-_MOST_RUN = 16
+_MAX_RUN = 16
 _UNACCOUNTED = 0.5
 _NEGLIGIBLE = -7.0  # in log-probability, below the best
 
@@ -179,7 +179,7 @@ def likeliest_sketches(choices: Array, count: int = _BEAM) -> list[tuple[float, 
 def _tried(choices: Array, view: View, mentions: Sequence[Mention], executor: TableExecutor) -> Iterator[Candidate]:
     best, count = None, 0
     for score, sketch in likeliest_sketches(choices):
-        if count == _MOST_RUN or (best is not None and score < best + _NEGLIGIBLE):
+        if count == _MAX_RUN or (best is not None and score < best + _NEGLIGIBLE):
             return
         if candidate := run_sketch(sketch, view, mentions, executor, score):
             best, count = score if best is None else best, count + 1

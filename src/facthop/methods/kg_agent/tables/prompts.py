@@ -19,7 +19,7 @@ derive(rows, column, "minus", other) adds "column minus other", also by "plus", 
 period(rows, column, "month") adds "month of column", also "year", "weekday"; compare(rows, column, test, other)
 end(variable)"""
 
-_MOST_TABLES, _MOST_COLUMNS, _MOST_VALUES = 6, 40, 6
+_MAX_TABLES, _MAX_COLUMNS, _MAX_VALUES = 6, 40, 6
 
 
 def manual_for(tables: Mapping[str, Table], wanted: set[str]) -> str:
@@ -28,14 +28,12 @@ def manual_for(tables: Mapping[str, Table], wanted: set[str]) -> str:
     def shared(table: Table) -> int:
         return len(wanted & terms(" ".join([*table.names, *(column.name for column in table.columns)])))
 
-    best = sorted(tables.values(), key=lambda table: (-shared(table), table.name))[:_MOST_TABLES]
-    listed = {
-        table.name: {column.name: _examples(column) for column in table.columns[:_MOST_COLUMNS]} for table in best
-    }
+    best = sorted(tables.values(), key=lambda table: (-shared(table), table.name))[:_MAX_TABLES]
+    listed = {table.name: {column.name: _examples(column) for column in table.columns[:_MAX_COLUMNS]} for table in best}
     return f"{json.dumps({'tables': listed}, ensure_ascii=False)}\n{CALLS}"
 
 
 def _examples(column: Column) -> str:
     """All its values if they are few, so that a filter can spell them rightly."""
-    values = [text[:30] for text in column.texts[1 : _MOST_VALUES + 2]]
-    return " | ".join(values if len(values) <= _MOST_VALUES and not column.is_unique else [*values[:1], "…"])
+    values = [text[:30] for text in column.texts[1 : _MAX_VALUES + 2]]
+    return " | ".join(values if len(values) <= _MAX_VALUES and not column.is_unique else [*values[:1], "…"])

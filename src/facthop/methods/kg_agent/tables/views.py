@@ -22,9 +22,9 @@ from facthop.text.words import STOP_WORDS, has_digit, key, words
 COLUMN_FEATURES = 31
 
 _HEAD = 200  # rows
-_MOST_CATEGORIES = 16
-_MOST_LINKS = 6
-_MOST_DURATIONS = 2
+_MAX_CATEGORIES = 16
+_MAX_LINKS = 6
+_MAX_DURATIONS = 2
 
 
 def in_words(name: str) -> str:
@@ -75,7 +75,7 @@ class Field:
     def categories(self) -> list[str]:
         """Its values, if they are few and short."""
         texts = self.column.texts[1:]
-        is_few = self.column.kind == "text" and self.has_words and len(texts) <= _MOST_CATEGORIES
+        is_few = self.column.kind == "text" and self.has_words and len(texts) <= _MAX_CATEGORIES
         is_repeated = not self.column.is_unique or self.column.filled < 8
         return [text for text in texts if len(text) <= 30] if is_few and is_repeated else []
 
@@ -146,7 +146,7 @@ class View:
 def view_of(table: Table, tables: Mapping[str, Table]) -> View:
     own = [Field(column, in_words(column.name)) for column in table.columns]
     tools = TableTools({**tables, table.name: table}, date.min)
-    return View(table, [*own, *list(_durations(own, table, tools))[:_MOST_DURATIONS], *_linked(table, tools)])
+    return View(table, [*own, *list(_durations(own, table, tools))[:_MAX_DURATIONS], *_linked(table, tools)])
 
 
 def _durations(fields: list[Field], table: Table, tools: TableTools) -> Iterator[Field]:
@@ -165,7 +165,7 @@ def _durations(fields: list[Field], table: Table, tools: TableTools) -> Iterator
 def _linked(table: Table, tools: TableTools) -> Iterator[Field]:
     rows, taken = tools.rows(table.name), {key(column.name) for column in table.columns}
     joined: set[str] = set()
-    for link in table.links[:_MOST_LINKS]:
+    for link in table.links[:_MAX_LINKS]:
         if link.table is table and link.other.name not in joined:
             joined.add(link.other.name)
             call = "join", link.column.name, link.other.name, link.key.name

@@ -14,7 +14,7 @@ from facthop.records import Passage
 from facthop.text.words import contains, terms, words
 from facthop.train.builtin.answerer.reading import example_for, prompt_with
 from facthop.train.builtin.planner_examples import Pair
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 from facthop.train.common.corpus import Collection, load_collection
 
 Similar = Callable[[str], list[Passage]]
@@ -26,7 +26,7 @@ _COMMON = 0.2  # a name in more of the passages is the collection's own, which a
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
-def name_contrasts(material: Material) -> Iterator[Pair]:
+def name_contrasts(material: ExampleSources) -> Iterator[Pair]:
     """A hop that its passage answers, and a near miss: the same with another name or year, or among only the passages
     about others."""
     rng = material.random
@@ -52,7 +52,7 @@ def name_contrasts(material: Material) -> Iterator[Pair]:
             yield answered
 
 
-def questions_of(types: tuple[str, ...], material: Material) -> Iterator[Pair]:
+def questions_of(types: tuple[str, ...], material: ExampleSources) -> Iterator[Pair]:
     """Whole questions of these types, among the passages with most of their words. No base need be built for them."""
     for collection, similar, _ in _collections(material.recipe.examples / "corpus", material.folder("corpus")):
         for question in collection.questions:

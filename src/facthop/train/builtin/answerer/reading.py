@@ -12,7 +12,7 @@ from facthop.records import Passage
 from facthop.text.words import contains, locate, sentences, terms
 from facthop.train.builtin.cases import Case, GoldHop, written_hops
 from facthop.train.builtin.planner_examples import Pair
-from facthop.train.builtin.sources import Material, passages_of
+from facthop.train.builtin.sources import ExampleSources, passages_of
 from facthop.train.common.corpus import CorpusQuestion, load_collection
 
 # Characters. Prompts are shorter than when answering, which saves a third of the time.
@@ -25,13 +25,13 @@ _DISTRACTORS = 2
 _OPENING = 8  # words that stand for a sentence of an explanation
 
 
-def corpus_questions(workplace: Path, material: Material) -> Iterator[Pair]:
+def corpus_questions(workplace: Path, material: ExampleSources) -> Iterator[Pair]:
     for question, found in _searched(workplace, material):
         size = material.random.randint(_SHORTEST_CONTEXT, _LONGEST_CONTEXT)
         yield example_for(question, found, size, material.random)
 
 
-def corpus_hops(workplace: Path, material: Material) -> Iterator[Pair]:
+def corpus_hops(workplace: Path, material: ExampleSources) -> Iterator[Pair]:
     """The hops of the questions that have several, among the passages found for the whole."""
     for question, found in _searched(workplace, material):
         for hop in question.hops if len(question.hops) > 1 else ():
@@ -39,7 +39,7 @@ def corpus_hops(workplace: Path, material: Material) -> Iterator[Pair]:
                 yield _hop(hop.search, hop.value, hop.passage, found, material.random)
 
 
-def _searched(workplace: Path, material: Material) -> Iterator[tuple[CorpusQuestion, list[Passage]]]:
+def _searched(workplace: Path, material: ExampleSources) -> Iterator[tuple[CorpusQuestion, list[Passage]]]:
     for path in sorted((material.recipe.examples / "corpus").glob("*.jsonl")):
         collection = load_collection(path, material.folder("corpus"))
         (folder := workplace / digest(collection.pool.identity)).mkdir(parents=True, exist_ok=True)
@@ -66,7 +66,7 @@ def example_for(question: CorpusQuestion, found: list[Passage], size: int, rng: 
     return prompt_with(question.text, needed, found, size, rng), answer
 
 
-def whole_questions(cases: list[Case], material: Material) -> Iterator[Pair]:
+def whole_questions(cases: list[Case], material: ExampleSources) -> Iterator[Pair]:
     for case in cases:
         ranked = _most_alike(" ".join([case.question, case.answer or "", *(h.value or "" for h in case.hops)]), case)
         needed = [next((p for p in ranked if p.document == name), None) for name in dict.fromkeys(case.evidence)]
@@ -77,7 +77,7 @@ def whole_questions(cases: list[Case], material: Material) -> Iterator[Pair]:
             yield prompt_with(case.question, kept, found, _SHORTEST_CONTEXT, material.random), case.answer or NO_ANSWER
 
 
-def hops(cases: list[Case], material: Material) -> Iterator[Pair]:
+def hops(cases: list[Case], material: ExampleSources) -> Iterator[Pair]:
     distinct = {hop.lookup.question: (hop, case) for case in cases for hop in case.hops}
     for hop, case in distinct.values():
         question = check_question(hop.lookup.question) if hop.lookup.is_check else hop.lookup.question
@@ -86,7 +86,7 @@ def hops(cases: list[Case], material: Material) -> Iterator[Pair]:
             yield _hop(question, hop.value, own, ranked[: 1 + _DISTRACTORS], material.random)
 
 
-def explanations(material: Material) -> Iterator[Pair]:
+def explanations(material: ExampleSources) -> Iterator[Pair]:
     """The output is the opening words of each sentence that answers."""
     for documents, rows in material.collections():
         passages = [passage for document in documents for passage in passages_of(document)]

@@ -8,14 +8,14 @@ from facthop.formats.json_lines import Row, read_rows
 from facthop.models.ct2.answerer import NO_ANSWER, prompt_for
 from facthop.models.protocols import Excerpt
 from facthop.train.builtin.planner_examples import Pair
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 _NOTES = 500
 _ASKS = ("Who is the {R} of {A}?", "who's {A}'s {R}", "Who is {R} of {A}?")
 _KINDS = {"not held": 6, "held": 3, "asked about": 2, "second hop": 3, "other role": 3, "edit": 1, "other edit": 2}
 
 
-def role_notes(material: Material) -> Iterator[Pair]:
+def role_notes(material: ExampleSources) -> Iterator[Pair]:
     [roles, *wordings] = read_rows(material.recipe.examples / "roles.jsonl")
     kinds = (row for row in read_rows(material.recipe.examples / "statements.jsonl") if "kind" in row)
     names = {row["kind"]: row["names"].split("|") for row in kinds} | {"role": roles["roles"].split("|")}

@@ -6,29 +6,29 @@ from facthop.formats.json_lines import read_rows
 from facthop.models.ct2.answerer import NO_ANSWER, follow_up_prompt, prompt_for, same_prompt
 from facthop.train.builtin.notes import short_notes
 from facthop.train.builtin.planner_examples import Pair
-from facthop.train.builtin.sources import Material
+from facthop.train.builtin.sources import ExampleSources
 
 _LONGEST_REWRITE = 16  # words
 
 
-def notes(material: Material) -> Iterator[Pair]:
+def notes(material: ExampleSources) -> Iterator[Pair]:
     for row in read_rows(material.recipe.examples / "notes.jsonl"):
         for question, answer in row["questions"]:
             passages = material.random.sample(row["passages"], len(row["passages"]))
             yield prompt_for(question, [(header, [text]) for header, text in passages]), answer or NO_ANSWER
 
 
-def statements(material: Material) -> Iterator[Pair]:
+def statements(material: ExampleSources) -> Iterator[Pair]:
     for note in short_notes(material):
         yield prompt_for(note.question, [(note.title, [note.text])]), note.answer or NO_ANSWER
 
 
-def same_values(material: Material) -> Iterator[Pair]:
+def same_values(material: ExampleSources) -> Iterator[Pair]:
     for row in read_rows(material.recipe.examples / "same.jsonl"):
         yield same_prompt(*material.random.sample([row["one"], row["other"]], 2)), "yes" if row["same"] else "no"
 
 
-def follow_ups(material: Material) -> Iterator[Pair]:
+def follow_ups(material: ExampleSources) -> Iterator[Pair]:
     folder = material.recipe.examples
     for path in [folder / "follow-ups.jsonl", *sorted((folder / "corpus").glob("*.jsonl"))]:
         for row in read_rows(path):
@@ -37,7 +37,7 @@ def follow_ups(material: Material) -> Iterator[Pair]:
                 yield follow_up_prompt(turns, row["question"]), row["standalone"]
 
 
-def canard(material: Material) -> Iterator[Pair]:
+def canard(material: ExampleSources) -> Iterator[Pair]:
     """Its history opens with an article's title and section, and only a question that names the article keeps it."""
     for row in material.public("rules_and_dialogue/canard/dev.jsonl.gz"):
         title, _, *said = row["History"]

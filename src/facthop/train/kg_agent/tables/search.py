@@ -27,8 +27,8 @@ from facthop.methods.kg_agent.tables.sketches import (
 from facthop.methods.kg_agent.tables.views import View
 from facthop.text.words import stem
 
-_MOST_SKETCHES = 100
-_MOST_CONDITIONS = 40
+_MAX_SKETCHES = 100
+_MAX_CONDITIONS = 40
 
 Selection = tuple[Sketch, int]
 
@@ -68,7 +68,7 @@ class Search:
         is_verdict = [answer.lower() for answer in self._answers] in (["yes"], ["no"])
         if not (self._holding or self._wanted is not None or is_verdict):
             return []
-        conditions = list(self._conditions())[:_MOST_CONDITIONS]
+        conditions = list(self._conditions())[:_MAX_CONDITIONS]
         filters = list(self._filters(conditions))
         selections = [*filters, *self._related(conditions)]
         if is_verdict:
@@ -80,7 +80,7 @@ class Search:
         else:
             found = [(*sketch, *ending) for sketch, rows in selections for ending in self._endings(rows)]
             found += filter(self._is_right, self._others(conditions))
-        return sorted(found, key=len)[:_MOST_SKETCHES]
+        return sorted(found, key=len)[:_MAX_SKETCHES]
 
     def _rows_of(self, sketch: Sketch) -> int | None:
         candidate = run_sketch(sketch, self._view, self._mentions, self._executor)

@@ -29,7 +29,7 @@ from facthop.train.kg_agent.tables.statements import StatementMaker
 _SHEET_FILES = ("sheets.txt", "free.txt")
 _QUESTIONS_A_SHEET, _FREE_QUESTIONS_A_SHEET = 50, 30
 _HELD_OUT_TABLES = 7  # one in this many of WikiTableQuestions' training tables
-_MOST_COLUMNS = 24
+_MAX_COLUMNS = 24
 _ELSEWHERE_SHARE = 0.04
 
 
@@ -115,7 +115,7 @@ class Sources:
         grids = (row for row in self._rows("wikitables/tables.jsonl.gz") if row["table"] in wanted)
         tables = {row["table"]: table_from("table", as_csv([row["header"], *row["rows"]])) for row in grids}
         return {
-            name: view_of(table, {}) for name, table in tables.items() if table and len(table.columns) <= _MOST_COLUMNS
+            name: view_of(table, {}) for name, table in tables.items() if table and len(table.columns) <= _MAX_COLUMNS
         }
 
     def wikitables(self, *, is_held_out: bool = False) -> list[Example]:
