@@ -78,7 +78,7 @@ def run(question, plan, known, guess=False):
         return [Finding(value, probability, ()) for value, probability in known.get(lookup.subject, [])]
 
     kind = Models().kinds.of(question)
-    usable = usable_plans([parse_plan(plan)], question, kind)
+    usable = usable_plans([parse_plan(plan)], question, kind, Models().kinds.of)
     attempt = PlanRunner(find, operator.eq, 0.5, guess).follow(question, usable, kind)
     return attempt.answer or attempt.unknown
 
@@ -111,4 +111,17 @@ def test_a_yes_or_no_question_never_gets_a_name():
     ],
 )
 def test_the_planner_writes_as_many_hops_as_the_question_has(warm_models, question, hops):
-    assert len(usable_plans(warm_models.planner.plan(question), question, "name")[0]) == hops
+    assert len(usable_plans(warm_models.planner.plan(question), question, "name", warm_models.kinds.of)[0]) == hops
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_usable"),
+    [
+        ("born: Where was [Ida] born? ; less(#1, Leeds)", False),
+        ("born: When was [Ida] born? ; same(#1, Leeds)", False),
+        ("born: Where was [Ida] born? ; same(#1, Leeds)", True),
+        ("born: When was [Ida] born? ; less(#1, 1960)", True),
+    ],
+)
+def test_a_plan_compares_only_values_of_one_type(warm_models, plan, is_usable):
+    assert bool(usable_plans([parse_plan(plan)], "Was Ida born there?", "verdict", warm_models.kinds.of)) == is_usable

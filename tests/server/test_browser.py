@@ -69,7 +69,8 @@ def test_browsing_on_a_phone_in_the_dark(page, orla):
         page.get_by_role("link", name="History").click()
         expect(page.get_by_text("No edits yet")).to_be_visible()
         page.get_by_role("link", name="Conflicts").click()
-        expect(page.get_by_role("button", name="Keep this")).to_have_count(2)
+        for town in ("Leeds", "Hull"):
+            expect(page.locator("li", has_text=town).get_by_role("button", name="Keep this").first).to_be_visible()
         look(page, "phone-conflicts")
         page.locator("li", has_text="Hull").get_by_role("button", name="Keep this").click()
         expect(page.get_by_text("No stored facts disagree")).to_be_visible()

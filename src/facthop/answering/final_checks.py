@@ -12,7 +12,7 @@ from facthop.ingest.fact_verification import odds_of
 from facthop.ingest.names import names_in
 from facthop.models.registry import Models
 from facthop.records import Answer, ReadFact, Step
-from facthop.text.words import contains, flatten, key, words
+from facthop.text.words import contains, flatten, key, terms, words
 
 _RELATED = 0.5
 _NOT_STATED = -2.0  # the checker's log-odds
@@ -83,7 +83,10 @@ def _of_other_relation(answer: Answer, pool: Pool, models: Models) -> Answer | N
         ways = [(fact.relation, key(fact.value) != key(hop.value)) for fact in stored]
         if not ways or max(models.relations.similarity(hop.relation, ways)) >= _RELATED:
             continue
-        if odds_of(models, flatten(source.quote)[0], hop.subject, hop.relation, hop.value) < _NOT_STATED:
+        quote, stated = flatten(source.quote)[0], " ".join([*ends, *(fact.relation for fact in stored)])
+        if terms(answer.question) & terms(quote) - terms(stated):
+            continue  # the sentence says more of the question than the fact has caught
+        if odds_of(models, quote, hop.subject, hop.relation, hop.value) < _NOT_STATED:
             note = f"The documents link {hop.subject} and {hop.value} only in another way."
             return withheld(answer, note, (*answer.steps[:place], Step(stored[0], source)))
     return None

@@ -95,7 +95,7 @@ class BuiltInPolicy(GeneratorPolicy):
             found = (yield Search(state.question)).groups if searches else ()
             readings = [self._reading(state, found)] if loaded.result() and found and not explains else []
         may_be_edited = any(group.is_near_edit for group in found) if searches else options.has_edits
-        usable = usable_plans(planned.result(), asked, kind)
+        usable = usable_plans(planned.result(), asked, kind, models.kinds.of)
         if readings and usable and len(usable[0]) == 1 and not may_be_edited:
             is_read = kind == "verdict" and _is_sure(readings[0]) and not _spans_times(found[:_KEPT])
             usable = [] if is_read else [_as_asked(usable[0], asked), *usable[1:]]

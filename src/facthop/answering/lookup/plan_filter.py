@@ -1,16 +1,19 @@
 """Fits a planner's plans to the question, and drops those that would answer a different one."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from facthop.answering.lookup.subjects import as_asked, named_words
 from facthop.ingest.names import names_in
 from facthop.models.classifiers.question_kinds import Kind
-from facthop.plans import REFERENCE, UNNAMED, Computation, Lookup, Plan, references
+from facthop.plans import REFERENCE, UNNAMED, Computation, Lookup, Plan, inputs, references
+from facthop.text.values import parse_value
 from facthop.text.words import words
 
 YES_OR_NO = ("same", "differ", "less", "more", "both")
 
 _LONGEST_QUESTION = 1000
+_ORDERINGS = ("less", "more", "gap", "days")
 
 
 def as_read(question: str) -> str:
@@ -18,12 +21,13 @@ def as_read(question: str) -> str:
     return " ".join(question.split())[:_LONGEST_QUESTION]
 
 
-def usable_plans(plans: list[Plan], question: str, kind: Kind) -> list[Plan]:
+def usable_plans(plans: list[Plan], question: str, kind: Kind, kind_of: Callable[[str], Kind]) -> list[Plan]:
+    """The plans that can answer a question of this `kind`, best first. `kind_of` gives a lookup's."""
     fitted = [tuple(_respelt(step, question) for step in plan) for plan in plans]
     usable = [
         plan for plan in dict.fromkeys(fitted) if _gives_verdict(plan) == (kind == "verdict") and not _repeats(plan)
     ]
-    usable = [plan for plan in usable if _starts_from(plan, question)]
+    usable = [plan for plan in usable if _starts_from(plan, question) and _is_well_typed(plan, kind_of)]
     return sorted(usable, key=lambda plan: _drops_a_name(plan, question))
 
 
@@ -42,6 +46,16 @@ def _gives_verdict(plan: Plan) -> bool:
 def _starts_from(plan: Plan, question: str) -> bool:
     """False for a plan that the planner made up, whose first lookup has no word of the question."""
     return isinstance(first := plan[0], Lookup) and not set(words(first.question)).isdisjoint(words(question))
+
+
+def _is_well_typed(plan: Plan, kind_of: Callable[[str], Kind]) -> bool:
+    """False for a plan that orders by a name, or that compares a name with a number or a date."""
+    for step in (step for step in plan if isinstance(step, Computation)):
+        has_name = any(not references(part) and parse_value(part) is None for part in step.arguments)
+        lookups = (lookup for n in inputs(step) if isinstance(lookup := plan[n], Lookup))
+        if has_name and (step.operation in _ORDERINGS or any(kind_of(one.question) == "number" for one in lookups)):
+            return False
+    return True
 
 
 def _repeats(plan: Plan) -> bool:

@@ -139,6 +139,7 @@ class TablePlanner:
         # The question names that column, so a program on another must not inherit the refused one's probability.
         named = {own.column for each in backwards[:1] for own in each.sketch if own.name == "show"}
         kept = (each for each in tried if named <= {own.column for own in each.sketch})
+        kept = (each for each in kept if not _repeats_link(each.sketch, question, view, mentions))
         for each in (each for each in kept if not any(each is other for other in backwards)):
             same = tuple(sorted(each.members)) or (each.error, "")
             by_answer.setdefault(same, each).confidence += exp(each.log_probability)
@@ -162,6 +163,16 @@ def _is_backwards(sketch: Sketch, question: Question, view: View, mentions: Sequ
     rows = [mentions[each.slot - FIRST_MENTION] for each in sketch if each.name == "=" and each.column == 1]
     before = [list(question.tokens[: row.first][-2:]) for row in rows if question.tokens[row.last :][:1] != ("'",)]
     return any(len(header) == 2 and header[1] in STOP_WORDS and list(header) in before for header in shown)
+
+
+def _repeats_link(sketch: Sketch, question: Question, view: View, mentions: Sequence[Mention]) -> bool:
+    """Whether it follows a column to another row and uses the same column there, as for a manager's manager, though the
+    question has that column's name right before a value."""
+    joined = (view[each.column] for each in sketch if each.column and view[each.column].call[:1] == ("join",))
+    twice = (field.call[1] for field in joined if field.column.name == f"{field.call[2]}.{field.call[1]}")
+    before = [list(question.tokens[: one.first]) for one in mentions if question.tokens[one.last :][:1] != ("'",)]
+    headers = filter(None, map(words, twice))
+    return any(tokens[-len(header) :] == header for header in headers for tokens in before)
 
 
 def likeliest_sketches(choices: Array, count: int = _BEAM) -> list[tuple[float, Sketch]]:
