@@ -39,7 +39,7 @@ from facthop.records import (
     Progress,
 )
 from facthop.retrieval.graph_search import Found
-from facthop.store.permissions import own_files
+from facthop.store.file_modes import own_files
 from facthop.text.periods import checked_day
 from facthop.text.words import composed, contains, storable
 

@@ -19,7 +19,7 @@ from facthop.errors import InputError, ReplyError
 from facthop.formats.outputs import check_not_base, check_target, write_outputs
 from facthop.models.start_nodes import has_chat_starts
 from facthop.records import REASONERS, RETRIEVERS, Answer
-from facthop.store.permissions import own_files
+from facthop.store.file_modes import own_files
 from facthop.text.periods import checked_day
 
 Question = Annotated[str | None, Argument(help="In quotation marks.", show_default=False)]

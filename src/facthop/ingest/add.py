@@ -16,7 +16,7 @@ from facthop.ingest.versions import Match
 from facthop.ingest.workers import Workers
 from facthop.models.protocols import Encoder
 from facthop.records import AddReport, Ambiguity, Problem, Progress
-from facthop.store.permissions import own_files
+from facthop.store.file_modes import own_files
 from facthop.store.store import Store
 
 

@@ -21,8 +21,8 @@ from facthop.records import Progress, Route
 from facthop.retrieval import features
 from facthop.retrieval.graph_retriever import NeighbourhoodRetriever, SearchBudget
 from facthop.retrieval.graph_view import GraphView
+from facthop.retrieval.paths import routes_to
 from facthop.retrieval.quad_graph import four_layers
-from facthop.retrieval.routes import routes_to
 from facthop.store.store import Store
 from facthop.store.top_k import best
 from facthop.store.vector_cache import cache_beside

@@ -18,7 +18,7 @@ from facthop.formats.files import is_wanted
 from facthop.records import AddReport, Problem
 from facthop.server.connection import Connection
 from facthop.server.service import Service
-from facthop.store.permissions import own_files
+from facthop.store.file_modes import own_files
 
 log = logging.getLogger(__name__)
 

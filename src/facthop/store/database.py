@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from facthop.errors import StoreError
+from facthop.store.file_modes import create_private
+from facthop.store.free_space import MAX_PAGES, zero_free_space
 from facthop.store.migrations import APPLICATION_ID, MIGRATIONS
-from facthop.store.permissions import create_private
-from facthop.store.slack import MAX_PAGES, zero_slack
 
 Scope = Callable[[str | None], bool]
 """Says whether to use a document, by its name. None stands for imported facts."""
@@ -99,7 +99,7 @@ class Database:
                 self._connection.rollback()
             raise
 
-    def zero_slack(self) -> None:
+    def zero_free_space(self) -> None:
         """Leave no copy of a deleted row in the file. Other connections drop theirs from memory at the next write."""
         size, count, journal, has_pointer_maps = (
             self.value(f"PRAGMA {name}") for name in ("page_size", "page_count", "journal_mode", "auto_vacuum")
@@ -110,7 +110,7 @@ class Database:
             return
         self.execute("BEGIN EXCLUSIVE")
         try:
-            zero_slack(self._file, size)
+            zero_free_space(self._file, size)
         except OSError as error:
             raise StoreError(f"{self.path} {_EXPLANATIONS['SQLITE_IOERR']}.") from error
         finally:

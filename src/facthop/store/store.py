@@ -97,7 +97,7 @@ class Store:
         """Finish what `purge_keywords` began. Text that another program deletes meanwhile is left for it to erase."""
         while self.settings.get(_HAS_TRACES) == "purged":
             revision = self.database.revision
-            self.database.zero_slack()
+            self.database.zero_free_space()
             with self.database.transaction():
                 if self.database.revision == revision and self.settings.get(_HAS_TRACES) == "purged":
                     self.settings.delete(_HAS_TRACES)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from facthop.store.permissions import create_beside
+from facthop.store.file_modes import create_beside
 
 _ENDING = ".vectors"
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facthop.records import Progress
-from facthop.store.permissions import create_beside
+from facthop.store.file_modes import create_beside
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ _LOCK_PAGE_AT = 2**30  # Windows forbids reading it
 _BYTES_AT_ONCE = 2**20
 
 
-def zero_slack(path: Path, page_size: int) -> None:
+def zero_free_space(path: Path, page_size: int) -> None:
     """Zero it, as the last write under the exclusive lock: closing any handle drops POSIX locks."""
     with path.open("r+b", buffering=0) as file:
         is_changed = False
