@@ -93,3 +93,7 @@ def test_a_tables_lookup_of_the_first_hop_is_not_the_answer(quick, write):
     table = "# Liaisons\n\n| Group | Liaison |\n|---|---|\n| Docs | Kit Orme |\n| Web | Al Ross |"
     quick.add([write("liaisons.md", table), write("people.md", "# People\n\nKit Orme works at Pell Bank.")])
     assert quick.ask("Where does the liaison for Docs work?").answer == "Pell Bank"
+
+
+def test_a_stored_fact_outweighs_a_value_that_was_read_beside_the_point(orla):
+    assert orla.ask("When was Orla Press founded?").answer == "1987"

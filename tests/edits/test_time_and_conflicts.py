@@ -196,3 +196,12 @@ def test_ask_and_conflicts_agree(quick, tmp_path, name):
     del quick.add  # so that it extracts
     [case] = [case for case in read_rows(CASES) if case["id"] == name]
     assert faults_of(case, quick, tmp_path / "docs") == []
+
+
+def test_a_bare_amount_is_replaced_but_another_unit_is_no_rival(kb, write):
+    write("d/rates-2021.md", "# Mileage\n\nThe mileage rate is 40p. The Larch Building has 6 floors.")
+    write("d/rates-2025.md", "# Mileage\n\nThe mileage rate is 45p. The Larch Building has 2 lifts.")
+    kb.add("d")
+    answer = kb.ask("What is the mileage rate?")
+    assert (answer.answer, ["40p" in step.source.quote for step in answer.replaced]) == ("45p", [True])
+    assert kb.ask("How many floors does the Larch Building have?").replaced == ()

@@ -1,5 +1,6 @@
 """Decides whether statements disagree. `ask` and `conflicts` both go by it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, dropwhile
@@ -71,11 +72,19 @@ class Arbiter:
         differing = [(a, b) for a, b in combinations(cited, 2) if _differ(a[0], b[0])]
         if not differing or any(origin_of(a[1]) == origin_of(b[1]) for a, b in differing):
             return None
-        if (values := self.values_of(relation)) == "many":
+        units = {re.sub(r"[\d\s.,]", "", value.lower()) for value, _ in cited}
+        is_one_amount = len(units) == 1 and all(is_bare_amount(relation, value) for value, _ in cited)
+        if (values := "single" if is_one_amount else self.values_of(relation)) == "many":
             return None
         current = self.timeline.current(stated, lambda item: view(item)[1], can_change=values == "single")
         held = [view(item)[0] for item in current]
         return Verdict(current, [item for item in stated if all(_differ(view(item)[0], value) for value in held)])
+
+
+def is_bare_amount(relation: str, value: str) -> bool:
+    """Whether only the value says what is measured, as in "has 6 floors". The relation may have many values, but one
+    for each unit."""
+    return not terms(relation) and has_digit(value)
 
 
 def _differ(one: str, other: str) -> bool:

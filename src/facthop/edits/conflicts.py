@@ -6,7 +6,7 @@ from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
-from facthop.edits.arbiter import Arbiter, agree
+from facthop.edits.arbiter import Arbiter, agree, is_bare_amount
 from facthop.edits.correction import same_wording
 from facthop.edits.log import EditLog
 from facthop.edits.timeline import origin_of
@@ -75,7 +75,9 @@ class ConflictFinder:
         for each in sorted(stated, key=lambda statement: statement.backwards):
             if group := next((group for group in groups if self._are_one(group[0], each)), None):
                 group.append(each)
-            elif not each.backwards and self._values_of(each.fact.relation) != "many":
+            elif not each.backwards and (
+                is_bare_amount(each.fact.relation, each.fact.value) or self._values_of(each.fact.relation) != "many"
+            ):
                 groups.append([each])
         return groups
 

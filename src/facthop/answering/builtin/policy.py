@@ -9,7 +9,7 @@ from facthop.answering.actions import Action, Compute, Conclude, Lookup, Open, Q
 from facthop.answering.builtin.candidates import Candidate, Reading, candidates
 from facthop.answering.builtin.features import QuestionRecord
 from facthop.answering.builtin.list_counts import ItemList, counted_noun, lists_in, named_list
-from facthop.answering.builtin.program_or_text import combined, overrules, settles, steps_by_origin
+from facthop.answering.builtin.program_or_text import combined, fits_better, overrules, settles, steps_by_origin
 from facthop.answering.evidence import Group, Result
 from facthop.answering.lookup.calibrator import Calibrator, logistic
 from facthop.answering.lookup.chain import Attempt, PlanRunner, filled, operands_of
@@ -80,6 +80,9 @@ class BuiltInPolicy(GeneratorPolicy):
         results = (line for number in from_text.lines if isinstance(line := state.evidence[number], Result))
         is_disputed = any(result.conflicts or result.replaced for result in results)
         steps = steps_by_origin(from_text.lines, state.evidence) if from_text.answers else []
+        is_other = run.answers and not any(agree(run.answers[0], member) for member in from_text.answers)
+        if is_other and not is_disputed and fits_better(run, steps):
+            return by_program
         explains_unknown = not options.guess and (from_text.answers or _is_about_rows(state))
         if not is_disputed and overrules(run, steps) and (run.answers or explains_unknown):
             return by_program

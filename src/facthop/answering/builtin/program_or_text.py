@@ -6,9 +6,10 @@ from facthop.answering.builtin.list_counts import counted_noun
 from facthop.answering.evidence import Evidence, Result
 from facthop.methods.kg_agent.reasoner import SURE_BESIDE_PROSE, Planned, is_chain, is_from_whole_sources
 from facthop.records import Answer, Step
-from facthop.text.words import key, terms
+from facthop.text.words import key, share, terms
 
 _SURE = 0.7
+_FEW = 0.5
 
 
 def settles(program: Answer, threshold: float | None, *, has_text: bool) -> bool:
@@ -36,6 +37,19 @@ def overrules(program: Answer, from_text: Sequence[Step]) -> bool:
     if not (isinstance(program, Planned) and (program.is_computation or (program.computation and program.answers))):
         return False
     return all(step.fact and step.fact.origin != "text" for step in from_text)
+
+
+def fits_better(program: Answer, from_text: Sequence[Step]) -> bool:
+    """Whether a stored fact is surely what was asked, since its sentence has all of the question's words, while the
+    sentence that was read has few of them. The reader then took a value of the right type from beside the point."""
+    wanted = terms(program.question)
+
+    def coverage(step: Step) -> float:
+        return share(wanted, " ".join([*step.source.section, step.source.quote])) if step.source else 1
+
+    is_one_fact = len(program.answers) == len(program.steps) == 1 and is_chain(program) and program.steps[0].source
+    is_sure = bool(is_one_fact and from_text) and program.confidence >= SURE_BESIDE_PROSE
+    return is_sure and coverage(program.steps[0]) == 1 and coverage(from_text[-1]) < _FEW
 
 
 def steps_by_origin(lines: Sequence[int], evidence: Evidence) -> list[Step]:

@@ -14,6 +14,7 @@ from facthop.records import Passage, ReadFact, Source, Step
 from facthop.store.store import Store
 from facthop.text.words import Span, contains, is_numbering, key, locate, sentences, share, terms, whole_address
 
+_LEAST_TOTAL = 0.6
 _LONGEST_WHOLE_CELL = 5  # words; a longer cell is prose, and the reader's span is the value
 
 
@@ -36,6 +37,13 @@ def support(outputs: Outputs, value: str) -> float:
     """The reader's probability for the value, in any of its wordings. A list is no wording of one of its members."""
     count = len(members_of(value))
     return min(sum(p for text, p in outputs.answers if len(members_of(text)) == count and agree(text, value)), 1.0)
+
+
+def support_alone(outputs: Outputs, value: str) -> float:
+    """The value's share of all that the reader wrote of one passage. What it did not write is then mostly a longer or
+    shorter span of the same value."""
+    total = sum(p for _, p in outputs.answers) + outputs.no_answer + outputs.searching
+    return support(outputs, value) / max(total, _LEAST_TOTAL)
 
 
 def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence[View], value: str) -> ReadValue | None:

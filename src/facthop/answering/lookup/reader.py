@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from facthop.answering.lookup.calibrator import nearness
-from facthop.answering.lookup.candidates import ReadValue, from_reading, support
+from facthop.answering.lookup.candidates import ReadValue, from_reading, support, support_alone
 from facthop.answering.lookup.findings import LIKELY
 from facthop.answering.lookup.pool import SHOWN
 from facthop.answering.lookup.rivals import rival_views
@@ -165,7 +165,7 @@ class LookupReader:
             return found
         rest = [other for other in found[1:] if not any(agree(other.value, rival.value) for rival in rivals)]
         shared = min(best.probability + sum(other.probability for other in found[1:] if other not in rest), 1)
-        probability = shared if shared >= LIKELY else support(self.read([best.view.passage]), best.value)
+        probability = shared if shared >= LIKELY else support_alone(self.read([best.view.passage]), best.value)
         if probability < LIKELY and not any(self._arbiter.timeline.outranks(r.steps[0], best.steps[0]) for r in rivals):
             return found
         rivals = [replace(rival, probability=min(rival.probability, max(probability, LIKELY))) for rival in rivals]
@@ -175,7 +175,7 @@ class LookupReader:
         """The one value that the passage surely gives by itself."""
         outputs = self.read([view.passage])
         for text, _ in outputs.answers[:1]:
-            if len(members_of(text)) == 1 and (probability := support(outputs, text)) >= LIKELY:
+            if len(members_of(text)) == 1 and (probability := support_alone(outputs, text)) >= LIKELY:
                 found = self._candidate(text, {number: view})
                 return found and replace(found, probability=probability)
         return None
