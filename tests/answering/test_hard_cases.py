@@ -97,3 +97,14 @@ def test_a_tables_lookup_of_the_first_hop_is_not_the_answer(quick, write):
 
 def test_a_stored_fact_outweighs_a_value_that_was_read_beside_the_point(orla):
     assert orla.ask("When was Orla Press founded?").answer == "1987"
+
+
+def test_a_chain_does_not_return_to_its_own_first_hop_by_another_cell(quick, write):
+    rows = "| Name | Site | Reports to |\n|---|---|---|\n| Ada Obi | Delft | Hanne Vos |\n| Bo Lind | Leeds | Cy Mann |"
+    quick.add(write("staff.md", f"# Who is who\n\nAsk your manager about leave.\n\n{rows}"))
+    assert quick.ask("Who does Ada Obi's manager report to?").answer is None
+
+
+@pytest.mark.xfail(reason="the answerer gives a verdict on a person's home from a birthplace", strict=False)
+def test_a_birthplace_says_nothing_of_a_home(orla):
+    assert orla.ask("Does Tom Reyl live in Cardiff?").answer is None

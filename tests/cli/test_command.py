@@ -17,7 +17,7 @@ def imported(done):
 def test_the_readme_command_prints_what_the_readme_shows(facthop):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     shutil.copytree(ROOT / "examples", "examples")
-    done = facthop(*shlex.split(re.search(r"^facthop (ask .*)", readme, re.MULTILINE)[1]))
+    done = facthop(*shlex.split(re.search(r"^facthop (ask .*--from examples.*)", readme, re.MULTILINE)[1]))
     first, *rest = done.stdout.splitlines()
     assert first.startswith("Leeds") and len(rest) > 5
     assert all(line in readme for line in rest)

@@ -60,7 +60,7 @@ class BuiltInPolicy(GeneratorPolicy):
         super().__init__()
         self._models, self._calibrator, self._options = models, calibrator, options
         self.candidates: list[Candidate] = []
-        self._bridges: list[str] = []
+        self._bridges: tuple[str, ...] = ()
 
     def _answer(self, state: State) -> Steps:
         options = self._options

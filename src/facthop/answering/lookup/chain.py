@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from facthop.answering.lookup.comparisons import Same, compute
-from facthop.answering.lookup.findings import LIKELY
 from facthop.answering.lookup.plan_filter import YES_OR_NO, single_lookup
 from facthop.edits.arbiter import agree
 from facthop.methods.kbevo.finding import BLIND_GUESS, Finding
@@ -36,6 +35,8 @@ class Attempt:
     reached: int = 0
     strict: "Attempt | None" = None
     """For a loose run, the strict one that failed before it."""
+    bridges: tuple[str, ...] = ()
+    """The likeliest value of each hop before the last."""
 
     @property
     def was_read(self) -> bool:
@@ -47,13 +48,6 @@ class Attempt:
         return self.is_strict or (
             self.was_read and all(f.is_valid and (f.steps or f.probability == 1) for f in self.chain)
         )
-
-    @property
-    def bridges(self) -> list[str]:
-        """The likely values that a chain of lookups passed through on the way to its last."""
-        is_chain = all(isinstance(step, Lookup) for step in self.plan)
-        leading = self.chain[: len(self.plan) - 1] if is_chain else ()
-        return [finding.value for finding in leading if finding.is_valid and finding.probability >= LIKELY]
 
     @property
     def uses_edit(self) -> bool:
@@ -100,6 +94,16 @@ class _Run:
 
     def attempt(self, blank: Answer) -> Attempt:
         chain = self._best_chain()
+        return replace(self._attempt(blank, chain), bridges=self._bridges(chain))
+
+    def _bridges(self, chain: Chain) -> tuple[str, ...]:
+        """The likeliest value of each hop before the last, whether or not the chain took it."""
+        is_chain = all(isinstance(step, Lookup) for step in self._plan)
+        places = range(min(len(chain), len(self._plan) - 1) if is_chain else 0)
+        best = (finding for place in places for finding in self._options(chain[:place], 1))
+        return tuple(finding.value for finding in best if finding.is_valid)
+
+    def _attempt(self, blank: Answer, chain: Chain) -> Attempt:
         if len(chain) < len(self._plan):
             return Attempt(self._plan, chain, None, self._unknown(blank, chain), not self._guess, len(chain))
         members = (
@@ -146,6 +150,8 @@ class _Run:
         found = self._find(filled(step, chain))
         start = self._plan[0].subject if isinstance(self._plan[0], Lookup) and references(step.subject) else ""
         found = [f for f in found if f.link or key(f.value) != key(start)]  # a reader may only go back the way it came
+        passed_over = set(self._bridges(chain)) - {finding.value for finding in chain}
+        found = [f for f in found if f.value not in passed_over]  # a detour by a rival must not end at the hop's value
         found = [f for f in found if self._guess or (f.is_valid and f.probability >= self._threshold)]
         return [f for f in found if f.probability >= _RIVAL_SHARE * found[0].probability][
             : 1 if step.is_check else most
