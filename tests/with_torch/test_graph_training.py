@@ -202,7 +202,7 @@ def test_a_run_with_nothing_to_learn_from_is_refused():
     for changed, cause in {
         whole + '\n[[losses]]\nname = "bce"\nnodes = "documents"': "has none",
         whole.replace("set?", "."): "Give a file",
-        whole.replace("layers = 3", 'short_cut = "false"'): "true or false",
+        whole.replace("layers = 3", 'short_cut = "false"'): "short_cut .* valid boolean",
     }.items():
         path.write_text(changed)
         with pytest.raises(InputError, match=cause):
