@@ -7,7 +7,7 @@ from facthop.edits.answers import own_answer
 from facthop.edits.corrected_sentences import judge_new_sentences, judged
 from facthop.edits.correction import same_wording
 from facthop.edits.log import EditLog, named_by
-from facthop.edits.resolution import ReadValue, Resolver, links_in_force
+from facthop.edits.resolution import Resolver, ValueReader, links_in_force
 from facthop.errors import InputError
 from facthop.ingest.names import unqualified, without_kind
 from facthop.models.registry import Models
@@ -20,7 +20,7 @@ _TYPO = 0.8
 
 
 class Editor:
-    def __init__(self, store: Store, log: EditLog, models: Models, read_value: ReadValue) -> None:
+    def __init__(self, store: Store, log: EditLog, models: Models, read_value: ValueReader) -> None:
         self._store, self._log, self._models, self._read_value = store, log, models, read_value
 
     def set(self, given: Edit, *, is_new: bool, force: bool, dry_run: bool) -> EditReport:

@@ -25,14 +25,14 @@ _UNRELATED = 0.2
 _NEAR_BEST = 0.05
 _PARTICIPLE_IN = re.compile(r"(?:is |was )?(\w+ed|born|made|held|kept|built) (?:in|at)")
 
-ReadValue = Callable[[Lookup], str | None]
+ValueReader = Callable[[Lookup], str | None]
 """Gives the value that the documents' text has for a lookup, if there is one."""
 
 
 class Resolver:
     """Matches edits with the base. With `force`, one that names its old value means every relation that has it."""
 
-    def __init__(self, store: Store, log: EditLog, models: Models, read_value: ReadValue, *, force: bool) -> None:
+    def __init__(self, store: Store, log: EditLog, models: Models, read_value: ValueReader, *, force: bool) -> None:
         self._force = force
         self._store, self._log, self._models, self._read_value = store, log, models, read_value
 

@@ -26,6 +26,11 @@ class Outputs:
     search: str | None = None
     searching: float = 0.0
 
+    @property
+    def total(self) -> float:
+        """The probability of all that was written."""
+        return sum(probability for _, probability in self.answers) + self.no_answer + self.searching
+
 
 @dataclass(frozen=True)
 class ToolCall:

@@ -115,12 +115,12 @@ class BuiltInPolicy(GeneratorPolicy):
             weighed = [
                 (c.is_valid, replace(c.conclusion, confidence=logistic(weights, c.features))) for c in self.candidates
             ]
+            if all(c.confidence < _COUNTED for is_valid, c in weighed if is_valid):
+                weighed += [(True, counted) for counted in (yield from _counts(state, found))]
         else:
             weighed = [(attempt.is_valid, chain)] if chain else []
             is_doubtful = attempt.was_read and not (attempt.is_strict and _settles(attempt))
             least = (_LEAST_EXPLANATION if explains else _LEAST_ALONE) * is_doubtful
-        if readings and not _settles(attempt) and all(c.confidence < _COUNTED for is_valid, c in weighed if is_valid):
-            weighed += [(True, counted) for counted in (yield from _counts(state, found))]
         least = least if options.threshold is None else options.threshold
         given = [found for is_valid, found in weighed if options.guess or (is_valid and found.confidence >= least)]
         ranked = sorted(given, key=lambda found: -found.confidence)

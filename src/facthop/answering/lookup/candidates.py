@@ -42,8 +42,7 @@ def support(outputs: Outputs, value: str) -> float:
 def support_alone(outputs: Outputs, value: str) -> float:
     """The value's share of all that the reader wrote of one passage. What it did not write is then mostly a longer or
     shorter span of the same value."""
-    total = sum(p for _, p in outputs.answers) + outputs.no_answer + outputs.searching
-    return support(outputs, value) / max(total, _LEAST_TOTAL)
+    return support(outputs, value) / max(outputs.total, _LEAST_TOTAL)
 
 
 def from_reading(store: Store, lookup: Lookup, subject: Subject, views: Sequence[View], value: str) -> ReadValue | None:

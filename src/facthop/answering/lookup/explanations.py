@@ -24,9 +24,7 @@ def explain(question: str, evidence: LinesInForce, store: Store, models: Models)
     if not (groups := fitted(evidence.in_force(question))):
         return []
     outputs = models.answerer.read(question, excerpts_of(groups))
-    total = max(
-        sum(probability for _, probability in outputs.answers) + outputs.no_answer + outputs.searching, _LEAST_TOTAL
-    )
+    total = max(outputs.total, _LEAST_TOTAL)
     lines = [line for group in groups for line in group]
     runs, probabilities = dict[Line, list[Line]](), defaultdict[Line, float](float)
     for text, probability in outputs.answers:
