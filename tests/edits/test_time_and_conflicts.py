@@ -205,3 +205,9 @@ def test_a_bare_amount_is_replaced_but_another_unit_is_no_rival(kb, write):
     answer = kb.ask("What is the mileage rate?")
     assert (answer.answer, ["40p" in step.source.quote for step in answer.replaced]) == ("45p", [True])
     assert kb.ask("How many floors does the Larch Building have?").replaced == ()
+
+
+@pytest.mark.xfail(reason='"birthplace" and "born in" each list Leeds, so the page offers to keep it twice')
+def test_a_conflict_lists_each_value_once(orla, write):
+    orla.add([write("one.txt", "Ida Moss was born in Leeds."), write("other.txt", "Ida Moss was born in Hull.")])
+    assert [sorted(fact.value for fact in conflict.facts) for conflict in orla.conflicts()] == [["Hull", "Leeds"]]

@@ -80,6 +80,11 @@ def test_a_relation_may_word_its_own_state(warm_models, relation, state):
             [("Payroll Team", "pay@vale.org")],
         ),
         pytest.param(
+            "Questions go to the Payroll Team (pay@vale.org).",
+            [("Questions", "Payroll Team"), ("Payroll Team", "pay@vale.org")],
+            marks=pytest.mark.xfail(reason="the extractor keeps the address, but not where questions go"),
+        ),
+        pytest.param(
             "If you are stuck, write to the Payroll Team at pay@vale.example.",
             [("Payroll Team", "pay@vale.example")],
             marks=pytest.mark.xfail(reason="the extractor miscopies an address with a rare ending"),
