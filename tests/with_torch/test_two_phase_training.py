@@ -15,10 +15,11 @@ from safetensors.torch import load_file  # noqa: E402
 
 from facthop import KnowledgeBase  # noqa: E402
 from facthop.methods.kbevo.phases import BuiltBase, Episode  # noqa: E402
+from facthop.models.llm import torch_decoder  # noqa: E402
 from facthop.models.llm.decoding import GREEDY, Sampling, Stops, Transcript  # noqa: E402
 from facthop.models.llm.torch_decoder import TorchDecoder, load_causal, sample  # noqa: E402
 from facthop.train.common import causal_trainer  # noqa: E402
-from facthop.train.common.causal_examples import Example  # noqa: E402
+from facthop.train.common.causal_examples import Example, without_repeats  # noqa: E402
 from facthop.train.kbevo import grpo  # noqa: E402
 from facthop.train.kbevo.recipe import DEBUG, GrpoRecipe, Place, load_recipe  # noqa: E402
 from facthop.train.kbevo.rollouts import Rollout  # noqa: E402
@@ -117,6 +118,35 @@ def test_a_merged_adapter_gives_the_logits_of_the_adapted_model():
     ids = torch.tensor([[1, 3, 4]])
     torch.testing.assert_close(load_causal("merged", torch.float32)(ids).logits, adapted.model(ids).logits)
     assert (two_learners.tiny_model()(ids).logits - adapted.model(ids).logits).abs().max() > 0.1
+
+
+def test_mixed_precision_rounds_frozen_weights_for_its_passes_but_not_in_the_result(monkeypatch):
+    monkeypatch.setattr(causal_trainer, "has_fast_bfloat16", lambda device: True)
+    start, examples = two_learners.tiny_model(), [Example([1, 3, 4, 3], [True] * 3)]
+    with torch.autocast("cpu", torch.bfloat16):
+        plain = causal_trainer.losses(start, examples).item()
+    learner = causal_trainer.Learner(two_learners.tiny_model(), causal_trainer.join(), causal_trainer.Layout(), 2, 0)
+    assert torch.bfloat16 in {weight.dtype for weight in learner.model.parameters()}
+    assert learner.measure(examples) == pytest.approx(plain, rel=0.01)
+    torch.testing.assert_close(dict(learner.merged_weights()), dict(start.state_dict()), rtol=0, atol=0)
+
+
+def test_repeated_rollouts_are_read_once_for_the_same_gradient():
+    one, other = Example([1, 3, 4, 3], [True, False, True], 0.5, True), Example([1, 3, 4, 3], [True] * 3, -2, True)
+    examples, gradients = [one, other, replace(one, weight=1), replace(one, ids=[1, 4, 4, 3])], []
+    for batch in (examples, distinct := without_repeats(examples)):
+        causal_trainer.losses(model := two_learners.tiny_model(), batch).sum().backward()
+        gradients.append([weight.grad for weight in model.parameters()])
+    assert len(distinct) == 3
+    torch.testing.assert_close(*gradients)
+
+
+def test_only_a_large_model_decodes_in_bfloat16_on_a_cpu_and_its_buffers_never(monkeypatch):
+    monkeypatch.setattr(torch_decoder, "has_fast_bfloat16", lambda device: True)
+    assert torch_decoder.for_decoding(two_learners.tiny_model().bfloat16(), "cpu").dtype == torch.float32
+    monkeypatch.setattr(torch_decoder, "_BFLOAT16_PARAMETERS", 1)
+    model = torch_decoder.for_decoding(two_learners.tiny_model(), "cpu")
+    assert (model.dtype, {buffer.dtype for buffer in model.buffers()}) == (torch.bfloat16, {torch.float32})
 
 
 def test_two_processes_make_the_update_of_one_under_ddp_and_fsdp():

@@ -10,11 +10,12 @@ from transformers import AutoModelForCausalLM
 from transformers.utils.logging import disable_progress_bar
 
 from facthop.errors import ModelError
-from facthop.models.devices import best_device
+from facthop.models.devices import best_device, has_fast_bfloat16
 from facthop.models.hub import revision_of
 from facthop.models.llm.decoding import Respond, Sampling, Stops, Transcript
 
 _IDLE_SHARE = 0.2  # dropping finished rows copies the cache, so it waits until they are this many
+_BFLOAT16_PARAMETERS = 10_000_000  # on a CPU, a smaller model's time is not in its matrix products
 
 
 def load_causal(name: str | Path, dtype: Any) -> Any:
@@ -28,6 +29,16 @@ def load_causal(name: str | Path, dtype: Any) -> Any:
         raise ModelError(f"Cannot load {name}: {reason}\nName a causal language model in safetensors.") from error
 
 
+def for_decoding(model: Any, device: Any) -> Any:
+    """The model on the device, with bfloat16 weights where that is faster. Its buffers keep their precision, which the
+    rotary frequencies need."""
+    is_worth_it = torch.device(device).type != "cpu" or model.num_parameters() >= _BFLOAT16_PARAMETERS
+    dtype = torch.bfloat16 if is_worth_it and has_fast_bfloat16(device) else torch.float32
+    for weight in model.parameters():
+        weight.data = weight.data.to(dtype)
+    return model.to(device)
+
+
 class TorchDecoder:
     """A batched decoder. All rows of a batch advance together on one attention cache, which lasts across pauses. A row
     that has inserted tokens is fed those while the others sample, and equal prompts are read once."""
@@ -37,8 +48,8 @@ class TorchDecoder:
 
     @classmethod
     def load(cls, folder: Path) -> "TorchDecoder":
-        device = best_device()
-        return cls(load_causal(folder, torch.float32 if device == "cpu" else "auto").to(device))
+        device, model = best_device(), load_causal(folder, "auto")
+        return cls(for_decoding(model, device) if device == "cpu" else model.to(device))
 
     def load_weights(self, weights: Iterable[tuple[str, Any]]) -> None:
         own = self.model.state_dict()

@@ -1,6 +1,7 @@
 """A sequence for a causal model to learn from. Making one needs no torch."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -14,3 +15,12 @@ class Example:
     weight: float = 1.0
     is_rollout: bool = False
     sampler_log_prob: float | None = None
+
+
+def without_repeats(examples: Iterable[Example]) -> list[Example]:
+    """Each distinct sequence once, with the summed weight of its copies. That is the same gradient for less work."""
+    distinct: dict[object, Example] = {}
+    for example in examples:
+        first = distinct.get(tokens := (tuple(example.ids), tuple(example.is_trained)))
+        distinct[tokens] = replace(first, weight=first.weight + example.weight) if first else example
+    return list(distinct.values())

@@ -21,6 +21,7 @@ from facthop.train.common.causal_examples import Example
 
 _LORA_SCALE = 2
 _MAX_CORRECTION = 3.0
+_EAGER_TOKENS = 1024  # a CPU's fused attention is slow in bfloat16, but plain attention's memory grows with the square
 
 
 def losses(model: Any, examples: Sequence[Example], temperature: float = 1.0) -> Any:
@@ -91,6 +92,9 @@ class Learner:
         self.model = (_adapted(model, rank, self._new_tokens) if rank else model).train()
         is_asked = layout.sharded or os.environ.get("ACCELERATE_USE_FSDP") == "true"
         self._is_sharded = is_asked and accelerator.num_processes > 1
+        self._is_mixed = accelerator.device.type != "mps" and has_fast_bfloat16(accelerator.device)
+        self._exact = _frozen_to_bfloat16(self.model) if self._is_mixed and not self._is_sharded else {}
+        self._attention = model.config._attn_implementation
         self._wrapped = self._sharded(model) if self._is_sharded else accelerator.prepare(self.model)
         self._weights = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
         matrices = [weight for weight in self._weights.values() if weight.ndim > 1]
@@ -131,12 +135,14 @@ class Learner:
         accelerator, device = self.accelerator, self.accelerator.device
         ordered = sorted((e for e in examples if e.weight and any(e.is_trained)), key=lambda example: len(example.ids))
         stride, total = self._size * accelerator.num_processes, torch.zeros((), device=device)
-        bfloat16 = device.type != "mps" and has_fast_bfloat16(device)
+        if self._is_mixed and device.type == "cpu" and ordered:
+            is_short = len(ordered[-1].ids) <= _EAGER_TOKENS
+            self.model.set_attn_implementation("eager" if is_short else self._attention)
         for first in range(0, len(ordered), stride):
             share = ordered[first : first + stride][accelerator.process_index :: accelerator.num_processes]
             waits = first + stride < len(ordered) and hasattr(self._wrapped, "no_sync")
             with self._wrapped.no_sync() if waits else nullcontext():
-                with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+                with torch.autocast(device.type, torch.bfloat16, enabled=self._is_mixed):
                     loss = losses(self._wrapped, share or ordered[:1], temperature).sum() * bool(share)
                 if torch.is_grad_enabled():
                     (loss * accelerator.num_processes).backward()
@@ -152,7 +158,7 @@ class Learner:
             module, is_wrapped, part = name.partition(".base_layer.")
             if not is_wrapped and ("lora_" in name or "trainable_tokens" in name):
                 continue
-            weight = checkpoints.gathered(state[name])
+            weight = checkpoints.gathered(self._exact.get(name, state[name])).to(state[name].device)
             if part == "weight" and f"{module}.lora_A.default.weight" in state:
                 down, up = (checkpoints.gathered(state[f"{module}.lora_{end}.default.weight"]) for end in "AB")
                 change = _LORA_SCALE * up @ down
@@ -181,6 +187,17 @@ class Learner:
 
     def resume(self, checkpoint: Path, run: str) -> dict[str, Any]:
         return checkpoints.resume(checkpoint, run, self._weights, self._optimizer)
+
+
+def _frozen_to_bfloat16(model: Any) -> dict[str, Any]:
+    """Rounds the adapted layers' own weights once, as mixed precision would in every pass. Returns them unrounded, on
+    the CPU, for merging."""
+    exact = {}
+    for name, module in model.named_modules():
+        if hasattr(module, "lora_A"):
+            weight = module.base_layer.weight
+            exact[f"{name}.base_layer.weight"], weight.data = weight.data.cpu(), weight.data.bfloat16()
+    return exact
 
 
 def _adapted(model: Any, rank: int, new_tokens: list[int]) -> Any:

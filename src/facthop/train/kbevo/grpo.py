@@ -19,10 +19,10 @@ from facthop.models import hub
 from facthop.models.llm import causal
 from facthop.models.llm.decoding import Sampling, TrainingDecoder, Transcript
 from facthop.models.llm.local_chat import template_around
-from facthop.models.llm.torch_decoder import TorchDecoder
+from facthop.models.llm.torch_decoder import TorchDecoder, for_decoding
 from facthop.models.llm.vllm_decoder import VllmDecoder
 from facthop.models.registry import Models
-from facthop.train.common.causal_examples import Example
+from facthop.train.common.causal_examples import Example, without_repeats
 from facthop.train.common.causal_trainer import join
 from facthop.train.kbevo.loop import Figures, fit, learner_for
 from facthop.train.kbevo.policy import Policy
@@ -86,7 +86,7 @@ def train_grpo(recipe: GrpoRecipe, place: Place, tasks: Sequence[Task]) -> dict[
         batch = schedule.batch(step)
         rollouts = sample(batch, seed_of(recipe.seed, step), recipe.bases, recipe.answers)
         examples, figures = examples_of(batch, rollouts, recipe)
-        learner.update(examples, rate, recipe.clip, recipe.temperature)
+        learner.update(without_repeats(examples), rate, recipe.clip, recipe.temperature)
         return figures
 
     def validate() -> Figures:
@@ -109,11 +109,7 @@ def _decoder(policy: Policy, recipe: GrpoRecipe, accelerator: Accelerator) -> Tr
     if recipe.backend == "vllm":
         folder, context = causal.all_files(recipe.model), policy.context(recipe.max_length)
         return VllmDecoder(folder, context, recipe.vllm_memory, truncated=recipe.correction == "truncated")
-    precision = torch.bfloat16 if accelerator.device.type == "cuda" else torch.float32
-    model = copy.deepcopy(policy.model)
-    for weight in model.parameters():  # not the buffers, whose rotary frequencies need their precision
-        weight.data = weight.data.to(precision)
-    return TorchDecoder(model.to(accelerator.device), recipe.rollout_batch_size)
+    return TorchDecoder(for_decoding(copy.deepcopy(policy.model), accelerator.device), recipe.rollout_batch_size)
 
 
 def _sampler(policy: Policy, decoder: TrainingDecoder, recipe: GrpoRecipe, place: Place) -> Sampler:
