@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Exit, Option
 from facthop.cli import options, output
 from facthop.cli.settings import model_choices
 from facthop.evaluate import run
-from facthop.evaluate.baselines import BASELINES
+from facthop.evaluate.baselines import BASELINES, ONE_SEARCH
 from facthop.evaluate.datasets import HUB_FILES, DataSet, collections_in, load_dataset
 from facthop.evaluate.predictions import read_predictions
 from facthop.evaluate.report import summarise
@@ -73,7 +73,7 @@ def evaluate(
         for name in names or ():
             options.check_choice(flag, name, choices)
     options.check_threshold(threshold, guess)
-    if retrieval and not any(name.startswith("rag-") for name in baseline or ()):
+    if retrieval and not any(name in ONE_SEARCH for name in baseline or ()):
         raise BadParameter("Add a --baseline such as rag-dense to read it.", param_hint="--retrieval")
     if not protocol and (builder or gold_passages or own_bases or greedy):
         raise BadParameter("--builder, --gold-passages, --own-bases and --greedy need --protocol kbevo.")

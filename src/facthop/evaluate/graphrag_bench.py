@@ -1,4 +1,4 @@
-"""Writes predictions in the layouts that GraphRAG-Bench's own tools score."""
+"""GraphRAG-Bench: what each type of question asks for, and the layouts that its own tools score."""
 
 import json
 import re
@@ -8,8 +8,26 @@ from pathlib import Path
 
 from facthop.evaluate.questions import Question
 from facthop.formats.json_lines import Row
+from facthop.methods.g_reasoner.answering import Task
 
 _COMPUTER_SCIENCE = re.compile(r"(FB|MC|MS|OE|TF)[-_](\d+)")
+_TASKS = {
+    "Fact Retrieval": Task("State the fact in one sentence.", 256, "The owner of Vale Dairy lives in Ely."),
+    "Complex Reasoning": Task("Answer in one or two sentences that join the facts on which it rests.", 384, None),
+    "Contextual Summarize": Task("Sum up in one paragraph all that the documents say about it.", 640, None),
+    "Creative Generation": Task("Write the piece that is asked for, true to the documents' facts.", 896, None),
+    "FB": Task("Give only the words that fill the blank.", 256, None),
+    "MC": Task("Give only the letter of the one right option.", 256, None),
+    "MS": Task("Give only the letters of all the right options.", 256, None),
+    "TF": Task('Give only "True" or "False".', 256, None),
+    "OE": Task("Answer in a short paragraph.", 512, None),
+}
+
+
+def task_of(question: Question) -> Task:
+    """The task of the question's type, or a short answer for a question of another data set."""
+    match = _COMPUTER_SCIENCE.fullmatch(question.id)
+    return _TASKS.get(match[1] if match else question.type, Task())
 
 
 def write_layouts(questions: Sequence[Question], predictions: Mapping[str, Row], beside: Path) -> list[Path]:
@@ -20,7 +38,8 @@ def write_layouts(questions: Sequence[Question], predictions: Mapping[str, Row],
         row = predictions.get(question.id, {})
         answer = "; ".join(row.get("answers") or [row.get("answer") or ""])
         if match := _COMPUTER_SCIENCE.fullmatch(question.id):
-            reasons = " ".join(step["source"]["quote"] for step in row.get("steps", ()) if step["source"])
+            quotes = (step["source"]["quote"] for step in row.get("steps", ()) if step["source"])
+            reasons = row.get("rationale") or " ".join(quotes)
             path = beside.with_suffix("") / f"GraphRAG-Bench_{match[1]}.json"
             files[path][match[2]] = {"prediction": f"RATIONALE: {reasons}\nANSWER: {answer}"}
         elif question.source:

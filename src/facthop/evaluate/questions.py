@@ -65,6 +65,8 @@ def parse_questions(rows: list[Row], origin: str) -> list[Question]:
                 "which is null if the documents do not give it."
             ) from error
         for question in found:
+            if question.source and question.id in questions:  # GraphRAG-Bench's own files repeat ids
+                question = replace(question, id=f"{question.id} (row {number})")
             if questions.setdefault(question.id, question) is not question:
                 raise InputError(f"{origin}: the id {question.id!r} is used twice. Give each question its own.")
     if not questions:

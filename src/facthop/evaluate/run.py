@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from facthop.errors import InputError
 from facthop.evaluate import predictions
-from facthop.evaluate.baselines import BASELINES, rag
+from facthop.evaluate.baselines import BASELINES, ONE_SEARCH
 from facthop.evaluate.bases import Corpus, hide_titles
 from facthop.evaluate.datasets import DataSet
 from facthop.evaluate.g_reasoner import search_folder
@@ -174,8 +174,8 @@ def _evaluate_on_base(
 
 
 def _needs_base(settings: Settings) -> bool:
-    baselines = [BASELINES[name] for name in settings.systems if name in BASELINES]
-    searches = any(retriever and not (settings.retrieval and kind is rag) for kind, retriever in baselines)
+    baselines = [name for name in settings.systems if name in BASELINES]
+    searches = any(BASELINES[name][1] and not (settings.retrieval and name in ONE_SEARCH) for name in baselines)
     return searches or len(baselines) < len(settings.systems)
 
 

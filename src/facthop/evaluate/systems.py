@@ -7,7 +7,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from facthop.errors import InputError, ReplyError
-from facthop.evaluate.baselines import BASELINES, ONE_CALL, WITH_READER, all_passages, rag, read_once, read_together
+from facthop.evaluate.baselines import (
+    BASELINES,
+    ONE_CALL,
+    ONE_SEARCH,
+    WITH_READER,
+    all_passages,
+    read_once,
+    read_together,
+)
 from facthop.evaluate.edit_sets import Case
 from facthop.evaluate.metrics import normalise, top_documents
 from facthop.evaluate.pagerank import PageRankSearch
@@ -95,7 +103,7 @@ class Systems:
             raise InputError(f"Question {question.id} has no passages of its own. Leave out --baseline {system}.")
 
         def search(query: str) -> list[Row]:
-            is_saved = self.saved and baseline is rag
+            is_saved = self.saved and system in ONE_SEARCH
             found = (
                 self._saved(question) if is_saved else self._search(replace(question, text=query), retriever, self.k)
             )
@@ -109,9 +117,10 @@ class Systems:
             return {"answer": answer, "results": first}
         if system == ONE_CALL:
             return {"answer": read_once(self.models.untuned_reader, question, search(question.text)), "results": first}
-        answer, results = baseline(self.models.generator, question, search, unknown_hint)
+        answer, results, rationale = baseline(self.models.generator, question, search, unknown_hint)
         row: Row = {"answer": None if normalise(answer) in ("", "unknown", "unanswerable") else answer.strip()}
-        return row | {"results": first if baseline is rag else results} if retriever else row
+        row |= {"rationale": rationale} if rationale else {}
+        return row | {"results": first if system in ONE_SEARCH else list(results)} if retriever else row
 
     def _search(self, question: Question, retriever: str | None, depth: int) -> list[Row]:
         """The passages of the first `depth` documents or, where passages are what is sought, the first k."""
