@@ -112,7 +112,8 @@ class Trial:
             others = ["something else"]
         return [own, *(ox.Literal(other, datatype=own.datatype) for other in others)]
 
-    def graph(self, rng: random.Random) -> list[tuple[Any, str, Any]]:
+    def graph(self, rng: random.Random, *, shares_nodes: bool = True) -> list[tuple[Any, str, Any]]:
+        """A graph with the query's relations. With `shares_nodes`, what the query keeps apart may be the same node."""
         values: dict[str, list[Any]] = {}
         for (_, relation, end), (node, constant) in product(self._links, self._compared):
             values[relation] = values.get(relation, []) + (
@@ -131,7 +132,8 @@ class Trial:
                 return values[relation]
             if isinstance(term, Constant):
                 return [*self._around(term), ox.NamedNode(f"{NS}m.other")]
-            # Variables that are kept apart share their nodes, and a node may be one that a filter names.
+            if not shares_nodes:
+                return [ox.NamedNode(f"{NS}m.{term.name}_{number}") for number in range(NODES_A_VARIABLE)]
             name = min(node.name for node in next((pair for pair in apart if term in pair), {term}))
             named = [ox.NamedNode(NS + c.text) for node, c in self._compared if node == term and not c.is_literal]
             return [ox.NamedNode(f"{NS}m.{name}_{number}") for number in range(NODES_A_VARIABLE)] + named[:3]

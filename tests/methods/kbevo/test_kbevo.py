@@ -265,6 +265,15 @@ def test_gold_labels_give_examples_with_no_teacher(facthop, write):
     assert trace.count(RETURN) == 2 and trace.endswith("<answer> Leeds </answer>")
 
 
+def test_a_questions_own_triples_are_the_base_of_its_examples(facthop, write):
+    labelled = ROW | {"triples": [*ROW["evidences"], ["Ida Moss", "died in", "York"]]}
+    facthop("train", "examples", write("q.jsonl", [labelled, labelled | {"id": "unreached", "answer": "Hull"}]))
+    examples = read_trajectories(Path("trajectories.json"))
+    assert [each.target.count("\n") + 1 for each in examples if each.phase == 1] == [3, 3]
+    [trace] = [each.target for each in examples if each.phase == 2]
+    assert f"York{END}" in trace and trace.endswith("Leeds. </thinking> <answer> Leeds </answer>")
+
+
 def test_the_papers_protocol_with_its_own_base_and_with_another(server, vocabulary, facthop, write):
     flags = ["eval", write("q.jsonl", [ROW]), "--protocol", "kbevo", "--model", "rules", "--base-url", server.url]
     [own] = facthop(*flags, "--gold-passages", "--json").rows
@@ -300,7 +309,7 @@ def test_baselines_that_take_turns(name, replies, queries):
         asked.append(query)
         return [{"document": "d", "text": query}]
 
-    answer, passages = baselines.BASELINES[name][0](generator, SimpleNamespace(text="Where?"), search, "")
+    answer, passages, _ = baselines.BASELINES[name][0](generator, SimpleNamespace(text="Where?"), search, "")
     assert (answer, asked, [passage["text"] for passage in passages]) == ("Leeds", queries, queries)
 
 

@@ -18,17 +18,19 @@ from facthop.train.kbevo.examples import Trajectory
 
 def from_gold(row: Row, embed: Embed) -> list[Trajectory]:
     """The examples in one row of a data set. A passage with its triples teaches the first phase. A question with its
-    gold hops teaches the second, and the first too if it has its passages."""
+    gold hops teaches the second, and the first too if it has its passages. The hops are its whole base, unless it also
+    has the `triples` of all its passages."""
     if not row.get("question"):
         triples, text = _triples(row.get("extracted_triples") or row.get("triples")), row.get("text")
         return [building_example([(row.get("title") or "Passage", text)], triples)] if triples and text else []
     [question] = parse_questions([row], "the file")
-    for triples in _derivations(row) if question.answers else ():
-        if trace := _trace(question.text, triples, question.answers[0], embed):
-            passages = [(paragraph.title, paragraph.text) for paragraph in question.supporting if paragraph.text]
-            first = [building_example(passages, triples)] if passages else []
-            return [*first, Trajectory(prompts.answering_prompt(question.text), trace)]
-    return []
+    base, second = _triples(row.get("triples")), []
+    passages = [(p.title, p.text) for p in (question.paragraphs if base else question.supporting) if p.text]
+    for path in _derivations(row) if question.answers else ():
+        if trace := _trace(question.text, path, base or path, question.answers[0], embed):
+            base, second = base or path, [Trajectory(prompts.answering_prompt(question.text), trace)]
+            break
+    return [building_example(passages, base), *second] if passages and base else second
 
 
 def building_example(passages: Sequence[tuple[str, str]], triples: Sequence[Triple]) -> Trajectory:
@@ -62,10 +64,10 @@ def _of_step(step: Row, answers: list[str]) -> list[str]:
     return [subject, relation, step["answer"]]
 
 
-def _trace(question: str, triples: list[Triple], answer: str, embed: Embed) -> str | None:
-    """Walks the triples out from the question, with real lookups, and only if that reaches the answer."""
-    look_up = batch_lookup([TripleIndex(triples, embed, LookupSettings())], embed)
-    known, left, hops = terms(question), list(triples), []
+def _trace(question: str, path: list[Triple], base: list[Triple], answer: str, embed: Embed) -> str | None:
+    """The trace that walks the path out from the question, with real lookups in the base, if it reaches the answer."""
+    look_up = batch_lookup([TripleIndex(base, embed, LookupSettings())], embed)
+    known, left, hops = terms(question), list(path), []
     while ways := [(t, way) for turn in (1, -1) for t in left if terms((way := t[::turn])[0]) <= known]:
         triple, (entity, relation, value) = ways[0]
         [result] = look_up([(0, query := Query(entity, relation))])

@@ -1,0 +1,106 @@
+"""Whether GRPO improves a small pretrained model on real multi-hop questions, over its supervised start.
+
+    python benchmarks/kbevo_wikipedia.py DATA WORK [SEED]
+
+Needs the `train` extra. It trains on HotpotQA's and 2WikiMultiHopQA's train files, and measures on their dev files with
+the gold passages pooled. Run it again to resume.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from facthop.evaluate import kbevo, predictions
+from facthop.evaluate.datasets import load_dataset
+from facthop.evaluate.metrics import f1, interval
+from facthop.evaluate.questions import Paragraph, Question
+from facthop.evaluate.run import Settings
+from facthop.formats.json_lines import Row, read_rows
+from facthop.methods.kbevo.index import with_cache
+from facthop.models import hub
+from facthop.models.registry import Models
+from facthop.train.kbevo.examples import write_trajectories
+from facthop.train.kbevo.grpo import train_grpo
+from facthop.train.kbevo.loop import HISTORY
+from facthop.train.kbevo.recipe import GrpoRecipe, Place, SftRecipe, load_recipe
+from facthop.train.kbevo.sft import train_sft
+from facthop.train.kbevo.tasks import load_tasks
+from facthop.train.kbevo.teacher import gold_examples
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+SETS = ("hotpotqa", "2wiki")
+QUESTIONS = 300  # of each dev file
+LONGEST = 1500  # characters of a training question's passages; the dev questions may have any number
+PROTOCOLS = {"sampled": kbevo.Protocol(gold_passages=True), "greedy": kbevo.Protocol(gold_passages=True, greedy=True)}
+
+
+def quiet(*_: object) -> None:
+    pass
+
+
+def as_row(question: Question) -> Row:
+    paragraphs = [{"title": p.title, "text": p.text, "is_supporting": True} for p in question.supporting]
+    about = {"id": question.id, "type": question.type, "question": question.text, "answer": question.answers[0]}
+    return about | {"paragraphs": paragraphs}
+
+
+def prepare(data: Path, work: Path) -> None:
+    """Writes the examples, and the questions with their gold passages alone."""
+    training = [q for name in SETS for q in load_dataset(str(data / name / "train.jsonl.gz"), None, 0).questions]
+    rows = {q.id: as_row(q) for q in training if sum(len(p.text or "") for p in q.supporting) <= LONGEST}
+    predictions.rewrite(work / "train.jsonl", rows.values())
+    labels = read_rows(RECIPES / "data/two-phase.jsonl")
+    predictions.rewrite(work / "labelled.jsonl", (rows[label["id"]] | label for label in labels))
+    texts = {row["title"]: row["text"] for row in read_rows(data / "2wiki/corpus.jsonl.gz")}
+    for name in SETS:
+        questions = load_dataset(str(data / name / "dev.jsonl.gz"), QUESTIONS, 0).questions
+        whole = [tuple(Paragraph(p.title, p.text or texts[p.title]) for p in q.supporting) for q in questions]
+        rows_of_set = (as_row(replace(q, supporting=own)) for q, own in zip(questions, whole, strict=True))
+        predictions.rewrite(work / f"{name}.jsonl", rows_of_set)
+    embed = with_cache(Models().encoder(hub.ENCODER.name).encode)
+    write_trajectories(work / "trajectories.json", gold_examples([work / "labelled.jsonl"], None, embed, quiet))
+
+
+def train(work: Path, seed: int) -> None:
+    if not (work / "sft" / HISTORY).exists():
+        recipe = load_recipe(SftRecipe, RECIPES / "kbevo/cpu/wikipedia-sft.toml")
+        print(train_sft(replace(recipe, seed=seed), Place(work / "sft", work)))
+    if not (work / "grpo" / HISTORY).exists():
+        recipe = load_recipe(GrpoRecipe, RECIPES / "kbevo/cpu/wikipedia-grpo.toml")
+        tasks = load_tasks(str(work / recipe.questions), None, quiet)
+        print(train_grpo(replace(recipe, seed=seed, model=str(work / "sft")), Place(work / "grpo", work), tasks))
+
+
+def measure(work: Path, name: str, model: str, protocol: kbevo.Protocol) -> list[float]:
+    """Prints the model's figures on one set, and returns each question's F1."""
+    models = {"model": str(work / model), "base_url": None}
+    settings = Settings((), work / "eval", Path(), (), models, True, False, 5, 0, (1, 1), ())
+    data = load_dataset(str(work / f"{name}.jsonl"), None, 0)
+    report = kbevo.evaluate(data, settings, protocol, quiet)
+    rows = predictions.read_predictions([Path(report["predictions"])])
+    figures = {figure: report[figure] for figure in ("em", "f1", "grounded")}
+    figures |= {figure: report["base"][figure] for figure in ("triples", "answer_within_4_hops")}
+    print(f"  {name}, {model}:", ", ".join(f"{figure} {value:.1f}" for figure, value in figures.items()), flush=True)
+    return [100 * f1(rows[question.id]["answer"], question.answers) for question in data.questions]
+
+
+def main(data: Path, work: Path, seed: int) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    if not (work / "trajectories.json").exists():
+        prepare(data, work)
+    train(work, seed)
+    for title, protocol in PROTOCOLS.items():
+        print(title)
+        gains: dict[str, list[float]] = {}
+        for name in SETS:
+            before, after = (measure(work, name, model, protocol) for model in ("sft", "grpo"))
+            gains[name] = [new - old for old, new in zip(before, after, strict=True)]
+        gains["both"] = [gain for name in SETS for gain in gains[name]]
+        for name, own in gains.items():
+            low, high = interval(own, 0)
+            print(f"  {name}: F1 gains {fmean(own):.1f} ({low:.1f} to {high:.1f}) on {len(own)} questions")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 42)
