@@ -1,6 +1,6 @@
 """Whether GRPO improves a small pretrained model on real multi-hop questions, over its supervised start.
 
-    python benchmarks/kbevo_wikipedia.py DATA WORK [SEED]
+    python benchmarks/kbevo_wikipedia.py DATA WORK GRPO_RECIPE
 
 Needs the `train` extra. It trains on HotpotQA's and 2WikiMultiHopQA's train files, and measures on their dev files with
 the gold passages pooled. Run it again to resume.
@@ -16,6 +16,7 @@ from facthop.evaluate.datasets import load_dataset
 from facthop.evaluate.metrics import f1, interval
 from facthop.evaluate.questions import Paragraph, Question
 from facthop.evaluate.run import Settings
+from facthop.formats.graphs import Graph, write_graph
 from facthop.formats.json_lines import Row, read_rows
 from facthop.methods.kbevo.index import with_cache
 from facthop.models import hub
@@ -32,7 +33,11 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 SETS = ("hotpotqa", "2wiki")
 QUESTIONS = 300  # of each dev file
 LONGEST = 1500  # characters of a training question's passages; the dev questions may have any number
-PROTOCOLS = {"sampled": kbevo.Protocol(gold_passages=True), "greedy": kbevo.Protocol(gold_passages=True, greedy=True)}
+COMPARISONS = {  # GRPO's builder, and whether the second phase is greedy
+    "both phases sampled, as in the paper": ("grpo", False),
+    "a greedy second phase": ("grpo", True),
+    "GRPO's second phase on SFT's base": ("sft", False),
+}
 
 
 def quiet(*_: object) -> None:
@@ -46,12 +51,16 @@ def as_row(question: Question) -> Row:
 
 
 def prepare(data: Path, work: Path) -> None:
-    """Writes the examples, and the questions with their gold passages alone."""
+    """Writes the examples, the fixed base, and the questions with their gold passages alone."""
     training = [q for name in SETS for q in load_dataset(str(data / name / "train.jsonl.gz"), None, 0).questions]
-    rows = {q.id: as_row(q) for q in training if sum(len(p.text or "") for p in q.supporting) <= LONGEST}
-    predictions.rewrite(work / "train.jsonl", rows.values())
-    labels = read_rows(RECIPES / "data/two-phase.jsonl")
+    short = (q for q in training if sum(len(p.text or "") for p in q.supporting) <= LONGEST)
+    predictions.rewrite(work / "train.jsonl", map(as_row, short))
+    rows, labels = {q.id: as_row(q) for q in training}, read_rows(RECIPES / "data/two-phase.jsonl")
     predictions.rewrite(work / "labelled.jsonl", (rows[label["id"]] | label for label in labels))
+    triples = {q.id: q.record["evidences"] for q in training if q.record.get("evidences")}
+    triples |= {label["id"]: label["triples"] for label in labels if label["evidences"]}
+    predictions.rewrite(work / "reachable.jsonl", (rows[name] for name in triples))
+    write_graph(work / "train-triples.json", "kbevo", Graph([tuple(t) for own in triples.values() for t in own]))
     texts = {row["title"]: row["text"] for row in read_rows(data / "2wiki/corpus.jsonl.gz")}
     for name in SETS:
         questions = load_dataset(str(data / name / "dev.jsonl.gz"), QUESTIONS, 0).questions
@@ -62,39 +71,44 @@ def prepare(data: Path, work: Path) -> None:
     write_trajectories(work / "trajectories.json", gold_examples([work / "labelled.jsonl"], None, embed, quiet))
 
 
-def train(work: Path, seed: int) -> None:
+def train(work: Path, grpo: Path) -> None:
     if not (work / "sft" / HISTORY).exists():
         recipe = load_recipe(SftRecipe, RECIPES / "kbevo/cpu/wikipedia-sft.toml")
-        print(train_sft(replace(recipe, seed=seed), Place(work / "sft", work)))
+        print(train_sft(recipe, Place(work / "sft", work)))
     if not (work / "grpo" / HISTORY).exists():
-        recipe = load_recipe(GrpoRecipe, RECIPES / "kbevo/cpu/wikipedia-grpo.toml")
+        recipe = load_recipe(GrpoRecipe, grpo)
         tasks = load_tasks(str(work / recipe.questions), None, quiet)
-        print(train_grpo(replace(recipe, seed=seed, model=str(work / "sft")), Place(work / "grpo", work), tasks))
+        print(train_grpo(replace(recipe, model=str(work / "sft")), Place(work / "grpo", work), tasks))
 
 
-def measure(work: Path, name: str, model: str, protocol: kbevo.Protocol) -> list[float]:
-    """Prints the model's figures on one set, and returns each question's F1."""
-    models = {"model": str(work / model), "base_url": None}
+def measure(work: Path, name: str, builder: str, reasoner: str, *, greedy: bool = False) -> list[float]:
+    """Prints the figures on one set, and returns each question's F1. The first phase is always sampled."""
+    models = {"model": str(work / reasoner), "base_url": None}
     settings = Settings((), work / "eval", Path(), (), models, True, False, 5, 0, (1, 1), ())
-    data = load_dataset(str(work / f"{name}.jsonl"), None, 0)
+    data, protocol = load_dataset(str(work / f"{name}.jsonl"), None, 0), kbevo.Protocol(str(work / builder), True)
     report = kbevo.evaluate(data, settings, protocol, quiet)
+    figures = {figure: report["base"][figure] for figure in ("triples", "answer_within_4_hops")}
+    if greedy:
+        report = kbevo.evaluate(data, settings, kbevo.Protocol(report["triples_file"], greedy=True), quiet)
+    figures |= {figure: report[figure] for figure in ("em", "f1", "grounded")}
+    figures |= {kind: own["f1"] for kind, own in report["by_type"].items()}
+    shown = ", ".join(f"{figure} {value:.1f}" for figure, value in figures.items())
+    print(f"  {name}, builder {builder}, reasoner {reasoner}: {shown}", flush=True)
     rows = predictions.read_predictions([Path(report["predictions"])])
-    figures = {figure: report[figure] for figure in ("em", "f1", "grounded")}
-    figures |= {figure: report["base"][figure] for figure in ("triples", "answer_within_4_hops")}
-    print(f"  {name}, {model}:", ", ".join(f"{figure} {value:.1f}" for figure, value in figures.items()), flush=True)
     return [100 * f1(rows[question.id]["answer"], question.answers) for question in data.questions]
 
 
-def main(data: Path, work: Path, seed: int) -> None:
+def main(data: Path, work: Path, grpo: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "trajectories.json").exists():
         prepare(data, work)
-    train(work, seed)
-    for title, protocol in PROTOCOLS.items():
+    train(work, grpo)
+    for title, (builder, greedy) in COMPARISONS.items():
         print(title)
         gains: dict[str, list[float]] = {}
         for name in SETS:
-            before, after = (measure(work, name, model, protocol) for model in ("sft", "grpo"))
+            before = measure(work, name, "sft", "sft", greedy=greedy)
+            after = measure(work, name, builder, "grpo", greedy=greedy)
             gains[name] = [new - old for old, new in zip(before, after, strict=True)]
         gains["both"] = [gain for name in SETS for gain in gains[name]]
         for name, own in gains.items():
@@ -103,4 +117,4 @@ def main(data: Path, work: Path, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 42)
+    main(*map(Path, sys.argv[1:]))

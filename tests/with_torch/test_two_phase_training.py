@@ -65,6 +65,17 @@ def test_the_loss_and_its_gradient_equal_values_worked_by_hand():
     assert not model.logits.grad[2, 1].any()  # the inserted token
 
 
+@pytest.mark.parametrize(("token_mean", "weights"), [(False, [1 / 2, -1 / 2]), (True, [1 / 4, -3 / 4])])
+def test_with_a_token_mean_a_long_wrong_answer_weighs_as_much_as_its_own_tokens(token_mean, weights):
+    episodes = [
+        Episode("?", Transcript([0], 9, 9, ids=[1] * len(own), is_own=own), answer=answer)
+        for answer, own in (("Leeds", [True, False]), ("Hull", [True] * 3))
+    ]
+    task, recipe = Task("q", "?", ("Leeds",), (), ()), GrpoRecipe(token_mean=token_mean)
+    examples, _ = grpo.examples_of([task], [[Rollout("", None, episodes)]], recipe)
+    assert [example.weight / 0.70701 for example in examples] == pytest.approx(weights, abs=1e-4)
+
+
 def test_a_step_reports_the_share_of_bases_that_ran_out_of_tokens():
     transcript = Transcript([0], 1, 1, ids=[1], is_own=[True])
     bases = [Rollout("", BuiltBase(transcript, [], 0, n == 0), [Episode("?", transcript)]) for n in range(4)]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 @dataclass(frozen=True)
 class Example:
     """One training sequence. `is_trained` marks which of the last tokens carry loss. Without `is_rollout`, the loss is
-    `weight` times their summed cross-entropy. With it, it is GRPO's, and `weight` is the advantage over the number of
-    sequences."""
+    `weight` times their summed cross-entropy. With it, it is GRPO's, and `weight` is the advantage times the sequence's
+    share of the step."""
 
     ids: list[int]
     is_trained: list[bool]

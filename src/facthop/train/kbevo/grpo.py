@@ -52,7 +52,9 @@ def examples_of(
         "lookups": fmean(len(episode.lookups) for episode in episodes),
         "tokens": sum(len(transcript.prompt) + len(transcript.ids) for transcript, _ in pairs),
     }
-    return [_example(transcript, float(advantage) / len(pairs), recipe) for transcript, advantage in pairs], figures
+    sizes = [sum(transcript.is_own) if recipe.token_mean else 1 for transcript, _ in pairs]
+    total = sum(sizes) or 1
+    return [_example(t, float(a) * size / total, recipe) for (t, a), size in zip(pairs, sizes, strict=True)], figures
 
 
 def _example(transcript: Transcript, weight: float, recipe: GrpoRecipe) -> Example:

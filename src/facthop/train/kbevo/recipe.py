@@ -75,6 +75,7 @@ class GrpoRecipe(CommonRecipe):
     format_reward: bool = False
     grounded_reward: NonNegativeFloat = 0.0
     distractors: NonNegativeInt = 0
+    token_mean: bool = False
     epsilon: PositiveFloat = 1e-4
     correction: Literal["none", "raw", "truncated"] = "raw"
     fixed_base: str = ""
