@@ -47,6 +47,8 @@ def joined() -> Iterator[ProcessGroup]:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield ProcessGroup(rank, max(size, 1), device)
+        if starts_group:  # a process can abort if it exits while a thread still frees the last exchange's tensors
+            dist.barrier()
     finally:
         if starts_group:
             dist.destroy_process_group()
