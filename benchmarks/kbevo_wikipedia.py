@@ -3,7 +3,7 @@
     python benchmarks/kbevo_wikipedia.py DATA WORK GRPO_RECIPE
 
 Needs the `train` extra. It trains on HotpotQA's and 2WikiMultiHopQA's train files, and measures on their dev files with
-the gold passages pooled. Run it again to resume.
+the gold passages pooled. Run it again to resume. WORK holds one GRPO run, so remove WORK/grpo before another recipe.
 """
 
 import sys

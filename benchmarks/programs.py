@@ -10,7 +10,7 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import product
 from pathlib import Path
@@ -43,6 +43,7 @@ from facthop.methods.kg_agent.synthesis.patterns import (
 )
 from facthop.methods.kg_agent.synthesis.s_expressions import read_form
 from facthop.methods.kg_agent.synthesis.sparql_parser import read_sparql
+from facthop.models.protocols import Triple
 from facthop.models.registry import Models
 from facthop.store.store import Store
 
@@ -170,12 +171,18 @@ def name_of(term: Any) -> str:
     return term.value.removeprefix(NS)
 
 
-def answers(store: Store, triples: list[tuple[Any, str, Any]], program: Program) -> list[str] | str:
+def graph_of(store: Store, triples: Iterable[Triple]) -> BaseGraph:
+    """The store's graph, once these are its only facts."""
     with store.database.transaction():
         store.database.execute("DELETE FROM facts")
-        store.facts.add_imported((name_of(s), r, name_of(o)) for s, r, o in triples)
+        store.facts.add_imported(triples)
+    return BaseGraph(store, EditLog(store))
+
+
+def answers(store: Store, triples: list[tuple[Any, str, Any]], program: Program) -> list[str] | str:
+    graph = graph_of(store, ((name_of(s), r, name_of(o)) for s, r, o in triples))
     try:
-        return Executor(BaseGraph(store, EditLog(store)), "", lambda: Models().ranker).run(program).answers
+        return Executor(graph, "", lambda: Models().ranker).run(program).answers
     except CallError as error:
         return str(error)
 
@@ -211,9 +218,7 @@ def same(expected: list[str], found: list[str] | str) -> bool:
 
 def speed(folder: Path, store: Store) -> None:
     triples, engine = read_graph(folder / "kb.txt.gz", None).triples, ox.Store()
-    with store.database.transaction():
-        store.database.execute("DELETE FROM facts")
-        store.facts.add_imported(triples)
+    graph = graph_of(store, triples)
     engine.extend(ox.Quad(*(ox.NamedNode(f"urn:x:{quote(part)}") for part in triple)) for triple in triples)
     lines, kinds = (decode(read_bytes(folder / f"3-hop/qa_test{end}.txt.gz")).splitlines() for end in ("", "_qtype"))
     programs, queries, gold = [], [], []
@@ -226,7 +231,7 @@ def speed(folder: Path, store: Store) -> None:
             f"SELECT DISTINCT ?x {{ {start} {first} ?a . ?b {first} ?a . ?b {last} ?x FILTER (?b != {start}) }}"
         )
         gold.append(sorted(line.split("\t")[1].split("|")))
-    executor, seconds = Executor(BaseGraph(store, EditLog(store)), "", lambda: Models().ranker), {}
+    executor, seconds = Executor(graph, "", lambda: Models().ranker), {}
     runs = {
         "program": lambda: [executor.run(program).answers for program in programs],
         "pyoxigraph": lambda: [[row[0].value for row in engine.query(query)] for query in queries],

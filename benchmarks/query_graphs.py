@@ -17,13 +17,11 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from programs import NS, Trial, name_of, parts
+from programs import NS, Trial, graph_of, name_of, parts
 from pyoxigraph import NamedNode
 
-from facthop.edits.log import EditLog
 from facthop.evaluate.metrics import interval, set_scores
 from facthop.formats.json_lines import read_rows
-from facthop.methods.kg_agent.graphs.store import BaseGraph
 from facthop.methods.kg_agent.planning.pointer_planner import Lexicon
 from facthop.methods.kg_agent.reasoner import Agent
 from facthop.methods.kg_agent.synthesis.patterns import UnsupportedError
@@ -129,10 +127,7 @@ def scores(item: Item, relations: list[str], store: Store, agent: Agent, lexicon
     facts, gold = drawn(item, rng) or ([], ["no graph"])
     if facts:
         facts += distractors(item, facts, relations, rng)
-        with store.database.transaction():
-            store.database.execute("DELETE FROM facts")
-            store.facts.add_imported(facts)
-        graph = BaseGraph(store, EditLog(store))
+        graph = graph_of(store, facts)
         found["nearest path"] = nearest_path(item, facts, lexicon)
         for name in ("guess", "default"):
             found[name] = list(agent.answer(item.question, graph, guess=name == "guess").answers)

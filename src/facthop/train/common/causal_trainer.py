@@ -15,7 +15,7 @@ from peft import LoraConfig, get_peft_model
 from torch.distributed.fsdp import fully_shard
 from transformers.utils.logging import disable_progress_bar
 
-from facthop.models.devices import best_device, has_fast_bfloat16
+from facthop.models.devices import best_device, has_fast_bfloat16, mixed_precision
 from facthop.train.common import checkpoints
 from facthop.train.common.causal_examples import Example
 
@@ -142,7 +142,7 @@ class Learner:
             share = ordered[first : first + stride][accelerator.process_index :: accelerator.num_processes]
             waits = first + stride < len(ordered) and hasattr(self._wrapped, "no_sync")
             with self._wrapped.no_sync() if waits else nullcontext():
-                with torch.autocast(device.type, torch.bfloat16, enabled=self._is_mixed):
+                with mixed_precision(device, enabled=self._is_mixed):
                     loss = losses(self._wrapped, share or ordered[:1], temperature).sum() * bool(share)
                 if torch.is_grad_enabled():
                     (loss * accelerator.num_processes).backward()
