@@ -60,11 +60,13 @@ def ask(page, question, answer, *, afresh=True):
     expect(page.locator(".turn").last.locator(".answer")).to_have_text(answer)
 
 
-def drop(page, *paths):
+def drop(page, *paths, before_release=None):
     """Drops files and folders as the system does, which a script's own event cannot."""
     data = {"items": [], "files": [str(Path(path).resolve()) for path in paths], "dragOperationsMask": 1}
     session = page.context.new_cdp_session(page)
     for kind in ("dragEnter", "dragOver", "drop"):
+        if kind == "drop" and before_release:
+            before_release()
         session.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 300, "data": data})
 
 

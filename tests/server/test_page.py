@@ -133,6 +133,21 @@ def test_good_files_finish_and_every_skipped_one_stays_listed(page, client, writ
     look(page, "skipped")
 
 
+def test_a_drop_is_taken_when_the_view_was_just_drawn_again(page, client, write):
+    page.goto(client.url)
+    expect(page.get_by_text("This base is empty")).to_be_visible()
+
+    def redraw():
+        page.evaluate("""() => {
+            const below = document.elementsFromPoint(300, 300).find((each) => !each.closest("#drop"));
+            below.replaceWith(below.cloneNode(true));
+        }""")
+
+    drop(page, write("boats.csv", BOATS), write("note.txt", "Nothing yet."), before_release=redraw)
+    expect(page.locator("#notice-add p")).to_have_text("Added 2 documents.")
+    assert names(client) == ["uploads/boats.csv", "uploads/note.txt"]
+
+
 def test_a_folder_is_chosen_and_a_graph_imported(page, client, write):
     page.goto(client.url)
     for label, path, said in (

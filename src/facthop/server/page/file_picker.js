@@ -43,13 +43,17 @@ async function below(entry) {
 
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 
-addEventListener("click", (event) => (menu.open &&= Boolean(event.target.closest(".menu summary"))));
-addEventListener("keydown", (event) => (menu.open &&= event.key !== "Escape"));
-addEventListener("dragover", (event) => {
+// The last dragenter or dragover decides who takes the drop. Unless it is cancelled, the browser opens the files.
+function acceptDrag(event) {
   if (!hasFiles(event)) return;
   event.preventDefault();
   overlay.hidden = false;
-});
+}
+
+addEventListener("click", (event) => (menu.open &&= Boolean(event.target.closest(".menu summary"))));
+addEventListener("keydown", (event) => (menu.open &&= event.key !== "Escape"));
+addEventListener("dragenter", acceptDrag);
+addEventListener("dragover", acceptDrag);
 addEventListener("dragleave", (event) => (overlay.hidden ||= !event.relatedTarget));
 addEventListener("drop", async (event) => {
   if (!hasFiles(event)) return;
