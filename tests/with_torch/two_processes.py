@@ -1,5 +1,6 @@
 """Run by torchrun. Each process compares its share of the work with the same work done alone."""
 
+import weakref
 from typing import get_args
 
 import numpy as np
@@ -47,7 +48,10 @@ def main():
                 own = slice(None) if partitioner else slice(group.rank, None, 2)
                 shared = step(variant, group, partitioner, own)
                 torch.testing.assert_close(shared, (logits[own], loss, gradients), rtol=1e-3, atol=1e-4)
-        print(f"process {group.rank} agrees")
+        torch.optim.AdamW([torch.zeros(1)])  # as training does
+        world = weakref.ref(torch.distributed.group.WORLD)
+    assert world() is None, "the group's threads still run, and can abort the exit"
+    print(f"process {group.rank} agrees")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,10 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+# This module's default arguments hold whatever group runs when it is imported, and making an optimizer imports it. The
+# group's threads would then outlive `destroy_process_group`, and can abort the process as it exits.
+import torch.distributed.nn
+
 
 @dataclass(frozen=True)
 class ProcessGroup:
@@ -47,8 +51,6 @@ def joined() -> Iterator[ProcessGroup]:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield ProcessGroup(rank, max(size, 1), device)
-        if starts_group:  # a process can abort if it exits while a thread still frees the last exchange's tensors
-            dist.barrier()
     finally:
         if starts_group:
             dist.destroy_process_group()
