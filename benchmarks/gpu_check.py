@@ -41,7 +41,7 @@ from facthop.models.llm.vllm_decoder import VllmDecoder
 from facthop.train.builtin import sft
 from facthop.train.builtin.recipe import Recipe
 from facthop.train.builtin.reward import reward_loss
-from facthop.train.common.causal_trainer import join
+from facthop.train.common.causal_trainer import join, leave
 from facthop.train.g_reasoner.recipe import Data, GraphRecipe
 from facthop.train.g_reasoner.run import Options, train_graph
 from facthop.train.kbevo.grpo import train_grpo
@@ -166,7 +166,6 @@ def language_planner(work: Path, output: Path) -> None:
     output.mkdir(exist_ok=True)
     recipe, accelerator = agent_recipes.AgentRecipe(str(work / "language"), rank=0, batch_size=2), join()
     causal.train(recipe, [("Next call:\n", "end(v0)")] * 4, None, accelerator, output / "model", "check")
-    accelerator.end_training()
     if accelerator.is_main_process:
         expect_trained(work / "language", output / "model")
         written = CausalWriter(output / "model").write_call("Next call:\n", lambda: r"end\(v[01]\)")
@@ -232,6 +231,8 @@ def main(arguments: list[str]) -> int:
         parser.error(f"There is no check {unknown[0]}. Choose from: {', '.join(CHECKS)}.")
     if given.inside:
         run_here(given.checks[0], given.inside)
+        if torch.distributed.is_initialized():
+            leave()
         return 0
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else f"{best_device()}, and no CUDA"
     print(f"On {device}; bfloat16 is {'fast' if has_fast_bfloat16(best_device()) else 'not fast'} here.")

@@ -1,15 +1,13 @@
 import json
-import os
 import random
 import string
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from agent_helpers import KQA_PRO, kopl
+from launch_helpers import torchrun
 from safetensors.numpy import load_file
 
 from facthop import KnowledgeBase
@@ -79,11 +77,8 @@ def test_the_planner_learns_a_graph_of_coded_relations_from_one_question_each(kb
 
 
 def test_the_debug_run_needs_no_data_and_runs_in_two_processes():
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
-    command = [*launcher, "-m", "facthop", "train", "agent", "--debug", "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
-    assert done.returncode == 0, done.stderr
-    [row] = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    said = torchrun("-m", "facthop", "train", "agent", "--debug", "--json")
+    [row] = [json.loads(line) for line in said.splitlines() if line.startswith("{")]
     assert Path(row["weights"]).read_bytes() != (SHIPPED / AGENT_FILE).read_bytes()
 
 

@@ -1,12 +1,10 @@
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from graph_helpers import FIRMS, MINILM, published_folder, saved_network
+from launch_helpers import torchrun
 
 from facthop import InputError, KnowledgeBase
 from facthop.methods.g_reasoner.network.checkpoint import load_network
@@ -45,17 +43,6 @@ def train(path, output="out", progress=lambda *_: None, **options):
     from facthop.train.g_reasoner.run import Options, train_graph
 
     return train_graph(load_recipe(path), Options(Path(output), **options), progress)[1]
-
-
-def torchrun(*arguments):
-    command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"PYTHONPATH": path, "CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(
-        [*command, "--nproc-per-node", "2", *map(str, arguments)], capture_output=True, text=True, env=environment
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def assert_same_weights(one, other, tolerance=0):

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from launch_helpers import torchrun
 
 torch = pytest.importorskip("torch")
 
@@ -168,6 +169,12 @@ def test_two_processes_make_the_update_of_one_under_ddp_and_fsdp():
     launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
     done = subprocess.run([sys.executable, *launcher, two_learners.__file__], capture_output=True, text=True)
     assert done.stdout.count("agrees") == 2, done.stderr
+
+
+def test_the_trial_runs_both_stages_in_two_processes():
+    said = torchrun("-m", "facthop", "train", "grpo", "--debug", "--output", "trial", "--json")
+    assert json.loads(said)["after"].keys() == {"f1", "em", "grounded"}
+    assert Path("trial/model.safetensors").exists()
 
 
 def test_both_stages_run_resume_exactly_and_give_a_usable_model(facthop, write, monkeypatch):

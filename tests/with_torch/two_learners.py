@@ -43,4 +43,4 @@ if __name__ == "__main__":
             alone = load_file(f"alone-{rank}/model.safetensors")
             torch.testing.assert_close(train(f"two-{rank}-{sharded}", rank, sharded), alone, atol=2e-4, rtol=0)
     sys.stdout.write("agrees\n")
-    join().end_training()
+    causal_trainer.leave()

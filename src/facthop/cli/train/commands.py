@@ -150,11 +150,13 @@ def agent(
         settings, flags.given(model=model, learning_rate=learning_rate, batch_size=batch_size, seed=seed)
     )
     with flags.train_extra():
+        from facthop.train.common.causal_trainer import leave
         from facthop.train.kg_agent.run import train_agent
         from facthop.train.kg_agent.sources import Given
     given = Given(folder, data, kb, sparql, questions or (), sample, steps or (_DEBUG_STEPS if debug else None))
     with output.long_work() as progress:
         trained = train_agent(settings, given, progress)
+    leave()
     if trained:
         weights, figures = trained
         said = "".join(f"\n  {name.replace('_', ' ')}: {figure:g}" for name, figure in figures.items())

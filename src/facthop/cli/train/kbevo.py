@@ -57,9 +57,11 @@ def run_sft(
         (_TRIAL if debug and (recipe or is_pretrained) else {}) | changes | ({"new_model": {}} if is_pretrained else {})
     )
     with flags.train_extra():
+        from facthop.train.common.causal_trainer import leave
         from facthop.train.kbevo.sft import train_sft
     with output.long_work():
         figures = train_sft(flags.overridden(settings, changes), place if recipe else _with_trial_world(place))
+    leave()
     _show("two-phase", place.output, figures, as_json)
 
 
@@ -87,6 +89,7 @@ def grpo(
     settings = load_recipe(GrpoRecipe, recipe or (OWN if questions else DEBUG / "grpo.toml"), hardware)
     changes = flags.given(model=model, steps=steps, learning_rate=learning_rate, batch_size=batch_size, seed=seed)
     with flags.train_extra():
+        from facthop.train.common.causal_trainer import leave
         from facthop.train.kbevo.grpo import train_grpo
         from facthop.train.kbevo.sft import train_sft
     with output.long_work() as progress:
@@ -102,6 +105,7 @@ def grpo(
         held_out = {"validation": min(max(len(tasks) // 5, 1), settings.validation)} if questions else {}
         settings = flags.overridden(settings, held_out | (_TRIAL if debug and not is_invented else {}) | changes)
         figures = train_grpo(settings, place, tasks)
+    leave()
     _show("grpo", place.output, figures, as_json)
 
 

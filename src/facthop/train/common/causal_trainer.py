@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
 from peft import LoraConfig, get_peft_model
 from torch.distributed.fsdp import fully_shard
 from transformers.utils.logging import disable_progress_bar
@@ -62,6 +62,11 @@ def join() -> Accelerator:
     accelerator = Accelerator(cpu=best_device() == "cpu")
     os.environ["FSDP_CPU_RAM_EFFICIENT_LOADING"] = "false"  # every process reads the weights, and then shards them
     return accelerator
+
+
+def leave() -> None:
+    """Ends the process group that `join` started. It cannot start again, so this follows a program's last training."""
+    PartialState().destroy_process_group()
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,6 @@ def train_grpo(recipe: GrpoRecipe, place: Place, tasks: Sequence[Task]) -> dict[
         }
 
     figures = fit(policy, learner, recipe, place, list(map(astuple, training)), take_step, validate)
-    accelerator.end_training()
     return None if figures is None else {"questions": len(training), "held_out": len(held_out), **figures}
 
 

@@ -62,5 +62,4 @@ def train_sft(recipe: SftRecipe, place: Place) -> dict[str, Any] | None:
         return {"loss": learner.measure(weighted(held_out))} if held_out else {}
 
     figures = fit(policy, learner, recipe, place, [example.ids for example in examples], take_step, validate)
-    accelerator.end_training()
     return None if figures is None else {"examples": len(examples), "too_long": too_long, **figures}

@@ -47,7 +47,6 @@ def train_agent(recipe: AgentRecipe, given: Given, progress: Progress) -> tuple[
             figures = _train_pointer(recipe, given.steps, sources, lexicon, accelerator, target, run)
         else:
             figures = causal.train(recipe, sources.pairs(), given.steps, accelerator, target, run)
-    accelerator.end_training()
     return (target, sources.notes | figures) if accelerator.is_main_process else None
 
 
