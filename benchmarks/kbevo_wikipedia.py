@@ -3,7 +3,7 @@
     python benchmarks/kbevo_wikipedia.py DATA WORK GRPO_RECIPE
 
 Needs the `train` extra. It trains on HotpotQA's and 2WikiMultiHopQA's train files, and measures on their dev files with
-the gold passages pooled. Run it again to resume. WORK holds one GRPO run, so remove WORK/grpo before another recipe.
+the gold passages pooled. Run it again to resume. Each GRPO recipe has its own folder in WORK, and they share SFT's.
 """
 
 import sys
@@ -33,10 +33,10 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 SETS = ("hotpotqa", "2wiki")
 QUESTIONS = 300  # of each dev file
 LONGEST = 1500  # characters of a training question's passages; the dev questions may have any number
-COMPARISONS = {  # GRPO's builder, and whether the second phase is greedy
-    "both phases sampled, as in the paper": ("grpo", False),
-    "a greedy second phase": ("grpo", True),
-    "GRPO's second phase on SFT's base": ("sft", False),
+COMPARISONS = {  # whether GRPO's model builds its own base, and whether the second phase is greedy
+    "both phases sampled, as in the paper": (True, False),
+    "a greedy second phase": (True, True),
+    "GRPO's second phase on SFT's base": (False, False),
 }
 
 
@@ -75,10 +75,10 @@ def train(work: Path, grpo: Path) -> None:
     if not (work / "sft" / HISTORY).exists():
         recipe = load_recipe(SftRecipe, RECIPES / "kbevo/cpu/wikipedia-sft.toml")
         print(train_sft(recipe, Place(work / "sft", work)))
-    if not (work / "grpo" / HISTORY).exists():
+    if not (work / grpo.stem / HISTORY).exists():
         recipe = load_recipe(GrpoRecipe, grpo)
         tasks = load_tasks(str(work / recipe.questions), None, quiet)
-        print(train_grpo(replace(recipe, model=str(work / "sft")), Place(work / "grpo", work), tasks))
+        print(train_grpo(replace(recipe, model=str(work / "sft")), Place(work / grpo.stem, work), tasks))
 
 
 def measure(work: Path, name: str, builder: str, reasoner: str, *, greedy: bool = False) -> list[float]:
@@ -103,12 +103,12 @@ def main(data: Path, work: Path, grpo: Path) -> None:
     if not (work / "trajectories.json").exists():
         prepare(data, work)
     train(work, grpo)
-    for title, (builder, greedy) in COMPARISONS.items():
+    for title, (builds, greedy) in COMPARISONS.items():
         print(title)
         gains: dict[str, list[float]] = {}
         for name in SETS:
             before = measure(work, name, "sft", "sft", greedy=greedy)
-            after = measure(work, name, builder, "grpo", greedy=greedy)
+            after = measure(work, name, grpo.stem if builds else "sft", grpo.stem, greedy=greedy)
             gains[name] = [new - old for old, new in zip(before, after, strict=True)]
         gains["both"] = [gain for name in SETS for gain in gains[name]]
         for name, own in gains.items():
