@@ -9,8 +9,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-# This module's default arguments hold whatever group runs when it is imported, and making an optimizer imports it. The
-# group's threads would then outlive `destroy_process_group`, and can abort the process as it exits.
+# Imported before any group starts, since its default arguments keep the group that runs then. Left for an optimizer to
+# import, it would make the group's threads outlive `destroy_process_group`, and they can abort the process as it exits.
 import torch.distributed.nn
 
 
